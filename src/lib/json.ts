@@ -1,0 +1,88 @@
+import { fail, ok, type Result } from "./result.ts";
+import { quote } from "./text.ts";
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+export const MAX_JSON_DEPTH = 64;
+
+export function isJsonObject(value: Json | undefined): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/**
+ * Parses JSON that every parser reads alike: valid UTF-8, no repeated key, nothing after the
+ * value, and at most MAX_JSON_DEPTH levels. A reason reads on from "The body ...".
+ */
+export function parseJson(source: string | Uint8Array): Result<Json> {
+  let text: string;
+  try {
+    text =
+      typeof source === "string"
+        ? source
+        : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(source);
+  } catch {
+    return fail("is not valid UTF-8");
+  }
+  try {
+    const problem = findStructureProblem(text);
+    return problem === undefined ? ok(JSON.parse(text) as Json) : fail(problem);
+  } catch (error) {
+    // Only the position is passed on: the engine's message quotes the input, which may hold a secret.
+    const position = /position (\d+)/.exec(String(error))?.[1];
+    return fail(`is not valid JSON${position === undefined ? "" : ` (at character ${position})`}`);
+  }
+}
+
+/** Runs before JSON.parse, which keeps only the last of two equal keys and has no depth limit. */
+function findStructureProblem(text: string): string | undefined {
+  const open: (Set<string> | undefined)[] = [];
+  let expectKey = false;
+  for (let at = 0; at < text.length; at++) {
+    const char = text[at];
+    if (char === '"') {
+      const end = closingQuote(text, at);
+      const keys = open.at(-1);
+      if (expectKey && keys) {
+        const raw = text.slice(at + 1, end);
+        const key = raw.includes("\\") ? (JSON.parse(`"${raw}"`) as string) : raw;
+        if (keys.has(key)) return `repeats the key ${quote(key)}`;
+        keys.add(key);
+      }
+      expectKey = false;
+      at = end;
+    } else if (char === "{" || char === "[") {
+      expectKey = char === "{";
+      if (open.push(expectKey ? new Set() : undefined) > MAX_JSON_DEPTH) {
+        return `is nested deeper than ${MAX_JSON_DEPTH} levels`;
+      }
+    } else if (char === "}" || char === "]") open.pop();
+    else if (char === ",") expectKey = true;
+  }
+  return undefined;
+}
+
+function closingQuote(text: string, opening: number): number {
+  for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (text[at - 1 - backslashes] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return at;
+  }
+  return text.length;
+}
+
+/** Follows a dotted path such as `pull_request.head.sha` or `commits.0.id`, through own keys only. */
+export function pick(value: Json, path: string): Json | undefined {
+  let current: Json | undefined = value;
+  for (const key of path.split(".")) {
+    if (Array.isArray(current)) current = /^\d+$/.test(key) ? current[Number(key)] : undefined;
+    else if (isJsonObject(current)) current = Object.hasOwn(current, key) ? current[key] : undefined;
+    else return undefined;
+  }
+  return current;
+}
+
+/** The form in which case-blind parsers compare keys. Go's also folds the Kelvin sign and the long s. */
+export function foldKey(key: string): string {
+  return key.toUpperCase().toLowerCase();
+}
