@@ -1,0 +1,28 @@
+import { pick } from "../../../lib/json.ts";
+import { BODY_AND_TIME, checkBodySignature, signBody } from "../body-signature.ts";
+import { event, withJson } from "../event.ts";
+import { outsideWindow, timestampInvalid, timestampMissing } from "../refusals.ts";
+import type { Scheme } from "../scheme.ts";
+
+const FORM = { header: "Linear-Signature", prefix: "", idHeader: "Linear-Delivery" };
+const PLACE = "The body's webhookTimestamp";
+
+/** The signed time is in the body. The Linear-Timestamp header is not signed, and is never read. */
+export const linear: Scheme = {
+  covers: () => BODY_AND_TIME,
+
+  verify: (delivery) =>
+    checkBodySignature(FORM, delivery) ??
+    withJson(delivery.body, (payload) => {
+      const signedAtMs = pick(payload, "webhookTimestamp");
+      if (signedAtMs === undefined) return { ...timestampMissing(PLACE), signed: true };
+      if (typeof signedAtMs !== "number" || !Number.isSafeInteger(signedAtMs)) {
+        return { ...timestampInvalid(PLACE, "milliseconds"), signed: true };
+      }
+      return (
+        outsideWindow(signedAtMs, delivery) ?? event(payload, delivery.header(FORM.idHeader), [delivery.body])
+      );
+    }),
+
+  sign: (signing) => signBody(FORM, signing),
+};

@@ -1,0 +1,16 @@
+import { BODY_ONLY, checkBodySignature, signBody } from "../body-signature.ts";
+import { event, withJson } from "../event.ts";
+import type { Scheme } from "../scheme.ts";
+
+const FORM = { header: "Sentry-Hook-Signature", prefix: "", idHeader: "Request-ID" };
+
+/** Sentry-Hook-Timestamp is not signed, so a window on it would stop no replay. */
+export const sentry: Scheme = {
+  covers: () => BODY_ONLY,
+
+  verify: (delivery) =>
+    checkBodySignature(FORM, delivery) ??
+    withJson(delivery.body, (payload) => event(payload, delivery.header(FORM.idHeader), [delivery.body])),
+
+  sign: (signing) => signBody(FORM, signing),
+};
