@@ -31,13 +31,13 @@ export function idAt(payload: Json, path: string): string | undefined {
  * The digest is a key even where the id is signed. Whoever holds a capture can change an unsigned
  * id, or split the signed bytes into id, time and body at other places, but cannot change the bytes.
  */
-export function event(payload: Json, id: string | undefined, signed: Signed): Verification {
+export function event(payload: Json, id: string | undefined, ...signed: [Signed, ...Signed[]]): Verification {
   if (id !== undefined && !isDeliveryId(id)) {
     const message = `The delivery id cannot be used. Send ${ID_RULE}.`;
     return { kind: "refused", status: 400, code: "id_invalid", message, signed: true };
   }
-  const digest = `sha256:${sha256(signed).toString("hex")}`;
-  const keys = id === undefined ? [digest] : [`id:${id}`, digest];
+  const digests = new Set(signed.map((bytes) => `sha256:${sha256(bytes).toString("hex")}`));
+  const keys = id === undefined ? [...digests] : [`id:${id}`, ...digests];
   return { kind: "event", payload, deliveryId: id ?? null, keys };
 }
 

@@ -79,8 +79,8 @@ function verifyDescribed(description: HmacDescription, delivery: Delivery): Veri
   const timestamp = readTimestamp(description, delivery);
   if (typeof timestamp === "object") return timestamp;
   const id = idHeader === undefined ? undefined : delivery.header(idHeader);
-  if (idHeader !== undefined && id === undefined && piecesOf(description).includes("{{id}}"))
-    return idMissing(idHeader);
+  const signsId = piecesOf(description).includes("{{id}}");
+  if (idHeader !== undefined && id === undefined && signsId) return idMissing(idHeader);
 
   const signed = fill(description, timestamp ?? "", id ?? "", delivery.body);
   const keys = delivery.secrets.flatMap((secret) => keyOf(secret, description) ?? []);
@@ -89,9 +89,14 @@ function verifyDescribed(description: HmacDescription, delivery: Delivery): Veri
 
   const unitMs = description.timestamp_unit === "milliseconds" ? 1 : 1000;
   const late = timestamp === undefined ? undefined : outsideWindow(Number(timestamp) * unitMs, delivery);
+  // A retry is signed with a new time. If only an unsigned id tied it to the first attempt, a capture
+  // of the retry could come back under another id.
+  const acrossRetries = idHeader !== undefined && !signsId ? [[delivery.body]] : [];
   return (
     late ??
-    withJson(delivery.body, (payload) => event(payload, idField ? idAt(payload, idField) : id, signed))
+    withJson(delivery.body, (payload) =>
+      event(payload, idField ? idAt(payload, idField) : id, signed, ...acrossRetries),
+    )
   );
 }
 

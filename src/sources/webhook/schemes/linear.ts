@@ -1,4 +1,4 @@
-import { pick } from "../../../lib/json.ts";
+import { isJsonObject, pick, type Json } from "../../../lib/json.ts";
 import { BODY_AND_TIME, checkBodySignature, signBody } from "../body-signature.ts";
 import { event, withJson } from "../event.ts";
 import { outsideWindow, timestampInvalid, timestampMissing } from "../refusals.ts";
@@ -20,9 +20,15 @@ export const linear: Scheme = {
         return { ...timestampInvalid(PLACE, "milliseconds"), signed: true };
       }
       return (
-        outsideWindow(signedAtMs, delivery) ?? event(payload, delivery.header(FORM.idHeader), [delivery.body])
+        outsideWindow(signedAtMs, delivery) ??
+        event(payload, delivery.header(FORM.idHeader), [withoutTime(payload)])
       );
     }),
 
   sign: (signing) => signBody(FORM, signing),
 };
+
+/** A retry may renew the time, and a capture of that retry could then come back under any id. */
+function withoutTime(payload: Json): string {
+  return JSON.stringify(isJsonObject(payload) ? { ...payload, webhookTimestamp: null } : payload);
+}
