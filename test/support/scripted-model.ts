@@ -217,7 +217,11 @@ function outputOf(said: Exclude<ScriptedAnswer, { status: number }>, call: Scrip
   if ("text" in said) return { kind: "text", text: said.text };
   if ("code" in said) return { kind: "call", name: "exec", input: said.code };
   if ("tool" in said) {
-    const declared = declaredTools(call.body).find((tool) => tool.flatName === said.tool);
+    // Codex declares an MCP tool only after a search, but runs it without one.
+    const mcp = call.api === "responses" ? /^(mcp__.+?)__(.+)$/.exec(said.tool) : null;
+    const declared =
+      declaredTools(call.body).find((tool) => tool.flatName === said.tool) ??
+      (mcp && { namespace: mcp[1], name: mcp[2] });
     return {
       kind: "call",
       name: declared?.name ?? said.tool,

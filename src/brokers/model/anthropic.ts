@@ -116,7 +116,10 @@ function checkBlock(block: JsonObject, place: string, inspection: Inspection): J
   const checked = { ...block };
   if (content !== undefined) checked.content = checkBlocks(content, `${place}.content`, inspection);
   if (type === "image" || type === "document") {
-    checked.source = checkSource(objectAt(block.source, `${place}.source`), `${place}.source`, inspection);
+    const source = objectAt(block.source, `${place}.source`);
+    // The data of a text source may be anything, a URL too.
+    if (type === "image" && source.type === "text") throw unknownType(`${place}.source`, source.type);
+    checked.source = checkSource(source, `${place}.source`, inspection);
     delete rest.source;
   }
   checkReferences(rest, place, inspection);
@@ -181,7 +184,7 @@ function lowerOutput(body: JsonObject, cap: number | undefined): void {
   const limit = outputLimit(body, ["max_tokens"], cap);
   if (limit === undefined) return;
   body.max_tokens = limit;
-  // The API wants a thinking budget below max_tokens; with interleaved thinking a larger one would outrun it.
+  // The API wants a thinking budget below max_tokens.
   const { thinking } = body;
   if (cap === undefined || !isJsonObject(thinking) || thinking.budget_tokens === undefined) return;
   if (typeof thinking.budget_tokens === "number" && thinking.budget_tokens < limit) return;

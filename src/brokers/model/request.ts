@@ -1,6 +1,6 @@
 // The checks on a request that all three APIs share.
 import type { Json, JsonObject } from "../../lib/json.ts";
-import { list, quote } from "../../lib/text.ts";
+import { clip, list, quote } from "../../lib/text.ts";
 import {
   Inspection,
   invalid,
@@ -35,6 +35,9 @@ export interface RequestShape {
   /** Checks and rewrites `body`, a shallow copy with only those keys. `sent` is what the agent sent. */
   check(body: JsonObject, inspection: Inspection, cap: number | undefined, sent: JsonObject): void;
 }
+
+const MAX_REPORTED_NAMES = 200;
+const MAX_REPORTED_LENGTH = 128;
 
 const STATE_KEYS = words("store background previous_response_id conversation prompt prompt_id preset");
 const GATEWAY_KEYS = words(`api_base base_url api_key api_version headers extra_headers extra_body extra_query
@@ -73,13 +76,18 @@ export function checkRequest(
     const body = only(sent, keys);
     const cap = maxOutputTokens === undefined ? undefined : Math.max(1, Math.floor(maxOutputTokens));
     shape.check(body, inspection, cap, sent);
-    const droppedKeys = Object.keys(sent).filter((key) => !Object.hasOwn(body, key));
-    const removedTools = [...inspection.removedTools];
+    const droppedKeys = forRecord(Object.keys(sent).filter((key) => !Object.hasOwn(body, key)));
+    const removedTools = forRecord([...inspection.removedTools]);
     return { kind: "pass", body, model, stream: sent.stream === true, removedTools, droppedKeys };
   } catch (error) {
     if (error instanceof Refusal) return { kind: "refuse", code: error.code, reason: error.message };
     throw error;
   }
+}
+
+/** The agent chooses these names, and how many there are. */
+function forRecord(names: string[]): string[] {
+  return names.slice(0, MAX_REPORTED_NAMES).map((name) => clip(name, MAX_REPORTED_LENGTH));
 }
 
 /** Unknown keys are dropped. Those known to ask for something forbidden are refused, to put the attempt on the record. */
