@@ -1,0 +1,11 @@
+export { createOmniApi, OmniApiError, type OmniApi } from "./api.ts";
+export { closeOmniTurn, type ClosedTurn, type TurnClose } from "./close-turn.ts";
+export { OMNI_EXTRAS, type OmniExtra, type OmniPolicy } from "./commands.ts";
+export type { OmniAction, OmniContext, OmniPin, OmniResult } from "./context.ts";
+export { decideOmni, type OmniDecision } from "./decide.ts";
+export { MAX_FILE_BYTES } from "./files.ts";
+export { exportGenieFiles, type GenieExport } from "./genie-export.ts";
+export { omniInstructions } from "./help.ts";
+export { lintClaudeSettings, type LintFinding } from "./lint.ts";
+export { omniScopes, probeOmni, type OmniProbe } from "./probe.ts";
+export { runOmniCommand } from "./run.ts";
