@@ -11,6 +11,29 @@ const idsOf = ({ chat, message, event, turn }) => [
   turn.id,
 ];
 
+const TAKES_AN_ID = [
+  ...[
+    "chats get ID",
+    "chats messages ID",
+    "messages get ID",
+    "events get ID",
+    "turns get ID",
+    "turns close ID",
+  ],
+  ...["send --text x --to ID", "send --text x --instance ID", "send --text x --reply-to ID"],
+  ...["send --reaction x --message ID", "send --forward --message 11 --from-chat ID"],
+  ...[`send --forward --from-chat ${ANA} --message ID`, `chats messages ${ANA} --after ID`],
+  ...["say x --chat ID", "say x --reply ID", "react x --message ID", "done --react x --message ID"],
+  ...["history --chat ID", "history --before ID", "messages search x --chat ID", "turns list --chat ID"],
+  ...[
+    "speak x --chat ID",
+    "imagine x --chat ID",
+    "film x --chat ID",
+    "see a.png --reply ID",
+    "listen a.png --reply ID",
+  ],
+];
+
 /** Mostly well-formed commands, so that they get past the parser, with ids in every position. */
 function argvs(own, foreign) {
   const plain = ["1", "7d", "typing", "a.png", "order", "open", "aGk="];
@@ -67,8 +90,8 @@ function argvs(own, foreign) {
 }
 
 test.each([
-  ["today's Omni", false, 2500],
-  ["February's Omni", true, 800],
+  ["today's Omni", false, 3000],
+  ["February's Omni", true, 1000],
 ])("on %s, no argv names another chat or instance, or prints its data", async (_, february, numRuns) => {
   const { omni, run, ana, bruno, twin } = await anasTurn({ february });
   const own = [ANA, INSTANCE, omni.agentId, ...idsOf(ana)];
@@ -77,6 +100,8 @@ test.each([
   const before = theirs();
   const seeded = omni.messages.length;
   const reached = new Set();
+  // Chance alone can miss one id in one command.
+  const examples = TAKES_AN_ID.flatMap((line) => secretIds.map((id) => [line.replace("ID", id).split(" ")]));
   await fc.assert(
     fc.asyncProperty(argvs(own, [...secretIds, bruno.chat.id.slice(0, 8), NOBODY]), async (argv) => {
       // What one run typed into the chat must not count as a leak in the next.
@@ -96,34 +121,11 @@ test.each([
       expect(theirs()).toBe(before);
       if (exitCode === 0) reached.add(SERVED_NAMES.find((name) => argv.join(" ").startsWith(name)));
     }),
-    { seed: 4, numRuns },
+    { seed: 4, numRuns, examples },
   );
   // Without this, a generator of nothing but refusals would pass.
   if (!february) expect(SERVED_NAMES.filter((name) => !reached.has(name))).toEqual([]);
 });
-
-const TAKES_AN_ID = [
-  ...[
-    "chats get ID",
-    "chats messages ID",
-    "messages get ID",
-    "events get ID",
-    "turns get ID",
-    "turns close ID",
-  ],
-  ...["send --text x --to ID", "send --text x --instance ID", "send --text x --reply-to ID"],
-  ...["send --reaction x --message ID", "send --forward --message 11 --from-chat ID"],
-  ...[`send --forward --from-chat ${ANA} --message ID`, `chats messages ${ANA} --after ID`],
-  ...["say x --chat ID", "say x --reply ID", "react x --message ID", "done --react x --message ID"],
-  ...["history --chat ID", "history --before ID", "messages search x --chat ID", "turns list --chat ID"],
-  ...[
-    "speak x --chat ID",
-    "imagine x --chat ID",
-    "film x --chat ID",
-    "see a.png --reply ID",
-    "listen a.png --reply ID",
-  ],
-];
 
 test.each(TAKES_AN_ID)("`omni %s` answers another chat's id as it does nobody's", async (line) => {
   const { omni, run, bruno, twin } = await anasTurn();
