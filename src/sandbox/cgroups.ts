@@ -1,0 +1,120 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { isKnownDead, ownIdentity } from "../lib/process-identity.ts";
+
+const CGROUPS = "/sys/fs/cgroup";
+const PREFIX = "bulkhead-turn-";
+const HOST_LEAF = "bulkhead-host";
+
+export type CgroupLimits = { memory: number; processes: number };
+
+/** The folders, under the host's own cgroup, in which each turn gets one. */
+export interface CgroupHome {
+  version: 1 | 2;
+  memory: string;
+  pids: string;
+}
+
+/** Finds a place where this user may make cgroups, by making one. */
+export function findCgroupHome(): CgroupHome | undefined {
+  try {
+    const lines = readFileSync("/proc/self/cgroup", "utf8").split("\n");
+    const own = (controller: string): string | undefined =>
+      lines.map((line) => line.split(":")).find(([, names]) => names === controller)?.[2];
+    const [memory, pids, unified] = [own("memory"), own("pids"), own("")];
+    const home: CgroupHome | undefined =
+      memory && pids
+        ? { version: 1, memory: join(CGROUPS, "memory", memory), pids: join(CGROUPS, "pids", pids) }
+        : delegatedHome(join(CGROUPS, unified ?? ""));
+    if (home) new TurnCgroup(home, "probe", { memory: 2 ** 30, processes: 1 }).remove();
+    return home;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Version 2 gives controllers only to the children of a cgroup that holds no process. So the host
+ * moves to a leaf, and does so only when the cgroup is its alone, as under systemd's Delegate=yes.
+ */
+function delegatedHome(own: string): CgroupHome | undefined {
+  const folder = basename(own) === HOST_LEAF ? dirname(own) : own;
+  const controllers = readFileSync(join(folder, "cgroup.controllers"), "utf8").split(/\s/);
+  if (!controllers.includes("memory") || !controllers.includes("pids")) return undefined;
+  if (folder === own) {
+    if (readFileSync(join(own, "cgroup.procs"), "utf8").trim() !== String(process.pid)) return undefined;
+    mkdirSync(join(own, HOST_LEAF), { recursive: true });
+    writeFileSync(join(own, HOST_LEAF, "cgroup.procs"), "0");
+    writeFileSync(join(own, "cgroup.subtree_control"), "+memory +pids");
+  }
+  return { version: 2, memory: folder, pids: folder };
+}
+
+/** Removes the cgroups that dead hosts left. */
+export function sweepCgroups(home: CgroupHome): void {
+  for (const parent of new Set([home.memory, home.pids])) {
+    for (const name of readdirSync(parent)) {
+      const owner = name.startsWith(PREFIX) ? name.slice(PREFIX.length).split("-")[0] : undefined;
+      if (owner !== undefined && isKnownDead(owner)) removeQuietly(join(parent, name));
+    }
+  }
+}
+
+export class TurnCgroup {
+  readonly #version: 1 | 2;
+  readonly #memory: string;
+  readonly #pids: string;
+
+  constructor(home: CgroupHome, name: string, limits: CgroupLimits) {
+    const folder = `${PREFIX}${ownIdentity()}-${name}`;
+    this.#version = home.version;
+    this.#memory = join(home.memory, folder);
+    this.#pids = join(home.pids, folder);
+    try {
+      for (const path of this.#folders()) mkdirSync(path);
+      const [limit, swapLimit, swap] =
+        home.version === 1
+          ? ["memory.limit_in_bytes", "memory.memsw.limit_in_bytes", limits.memory]
+          : ["memory.max", "memory.swap.max", 0];
+      writeFileSync(join(this.#memory, limit), String(limits.memory));
+      if (existsSync(join(this.#memory, swapLimit)))
+        writeFileSync(join(this.#memory, swapLimit), String(swap));
+      // Bubblewrap and the warden are in the cgroup too.
+      writeFileSync(join(this.#pids, "pids.max"), String(limits.processes + 2));
+    } catch (error) {
+      this.remove();
+      throw error;
+    }
+  }
+
+  /** Version 1's `tasks` moves one thread, which spares the kernel a global lock. */
+  joinFiles(): string[] {
+    return this.#folders().map((folder) => join(folder, this.#version === 1 ? "tasks" : "cgroup.procs"));
+  }
+
+  reachedLimit(): keyof CgroupLimits | undefined {
+    const memoryEvents = join(this.#memory, this.#version === 1 ? "memory.oom_control" : "memory.events");
+    if (/^oom_kill [1-9]/m.test(readFileSync(memoryEvents, "utf8"))) return "memory";
+    return /^max [1-9]/m.test(readFileSync(join(this.#pids, "pids.events"), "utf8"))
+      ? "processes"
+      : undefined;
+  }
+
+  /** Returns false while a dying process still holds one of the folders. */
+  remove(): boolean {
+    return this.#folders().map(removeQuietly).every(Boolean);
+  }
+
+  #folders(): string[] {
+    return [...new Set([this.#memory, this.#pids])];
+  }
+}
+
+function removeQuietly(folder: string): boolean {
+  try {
+    rmdirSync(folder);
+    return true;
+  } catch {
+    return !existsSync(folder);
+  }
+}

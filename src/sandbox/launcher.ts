@@ -1,0 +1,91 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { existsSync, lstatSync, readlinkSync, statSync } from "node:fs";
+import { BulkheadError } from "../lib/errors.ts";
+import { newId } from "../lib/ids.ts";
+import { installPath } from "../lib/install.ts";
+import { findExecutable, realPath, searchFolders } from "../lib/paths.ts";
+import { bubblewrapArguments, type Root } from "./bubblewrap.ts";
+import { type CgroupHome, type CgroupLimits, findCgroupHome, sweepCgroups, TurnCgroup } from "./cgroups.ts";
+import { type Mount, pathInside, SYSTEM_ETC, SYSTEM_FOLDERS, SYSTEM_PATH, WARDEN } from "./layout.ts";
+
+export interface LauncherSettings {
+  /** The uid of turns when the host runs as root. */
+  uid: number;
+  cgroups: boolean;
+  /** Host paths that no turn may see, even under a mounted folder. */
+  hidden: readonly string[];
+}
+
+/** Starts bubblewrap and the warden in the way that this machine and this user allow. */
+export class Launcher {
+  readonly bubblewrap: string;
+  readonly cgroups: CgroupHome | undefined;
+  /** Set when the host is root, and turns run as another user. */
+  readonly uid: number | undefined;
+  readonly #warden = installPath("dist", "warden");
+  readonly #system = systemRoot();
+
+  constructor(private readonly settings: LauncherSettings) {
+    const found = findExecutable("bwrap", [...SYSTEM_PATH, ...searchFolders(process.env.PATH)]);
+    if (!found) {
+      const fix = "Install it: `sudo apt-get install bubblewrap`, or `sudo dnf install bubblewrap`.";
+      throw new BulkheadError("bubblewrap_missing", `bubblewrap (bwrap) was not found. ${fix}`);
+    }
+    if (!existsSync(this.#warden)) {
+      throw new BulkheadError("warden_missing", `${this.#warden} is missing. Run \`npm run build\`.`);
+    }
+    this.bubblewrap = found;
+    this.uid = process.getuid?.() === 0 ? settings.uid : undefined;
+    this.cgroups = settings.cgroups ? findCgroupHome() : undefined;
+    this.sweep();
+  }
+
+  sweep(): void {
+    if (this.cgroups) sweepCgroups(this.cgroups);
+  }
+
+  /** Descriptor 3 is the control channel. Descriptor 4 only carries the sockets of `warden/doors.c`. */
+  launch(mounts: readonly Mount[], limits: CgroupLimits): { child: ChildProcess; cgroup?: TurnCgroup } {
+    const own = [{ source: this.#warden, target: WARDEN }, ...mounts];
+    const staged =
+      this.uid === undefined ? own : own.map((mount, at) => ({ ...mount, source: `/tmp/${at}` }));
+    const root = { ...this.#system, mounts: [...this.#system.mounts, ...staged], masks: this.#masks(mounts) };
+    const cgroup = this.cgroups && new TurnCgroup(this.cgroups, newId("s"), limits);
+    const args = [
+      "launch",
+      ...(cgroup?.joinFiles().flatMap((file) => ["--join", file]) ?? []),
+      ...(this.uid === undefined
+        ? []
+        : ["--uid", `${this.uid}`, ...own.flatMap(({ source }) => ["--stage", source])]),
+      ...["--", this.bubblewrap, ...bubblewrapArguments(root)],
+    ];
+    // Detached, so that Ctrl-C at the host's terminal reaches the host alone.
+    const child = spawn(this.#warden, args, {
+      env: {},
+      cwd: "/",
+      detached: true,
+      stdio: ["ignore", "ignore", "pipe", "pipe", "ipc"],
+    });
+    return { child, cgroup };
+  }
+
+  #masks(mounts: readonly Mount[]): Root["masks"] {
+    return this.settings.hidden.map(realPath).flatMap((source) => {
+      const views = new Set(
+        [[], ...mounts.map((mount) => [mount])].flatMap((one) => pathInside(source, one) ?? []),
+      );
+      const status = views.size > 0 ? statSync(source, { throwIfNoEntry: false }) : undefined;
+      return status ? [...views].map((path) => ({ path, folder: status.isDirectory() })) : [];
+    });
+  }
+}
+
+function systemRoot(): Pick<Root, "mounts" | "links"> {
+  const root: Pick<Root, "mounts" | "links"> = { mounts: [], links: [] };
+  for (const path of [...SYSTEM_FOLDERS, ...SYSTEM_ETC]) {
+    const status = lstatSync(path, { throwIfNoEntry: false });
+    if (status?.isSymbolicLink()) root.links.push({ path, target: readlinkSync(path) });
+    else if (status) root.mounts.push({ source: path, target: path });
+  }
+  return root;
+}

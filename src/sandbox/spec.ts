@@ -1,0 +1,75 @@
+import type { Socket } from "node:net";
+import { BulkheadError } from "../lib/errors.ts";
+import { formatSize } from "../lib/units.ts";
+import type { Mount } from "./layout.ts";
+
+export interface SandboxLimits {
+  memory: number;
+  /** Threads count as processes. */
+  processes: number;
+  disk: number;
+  output: number;
+}
+
+/** A socket inside the turn's network namespace, on which the host listens. */
+export type Listener = { address: string; port: number } & (
+  { onConnection(socket: Socket): void } | { onDatagram(query: Buffer): Buffer | undefined }
+);
+
+export interface SandboxSpec {
+  mounts: Mount[];
+  /** Read-only in the turn, unless they lie in a writable folder. */
+  files: Record<string, string | Buffer>;
+  links: Record<string, string>;
+  doors: Listener[];
+  limits: SandboxLimits;
+  /** Whether files that the turn writes can be executed. */
+  anyProgram: boolean;
+  /** Ends the sandbox. Whatever waits on it is rejected with the signal's reason. */
+  signal: AbortSignal;
+}
+
+/** An exec as the warden saw it. Paths are those inside the turn. */
+export interface ExecCall {
+  /** The real path of the calling program. */
+  caller: string;
+  /** The real path of the program to start. */
+  file: string;
+  /** The path as the caller spelled it. */
+  path: string;
+  argv: string[];
+  /** The names in the new environment. */
+  variables: string[];
+}
+
+export interface StepSpec {
+  file: string;
+  argv: readonly string[];
+  env: Readonly<Record<string, string>>;
+  folder: string;
+  /** Resolves to the reason for a refusal, or to undefined when the program may start. */
+  onExec(call: ExecCall): Promise<string | undefined>;
+  /** A program differed from what was approved, and was killed before its first instruction. */
+  onRace(): void;
+  onOutput(stream: "stdout" | "stderr", bytes: Buffer): void;
+}
+
+export interface Step {
+  /** The exit code, or 128 plus the signal. Rejected when the sandbox ends first. */
+  exit: Promise<number>;
+  /** Resolves when the program's input has room again. */
+  write(bytes: string | Buffer): Promise<void>;
+  end(bytes?: string | Buffer): void;
+}
+
+export class LimitError extends BulkheadError {
+  constructor(limit: keyof SandboxLimits, limits: SandboxLimits) {
+    const amount =
+      limit === "processes" ? `${limits[limit]} processes and threads` : formatSize(limits[limit]);
+    const noun = limit === "processes" ? "process" : limit;
+    super(
+      `limit_${limit}`,
+      `The turn reached its ${noun} limit of ${amount}. If it needs more, raise limits.${limit}.`,
+    );
+  }
+}

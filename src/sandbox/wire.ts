@@ -1,0 +1,123 @@
+/** The warden's protocol. `warden/warden.h` is its other end. */
+export const Message = {
+  /** disk KiB, memory KiB (0: a cgroup holds it), processes, any program */
+  Limits: 1,
+  /** path, bytes */
+  Put: 2,
+  /** path, target */
+  Link: 3,
+  /** door number, is UDP, address, port */
+  Door: 4,
+  Seal: 5,
+  /** path, folder, argv, environment */
+  Run: 6,
+  /** bytes; none ends the stream */
+  Stdin: 7,
+  /** exec number, allowed, text for the caller's stderr */
+  Verdict: 8,
+  /** path, most bytes */
+  Get: 9,
+  Ready: 32,
+  /** exec number, caller's file, file, path as given, argv, names of variables */
+  Exec: 33,
+  /** stream (1 or 2), bytes */
+  Output: 34,
+  Drained: 35,
+  /** exit code, or 128 plus the signal */
+  Exit: 36,
+  /** disk 0, processes 1, memory 2 */
+  Limit: 37,
+  /** exec number */
+  Raced: 38,
+  /** path, bytes */
+  File: 39,
+  /** errno, or 0 */
+  Done: 40,
+  /** command name, arguments */
+  Call: 64,
+} as const;
+
+export const MAX_FRAME_BYTES = 80 * 2 ** 20;
+export const MAX_FILE_BYTES = 64 * 2 ** 20;
+
+export type Field = number | boolean | string | Buffer | readonly string[];
+
+export class ProtocolError extends Error {
+  override readonly name = "ProtocolError";
+}
+
+/** A frame is a 32-bit length, a type byte, then 32-bit numbers and length-prefixed bytes. */
+export function encodeFrame(type: number, ...fields: Field[]): Buffer {
+  const frame = Buffer.concat([Buffer.from([0, 0, 0, 0, type]), ...fields.flatMap(encodeField)]);
+  frame.writeUInt32LE(frame.length - 4);
+  return frame;
+}
+
+function encodeField(field: Field): Buffer[] {
+  if (typeof field === "number" || typeof field === "boolean") {
+    const bytes = Buffer.allocUnsafe(4);
+    bytes.writeUInt32LE(Number(field));
+    return [bytes];
+  }
+  if (typeof field === "string") return encodeField(Buffer.from(field));
+  return [...encodeField(field.length), ...(Buffer.isBuffer(field) ? [field] : field.flatMap(encodeField))];
+}
+
+export class Frame {
+  #at = 0;
+
+  constructor(
+    readonly type: number,
+    private readonly fields: Buffer,
+  ) {}
+
+  number(): number {
+    return this.#take(4).readUInt32LE();
+  }
+
+  bytes(): Buffer {
+    return this.#take(this.number());
+  }
+
+  text(): string {
+    return this.bytes().toString();
+  }
+
+  /** Strings that each end in a NUL, as in `/proc/PID/cmdline`. */
+  words(): string[] {
+    return this.text().split("\0").slice(0, -1);
+  }
+
+  #take(length: number): Buffer {
+    if (this.#at + length > this.fields.length) throw new ProtocolError("a message is cut short");
+    return this.fields.subarray(this.#at, (this.#at += length));
+  }
+}
+
+export class FrameDecoder {
+  #chunks: Buffer[] = [];
+  #buffered = 0;
+  #needed = 4;
+
+  constructor(private readonly maxBytes: number = MAX_FRAME_BYTES) {}
+
+  push(chunk: Buffer): Frame[] {
+    this.#chunks.push(chunk);
+    this.#buffered += chunk.length;
+    if (this.#buffered < this.#needed) return [];
+
+    const frames: Frame[] = [];
+    let data = this.#chunks.length === 1 ? chunk : Buffer.concat(this.#chunks);
+    for (this.#needed = 4; data.length >= 4; this.#needed = 4) {
+      const length = data.readUInt32LE();
+      if (length === 0 || length > this.maxBytes) throw new ProtocolError(`a message claims ${length} bytes`);
+      this.#needed = 4 + length;
+      if (data.length < this.#needed) break;
+      frames.push(new Frame(data.readUInt8(4), data.subarray(5, this.#needed)));
+      data = data.subarray(this.#needed);
+    }
+    this.#chunks = data.length === 0 ? [] : [data];
+    this.#buffered = data.length;
+    return frames;
+  }
+}

@@ -1,0 +1,217 @@
+/* The exec check, in two halves.
+ *
+ * First seccomp holds the caller while the warden reads the call and asks the host. That alone can
+ * be raced, since another thread may rewrite the arguments after they were read. So before an
+ * approved call continues, the warden attaches to that one thread. The kernel then stops it after
+ * the exec and before its first instruction, when it has a single thread and private memory. If
+ * the file, arguments or environment differ from what the host approved, it is killed there. */
+#include "warden.h"
+
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum { MAX_STRINGS = 2 << 20, SHEBANG = 256, MAX_INTERPRETERS = 4 };
+
+struct exec {
+  struct exec *next;
+  uint32_t number;
+  uint64_t notification;
+  pid_t tid;
+  bool approved;
+  struct stat file;                 /* what /proc/PID/exe must be */
+  struct buffer cmdline, variables; /* and what these two must hold */
+};
+
+static struct exec *open_execs;
+static uint32_t last_number;
+
+static void forget(struct exec *exec) {
+  for (struct exec **link = &open_execs; *link; link = &(*link)->next) {
+    if (*link != exec) continue;
+    *link = exec->next;
+    break;
+  }
+  release(&exec->cmdline);
+  release(&exec->variables);
+  free(exec);
+}
+
+void exec_forget_all(void) {
+  while (open_execs) forget(open_execs);
+}
+
+static struct exec *approved_for(pid_t tid) {
+  struct exec *exec = open_execs;
+  while (exec && !(exec->approved && exec->tid == tid)) exec = exec->next;
+  return exec;
+}
+
+/* An error of 0 lets the call continue. Fails, harmlessly, when the caller has died. */
+static void answer(int notify, uint64_t notification, int error) {
+  struct seccomp_notif_resp response = {
+      .id = notification, .error = -error, .flags = error ? 0 : SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+  while (ioctl(notify, SECCOMP_IOCTL_NOTIF_SEND, &response) && errno == EINTR) continue;
+}
+
+static void put_link_target(struct buffer *frame, const char *format, int number) {
+  char link[64], target[PATH_MAX];
+  snprintf(link, sizeof link, format, number);
+  ssize_t length = readlink(link, target, sizeof target);
+  put_bytes(frame, target, length < 0 ? 0 : length);
+}
+
+/* Splits a `#!` line as the kernel does. Returns false when the file is not a script. */
+static bool read_shebang(int file, char line[SHEBANG], char **interpreter, char **option) {
+  char link[32];
+  snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+  int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (fd < 0) return false;
+  ssize_t length = read(fd, line, SHEBANG - 1);
+  close(fd);
+  if (length < 2 || line[0] != '#' || line[1] != '!') return false;
+  line[length] = '\0';
+  char *end = line + strcspn(line, "\n");
+  while (end[-1] == ' ' || end[-1] == '\t') end--;
+  *end = '\0';
+  *interpreter = line + 2 + strspn(line + 2, " \t");
+  char *gap = *interpreter + strcspn(*interpreter, " \t");
+  *option = gap + strspn(gap, " \t");
+  *gap = '\0';
+  return true;
+}
+
+/* For a script, the kernel starts `interpreter [option] name args...`, so that is what to expect. */
+static void expect_interpreter(struct exec *exec, int file, const char *name, int depth) {
+  char line[SHEBANG], *interpreter, *option;
+  if (depth == MAX_INTERPRETERS || !read_shebang(file, line, &interpreter, &option)) return;
+  int next = open_as_caller(exec->tid, AT_FDCWD, interpreter, O_PATH);
+  if (next < 0) return;
+  if (fstat(next, &exec->file) == 0 && S_ISREG(exec->file.st_mode)) {
+    struct buffer cmdline = {0};
+    append(&cmdline, interpreter, strlen(interpreter) + 1);
+    if (*option) append(&cmdline, option, strlen(option) + 1);
+    append(&cmdline, name, strlen(name) + 1);
+    size_t first = strlen(exec->cmdline.data) + 1;
+    append(&cmdline, exec->cmdline.data + first, exec->cmdline.length - first);
+    release(&exec->cmdline);
+    exec->cmdline = cmdline;
+    expect_interpreter(exec, next, interpreter, depth + 1);
+  }
+  close(next);
+}
+
+static void put_variable_names(struct buffer *frame, const struct buffer *variables) {
+  struct buffer names = {0};
+  for (const char *at = variables->data; at < variables->data + variables->length; at += strlen(at) + 1) {
+    append(&names, at, strcspn(at, "="));
+    append(&names, "", 1);
+  }
+  put_bytes(frame, names.data, names.length);
+  release(&names);
+}
+
+/* Reads the call and asks the host. Returns 0, or the errno of a call that could start nothing. */
+static int ask_host(struct exec *exec, const struct seccomp_data *call, struct buffer *path) {
+  bool relative = call->nr == SYS_execveat;
+  int directory = relative ? (int)call->args[0] : AT_FDCWD;
+  forget_pages();
+  if (!read_string(exec->tid, call->args[relative], path, PATH_MAX))
+    return errno == E2BIG ? ENAMETOOLONG : errno;
+  if (!*path->data && !(relative && call->args[4] & AT_EMPTY_PATH)) return ENOENT;
+
+  int file = open_as_caller(exec->tid, directory, path->data, O_PATH);
+  if (file < 0) return errno;
+  int error = fstat(file, &exec->file) || !S_ISREG(exec->file.st_mode) ? EACCES : 0;
+  if (!error) error = read_strings(exec->tid, call->args[relative + 1], &exec->cmdline, MAX_STRINGS);
+  if (!error) error = read_strings(exec->tid, call->args[relative + 2], &exec->variables, MAX_STRINGS);
+  if (!error) {
+    char name[PATH_MAX + 32]; /* the file's name as the kernel would give it to an interpreter */
+    if (directory == AT_FDCWD || *path->data == '/') snprintf(name, sizeof name, "%s", path->data);
+    else snprintf(name, sizeof name, "/dev/fd/%d%s%s", directory, *path->data ? "/" : "", path->data);
+    if (exec->cmdline.length == 0) append(&exec->cmdline, "", 1);
+
+    struct buffer frame = frame_begin(MSG_EXEC);
+    put_number(&frame, exec->number);
+    put_link_target(&frame, "/proc/%d/exe", exec->tid);
+    put_link_target(&frame, "/proc/self/fd/%d", file);
+    put_string(&frame, name);
+    put_bytes(&frame, exec->cmdline.data, exec->cmdline.length);
+    put_variable_names(&frame, &exec->variables);
+    frame_send(CONTROL_FD, &frame);
+    expect_interpreter(exec, file, name, 0);
+  }
+  close(file);
+  return error;
+}
+
+void exec_requested(int notify, const struct seccomp_notif *request) {
+  struct exec *exec = malloc(sizeof *exec);
+  if (!exec) die("out of memory");
+  *exec = (struct exec){
+      .next = open_execs, .number = ++last_number, .notification = request->id, .tid = request->pid};
+  open_execs = exec;
+  struct buffer path = {0};
+  int error = ask_host(exec, &request->data, &path);
+  release(&path);
+  if (!error) return;
+  answer(notify, request->id, error);
+  forget(exec);
+}
+
+void exec_decided(int notify, struct reader *message) {
+  uint32_t number = take_number(message);
+  bool allowed = take_number(message);
+  struct reader reason = take_bytes(message);
+  struct exec *exec = open_execs;
+  while (exec && exec->number != number) exec = exec->next;
+  if (!exec) return;
+
+  bool waiting = ioctl(notify, SECCOMP_IOCTL_NOTIF_ID_VALID, &exec->notification) == 0;
+  if (waiting && !allowed) tell_caller(exec->tid, reason);
+  if (waiting && allowed && ptrace(PTRACE_SEIZE, exec->tid, 0, PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL) == 0) {
+    /* If the exec fails, the interrupt stops the thread on its way back, and the warden lets go. */
+    ptrace(PTRACE_INTERRUPT, exec->tid, 0, 0);
+    for (struct exec *stale; (stale = approved_for(exec->tid));) forget(stale);
+    exec->approved = true;
+    answer(notify, exec->notification, 0);
+  } else {
+    answer(notify, exec->notification, EACCES);
+    forget(exec);
+  }
+}
+
+static bool proc_equals(pid_t pid, const char *name, const struct buffer *expected) {
+  struct buffer actual = {0};
+  bool equal = read_proc(pid, name, &actual, expected->length) && actual.length == expected->length &&
+               memcmp(actual.data, expected->data, actual.length) == 0;
+  release(&actual);
+  return equal;
+}
+
+static bool is_as_approved(pid_t pid, const struct exec *exec) {
+  char link[32];
+  struct stat file;
+  snprintf(link, sizeof link, "/proc/%d/exe", pid);
+  return stat(link, &file) == 0 && file.st_dev == exec->file.st_dev && file.st_ino == exec->file.st_ino &&
+         proc_equals(pid, "cmdline", &exec->cmdline) && proc_equals(pid, "environ", &exec->variables);
+}
+
+/* Takes every wait status. A stop can only be of a thread that exec_decided attached to. */
+void exec_traced(pid_t pid, int status) {
+  int event = WIFSTOPPED(status) ? status >> 16 : 0;
+  unsigned long caller = pid; /* a thread takes over its leader's id when it execs */
+  if (event == PTRACE_EVENT_EXEC && ptrace(PTRACE_GETEVENTMSG, pid, 0, &caller)) caller = 0;
+  struct exec *exec = approved_for(caller);
+
+  if (event == PTRACE_EVENT_EXEC && !(exec && is_as_approved(pid, exec))) {
+    /* A process that something else killed meanwhile is unreadable too, but raced nothing. */
+    bool alive = ptrace(PTRACE_GETEVENTMSG, pid, 0, &caller) == 0;
+    kill(pid, SIGKILL);
+    if (exec && alive) send_number(CONTROL_FD, MSG_RACED, exec->number);
+  } else if (WIFSTOPPED(status)) {
+    ptrace(PTRACE_DETACH, pid, 0, event ? 0 : WSTOPSIG(status));
+  }
+  if (exec) forget(exec);
+}

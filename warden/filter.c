@@ -1,0 +1,119 @@
+/* The seccomp filter of every process in a turn. */
+#include "warden.h"
+
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <stddef.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#if defined(__x86_64__)
+#define ARCH AUDIT_ARCH_X86_64
+#elif defined(__aarch64__)
+#define ARCH AUDIT_ARCH_AARCH64
+#else
+#error "The warden supports x86-64 and arm64."
+#endif
+
+#ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+#define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
+#endif
+
+#define FAIL(code) (SECCOMP_RET_ERRNO | (code))
+#define NEW_NAMESPACE \
+  (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
+
+/* futex_waitv and its neighbours are the newest calls that were reviewed. Later ones answer as on
+ * an older kernel, which programs expect, so a new kernel cannot add a way out unnoticed. */
+enum { LAST_REVIEWED_CALL = 456 };
+
+static const int REFUSED[] = {
+    /* Reaching into another process, whose program the exec check has already approved. */
+    SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_pidfd_getfd, SYS_process_madvise, SYS_kcmp,
+    /* New namespaces and mounts, which could give a path another meaning. */
+    SYS_unshare, SYS_setns, SYS_mount, SYS_umount2, SYS_pivot_root, SYS_chroot, SYS_open_tree, SYS_move_mount,
+    SYS_fsopen, SYS_fsconfig, SYS_fsmount, SYS_fspick, SYS_mount_setattr, SYS_open_by_handle_at,
+    /* State that namespaces do not separate. */
+    SYS_add_key, SYS_request_key, SYS_keyctl, SYS_syslog, SYS_fanotify_init,
+    /* Kernel surface that no agent needs. */
+    SYS_bpf, SYS_perf_event_open, SYS_userfaultfd, SYS_kexec_load, SYS_init_module, SYS_finit_module,
+    SYS_delete_module, SYS_reboot, SYS_swapon, SYS_swapoff, SYS_acct, SYS_quotactl};
+
+/* Answered as missing, so that libraries fall back. A filter can see neither io_uring's work nor
+ * clone3's flags. */
+static const int MISSING[] = {SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register, SYS_clone3,
+                              SYS_memfd_secret};
+
+/* Other families are either useless here or, like vsock, reach past the network namespace. */
+static const int FAMILIES[] = {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK};
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+struct program {
+  struct sock_filter code[512];
+  unsigned short length;
+};
+
+static void emit(struct program *program, uint16_t operation, uint32_t value, uint8_t yes, uint8_t no) {
+  if (program->length == COUNT(program->code)) die("the seccomp filter is too long");
+  program->code[program->length++] = (struct sock_filter){operation, yes, no, value};
+}
+
+static void load(struct program *program, uint32_t offset) {
+  emit(program, BPF_LD | BPF_W | BPF_ABS, offset, 0, 0);
+}
+
+static void answer_if(struct program *program, uint16_t test, uint32_t value, uint32_t action) {
+  emit(program, BPF_JMP | test | BPF_K, value, 0, 1);
+  emit(program, BPF_RET | BPF_K, action, 0, 0);
+}
+
+/* For one call: `matched` when the low half of an argument passes the test for any of the values. */
+static void by_argument(struct program *program, int call, int argument, uint16_t test, const int *values,
+                        size_t count, uint32_t matched, uint32_t otherwise) {
+  emit(program, BPF_JMP | BPF_JEQ | BPF_K, call, 0, count * 2 + 2);
+  load(program, offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t));
+  for (size_t index = 0; index < count; index++) answer_if(program, test, values[index], matched);
+  emit(program, BPF_RET | BPF_K, otherwise, 0, 0);
+}
+
+static void refuse_argument(struct program *program, int call, int argument, uint16_t test, int value) {
+  by_argument(program, call, argument, test, &value, 1, FAIL(EPERM), SECCOMP_RET_ALLOW);
+}
+
+/* Returns the descriptor on which the warden hears of each exec. */
+int install_filter(const struct limits *limits) {
+  struct program program = {0};
+  load(&program, offsetof(struct seccomp_data, arch));
+  emit(&program, BPF_JMP | BPF_JEQ | BPF_K, ARCH, 1, 0);
+  emit(&program, BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS, 0, 0);
+
+  load(&program, offsetof(struct seccomp_data, nr));
+  answer_if(&program, BPF_JGT, LAST_REVIEWED_CALL, FAIL(ENOSYS)); /* also covers the x32 numbers */
+  answer_if(&program, BPF_JEQ, SYS_execve, SECCOMP_RET_USER_NOTIF);
+  answer_if(&program, BPF_JEQ, SYS_execveat, SECCOMP_RET_USER_NOTIF);
+  for (size_t index = 0; index < COUNT(REFUSED); index++)
+    answer_if(&program, BPF_JEQ, REFUSED[index], FAIL(EPERM));
+  for (size_t index = 0; index < COUNT(MISSING); index++)
+    answer_if(&program, BPF_JEQ, MISSING[index], FAIL(ENOSYS));
+  /* A memfd is a written file that is on no noexec mount, and outside the disk limit. */
+  if (!limits->any_program) answer_if(&program, BPF_JEQ, SYS_memfd_create, FAIL(ENOSYS));
+
+  refuse_argument(&program, SYS_clone, 0, BPF_JSET, NEW_NAMESPACE);
+  refuse_argument(&program, SYS_ioctl, 1, BPF_JEQ, TIOCSTI);
+  refuse_argument(&program, SYS_seccomp, 1, BPF_JSET, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+  /* The kernel lets a process of the same uid lower the warden's limits. */
+  refuse_argument(&program, SYS_prlimit64, 0, BPF_JEQ, 1);
+  by_argument(&program, SYS_socket, 0, BPF_JEQ, FAMILIES, COUNT(FAMILIES), SECCOMP_RET_ALLOW,
+              FAIL(EAFNOSUPPORT));
+  emit(&program, BPF_RET | BPF_K, SECCOMP_RET_ALLOW, 0, 0);
+
+  /* WAIT_KILLABLE_RECV keeps the caller asleep while the warden attaches to it (see exec.c). */
+  int notify = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                       SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+                       &(struct sock_fprog){program.length, program.code});
+  if (notify < 0) die("cannot install the seccomp filter (it needs Linux 5.19 or later)");
+  return notify;
+}
