@@ -1,0 +1,176 @@
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { decodeText } from "../lib/decode.ts";
+import { codeOf } from "../lib/errors.ts";
+import { realPath } from "../lib/paths.ts";
+import { ok, type Result } from "../lib/result.ts";
+import { parseUrl } from "../policy/network/target.ts";
+import { RUNTIMES } from "../runtimes/index.ts";
+import type { Runtime } from "../runtimes/runtime.ts";
+import { pathInside } from "../sandbox/layout.ts";
+import type { Agent, Model } from "./config.ts";
+import type { ConfigContext } from "./context.ts";
+import type { Path } from "./problems.ts";
+import { ProgramFinder } from "./programs.ts";
+import type { AgentInput } from "./schema/agent.ts";
+
+const MAX_TEXT_FILE_BYTES = 2 ** 20;
+
+export type AgentProgram = Pick<Agent, "program" | "path" | "argv" | "helpers">;
+
+/** Stands in for a program that was not found, so that the agent's triggers are still checked. */
+const NO_PROGRAM: AgentProgram = { program: { file: "", names: [] }, path: "", argv: [], helpers: [] };
+
+export function compileAgent(context: ConfigContext, name: string, input: AgentInput): Agent {
+  const { problems } = context;
+  const at = ["agents", name];
+  const runtime = RUNTIMES[input.runtime];
+
+  const finder = finderFor(context, input);
+  input.mounts.forEach((mount, index) => {
+    const folder = realPath(context.resolve(mount));
+    const isFolder = statSync(folder, { throwIfNoEntry: false })?.isDirectory();
+    if (!isFolder) problems.error([...at, "mounts", index], `${folder} is not a folder. Correct the path.`);
+    else if (/^\/(proc|sys|dev|run|etc|var|home|root|tmp)?$|^\/(proc|sys|dev)\//.test(folder)) {
+      problems.error(
+        [...at, "mounts", index],
+        `${folder} would show a turn the host's own state. Name the tool's folder alone.`,
+      );
+    } else finder.mountFolder(folder);
+  });
+
+  const [key, otherKey] = runtime.cli ? (["binary", "command"] as const) : (["command", "binary"] as const);
+  if (input[otherKey] !== undefined) {
+    problems.error(
+      [...at, otherKey],
+      `The ${input.runtime} runtime takes \`${key}\`, not \`${otherKey}\`. Remove it.`,
+    );
+  }
+  const found = runtime.cli
+    ? findCli(finder, runtime.cli, input.binary)
+    : input.command && findCommand(context, finder, input.command);
+  if (!found)
+    problems.missing(
+      [...at, "command"],
+      at,
+      "The command runtime needs a `command`, such as [bash, ./agent.sh].",
+    );
+  else if (!found.ok) problems.error([...at, key], found.reason);
+
+  const file = input.instructions === undefined ? undefined : context.resolve(input.instructions);
+  return {
+    name,
+    runtime: input.runtime,
+    owner: input.owner,
+    ...(found?.ok ? found.value : NO_PROGRAM),
+    installs: finder.installs,
+    binFolders: hostBinFolders(context, input).flatMap(
+      (folder) => pathInside(folder, finder.installs.mounts) ?? [],
+    ),
+    instructions:
+      file === undefined ? undefined : { file, text: readTextFile(context, [...at, "instructions"], file) },
+    model: compileModel(context, [...at, "model"], input, runtime),
+  };
+}
+
+/** Finds programs as this agent's turns would. */
+export function finderFor(
+  context: ConfigContext,
+  input: AgentInput | undefined,
+  agent?: Agent,
+): ProgramFinder {
+  return new ProgramFinder(context, agent?.installs, input ? hostBinFolders(context, input) : []);
+}
+
+function hostBinFolders(context: ConfigContext, input: AgentInput): string[] {
+  return input.mounts.map((mount) => join(realPath(context.resolve(mount)), "bin")).filter(existsSync);
+}
+
+function findCli(
+  finder: ProgramFinder,
+  cli: NonNullable<Runtime["cli"]>,
+  binary: string | undefined,
+): Result<AgentProgram> {
+  const located = finder.locate(binary ?? cli.name, "path");
+  const install = located.ok ? cli.locate(realPath(located.value)) : located;
+  if (!install.ok) return install;
+  const { file, folder, helpers = [] } = install.value;
+  const path = finder.expose(file, folder);
+  return ok({
+    program: { file: path, names: null },
+    path,
+    argv: [path],
+    helpers: helpers.map((helper) => ({ file: finder.expose(helper, folder), names: null })),
+  });
+}
+
+/** An argument that starts with ./ or ../ and names a file beside the config is mounted read-only. */
+export function findCommand(
+  context: Pick<ConfigContext, "resolve">,
+  finder: ProgramFinder,
+  command: readonly string[],
+): Result<AgentProgram> {
+  const [word = "", ...args] = command;
+  const found = finder.find(word);
+  if (!found.ok) return found;
+  const inside = args.map((arg) => {
+    const file = /^\.\.?\//.test(arg) ? realPath(context.resolve(arg)) : undefined;
+    return file !== undefined && statSync(file, { throwIfNoEntry: false })?.isFile()
+      ? finder.expose(file)
+      : arg;
+  });
+  return ok({ ...found.value, argv: [found.value.program.names?.[0] ?? word, ...inside], helpers: [] });
+}
+
+function compileModel(
+  context: ConfigContext,
+  at: Path,
+  { model, runtime: name }: AgentInput,
+  runtime: Runtime,
+): Model | undefined {
+  const { problems } = context;
+  if (runtime.cli && !model?.key && model?.url === undefined && !problems.droppedUnder(at)) {
+    problems.error(
+      at,
+      `The ${name} runtime needs a key. Add \`model: { key: { env: ${runtime.cli.keyVariable} } }\`.`,
+    );
+  }
+  if (!model) return undefined;
+  const defaults = runtime.modelDefaults(model);
+  if (!defaults.ok) problems.error(at, defaults.reason);
+  const url = (model.url ?? (defaults.ok ? defaults.value.url : "https://model.invalid")).replace(/\/+$/, "");
+  const target = parseUrl(url);
+  if (!target.ok || url.includes("?")) {
+    problems.error(
+      [...at, "url"],
+      `This is not a base URL: ${target.ok ? "it has a query" : target.reason}. Write it like https://gateway.example/v1.`,
+    );
+  }
+  if (model.name === undefined && model.also.length > 0)
+    problems.error([...at, "also"], "`also` adds to `name`. Set `name` too.");
+  const allowed = model.name === undefined ? null : [model.name, ...model.also];
+  return {
+    url,
+    name: model.name,
+    allowed,
+    key: model.key && context.declareSecret([...at, "key"], model.key, checkHeaderValue),
+  };
+}
+
+export function checkHeaderValue(secret: string): string | undefined {
+  return /^[\x20-\x7e]+$/.test(secret)
+    ? undefined
+    : "The value has several lines, or characters outside ASCII, so it cannot go in a header. Keep the token alone.";
+}
+
+export function readTextFile({ problems }: ConfigContext, at: Path, file: string): string {
+  try {
+    const text = statSync(file).size > MAX_TEXT_FILE_BYTES ? undefined : decodeText(readFileSync(file));
+    if (text?.ok) return text.value;
+    problems.error(at, `${file} ${text?.reason ?? "is over 1 MiB. Shorten it."}`);
+  } catch (error) {
+    const cause = codeOf(error) === "ENOENT" ? "does not exist" : `cannot be read (${codeOf(error)})`;
+    problems.error(at, `${file} ${cause}. This key names a file, relative to the config.`);
+  }
+  return "";
+}

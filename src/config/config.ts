@@ -1,0 +1,95 @@
+import type { Program } from "../policy/commands/rule.ts";
+import type { Rules } from "../policy/policy.ts";
+import type { ScopeField } from "../policy/scope.ts";
+import type { Condition } from "../policy/when.ts";
+import type { RuntimeName } from "../runtimes/index.ts";
+import type { Mount } from "../sandbox/layout.ts";
+import type { SecretId } from "../secrets/vault.ts";
+import type { SchemeSettings } from "../sources/webhook/settings.ts";
+import type { Problem } from "./problems.ts";
+import type { Address, Price } from "./schema/file.ts";
+import type { Limits } from "./schema/trigger.ts";
+
+/** A checked config. Its paths are absolute, and it holds no secret's value. */
+export interface Config {
+  file: string;
+  listen: Address;
+  console: Address;
+  data: string;
+  concurrency: number;
+  queue: number;
+  upstream: Upstream;
+  sandbox: { uid: number; cgroups: boolean };
+  prices: ReadonlyMap<string, Price>;
+  agents: ReadonlyMap<string, Agent>;
+  triggers: ReadonlyMap<string, Trigger>;
+  secretFiles: string[];
+  warnings: Problem[];
+}
+
+export interface Upstream {
+  proxy?: { url: string } | { secret: SecretId };
+  noProxy: string[];
+  /** PEM text. */
+  ca?: string;
+}
+
+/** What a turn needs in order to see programs from outside the system folders. */
+export interface Installs {
+  mounts: Mount[];
+  /** From a name on the turn's PATH to the program's file. */
+  links: Record<string, string>;
+}
+
+export interface Agent {
+  name: string;
+  runtime: RuntimeName;
+  owner?: string;
+  /** The runtime's program, the path to start it by, and for `command` its argv. */
+  program: Program;
+  path: string;
+  argv: string[];
+  /** Other programs of the runtime, which start with no rule. */
+  helpers: Program[];
+  installs: Installs;
+  /** The `bin` folders of `mounts`, as the turn sees them. */
+  binFolders: string[];
+  instructions?: { file: string; text: string };
+  model?: Model;
+}
+
+export interface Model {
+  url: string;
+  name?: string;
+  /** Null for any. */
+  allowed: string[] | null;
+  key?: SecretId;
+}
+
+export interface Trigger {
+  name: string;
+  agent: Agent;
+  webhook?: { settings: SchemeSettings; secrets: SecretId[]; windowMs: number };
+  when: Condition[];
+  scope: ScopeField[];
+  conversation?: string;
+  prompt?: string;
+  checkout?: Checkout;
+  env: Record<string, string>;
+  secrets: ReadonlyMap<string, { id: SecretId; expose: boolean }>;
+  rules: Rules;
+  /** The agent's, and those of the programs that the rules name. */
+  installs: Installs;
+  limits: Limits;
+}
+
+export interface Checkout {
+  url: string;
+  ref: string;
+  commit?: string;
+  base?: string;
+  /** Git's file inside the turn. */
+  git: string;
+  /** The checkout's own policy: git, and fetching from this one repository. */
+  rules: Rules;
+}

@@ -1,0 +1,120 @@
+import { readFileSync, statSync } from "node:fs";
+import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { decodeText } from "../lib/decode.ts";
+import { codeOf, messageOf, UsageError } from "../lib/errors.ts";
+import { ConfigError, type Path, type Problem, Problems } from "./problems.ts";
+
+const MAX_CONFIG_BYTES = 2 ** 20;
+const MAX_DEPTH = 32;
+const MAX_ALIASES = 1000;
+
+const STAR_HINT = 'A value that starts with * must be in quotes, as in "**".';
+const HINTS: Record<string, string> = {
+  DUPLICATE_KEY: "This key is there twice. Keep one.",
+  TAB_AS_INDENT: "This line is indented with a tab. YAML needs spaces.",
+  BLOCK_AS_IMPLICIT_KEY:
+    "The indentation is off, or a value holds a colon and a space. Put such a value in quotes.",
+  MULTIPLE_DOCS: "A second `---` starts another document. Keep all of the config in one.",
+  BAD_ALIAS: STAR_HINT,
+};
+
+export function readConfigText(file: string): string {
+  let bytes: Buffer;
+  try {
+    if (statSync(file).size > MAX_CONFIG_BYTES) throw new Error("it is over 1 MiB");
+    bytes = readFileSync(file);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw new UsageError(`${file} cannot be read: ${messageOf(error)}.`);
+    throw new UsageError(
+      `${file} does not exist. Write a starter with \`bulkhead init\`, or name a file with --config.`,
+    );
+  }
+  const text = decodeText(bytes);
+  if (!text.ok) throw new UsageError(`${file} ${text.reason}`);
+  return text.value;
+}
+
+/** Parses YAML into plain data, and into a `Problems` that knows the line of every path. */
+export function parseYaml(file: string, text: string): { data: unknown; problems: Problems } {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
+  const position = (offset = 0): { line: number; column: number } => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { line: Math.max(line, 1), column: col };
+  };
+  const faults: Problem[] = [];
+  const fault = (offset: number | undefined, message: string): void => {
+    const at = position(offset);
+    if (!faults.some(({ line }) => line === at.line)) faults.push({ file, ...at, path: "", message });
+  };
+
+  for (const { index } of text.matchAll(
+    /^ *[\u00a0\u2000-\u200b\u3000]|^[ -]*[\w.]+:[\u00a0\u2000-\u200b\u3000]/gm,
+  )) {
+    fault(
+      index,
+      "This line has a non-breaking or other unusual space, as pasted text often does. Use plain spaces.",
+    );
+  }
+  for (const error of [...document.errors, ...document.warnings]) {
+    const line = text.split("\n")[position(error.pos[0]).line - 1] ?? "";
+    const placeholder = /[:,[-] *[^"' ]*\{\{|\{.*: [^"']*\{\{/.test(line) && !HINTS[error.code];
+    const hint = placeholder ? "A value with {{ }} must be in quotes here." : HINTS[error.code];
+    fault(error.pos[0], hint ?? `This is not valid YAML: ${error.message}.`);
+  }
+  if (faults.length === 0) normalise(document, fault);
+  if (faults.length > 0) throw new ConfigError(faults);
+
+  try {
+    // The copy gives each use of an anchor its own data.
+    const data: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: MAX_ALIASES }) ?? null));
+    return { data, problems: new Problems(file, (path) => position(offsetOf(document, path))) };
+  } catch {
+    fault(0, `Its anchors refer to themselves, or expand over ${MAX_ALIASES} times. Write the values out.`);
+    throw new ConfigError(faults);
+  }
+}
+
+/** Catches what YAML would read as something that the writer did not mean. */
+function normalise(document: Document, fault: (offset: number | undefined, message: string) => void): void {
+  visit(document, {
+    Node(key, node, ancestors) {
+      const offset = node.range?.[0];
+      if (ancestors.length > MAX_DEPTH * 2) {
+        fault(offset, `This is nested deeper than ${MAX_DEPTH} levels.`);
+        return visit.BREAK;
+      }
+      if (isAlias(node) && !node.resolve(document)) fault(offset, `No anchor has this name. ${STAR_HINT}`);
+      if (key === "key" && isMap(node))
+        fault(offset, 'A value that starts with {{ must be in quotes, as in "{{pr}}".');
+      if (!isScalar(node)) return undefined;
+      if (key === "key" && node.value === "__proto__") fault(offset, "__proto__ cannot be a key. Rename it.");
+      // 1.10, 007 and long ids would lose digits as numbers.
+      if (typeof node.value === "number" && String(node.value) !== node.source) node.value = node.source;
+      if (node.type === "PLAIN" && /^[“‘„].*[”’“]$/.test(String(node.value))) {
+        fault(
+          offset,
+          'This value is in typographic quotes, which would become part of it. Use straight ones: "..."',
+        );
+      }
+      return undefined;
+    },
+  });
+}
+
+/** The start of the deepest node on the path that the file spells out. */
+function offsetOf(document: Document, path: Path): number | undefined {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0];
+  for (const key of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node)
+      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
+      : undefined;
+    const marker = pair ? pair.key : isSeq(node) && typeof key === "number" ? node.items[key] : undefined;
+    if (!isScalar(marker) && !isMap(marker) && !isSeq(marker) && !isAlias(marker)) break;
+    offset = marker.range?.[0];
+    node = pair ? pair.value : marker;
+  }
+  return offset;
+}

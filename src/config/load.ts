@@ -1,0 +1,145 @@
+import { X509Certificate } from "node:crypto";
+import { dirname, resolve } from "node:path";
+import { UsageError } from "../lib/errors.ts";
+import { suggest } from "../lib/text.ts";
+import { MIN_SECRET_LENGTH } from "../secrets/forms.ts";
+import { readSecret } from "../secrets/sources.ts";
+import { Vault } from "../secrets/vault.ts";
+import { compileAgent, readTextFile } from "./agent.ts";
+import type { Config, Trigger, Upstream } from "./config.ts";
+import { ConfigContext, type DeclaredSecret } from "./context.ts";
+import { parseYaml, readConfigText } from "./document.ts";
+import { ConfigError } from "./problems.ts";
+import { fileSchema } from "./schema/file.ts";
+import { compileTrigger } from "./trigger.ts";
+import { validate } from "./validate.ts";
+
+export interface LoadOptions {
+  env?: NodeJS.ProcessEnv;
+  /** Which secrets to read: all (the default), none, or those that one trigger's turns use. */
+  secrets?: "all" | "none" | { trigger: string };
+}
+
+export interface Loaded {
+  config: Config;
+  vault: Vault;
+}
+
+/** Reads and checks a config and its secrets. Throws a ConfigError that holds every problem. */
+export async function loadConfig(
+  file: string,
+  { env = process.env, secrets = "all" }: LoadOptions = {},
+): Promise<Loaded> {
+  const context = openConfig(file, env);
+  const { input, problems } = context;
+  const agents = new Map(
+    Object.entries(input.agents).map(([name, agent]) => [name, compileAgent(context, name, agent)]),
+  );
+  const triggers = new Map<string, Trigger>();
+  for (const [name, given] of Object.entries(input.triggers)) {
+    const trigger = compileTrigger(context, name, given, agents);
+    if (trigger) triggers.set(name, trigger);
+  }
+  if (input.listen.port !== 0 && input.listen.port === input.console.port) {
+    problems.error(["console"], "The console must not share the port that outsiders reach. Choose another.");
+  }
+  const upstream = compileUpstream(context);
+
+  const wanted = context.secrets.filter(({ path: [section, name, key] }) => {
+    if (typeof secrets === "string") return secrets === "all";
+    if (section === "agents") return name === input.triggers[secrets.trigger]?.agent;
+    return section !== "triggers" || (name === secrets.trigger && key !== "webhook");
+  });
+  const vault = await readSecrets(context, wanted);
+  problems.throwIfAny();
+
+  const config: Config = {
+    ...input,
+    file: resolve(file),
+    data: context.resolve(input.data),
+    upstream,
+    prices: new Map(Object.entries(input.prices)),
+    agents,
+    triggers,
+    secretFiles: context.secrets.flatMap(({ source }) => (source.kind === "file" ? source.path : [])),
+    warnings: problems.warnings.toSorted((a, b) => a.line - b.line),
+  };
+  return { config, vault };
+}
+
+/** For commands that only look at the data folder: they need no secret and no program. */
+export function dataFolderOf(file: string): string {
+  const context = openConfig(file, {});
+  context.problems.throwIfAny();
+  return context.resolve(context.input.data);
+}
+
+export function triggerNamed(config: Config, name: string): Trigger {
+  const trigger = config.triggers.get(name);
+  if (!trigger)
+    throw new UsageError(`No trigger is named "${name}". ${suggest(name, [...config.triggers.keys()])}`);
+  return trigger;
+}
+
+function openConfig(file: string, env: NodeJS.ProcessEnv): ConfigContext {
+  const { data, problems } = parseYaml(file, readConfigText(file));
+  if (data === null) problems.error([], "The file is empty. Write a starter with `bulkhead init`.");
+  const input = data === null ? undefined : validate(fileSchema, data, problems);
+  if (!input) throw new ConfigError(problems.errors);
+  return new ConfigContext(input, problems, dirname(resolve(file)), env);
+}
+
+async function readSecrets(
+  { problems, env }: ConfigContext,
+  secrets: readonly DeclaredSecret[],
+): Promise<Vault> {
+  const vault = new Vault();
+  // One at a time, since a password manager may ask to be unlocked.
+  for (const secret of secrets) {
+    const read = await readSecret(secret.source, env);
+    const fault = read.ok ? secret.check?.(read.value) : read.reason;
+    if (fault !== undefined) problems.error(secret.path, fault);
+    if (!read.ok) continue;
+    vault.set(secret.id, read.value);
+    if (read.value.length < MIN_SECRET_LENGTH) {
+      problems.warn(
+        secret.path,
+        `A value under ${MIN_SECRET_LENGTH} characters cannot be found in responses or the record, so it is not removed from them. Use a longer one.`,
+      );
+    }
+  }
+  return vault;
+}
+
+function compileUpstream(context: ConfigContext): Upstream {
+  const { problems } = context;
+  const { proxy, no_proxy: noProxy, ca: caFile } = context.input.upstream;
+  const checkUrl = (url: string): string | undefined =>
+    /^https?:\/\//.test(url) && URL.canParse(url)
+      ? undefined
+      : "Write the proxy's URL like http://proxy.example:3128.";
+  if (typeof proxy === "string") {
+    const fault = proxy.includes("@")
+      ? "This URL holds a login. Read it as a secret: `proxy: { env: HTTPS_PROXY }`."
+      : checkUrl(proxy);
+    if (fault !== undefined) problems.error(["upstream", "proxy"], fault);
+  }
+  const ca =
+    caFile === undefined ? undefined : readTextFile(context, ["upstream", "ca"], context.resolve(caFile));
+  try {
+    if (ca) new X509Certificate(ca);
+  } catch {
+    problems.error(
+      ["upstream", "ca"],
+      "The file holds no certificate in PEM form. It should start with -----BEGIN CERTIFICATE-----.",
+    );
+  }
+  return {
+    proxy:
+      typeof proxy === "string"
+        ? { url: proxy }
+        : proxy && { secret: context.declareSecret(["upstream", "proxy"], proxy, checkUrl) },
+    noProxy: noProxy.map((host) => host.toLowerCase().replace(/^\./, "*.")),
+    ca,
+  };
+}

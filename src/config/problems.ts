@@ -1,0 +1,73 @@
+import { BulkheadError, EXIT } from "../lib/errors.ts";
+
+export type Path = readonly (string | number)[];
+
+export interface Problem {
+  file: string;
+  line: number;
+  column: number;
+  /** Such as `triggers.review.allow.network[0]`. */
+  path: string;
+  /** The cause and the fix. */
+  message: string;
+}
+
+export class ConfigError extends BulkheadError {
+  constructor(readonly problems: readonly Problem[]) {
+    super("config_invalid", problems.map(formatProblem).join("\n"), EXIT.usage);
+  }
+}
+
+export function formatProblem({ file, line, column, path, message }: Problem): string {
+  return `${file}:${line}:${column}: ${path === "" ? "" : `${path}: `}${message}`;
+}
+
+export function formatPath(path: Path): string {
+  return path
+    .map((key, index) => (typeof key === "number" ? `[${key}]` : index === 0 ? key : `.${key}`))
+    .join("");
+}
+
+/** Gathers all that is wrong with one file, so that it can be told at once. */
+export class Problems {
+  readonly errors: Problem[] = [];
+  readonly warnings: Problem[] = [];
+  readonly #dropped: Path[] = [];
+
+  constructor(
+    readonly file: string,
+    readonly locate: (path: Path) => { line: number; column: number },
+  ) {}
+
+  error(path: Path, message: string): void {
+    this.#add(this.errors, path, message);
+  }
+
+  warn(path: Path, message: string): void {
+    this.#add(this.warnings, path, message);
+  }
+
+  /** Notes that a faulty value was left out, so that the rest of the file can still be checked. */
+  drop(path: Path): void {
+    this.#dropped.push(path);
+  }
+
+  /** An error about something absent, unless it is absent only because it was dropped. */
+  missing(wanted: Path, path: Path, message: string): void {
+    const wasDropped = this.#dropped.some((dropped) => dropped.every((key, index) => key === wanted[index]));
+    if (!wasDropped) this.error(path, message);
+  }
+
+  droppedUnder(path: Path): boolean {
+    return this.#dropped.some((dropped) => path.every((key, index) => key === dropped[index]));
+  }
+
+  throwIfAny(): void {
+    if (this.errors.length > 0) throw new ConfigError(this.errors.toSorted((a, b) => a.line - b.line));
+  }
+
+  #add(problems: Problem[], path: Path, message: string): void {
+    const problem = { file: this.file, ...this.locate(path), path: formatPath(path), message };
+    if (!problems.some((other) => formatProblem(other) === formatProblem(problem))) problems.push(problem);
+  }
+}

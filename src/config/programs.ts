@@ -1,0 +1,153 @@
+import { execFileSync } from "node:child_process";
+import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { findExecutable, isExecutableFile, isWithin, realPath, searchFolders } from "../lib/paths.ts";
+import { fail, ok, type Result } from "../lib/result.ts";
+import { quote } from "../lib/text.ts";
+import type { GitInstall } from "../policy/commands/git-helpers.ts";
+import type { Program } from "../policy/commands/rule.ts";
+import {
+  HOST_PREFIX,
+  LINKED_BIN,
+  mountPointFor,
+  pathInside,
+  SYSTEM_PATH,
+  WRITABLE_FOLDERS,
+} from "../sandbox/layout.ts";
+import type { Installs } from "./config.ts";
+import type { ConfigContext } from "./context.ts";
+
+export interface FoundProgram {
+  program: Program;
+  /** The path by which a turn starts it. */
+  path: string;
+}
+
+/** Finds programs on the host, and gathers the mounts and links that make them visible in a turn. */
+export class ProgramFinder {
+  readonly installs: Installs;
+
+  constructor(
+    private readonly context: Pick<ConfigContext, "env" | "resolve">,
+    base: Installs = { mounts: [], links: {} },
+    /** The `bin` folders of an agent's mounts, on the host. */
+    private readonly binFolders: readonly string[] = [],
+  ) {
+    this.installs = structuredClone(base);
+  }
+
+  /** System folders come before the host's PATH, whose shims rarely work outside a home folder. */
+  locate(word: string, prefer: "system" | "path" = "system"): Result<string> {
+    if (word.includes("/")) {
+      const path = this.context.resolve(word);
+      if (isExecutableFile(path)) return ok(path);
+      if (existsSync(path)) return fail(`${path} is not an executable file. Run \`chmod +x\` on it.`);
+      const written = WRITABLE_FOLDERS.some((folder) => isWithin(word, folder)) || word.startsWith("./");
+      return fail(
+        `${path} does not exist.${written ? ' A program inside the turn\'s own folders needs the rule "**".' : " Correct the path."}`,
+      );
+    }
+    const [system, path] = [[...this.binFolders, ...SYSTEM_PATH], searchFolders(this.context.env.PATH)];
+    const found = findExecutable(word, prefer === "system" ? [...system, ...path] : [...path, ...system]);
+    return found
+      ? ok(found)
+      : fail(`The program ${quote(word)} is not on this machine's PATH. Install it, or give its full path.`);
+  }
+
+  find(word: string): Result<FoundProgram> {
+    const located = this.locate(word);
+    return located.ok ? this.describe(located.value) : located;
+  }
+
+  /** Makes a program on the host visible in the turn, under the name that it was found by. */
+  describe(located: string, depth = 0): Result<FoundProgram> {
+    const [name, real] = [basename(located), realPath(located)];
+    const shebang = readShebang(real);
+    // A script in node_modules needs the packages around it.
+    const packages = shebang && /^.*?\/node_modules(?=\/)/.exec(real)?.[0];
+    const file = this.expose(real, packages ?? real);
+
+    const spellings = [dirname(located), ...this.binFolders, ...SYSTEM_PATH]
+      .map((folder) => join(folder, name))
+      .filter((path) => realPath(path) === real)
+      .flatMap((path) => pathInside(path, this.installs.mounts) ?? []);
+    const onPath = findExecutable(name, [...this.binFolders, ...SYSTEM_PATH]);
+    const needsLink = file !== real || onPath === undefined || realPath(onPath) !== real;
+    if (needsLink) this.installs.links[name] ??= file;
+    const linked = this.installs.links[name] === file ? [join(LINKED_BIN, name)] : [];
+
+    if (!shebang) return ok({ program: { file, names: [name] }, path: file });
+    const script: Program["script"] = { paths: [...new Set([file, ...linked, ...spellings])] };
+    const [launcher = "", ...words] = shebang;
+    if (launcher.endsWith("\r") || words.at(-1)?.endsWith("\r")) {
+      return fail(`${real} has Windows line endings, so its #! line cannot work. Save it with LF.`);
+    }
+    if (basename(launcher) === "env" && depth < 2) {
+      const [interpreter = "", ...options] = words[0] === "-S" ? words.slice(1) : words;
+      const path = this.locate(interpreter);
+      const found = path.ok ? this.describe(path.value, depth + 1) : path;
+      if (!found.ok) return fail(`${real} is a script. ${found.reason}`);
+      script.interpreter = { file: found.value.program.file, name: basename(interpreter), options };
+    } else if (pathInside(launcher, this.installs.mounts) !== launcher) {
+      return fail(
+        `${real} is run by ${launcher}, which a turn cannot see. Add its install folder to the agent's \`mounts\`.`,
+      );
+    }
+    return ok({ program: { file, names: [name], script }, path: file });
+  }
+
+  /** Mounts `source` unless `path`, which lies in it, is visible already. Returns the path inside the turn. */
+  expose(path: string, source: string = path): string {
+    const visible = pathInside(path, this.installs.mounts);
+    if (visible !== undefined) return visible;
+    this.installs.mounts.push({ source, target: HOST_PREFIX + source });
+    return HOST_PREFIX + path;
+  }
+
+  mountFolder(folder: string): string {
+    const target = mountPointFor(folder);
+    this.installs.mounts.push({ source: folder, target });
+    return target;
+  }
+
+  /** The shells always start: whatever they start is checked in turn. */
+  shells(): Program[] {
+    return ["/bin/sh", "/bin/bash"].filter(isExecutableFile).map((path) => {
+      const file = realPath(path);
+      const names = [basename(path), ...(/sh$/.test(file) ? ["sh", basename(file)] : [])];
+      return { file, names: [...new Set(names)].flatMap((name) => [name, `-${name}`]) };
+    });
+  }
+
+  git(): GitInstall | undefined {
+    const git = this.locate("git");
+    if (!git.ok) return undefined;
+    const prefix = dirname(dirname(realPath(git.value)));
+    const usual = ["lib/git-core", "libexec/git-core"].map((folder) => join(prefix, folder)).find(existsSync);
+    const execPath = usual ?? execFileSync(git.value, ["--exec-path"], { env: {}, encoding: "utf8" }).trim();
+    const inside = (paths: string[]): string[] => [
+      ...new Set(
+        paths.filter(existsSync).flatMap((path) => pathInside(realPath(path), this.installs.mounts) ?? []),
+      ),
+    ];
+    return {
+      binaries: inside([git.value, join(execPath, "git")]),
+      remoteHttp: inside(["git-remote-http", "git-remote-https"].map((name) => join(execPath, name))),
+    };
+  }
+}
+
+function readShebang(file: string): string[] | undefined {
+  const start = Buffer.alloc(256);
+  try {
+    const descriptor = openSync(file, "r");
+    readSync(descriptor, start);
+    closeSync(descriptor);
+  } catch {
+    return undefined; // an interpreter could not read it either
+  }
+  return /^#!([^\n\0]*)/
+    .exec(start.toString())?.[1]
+    ?.split(/[ \t]+/)
+    .filter(Boolean);
+}

@@ -1,0 +1,183 @@
+import { gitHelperRules } from "../policy/commands/git-helpers.ts";
+import { allowsOwnCode } from "../policy/commands/interpreters.ts";
+import { type CommandRule, literalWords, parseCommandWords, type Program } from "../policy/commands/rule.ts";
+import type { ModelAccess } from "../policy/model.ts";
+import { type NetworkRule, parseRequestPattern } from "../policy/network/rule.ts";
+import { parseUrl } from "../policy/network/target.ts";
+import type { Rules } from "../policy/policy.ts";
+import type { Rule } from "../policy/rule.ts";
+import { objectShape, placeholdersInShape, type ShapeInput } from "../policy/shape.ts";
+import { placeholdersIn } from "../policy/template.ts";
+import { RUNTIMES } from "../runtimes/index.ts";
+import type { AgentProgram } from "./agent.ts";
+import type { Agent } from "./config.ts";
+import type { TriggerNames } from "./context.ts";
+import { formatPath, type Path, type Problems } from "./problems.ts";
+import type { ProgramFinder } from "./programs.ts";
+import type { AllowInput, CommandRuleInput, NetworkRuleInput } from "./schema/allow.ts";
+
+export interface RuleContext {
+  problems: Problems;
+  names: TriggerNames;
+  finder: ProgramFinder;
+}
+
+/** An `allow` block and its place. A preset's place has no lines under it, so its rules point at the preset. */
+export interface AllowBlock {
+  at: Path;
+  allow: AllowInput;
+}
+
+export function compileRules(
+  context: RuleContext,
+  blocks: readonly AllowBlock[],
+  agent: Agent | undefined,
+): Rules {
+  const commands = blocks.flatMap(({ at, allow }) =>
+    allow.commands.flatMap(
+      (rule, index) => compileCommandRule(context, [...at, "commands", index], rule) ?? [],
+    ),
+  );
+  const network = blocks.flatMap(({ at, allow }) =>
+    allow.network.flatMap(
+      (rule, index) => compileNetworkRule(context, [...at, "network", index], rule) ?? [],
+    ),
+  );
+  const tools = [...new Set(blocks.flatMap(({ allow }) => allow.tools))];
+  const git = commands.some(({ program }) => program?.names?.includes("git"))
+    ? context.finder.git()
+    : undefined;
+  const builtIn = [
+    ...context.finder.shells().map((shell) => builtInRule("a shell", shell)),
+    ...(agent ? agentRules(agent, RUNTIMES[agent.runtime].cli !== undefined) : []),
+    ...(git ? gitHelperRules(commands, git) : []),
+  ];
+  const provider = blocks.flatMap(({ allow }) => allow.provider_tools);
+  return { tools, commands, builtIn, network, model: agent && modelAccess(agent, tools, provider) };
+}
+
+export function builtInRule(
+  text: string,
+  program: Program,
+  words: CommandRule["words"] = ["rest"],
+): CommandRule {
+  return { id: "built-in", text, program, words };
+}
+
+/** An agent CLI restarts itself in many roles. A plain command gets its own argv and no other. */
+export function agentRules({ program, argv, helpers }: AgentProgram, isCli: boolean): CommandRule[] {
+  return [
+    builtInRule("the agent itself", program, isCli ? ["rest"] : literalWords(argv.slice(1))),
+    ...helpers.map((helper) => builtInRule("the agent's own helper", helper)),
+  ];
+}
+
+/** The fields that every rule has. */
+export function ruleAt(
+  problems: Problems,
+  at: Path,
+  text: string,
+  input: Omit<CommandRuleInput, "run">,
+): Rule {
+  return { id: formatPath(at), text: text.trim(), line: problems.locate(at).line, max: input.max };
+}
+
+function compileCommandRule(
+  { problems, names, finder }: RuleContext,
+  at: Path,
+  given: string | CommandRuleInput,
+): CommandRule | undefined {
+  const input = typeof given === "string" ? { run: given } : given;
+  names.checkTemplate(at, input.run);
+  const parsed = parseCommandWords(input.run);
+  if (!parsed.ok) return void problems.error(at, parsed.reason);
+  const [first, ...words] = parsed.value;
+  if (first === "one" || (typeof first === "object" && placeholdersIn(first.text).length > 0)) {
+    return void problems.error(
+      at,
+      'A rule starts with a program\'s name. For any program at all, write "**".',
+    );
+  }
+  const found = typeof first === "object" ? finder.find(first.text) : undefined;
+  if (found && !found.ok) return void problems.error(at, found.reason);
+
+  const rule = { ...ruleAt(problems, at, input.run, input), program: found?.value.program, words };
+  if (allowsOwnCode(rule)) {
+    const what = rule.program ? "an interpreter" : "any program";
+    problems.warn(
+      at,
+      `This rule allows ${what}, so the agent can run code that no command rule sees. The sandbox and the network rules still hold.`,
+    );
+  }
+  return rule;
+}
+
+export function compileNetworkRule(
+  { problems, names }: Omit<RuleContext, "finder">,
+  at: Path,
+  given: string | NetworkRuleInput,
+): NetworkRule | undefined {
+  const input: NetworkRuleInput = typeof given === "string" ? { request: given } : given;
+  names.checkTemplate(at, input.request);
+  names.checkSecret([...at, "secret"], input.secret);
+  const parsed = parseRequestPattern(input.request);
+  if (!parsed.ok) return void problems.error(at, parsed.reason);
+  const { pairs, ...pattern } = parsed.value;
+
+  const listed = Object.entries(input.query ?? {}).map(([key, values]): [string, ShapeInput] => [
+    key,
+    values.includes("*") ? "*" : values,
+  ]);
+  const query =
+    input.query || pairs.length > 0 ? objectShape(Object.fromEntries([...pairs, ...listed])) : undefined;
+  const json = input.json && objectShape(input.json);
+  if (query) names.checkPlaceholders([...at, "query"], placeholdersInShape(query));
+  if (json) names.checkPlaceholders([...at, "json"], placeholdersInShape(json));
+
+  if (json && pattern.methods.every((method) => method === "GET" || method === "HEAD")) {
+    problems.error([...at, "json"], "A GET or HEAD request has no body. Use `query`, or another method.");
+  }
+  if (input.as !== undefined && input.secret === undefined) {
+    problems.missing(
+      [...at, "secret"],
+      [...at, "as"],
+      "`as` says how a secret is sent. Name one in `secret`.",
+    );
+  }
+  if (input.secret !== undefined && pattern.host === "*") {
+    problems.error(at, "This would send the secret to any host, the attacker's too. Name the host.");
+  } else if (input.secret !== undefined && !pattern.exactHost) {
+    problems.warn(at, "The secret goes to every host that this pattern matches. Name the host exactly.");
+  } else if (
+    input.secret !== undefined &&
+    pattern.scheme === "http" &&
+    !/^(localhost|127\.[\d.]+|::1)$/.test(pattern.host)
+  ) {
+    problems.warn(at, "The secret crosses the network unencrypted. Use https.");
+  }
+  const secret = input.secret === undefined ? undefined : { name: input.secret, as: input.as?.toLowerCase() };
+  return { ...ruleAt(problems, at, input.request, input), ...pattern, query, json, secret };
+}
+
+function modelAccess(
+  { model, runtime }: Agent,
+  tools: Rules["tools"],
+  provider: AllowInput["provider_tools"],
+): ModelAccess | undefined {
+  const target = model && parseUrl(model.url);
+  if (!model || !target?.ok) return undefined;
+  const { scheme, host, port, segments } = target.value;
+  return {
+    id: "model",
+    text: `inference at ${model.url}`,
+    origin: { scheme, host, port },
+    basePath: segments.flatMap((segment) => (segment === "" ? [] : `/${segment}`)).join(""),
+    rules: {
+      models: model.allowed,
+      tools: RUNTIMES[runtime].declaredTools(tools),
+      provider: [
+        ...new Set([...provider, ...(tools.includes("WebSearch") ? (["web_search"] as const) : [])]),
+      ],
+    },
+  };
+}

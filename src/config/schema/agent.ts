@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { RUNTIME_NAMES } from "../../runtimes/index.ts";
+import { argv, block, filledText, name, secretSource } from "./fields.ts";
+
+const model = block({
+  key: secretSource.optional().describe("The provider's key. The turn gets a decoy."),
+  name: filledText
+    .optional()
+    .describe("The model. When it is set, no other can be called but those in `also`."),
+  also: z.array(filledText).default([]).describe("Other models that the turn may call."),
+  url: filledText.optional().describe("The API's base URL, for a gateway or a local model."),
+});
+
+export const agentSchema = block({
+  runtime: z.enum(RUNTIME_NAMES).describe("What runs."),
+  binary: filledText.optional().describe("The runtime's program. By default it is found on PATH."),
+  command: argv
+    .optional()
+    .describe("For `command`: the program and its arguments. Prompt on stdin, reply on stdout."),
+  instructions: filledText.optional().describe("A file of standing instructions."),
+  owner: name.optional().describe("Who answers for this agent."),
+  model: model.optional(),
+  mounts: z
+    .array(filledText)
+    .default([])
+    .describe("Host folders that turns see read-only, such as a toolchain. Each one's bin/ is on PATH."),
+});
+
+export type AgentInput = z.output<typeof agentSchema>;

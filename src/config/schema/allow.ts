@@ -1,0 +1,49 @@
+import { z } from "zod";
+import { PROVIDER_FEATURES } from "../../brokers/model/rules.ts";
+import { TOOL_NAMES } from "../../policy/tools.ts";
+import { block, count, filledText, oneOrMany, shape, text, variableName } from "./fields.ts";
+
+/** The keys that every kind of rule has. */
+export const ruleKeys = {
+  max: count().optional().describe("How often a turn may use this rule."),
+};
+
+const commandRule = block({
+  run: filledText.describe(
+    "A program and its arguments: * is one argument that is not an option, ** is any rest.",
+  ),
+  ...ruleKeys,
+});
+
+const networkRule = block({
+  request: filledText.describe("A method and a URL: * is one segment, ** is any rest."),
+  secret: variableName.optional().describe("One of the trigger's secrets, which the broker adds."),
+  as: z
+    .string()
+    .regex(/^(bearer|basic|token|header:[A-Za-z0-9-]+)$/i, "Use bearer, basic, token or header:NAME.")
+    .optional()
+    .describe("How the secret is sent: bearer (default), basic, token or header:NAME."),
+  query: z.record(z.string(), oneOrMany(text)).optional().describe('The only query keys. "*" is any value.'),
+  json: z.record(z.string(), shape).optional().describe('The only keys of the JSON body. "*" is any value.'),
+  ...ruleKeys,
+});
+
+export const allowSchema = block({
+  tools: z.array(z.enum(TOOL_NAMES)).default([]).describe("The agent CLI's own tools."),
+  provider_tools: z
+    .array(z.enum(PROVIDER_FEATURES))
+    .default([])
+    .describe("What the model provider may do for the turn."),
+  commands: z
+    .array(z.union([filledText, commandRule]))
+    .default([])
+    .describe("The programs that may start."),
+  network: z
+    .array(z.union([filledText, networkRule]))
+    .default([])
+    .describe("The requests that may leave."),
+});
+
+export type AllowInput = z.output<typeof allowSchema>;
+export type CommandRuleInput = z.output<typeof commandRule>;
+export type NetworkRuleInput = z.output<typeof networkRule>;

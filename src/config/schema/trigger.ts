@@ -1,0 +1,102 @@
+import { z } from "zod";
+import { schemeSettingsShape } from "../../sources/webhook/settings.ts";
+import { allowSchema } from "./allow.ts";
+import {
+  block,
+  count,
+  duration,
+  filledText,
+  money,
+  name,
+  oneOrMany,
+  secretSource,
+  secretSourceKeys,
+  size,
+  text,
+  variableName,
+} from "./fields.ts";
+
+const webhook = block({
+  ...schemeSettingsShape,
+  secret: oneOrMany(secretSource).describe("The signing secret, or a list of them while one is rotated."),
+  window: duration(1000)
+    .optional()
+    .describe("How far a signed time may be from now, either way. Default: 5m."),
+});
+
+const values = oneOrMany(z.union([text, z.null().transform(String)]));
+
+const scopeField = block({
+  from: filledText.describe("A dotted path into the payload, such as pull_request.number."),
+  type: z.enum(["string", "integer"]).default("string"),
+  pattern: filledText.optional().describe("A regular expression that the whole value must match."),
+  one_of: oneOrMany(text).optional(),
+  optional: z.boolean().default(false).describe("When the value is absent, rules that use it allow nothing."),
+});
+
+const scopeName = z
+  .string()
+  .regex(/^[a-z][a-z0-9_]{0,31}$/, "A scope's name has up to 32 lower-case letters, digits and _.");
+
+const checkout = block({
+  url: filledText.describe("The repository, over HTTP or HTTPS."),
+  ref: filledText.describe("The ref to fetch, such as refs/pull/{{pr}}/head."),
+  commit: filledText.optional().describe("The exact commit. The turn fails if the ref does not hold it."),
+  base: filledText.optional().describe("A branch to fetch too, to compare against."),
+  secret: variableName.optional().describe("One of the trigger's secrets, sent as Basic."),
+});
+
+const caps = {
+  tokens: count().optional().describe("Model tokens, in and out."),
+  model_calls: count().optional(),
+  spend: money.optional().describe("US dollars, at the rates under `prices`."),
+};
+
+const limits = block({
+  time: duration(100).prefault("10m"),
+  memory: size(16e6, 1e12).prefault("2GB"),
+  processes: count(4, 100_000).prefault(512).describe("Processes and threads."),
+  disk: size(1e6, 1e12).prefault("1GB").describe("All writable folders together. They are held in memory."),
+  output: size(1000, 256e6).prefault("16MB").describe("What the agent prints."),
+  actions: count(10, 10_000_000)
+    .prefault(100_000)
+    .describe("Entries on the record: programs, requests, events."),
+  ...caps,
+  daily: block(caps).default({}).describe("Caps on all turns of this trigger in one UTC day."),
+});
+
+export const triggerSchema = block({
+  agent: name,
+  webhook: webhook.optional().describe("Start a turn for each signed POST to /hooks/TRIGGER."),
+  when: z
+    .record(z.string(), z.union([values, block({ not: values })]))
+    .default({})
+    .describe("Payload paths, and the values that they must have. Other events are ignored."),
+  scope: z
+    .record(scopeName, scopeField)
+    .default({})
+    .describe("Values pinned from the event, for use as {{name}}."),
+  conversation: filledText
+    .optional()
+    .describe("Turns with the same value run in order and share a transcript."),
+  prompt: filledText
+    .optional()
+    .describe("May use {{scope}} values, and {{payload.path}}, which is marked untrusted."),
+  checkout: checkout.optional(),
+  env: z.record(variableName, text).default({}),
+  secrets: z
+    .record(
+      variableName,
+      block({
+        ...secretSourceKeys,
+        expose: z.boolean().default(false).describe("Hand the turn the real value, in place of a decoy."),
+      }),
+    )
+    .default({}),
+  allow: allowSchema.prefault({}),
+  limits: limits.prefault({}),
+});
+
+export type TriggerInput = z.output<typeof triggerSchema>;
+export type Limits = z.output<typeof limits>;
+export type Caps = Limits["daily"];

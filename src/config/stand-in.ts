@@ -1,0 +1,28 @@
+import { resolve } from "node:path";
+import { UsageError } from "../lib/errors.ts";
+import { HOST_PREFIX } from "../sandbox/layout.ts";
+import { findCommand } from "./agent.ts";
+import type { Trigger } from "./config.ts";
+import { ProgramFinder } from "./programs.ts";
+import { agentRules } from "./rules.ts";
+
+/** The trigger with a command in its agent's place. The command starts as the agent would; all else is the same. */
+export function withCommand(
+  trigger: Trigger,
+  command: readonly string[],
+  env: NodeJS.ProcessEnv = process.env,
+): Trigger {
+  const here = { env, resolve: (path: string) => resolve(path) };
+  const binFolders = trigger.agent.binFolders.map((folder) =>
+    folder.startsWith(HOST_PREFIX) ? folder.slice(HOST_PREFIX.length) : folder,
+  );
+  const finder = new ProgramFinder(here, trigger.installs, binFolders);
+  const found = findCommand(here, finder, command);
+  if (!found.ok) throw new UsageError(found.reason);
+  return {
+    ...trigger,
+    agent: { ...trigger.agent, ...found.value, runtime: "command", instructions: undefined },
+    rules: { ...trigger.rules, builtIn: [...trigger.rules.builtIn, ...agentRules(found.value, false)] },
+    installs: finder.installs,
+  };
+}

@@ -1,0 +1,194 @@
+import { messageOf } from "../lib/errors.ts";
+import { suggest } from "../lib/text.ts";
+import { LOADER_VARIABLE } from "../policy/commands/exec.ts";
+import { type ScopeField, wholeMatch } from "../policy/scope.ts";
+import { checkSchemeSettings, checkSigningSecret, describeScheme } from "../sources/webhook/settings.ts";
+import { checkHeaderValue, finderFor } from "./agent.ts";
+import { compileCheckout } from "./checkout.ts";
+import type { Agent, Trigger } from "./config.ts";
+import { type ConfigContext, TriggerNames } from "./context.ts";
+import type { Path, Problems } from "./problems.ts";
+import { compileRules } from "./rules.ts";
+import type { TriggerInput } from "./schema/trigger.ts";
+
+const DEFAULT_WINDOW_MS = 5 * 60_000;
+const RESERVED_VARIABLE = /^(BULKHEAD_.*|HOME|PATH|(https?|all)_proxy)$/i;
+const RESERVED_SCOPE = ["turn", "payload"];
+
+export function compileTrigger(
+  context: ConfigContext,
+  name: string,
+  input: TriggerInput,
+  agents: ReadonlyMap<string, Agent>,
+): Trigger | undefined {
+  const { problems } = context;
+  const at = ["triggers", name];
+  const agent = agents.get(input.agent);
+  if (!agent) {
+    problems.missing(
+      ["agents", input.agent],
+      [...at, "agent"],
+      `No agent is named "${input.agent}". ${suggest(input.agent, [...agents.keys()])}`,
+    );
+  }
+
+  const names = new TriggerNames(problems, at, Object.keys(input.scope), Object.keys(input.secrets));
+  const finder = finderFor(context, context.input.agents[input.agent], agent);
+  const ruleContext = { problems, names, finder };
+  const rules = compileRules(ruleContext, [{ at: [...at, "allow"], allow: input.allow }], agent);
+  const checkout = input.checkout && compileCheckout(ruleContext, [...at, "checkout"], input.checkout);
+
+  names.checkTemplate([...at, "conversation"], input.conversation ?? "");
+  names.checkTemplate([...at, "prompt"], input.prompt ?? "", (placeholder) =>
+    /^payload(\.|$)/.test(placeholder),
+  );
+  checkVariables(problems, names, input);
+  if (agent) checkCaps(context, [...at, "limits"], input, agent);
+
+  const inHeaders = new Set(
+    [...rules.network, ...(checkout?.rules.network ?? [])].map((rule) => rule.secret?.name),
+  );
+  const secrets = Object.entries(input.secrets).map(([variable, secret]) => {
+    const path = [...at, "secrets", variable];
+    if (secret.expose) {
+      problems.warn(
+        path,
+        "The turn really holds this secret, so an injection can use or leak it. Prefer a network rule with `secret`.",
+      );
+    }
+    const id = context.declareSecret(path, secret, inHeaders.has(variable) ? checkHeaderValue : undefined);
+    return [variable, { id, expose: secret.expose }] as const;
+  });
+
+  const trigger = {
+    name,
+    webhook: input.webhook && compileWebhook(context, [...at, "webhook"], input.webhook),
+    when: Object.entries(input.when).map(([path, wanted]) =>
+      Array.isArray(wanted)
+        ? { path, values: wanted, negated: false }
+        : { path, values: wanted.not, negated: true },
+    ),
+    scope: Object.entries(input.scope).map(([field, given]) =>
+      compileScopeField(problems, [...at, "scope", field], field, given),
+    ),
+    conversation: input.conversation,
+    prompt: input.prompt,
+    checkout,
+    env: input.env,
+    secrets: new Map(secrets),
+    rules,
+    installs: finder.installs,
+    limits: input.limits,
+  };
+  return agent && { ...trigger, agent };
+}
+
+function compileWebhook(
+  context: ConfigContext,
+  at: Path,
+  input: NonNullable<TriggerInput["webhook"]>,
+): Trigger["webhook"] {
+  const { secret, window, ...settings } = input;
+  for (const { key, message } of checkSchemeSettings(settings, window !== undefined)) {
+    context.problems.error([...at, ...key.split(".")], message);
+  }
+  if (!describeScheme(settings).signsBody) {
+    context.problems.warn(
+      at,
+      "This sender signs nothing: whoever sees one request can forge any event. Use a signature if it offers one.",
+    );
+  }
+  const secrets = secret.map((source, index) =>
+    context.declareSecret([...at, "secret", ...(secret.length > 1 ? [index] : [])], source, (value) =>
+      checkSigningSecret(settings, value),
+    ),
+  );
+  return { settings, secrets, windowMs: window ?? DEFAULT_WINDOW_MS };
+}
+
+function compileScopeField(
+  problems: Problems,
+  at: Path,
+  name: string,
+  input: TriggerInput["scope"][string],
+): ScopeField {
+  if (RESERVED_SCOPE.includes(name))
+    problems.error(at, `Bulkhead itself uses the name "${name}". Choose another.`);
+  if (!/^[^.\s[\]{}$]+(\.[^.\s[\]{}]+)*$/.test(input.from)) {
+    problems.error(
+      [...at, "from"],
+      "Write a plain dotted path, such as pull_request.number or commits.0.id.",
+    );
+  }
+  try {
+    if (input.pattern !== undefined) wholeMatch(input.pattern);
+  } catch (error) {
+    problems.error([...at, "pattern"], `${messageOf(error)}. Correct the pattern.`);
+  }
+  return {
+    name,
+    from: input.from,
+    type: input.type,
+    pattern: input.pattern,
+    oneOf: input.one_of,
+    optional: input.optional,
+  };
+}
+
+function checkVariables(problems: Problems, names: TriggerNames, input: TriggerInput): void {
+  for (const section of ["env", "secrets"] as const) {
+    for (const variable of Object.keys(input[section])) {
+      const path = [...names.at, section, variable];
+      if (RESERVED_VARIABLE.test(variable))
+        problems.error(path, "Bulkhead sets this variable itself. Choose another name.");
+      if (LOADER_VARIABLE.test(variable))
+        problems.error(path, "No program starts with this variable set, as it can load code. Remove it.");
+    }
+  }
+  for (const [variable, value] of Object.entries(input.env)) {
+    const path = [...names.at, "env", variable];
+    names.checkTemplate(path, value);
+    if (Object.hasOwn(input.secrets, variable)) problems.error(path, "A secret has this name too. Keep one.");
+    if (/^\$\{?\w+\}?$/.test(value)) {
+      problems.warn(
+        path,
+        "The host's variables are not expanded: the turn gets this very text. For a token, use `secrets`.",
+      );
+    }
+  }
+}
+
+function checkCaps(
+  { problems, input: file }: ConfigContext,
+  at: Path,
+  { limits }: TriggerInput,
+  agent: Agent,
+): void {
+  for (const [path, caps] of [
+    [at, limits],
+    [[...at, "daily"], limits.daily],
+  ] as const) {
+    const key = (["tokens", "model_calls", "spend"] as const).find((cap) => caps[cap] !== undefined);
+    if (key && !agent.model) {
+      problems.missing(
+        ["agents", agent.name, "model"],
+        [...path, key],
+        `The agent "${agent.name}" has no \`model\`, so nothing would be counted. Give it one, or remove the cap.`,
+      );
+    }
+    if (caps.spend === undefined || !agent.model) continue;
+    if (!agent.model.allowed) {
+      problems.error(
+        [...path, "spend"],
+        `A spend cap needs a known price. Set \`model.name\` on "${agent.name}", and its rates under \`prices\`.`,
+      );
+    }
+    for (const model of (agent.model.allowed ?? []).filter((one) => !Object.hasOwn(file.prices, one))) {
+      problems.missing(
+        ["prices", model],
+        [...path, "spend"],
+        `A spend cap needs a known price. Add \`${model}: { input: ..., output: ... }\` under \`prices\`.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,48 @@
+import { execKind } from "./commands/exec.ts";
+import { modelKind } from "./model.ts";
+import { requestKind } from "./network/request.ts";
+import type { Policy } from "./policy.ts";
+import { type ActionKind, type Description, type Refusal, refuse, type Rule } from "./rule.ts";
+import { unfitKind } from "./unfit.ts";
+
+/** Every kind of action that a turn can attempt. */
+const KINDS = {
+  exec: execKind,
+  request: requestKind,
+  model: modelKind,
+  unfit: unfitKind,
+};
+
+type Kinds = typeof KINDS;
+export type Action = Parameters<Kinds[keyof Kinds]["describe"]>[0];
+export type RuleFor<A extends Action> = Exclude<ReturnType<Kinds[A["kind"]]["match"]>, Refusal>[number];
+
+export type Verdict<R extends Rule = Rule> = { kind: "allow"; rule: R } | Refusal;
+
+/** How often each rule, by id, has been used in the turn. */
+export type Uses = ReadonlyMap<string, number>;
+
+/** The one decision behind every broker and the warden. Rules only allow, so none can shadow another. */
+export function decide<A extends Action>(
+  policy: Policy,
+  action: A,
+  uses: Uses = new Map(),
+): Verdict<RuleFor<A>> {
+  const matched = kindOf(action).match(policy, action);
+  if (!Array.isArray(matched)) return matched;
+  const open = matched.find((rule) => rule.max === undefined || (uses.get(rule.id) ?? 0) < rule.max);
+  if (open) return { kind: "allow", rule: open };
+  const spent = matched.map(
+    ({ text, max }) => `\`${text}\` may be used ${max === 1 ? "once" : `${max} times`}`,
+  );
+  return refuse("max_reached", `${spent.join(" and ")} in a turn, and this turn has done so.`);
+}
+
+export function describeAction(action: Action): Description {
+  return kindOf(action).describe(action);
+}
+
+function kindOf<A extends Action>(action: A): ActionKind<Policy, A, RuleFor<A> & Rule> {
+  // The table is keyed by `kind`, which the compiler cannot follow through a type parameter.
+  return KINDS[action.kind] as unknown as ActionKind<Policy, A, RuleFor<A> & Rule>;
+}

@@ -1,0 +1,133 @@
+import { clip, list, quote } from "../../lib/text.ts";
+import { type ActionKind, type Refusal, refuse } from "../rule.ts";
+import { describeShape, type ObjectShape, shapeMismatch } from "../shape.ts";
+import type { Body } from "./body.ts";
+import { canonicalKey, isIdentityKey, isOverrideHeader } from "./identity.ts";
+import { type NetworkRule, originMatches, pathMatches } from "./rule.ts";
+import { type Target, urlOf } from "./target.ts";
+
+export interface RequestAction {
+  kind: "request";
+  method: string;
+  target: Target;
+  headerNames: string[];
+  body: Body;
+  /** For the record. Absent when there is no body, or it is too large to hold. */
+  content?: { bytes: number; sha256: string; text?: string };
+}
+
+export interface NetworkPolicy {
+  network: NetworkRule[];
+}
+
+const NO_KEYS: ObjectShape = { kind: "object", keys: [] };
+const READING = ["GET", "HEAD", "OPTIONS"];
+
+export const requestKind: ActionKind<NetworkPolicy, RequestAction, NetworkRule> = {
+  match(policy, request) {
+    const { method, target } = request;
+    const sameOrigin = policy.network.filter((rule) => originMatches(rule, target));
+    const samePlace = sameOrigin.filter(
+      (rule) => rule.methods.includes(method) && pathMatches(rule.segments, target.segments),
+    );
+    if (samePlace.length === 0) {
+      const texts = (sameOrigin.length > 0 ? sameOrigin : policy.network).map(describeNetworkRule);
+      const instead = texts.length > 0 ? `Allowed: ${list(texts, 30)}.` : "This turn has no network rules.";
+      return refuse(
+        sameOrigin.length > 0 ? "request_not_allowed" : "host_not_allowed",
+        `${name(request)} is not allowed. ${instead}`,
+      );
+    }
+    const ambiguity = findAmbiguity(request);
+    if (ambiguity !== undefined)
+      return refuse("request_ambiguous", `${name(request)} is refused: ${ambiguity}.`);
+
+    const misses = samePlace.map((rule) => findMiss(rule, request));
+    const rules = samePlace.filter((_, index) => !misses[index]);
+    // A broad rule with no secret must not take the secret away from a narrow one.
+    if (rules.length > 0) return rules.sort((a, b) => Number(!a.secret) - Number(!b.secret));
+    return (
+      misses.find((miss) => miss !== undefined) ??
+      refuse("request_not_allowed", `${name(request)} is not allowed.`)
+    );
+  },
+
+  describe: ({ method, target, content }) => ({
+    summary: `${method} ${urlOf(target)}`,
+    writes: !READING.includes(method),
+    details: { method, url: urlOf(target), ...(content && { body: { ...content } }) },
+  }),
+};
+
+export function describeNetworkRule({ text, query, json, max }: NetworkRule): string {
+  const parts = [
+    query && !text.includes("?") && `query ${describeShape(query)}`,
+    json && `JSON body ${describeShape(json)}`,
+    max !== undefined && `at most ${max} ${max === 1 ? "time" : "times"}`,
+  ].filter(Boolean);
+  return `\`${text}\`${parts.length > 0 ? ` (${parts.join("; ")})` : ""}`;
+}
+
+function name({ method, target }: RequestAction): string {
+  return `${method} ${clip(urlOf(target), 200)}`;
+}
+
+function findAmbiguity({ method, headerNames, body }: RequestAction): string | undefined {
+  const header = headerNames.find(isOverrideHeader);
+  if (header !== undefined)
+    return `the header ${quote(header)} would change who asks, or for what. Leave it out`;
+  if (body.kind !== "none" && READING.includes(method)) return `a ${method} request must have no body`;
+  return body.kind === "unreadable" ? `its body ${body.reason}` : undefined;
+}
+
+function findMiss(rule: NetworkRule, request: RequestAction): Refusal | undefined {
+  const miss = (code: string, cause: string): Refusal =>
+    refuse(code, `${name(request)} is refused: ${cause}. Allowed: ${describeNetworkRule(rule)}.`);
+  const { target, body } = request;
+  const queryKeys = target.query.map(([key]) => key);
+  const bodyKeys = "keys" in body ? body.keys : [];
+
+  // Many servers merge query and body. So a rule that pins one leaves no way round through the other.
+  const query = rule.query ?? (rule.json && NO_KEYS);
+  const unchecked = [...(query ? [] : queryKeys), ...(rule.json ? [] : bodyKeys)];
+  const identity = unchecked.find(isIdentityKey);
+  if (identity !== undefined) {
+    return miss(
+      "credential_in_request",
+      `the key ${quote(identity)} carries a credential or an identity. Leave it out`,
+    );
+  }
+  if (query) {
+    if (new Set(queryKeys).size < queryKeys.length)
+      return miss("request_ambiguous", "its query repeats a key");
+    const mismatch = shapeMismatch(query, Object.fromEntries(target.query));
+    if (mismatch !== undefined) return miss("query_not_allowed", `in its query, ${mismatch}`);
+    const pinned = query.keys.filter(([, shape]) => shape.kind !== "any").map(([key]) => canonicalKey(key));
+    const shadow = unchecked.find((key) => pinned.includes(canonicalKey(key)));
+    if (shadow !== undefined)
+      return miss("request_ambiguous", `its body sets ${quote(shadow)}, which the query pins`);
+  }
+  if (rule.json) {
+    if (body.kind !== "json")
+      return miss("body_not_allowed", "its body must be JSON, with Content-Type: application/json");
+    const mismatch = shapeMismatch(rule.json, body.value);
+    if (mismatch !== undefined) return miss("body_not_allowed", `in its body, ${mismatch}`);
+  }
+  return escapesItsIssue(rule, request)
+    ? miss(
+        "request_ambiguous",
+        "Gitea finds a comment by its id alone, so this could change one on another issue",
+      )
+    : undefined;
+}
+
+/** Gitea ignores N in `issues/N/comments/ID`, so a rule that pins N but not the id pins nothing. */
+function escapesItsIssue(rule: NetworkRule, { method, target: { segments } }: RequestAction): boolean {
+  const at = segments.findIndex((_, index) =>
+    /^api\/v1\/repos\/[^/]+\/[^/]+\/issues\/[^/]+\/comments\/[^/]/.test(
+      segments.slice(index, index + 9).join("/"),
+    ),
+  );
+  if (at === -1 || READING.includes(method)) return false;
+  return typeof rule.segments[at + 6] === "object" && typeof rule.segments[at + 8] !== "object";
+}

@@ -1,0 +1,122 @@
+import { fail, ok, type Result } from "../../lib/result.ts";
+import { quote, suggest } from "../../lib/text.ts";
+import type { Rule } from "../rule.ts";
+import type { Scope } from "../scope.ts";
+import { bindShape, type ObjectShape } from "../shape.ts";
+import { fill, mapAll, placeholdersIn, replacePlaceholders } from "../template.ts";
+import { checkSegment, type Origin, parseOrigin, parseTarget, type Target } from "./target.ts";
+
+export const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
+
+/** `*`, `**`, or one exact segment, decoded. */
+export type Segment = "one" | "rest" | { text: string };
+
+export interface RequestPattern extends Origin {
+  methods: string[];
+  /** Whether the config names this very host. Only then may it be private or loopback. */
+  exactHost: boolean;
+  segments: Segment[];
+}
+
+export interface NetworkRule extends Rule, RequestPattern {
+  query?: ObjectShape;
+  json?: ObjectShape;
+  /** `as` is bearer, basic, token or header:NAME. Without it, git routes get basic and others bearer. */
+  secret?: { name: string; as?: string };
+}
+
+const EXAMPLE = "GET https://docs.example/**";
+
+/** Reads `METHOD URL`. A query in the URL is returned apart, for the caller to treat as `query`. */
+export function parseRequestPattern(rule: string): Result<RequestPattern & { pairs: Target["query"] }> {
+  const text = replacePlaceholders(rule.trim(), (name) => `{{${name}}}`);
+  const [, methodText, url] = /^([^:/]+?)\s+(\S+)$/.exec(text) ?? [];
+  if (methodText === undefined || url === undefined)
+    return fail(`Write a method and a URL, such as \`${EXAMPLE}\`.`);
+  const methods = methodText === "*" ? METHODS : methodText.toUpperCase().split(/\s*[,|]\s*/);
+  const unknown = methods.find((method) => !METHODS.includes(method));
+  if (unknown !== undefined) return fail(`${quote(unknown)} is not a method. ${suggest(unknown, METHODS)}`);
+
+  const [, scheme, authority = "", path = ""] = /^(https?):\/\/([^/?]*)(.*)$/i.exec(url) ?? [];
+  if (scheme === undefined) return fail(`The URL must start with https:// or http://, as in \`${EXAMPLE}\`.`);
+  if (authority.includes("@"))
+    return fail("The URL holds a login. Declare it under `secrets`, and name it in `secret`.");
+  const wildcard = /^\*(\.|:|$)/.test(authority);
+  const hostPattern = authority.replace(/:\d+$/, "");
+  const sample = replacePlaceholders(authority.replace(/^\*/, "x"), () => "x");
+  const origin = parseOrigin(scheme.toLowerCase() === "https" ? "https" : "http", sample);
+  if (!origin.ok || (authority.startsWith("*") && !wildcard) || /\{\{[^}]*\}\}(:\d+)?$/.test(authority)) {
+    return fail(
+      `${quote(authority)} is not a host. Write it like api.example, api.example:8443, *.example.com or *.`,
+    );
+  }
+  const exactHost = !wildcard && placeholdersIn(authority).length === 0;
+  const host = exactHost
+    ? origin.value.host
+    : hostPattern.replace(/\{\{.*?\}\}|[A-Z]/g, (part) => (part.length > 1 ? part : part.toLowerCase()));
+
+  const encoded = path.replace(/[^\x21-\x7e]+/g, (chars) =>
+    encodeURIComponent(Buffer.from(chars).toString()),
+  );
+  const target = parseTarget(origin.value, encoded.startsWith("/") ? encoded : `/${encoded}`);
+  if (!target.ok) return fail(`No request could match this URL: ${target.reason}.`);
+  const segments = parseSegments(target.value.segments);
+  if (!segments.ok) return segments;
+  return ok({
+    ...origin.value,
+    host,
+    exactHost,
+    methods,
+    segments: segments.value,
+    pairs: target.value.query,
+  });
+}
+
+function parseSegments(texts: readonly string[]): Result<Segment[]> {
+  const partial = texts.find((text) => text.includes("*") && text !== "*" && text !== "**");
+  if (partial !== undefined) {
+    return fail(
+      `${quote(partial)} has a * inside a segment. Use * for one whole segment, or ** for any rest.`,
+    );
+  }
+  if (texts.slice(0, -1).includes("**")) return fail("`**` means any rest, so it must come last.");
+  return ok(texts.map((text) => (text === "*" ? "one" : text === "**" ? "rest" : { text })));
+}
+
+export function bindNetworkRule(rule: NetworkRule, scope: Scope): NetworkRule | undefined {
+  // In a host, a value is one label: no dot of its own, and no star.
+  const inHost = placeholdersIn(rule.host).map((name) => String(scope[name]));
+  const host = inHost.every((value) => /^[a-z0-9-]+$/.test(value)) ? fill(rule.host, scope) : undefined;
+  const segments = mapAll(rule.segments, (segment): Segment | undefined => {
+    if (typeof segment === "string") return segment;
+    const text = fill(segment.text, scope);
+    // A slash is one segment or two, by the server; only the config itself may take that risk.
+    const addsSlash = text?.split("/").length !== segment.text.split("/").length;
+    return text === undefined || addsSlash || !checkSegment(text).ok ? undefined : { text };
+  });
+  const query = rule.query && bindShape(rule.query, scope);
+  const json = rule.json && bindShape(rule.json, scope);
+  if (host === undefined || !segments || (rule.query && !query) || (rule.json && !json)) return undefined;
+  return { ...rule, host, segments, query, json, text: fill(rule.text, scope) ?? rule.text };
+}
+
+export function hostMatches(pattern: string, host: string): boolean {
+  return pattern.startsWith("*") ? host.endsWith(pattern.slice(1)) : host === pattern;
+}
+
+export function originMatches(rule: Origin, origin: Origin): boolean {
+  return rule.scheme === origin.scheme && rule.port === origin.port && hostMatches(rule.host, origin.host);
+}
+
+// npm asks for a scoped package as `@scope%2fname`. Read as one segment or two, it stays under `**`.
+const NPM_PACKAGE = /^@[\w.-]+\/[\w.-]+$/;
+
+export function pathMatches(pattern: readonly Segment[], segments: readonly string[]): boolean {
+  if (pattern.at(-1) !== "rest" && segments.length !== pattern.length) return false;
+  return pattern.every((part, index) => {
+    const segment = segments[index];
+    if (part === "rest")
+      return segments.slice(index).every((text) => !text.includes("/") || NPM_PACKAGE.test(text));
+    return part === "one" ? Boolean(segment) && !segment?.includes("/") : segment === part.text;
+  });
+}

@@ -1,0 +1,42 @@
+import type { JsonObject } from "../lib/json.ts";
+
+/** What all rules have, whatever they allow. */
+export interface Rule {
+  /** Unique in its policy. Uses are counted under it. */
+  id: string;
+  /** As written, and with the scope filled in once it is bound. */
+  text: string;
+  /** In the config file. Built-in rules have none. */
+  line?: number;
+  /** Uses per turn. */
+  max?: number;
+}
+
+export interface Refusal {
+  kind: "refuse";
+  code: string;
+  /** Shown to the agent and put on the record: the cause, and what is allowed instead. */
+  reason: string;
+  /** An attempt that the agent CLI makes by itself on every run. It is recorded, but not counted. */
+  routine?: true;
+}
+
+export function refuse(code: string, reason: string): Refusal {
+  return { kind: "refuse", code, reason };
+}
+
+/** An action as the record shows it. */
+export interface Description {
+  /** One line. */
+  summary: string;
+  /** Whether it can change something outside the turn. If so, it is on disk before it happens. */
+  writes: boolean;
+  details?: JsonObject;
+}
+
+/** One kind of action: how a policy judges it, and how it is recorded. */
+export interface ActionKind<Policy, Action, Matched extends Rule> {
+  /** The rules that cover the action, best first and never none, or why there is none. */
+  match(policy: Policy, action: Action): Matched[] | Refusal;
+  describe(action: Action): Description;
+}

@@ -1,0 +1,93 @@
+const NOTHING = Buffer.alloc(0);
+const GRAM = 4;
+
+/**
+ * Finds many byte strings in one pass, at a cost that does not grow with their number. Every form
+ * is at least `stride + 3` bytes long, so looking at four bytes in each `stride` cannot miss one.
+ */
+export class FormIndex {
+  readonly #forms: Buffer[];
+  readonly #stride: number;
+  readonly #maybe = new Uint8Array(2 ** 16);
+  readonly #grams = new Map<number, { form: Buffer; offset: number }[]>();
+
+  constructor(forms: readonly string[]) {
+    this.#forms = forms.map((form) => Buffer.from(form));
+    this.#stride = Math.min(32, ...this.#forms.map((form) => form.length - GRAM + 1));
+    for (const form of this.#forms) {
+      for (let offset = 0; offset < this.#stride; offset++) {
+        const gram = form.readInt32LE(offset);
+        this.#maybe[slot(gram)] = 1;
+        this.#grams.set(gram, [...(this.#grams.get(gram) ?? []), { form, offset }]);
+      }
+    }
+  }
+
+  find(data: Buffer): [start: number, end: number][] {
+    const found: [number, number][] = [];
+    const view = new DataView(data.buffer, data.byteOffset, data.length);
+    for (let at = 0; this.#forms.length > 0 && at + GRAM <= data.length; at += this.#stride) {
+      const gram = view.getInt32(at, true);
+      if (!this.#maybe[slot(gram)]) continue;
+      for (const { form, offset } of this.#grams.get(gram) ?? []) {
+        const [start, end] = [at - offset, at - offset + form.length];
+        if (start >= 0 && end <= data.length && form.compare(data, start, end) === 0)
+          found.push([start, end]);
+      }
+    }
+    return found;
+  }
+
+  /** Where the longest tail that could begin a form starts. */
+  startOfPartial(data: Buffer): number {
+    let cut = data.length;
+    for (const form of this.#forms) {
+      for (let at = Math.max(0, data.length - form.length + 1); at < cut; at++) {
+        if (data[at] === form[0] && form.compare(data, at, data.length, 0, data.length - at) === 0) cut = at;
+      }
+    }
+    return cut;
+  }
+}
+
+function slot(gram: number): number {
+  return Math.imul(gram, 0x9e3779b1) >>> 16;
+}
+
+/**
+ * Overwrites secrets in a stream with asterisks, wherever its chunks end. The length stays the
+ * same. Only a tail that could begin a secret is held back, so a stream of events is not delayed.
+ */
+export class Scrubber {
+  #held: Buffer = NOTHING;
+  /** The parts of `#held` that belong to secrets already found. */
+  #heldSecrets: [start: number, end: number][] = [];
+  /** Whether any secret was overwritten. */
+  found = false;
+
+  constructor(private readonly index: FormIndex) {}
+
+  push(chunk: Buffer): Buffer {
+    const data = this.#held.length === 0 ? chunk : Buffer.concat([this.#held, chunk]);
+    return this.#release(data, this.index.startOfPartial(data));
+  }
+
+  end(): Buffer {
+    return this.#release(this.#held, this.#held.length);
+  }
+
+  whole(bytes: Buffer): Buffer {
+    return this.#release(bytes, bytes.length);
+  }
+
+  #release(data: Buffer, cut: number): Buffer {
+    const secrets = [...this.#heldSecrets, ...this.index.find(data).filter(([start]) => start < cut)];
+    this.#held = data.subarray(cut);
+    this.#heldSecrets = secrets.filter(([, end]) => end > cut).map(([, end]) => [0, end - cut]);
+    if (secrets.length === 0) return data.subarray(0, cut);
+    this.found = true;
+    const clean = Buffer.from(data.subarray(0, cut));
+    for (const [start, end] of secrets) clean.fill("*", start, Math.min(end, cut));
+    return clean;
+  }
+}

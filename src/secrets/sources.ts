@@ -1,0 +1,78 @@
+import { execFile } from "node:child_process";
+import { readFile, stat } from "node:fs/promises";
+import { decodeText } from "../lib/decode.ts";
+import { codeOf, messageOf } from "../lib/errors.ts";
+import { fail, ok, type Result } from "../lib/result.ts";
+
+const MAX_SECRET_BYTES = 64 * 1024;
+const COMMAND_TIMEOUT_MS = 60_000;
+
+export type SecretSource =
+  | { kind: "env"; variable: string }
+  | { kind: "file"; path: string }
+  | { kind: "command"; argv: string[]; folder: string };
+
+/** Reads a secret on the host. No reason ever quotes what was read. */
+export async function readSecret(source: SecretSource, env: NodeJS.ProcessEnv): Promise<Result<string>> {
+  const read = await readRaw(source, env);
+  if (!read.ok) return read;
+  // Editors, `echo` and .env files saved on Windows all leave white space that is never meant.
+  const value = read.value.trim();
+  return value === "" ? fail(`${describeSource(source)} is empty. Put the secret's value in it.`) : ok(value);
+}
+
+function describeSource(source: SecretSource): string {
+  if (source.kind === "env") return `The environment variable ${source.variable}`;
+  return source.kind === "file" ? `The file ${source.path}` : `The output of "${source.argv[0]}"`;
+}
+
+async function readRaw(source: SecretSource, env: NodeJS.ProcessEnv): Promise<Result<string>> {
+  if (source.kind === "env") {
+    const value = env[source.variable];
+    if (value !== undefined) return ok(value);
+    return fail(
+      `${describeSource(source)} is not set. Set it, or read the secret from a \`file\` or a \`command\`.`,
+    );
+  }
+  const bytes = source.kind === "file" ? await fromFile(source.path) : await fromCommand(source, env);
+  if (!bytes.ok) return bytes;
+  const text = decodeText(bytes.value);
+  return text.ok ? text : fail(`${describeSource(source)} ${text.reason}`);
+}
+
+async function fromFile(path: string): Promise<Result<Buffer>> {
+  try {
+    if ((await stat(path)).size > MAX_SECRET_BYTES)
+      return fail(`The file ${path} is over 64 KiB. Is it the right one?`);
+    return ok(await readFile(path));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT")
+      return fail(`The file ${path} does not exist. Create it, holding the secret alone.`);
+    return fail(
+      `The file ${path} cannot be read (${codeOf(error) ?? messageOf(error)}). Check its owner and mode.`,
+    );
+  }
+}
+
+function fromCommand(
+  source: { argv: string[]; folder: string },
+  env: NodeJS.ProcessEnv,
+): Promise<Result<Buffer>> {
+  const [program = "", ...args] = source.argv;
+  const options = { cwd: source.folder, env, timeout: COMMAND_TIMEOUT_MS, maxBuffer: MAX_SECRET_BYTES };
+  return new Promise((resolve) => {
+    const child = execFile(program, args, { ...options, encoding: "buffer" }, (error, stdout) => {
+      if (!error) return resolve(ok(stdout));
+      const cause =
+        error.code === "ENOENT"
+          ? "was not found"
+          : typeof error.code === "number"
+            ? `exited with ${error.code}`
+            : "took over 60s, printed over 64 KiB or could not start";
+      resolve(
+        fail(`The command "${program}" ${cause}. Run it by hand to see why; its output is not shown here.`),
+      );
+    });
+    child.stdin?.end();
+  });
+}
