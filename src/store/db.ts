@@ -1,0 +1,29 @@
+export type SqlValue = string | number | null | Uint8Array;
+
+/** One transaction. Operations use only SQL that SQLite and PostgreSQL share, with `?` for values. */
+export interface Db {
+  /** The time of this transaction, in milliseconds. */
+  readonly now: number;
+  all<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]>;
+  get<Row>(sql: string, ...values: SqlValue[]): Promise<Row | undefined>;
+  /** Resolves to the number of rows changed. */
+  run(sql: string, ...values: SqlValue[]): Promise<number>;
+}
+
+/** A whole operation. It happens entirely or not at all, and a write is on disk when it resolves. */
+export interface Operation<Args, Answer> {
+  writes: boolean;
+  run(db: Db, args: Args): Promise<Answer>;
+}
+
+export function reading<Args = void, Answer = void>(
+  run: Operation<Args, Answer>["run"],
+): Operation<Args, Answer> {
+  return { writes: false, run };
+}
+
+export function writing<Args = void, Answer = void>(
+  run: Operation<Args, Answer>["run"],
+): Operation<Args, Answer> {
+  return { writes: true, run };
+}

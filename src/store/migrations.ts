@@ -1,0 +1,15 @@
+import { DELIVERY_TABLES } from "./ops/deliveries.ts";
+import { RECORD_TABLES } from "./ops/record.ts";
+import { SPEND_TABLES } from "./ops/spend.ts";
+import { TRANSCRIPT_TABLES } from "./ops/transcripts.ts";
+import { TURN_TABLES } from "./ops/turn-rows.ts";
+
+/**
+ * Entry N takes a data folder from format N to N + 1. Once a format is released, its SQL never
+ * changes: add an entry, and a test that opens a folder of the format before.
+ */
+export const MIGRATIONS: readonly string[] = [
+  [TURN_TABLES, DELIVERY_TABLES, RECORD_TABLES, TRANSCRIPT_TABLES, SPEND_TABLES].join("\n"),
+];
+
+export const FORMAT_VERSION = MIGRATIONS.length;

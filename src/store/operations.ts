@@ -1,0 +1,16 @@
+import { deliveryOperations } from "./ops/deliveries.ts";
+import { queueOperations } from "./ops/queue.ts";
+import { recordOperations } from "./ops/record.ts";
+import { spendOperations } from "./ops/spend.ts";
+import { transcriptOperations } from "./ops/transcripts.ts";
+import { turnOperations } from "./ops/turns.ts";
+
+/** Everything that the store can do. */
+export const OPERATIONS = {
+  ...deliveryOperations,
+  ...queueOperations,
+  ...turnOperations,
+  ...recordOperations,
+  ...transcriptOperations,
+  ...spendOperations,
+};

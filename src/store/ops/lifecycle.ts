@@ -1,0 +1,95 @@
+// The two ends of a turn's life. Every operation that starts or ends one goes through these.
+import { newId, sha256 } from "../../lib/ids.ts";
+import { describeScope, type Scope } from "../../policy/scope.ts";
+import type { Origin, Outcome, TurnInput } from "../../turns/turn.ts";
+import type { Db } from "../db.ts";
+import { checkpoint, note } from "./record.ts";
+import type { TurnRow } from "./turn-rows.ts";
+
+export interface NewTurn extends TurnInput {
+  trigger: string;
+  agent: string;
+  conversation: string | null;
+  scope: Scope;
+  origin: Origin;
+}
+
+/** A turn that one host keeps for itself, as `bulkhead run` does. */
+export interface Reservation {
+  owner: string;
+  leaseMs: number;
+}
+
+export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation): Promise<string> {
+  const id = newId("t");
+  const { trigger, agent, conversation, scope, origin, payload, prompt } = turn;
+  const isReady = !reserved && !(await firstOpen(db, turn));
+  await db.run(
+    `INSERT INTO turns (id, trigger, agent, conversation, scope, origin, status, ready_at, owner, lease_expires, created_at)
+     VALUES (?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
+    ...[id, trigger, agent, conversation, JSON.stringify(scope), JSON.stringify(origin)],
+    ...[
+      isReady ? db.now : null,
+      reserved?.owner ?? null,
+      reserved ? db.now + reserved.leaseMs : null,
+      db.now,
+    ],
+  );
+  await db.run("INSERT INTO turn_inputs (turn, payload, prompt) VALUES (?, ?, ?)", id, payload, prompt);
+  await db.run(
+    "INSERT INTO open_turns VALUES (?, 1) ON CONFLICT (trigger) DO UPDATE SET total = open_turns.total + 1",
+    trigger,
+  );
+  await note(db, id, {
+    kind: "admitted",
+    summary: `${trigger} admitted from ${origin.source} ${describeScope(scope)}`.trimEnd(),
+    data: { trigger, agent, conversation, scope, origin, payload_sha256: sha256(payload) },
+  });
+  return id;
+}
+
+export async function endTurn(
+  db: Db,
+  row: TurnRow,
+  { status, reason, reply, usage, refusals }: Outcome,
+): Promise<void> {
+  await db.run(
+    `UPDATE turns SET status = ?, reason = ?, reply = ?, usage = ?, refusals = ?, ended_at = ?, ready_at = NULL, lease_expires = NULL
+     WHERE id = ?`,
+    ...[
+      status,
+      reason ?? null,
+      reply ?? null,
+      usage ? JSON.stringify(usage) : null,
+      refusals ?? row.refusals,
+      db.now,
+      row.id,
+    ],
+  );
+  await db.run("UPDATE open_turns SET total = total - 1 WHERE trigger = ?", row.trigger);
+  const data = { reason: reason ?? null, reply: reply ?? null, usage: usage ?? null };
+  await checkpoint(db, row.id, await note(db, row.id, { kind: status, summary: reason ?? status, data }));
+
+  // The next turn joins the back of the queue, so that one busy conversation cannot starve the rest.
+  const next = await firstOpen(db, row);
+  const sql =
+    "UPDATE turns SET ready_at = ? WHERE id = ? AND status = 'queued' AND owner IS NULL AND ready_at IS NULL";
+  if (next) await db.run(sql, db.now, next.id);
+}
+
+export async function firstOpen(
+  db: Db,
+  { trigger, conversation }: Pick<NewTurn, "trigger" | "conversation">,
+): Promise<{ id: string } | undefined> {
+  if (conversation === null) return undefined;
+  const sql =
+    "SELECT id FROM turns WHERE trigger = ? AND conversation = ? AND ended_at IS NULL ORDER BY seq LIMIT 1";
+  return db.get(sql, trigger, conversation);
+}
+
+export async function isQueueFull(db: Db, trigger: string, max: number): Promise<boolean> {
+  return (
+    ((await db.get<{ total: number }>("SELECT total FROM open_turns WHERE trigger = ?", trigger))?.total ??
+      0) >= max
+  );
+}

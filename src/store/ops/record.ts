@@ -1,0 +1,112 @@
+import { randomBytes } from "node:crypto";
+import type { Lease } from "../../turns/turn.ts";
+import {
+  EMPTY_HEAD,
+  type Entry,
+  type Head,
+  HOST_CHAIN,
+  link,
+  type NewEntry,
+  readEntry,
+  type StoredEntry,
+} from "../chain.ts";
+import { type Db, reading, writing } from "../db.ts";
+import { leasedRow } from "./turn-rows.ts";
+
+export const RECORD_TABLES = `
+CREATE TABLE entries (
+  id INTEGER PRIMARY KEY,
+  chain TEXT NOT NULL,
+  seq INTEGER NOT NULL,
+  kind TEXT NOT NULL,
+  at INTEGER NOT NULL,
+  digest TEXT NOT NULL,
+  hash TEXT NOT NULL,
+  salt TEXT,
+  body TEXT,
+  UNIQUE (chain, seq)
+) STRICT;`;
+
+export async function appendEntries(db: Db, chain: string, entries: readonly NewEntry[]): Promise<Head> {
+  let head =
+    (await db.get<Head>("SELECT seq, hash FROM entries WHERE chain = ? ORDER BY seq DESC LIMIT 1", chain)) ??
+    EMPTY_HEAD;
+  for (const entry of entries) {
+    const { seq, kind, at, digest, hash, salt, body } = link(
+      chain,
+      head,
+      entry,
+      randomBytes(16).toString("hex"),
+    );
+    const sql =
+      "INSERT INTO entries (chain, seq, kind, at, digest, hash, salt, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+    await db.run(sql, chain, seq, kind, at, digest, hash, salt, body);
+    head = { seq, hash };
+  }
+  return head;
+}
+
+/** Appends one entry, timed now. */
+export function note(db: Db, chain: string, entry: Omit<NewEntry, "at">): Promise<Head> {
+  return appendEntries(db, chain, [{ ...entry, at: db.now }]);
+}
+
+export async function checkpoint(db: Db, chain: string, head: Head): Promise<void> {
+  await note(db, HOST_CHAIN, {
+    kind: "checkpoint",
+    summary: `${chain} has ${head.seq} entries`,
+    data: { chain, ...head },
+  });
+}
+
+export const recordOperations = {
+  append: writing(async (db, { lease, entries }: { lease: Lease; entries: NewEntry[] }) => {
+    await leasedRow(db, lease);
+    await appendEntries(db, lease.turn, entries);
+  }),
+
+  /** One chain, oldest first. */
+  entriesOf: reading(
+    async (
+      db,
+      { chain, after = 0, limit = 1000 }: { chain: string; after?: number; limit?: number },
+    ): Promise<Entry[]> => {
+      const sql = "SELECT * FROM entries WHERE chain = ? AND seq > ? ORDER BY seq LIMIT ?";
+      return (await db.all<StoredEntry>(sql, chain, after, limit)).map(readEntry);
+    },
+  ),
+
+  /** All chains, newest first. */
+  recentEntries: reading(async (db, { limit }: { limit: number }): Promise<Entry[]> => {
+    const sql = "SELECT * FROM entries WHERE kind <> 'checkpoint' ORDER BY id DESC LIMIT ?";
+    return (await db.all<StoredEntry>(sql, limit)).map(readEntry);
+  }),
+
+  storedEntries: reading((db, { after, limit }: { after: { chain: string; seq: number }; limit: number }) => {
+    const sql = "SELECT * FROM entries WHERE (chain, seq) > (?, ?) ORDER BY chain, seq LIMIT ?";
+    return db.all<StoredEntry>(sql, after.chain, after.seq, limit);
+  }),
+
+  unmatchedCheckpoints: reading(async (db, checkpoints: (Head & { chain: string })[]) => {
+    const unmatched: typeof checkpoints = [];
+    for (const one of checkpoints) {
+      const sql = "SELECT 1 FROM entries WHERE chain = ? AND seq = ? AND hash = ?";
+      if (!(await db.get(sql, one.chain, one.seq, one.hash))) unmatched.push(one);
+    }
+    return unmatched;
+  }),
+
+  /** Turns whose row tells another story than their chain. */
+  turnsOutOfStep: reading((db, { limit }: { limit: number }) =>
+    db.all<{ id: string; problem: string }>(
+      `SELECT id, problem FROM (
+         SELECT id, CASE
+           WHEN NOT EXISTS (SELECT 1 FROM entries WHERE chain = turns.id) THEN 'the turn has no record'
+           WHEN ended_at IS NOT NULL AND NOT EXISTS (SELECT 1 FROM entries WHERE chain = turns.id AND kind = status)
+             THEN 'the record does not say that the turn ' || status
+         END AS problem FROM turns
+       ) AS checked WHERE problem IS NOT NULL LIMIT ?`,
+      limit,
+    ),
+  ),
+};

@@ -1,0 +1,62 @@
+import { type Db, reading } from "../db.ts";
+
+export const TRANSCRIPT_TABLES = `
+CREATE TABLE transcripts (
+  trigger TEXT NOT NULL, conversation TEXT NOT NULL, agent TEXT NOT NULL, runtime TEXT NOT NULL,
+  session TEXT NOT NULL, updated_at INTEGER NOT NULL, PRIMARY KEY (trigger, conversation)
+) STRICT;
+CREATE TABLE transcript_files (
+  trigger TEXT NOT NULL, conversation TEXT NOT NULL, path TEXT NOT NULL, bytes BLOB NOT NULL,
+  PRIMARY KEY (trigger, conversation, path)
+) STRICT;`;
+
+/** All that outlives a turn. The agent could write it, so it is only ever given back to the same agent. */
+export interface Transcript {
+  agent: string;
+  runtime: string;
+  session: string;
+  files: { path: string; bytes: Uint8Array }[];
+}
+
+type Conversation = { trigger: string; conversation: string | null };
+
+export async function saveTranscript(
+  db: Db,
+  { trigger, conversation }: Conversation,
+  transcript: Transcript | null,
+): Promise<void> {
+  if (conversation === null) return;
+  await db.run("DELETE FROM transcripts WHERE trigger = ? AND conversation = ?", trigger, conversation);
+  await db.run("DELETE FROM transcript_files WHERE trigger = ? AND conversation = ?", trigger, conversation);
+  if (!transcript) return;
+  const { agent, runtime, session, files } = transcript;
+  await db.run(
+    "INSERT INTO transcripts VALUES (?, ?, ?, ?, ?, ?)",
+    trigger,
+    conversation,
+    agent,
+    runtime,
+    session,
+    db.now,
+  );
+  for (const { path, bytes } of files) {
+    await db.run("INSERT INTO transcript_files VALUES (?, ?, ?, ?)", trigger, conversation, path, bytes);
+  }
+}
+
+export const transcriptOperations = {
+  transcript: reading(
+    async (
+      db,
+      key: Conversation & Pick<Transcript, "agent" | "runtime">,
+    ): Promise<Transcript | undefined> => {
+      const { trigger, conversation, agent, runtime } = key;
+      const sql =
+        "SELECT session FROM transcripts WHERE trigger = ? AND conversation = ? AND agent = ? AND runtime = ?";
+      const row = await db.get<{ session: string }>(sql, trigger, conversation, agent, runtime);
+      if (!row) return undefined;
+      const filesSql = "SELECT path, bytes FROM transcript_files WHERE trigger = ? AND conversation = ?";
+      return { agent, runtime, session: row.session, files: await db.all(filesSql, trigger, conversation) };
+    },
+  ),
+};

@@ -1,0 +1,117 @@
+import Database from "better-sqlite3";
+import { BulkheadError } from "../lib/errors.ts";
+import type { Db, Operation, SqlValue } from "./db.ts";
+import { FORMAT_VERSION, MIGRATIONS } from "./migrations.ts";
+
+const BUSY_TIMEOUT_MS = 5000;
+/** "BLKH", which tells this database from any other. */
+const APPLICATION_ID = 0x424c4b48;
+
+export interface Call {
+  operation: Operation<unknown, unknown>;
+  args: unknown;
+}
+
+/** The embedded engine. It blocks while it syncs, so it runs on a thread of its own. */
+export class SqliteEngine implements Db {
+  readonly #database: Database.Database;
+  readonly #statements = new Map<string, Database.Statement<SqlValue[]>>();
+  now = 0;
+
+  constructor(private readonly file: string) {
+    this.#database = new Database(file, { timeout: BUSY_TIMEOUT_MS });
+    try {
+      const format = this.#format();
+      this.#useWriteAheadLog();
+      this.#database.pragma("synchronous = FULL");
+      if (format < FORMAT_VERSION) this.#database.transaction(() => this.#migrate()).immediate();
+    } catch (error) {
+      this.#database.close();
+      throw error;
+    }
+  }
+
+  /** Runs calls in order, in one transaction with one sync. A call that throws is undone alone. */
+  async runBatch(calls: readonly Call[]): Promise<PromiseSettledResult<unknown>[]> {
+    const results: PromiseSettledResult<unknown>[] = [];
+    try {
+      await this.run(calls.some(({ operation }) => operation.writes) ? "BEGIN IMMEDIATE" : "BEGIN");
+      this.now = Date.now();
+      for (const { operation, args } of calls) {
+        await this.run("SAVEPOINT call");
+        try {
+          results.push({ status: "fulfilled", value: await operation.run(this, args) });
+        } catch (reason) {
+          if (!this.#database.inTransaction) throw reason; // a full disk undoes the whole batch
+          await this.run("ROLLBACK TO call");
+          results.push({ status: "rejected", reason });
+        }
+        await this.run("RELEASE call");
+      }
+      await this.run("COMMIT");
+      return results;
+    } catch (reason) {
+      if (this.#database.inTransaction) await this.run("ROLLBACK");
+      return calls.map(() => ({ status: "rejected", reason }));
+    }
+  }
+
+  all<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]> {
+    return Promise.resolve(this.#prepare(sql).all(...values) as Row[]);
+  }
+
+  get<Row>(sql: string, ...values: SqlValue[]): Promise<Row | undefined> {
+    return Promise.resolve(this.#prepare(sql).get(...values) as Row | undefined);
+  }
+
+  run(sql: string, ...values: SqlValue[]): Promise<number> {
+    return Promise.resolve(this.#prepare(sql).run(...values).changes);
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+
+  #prepare(sql: string): Database.Statement<SqlValue[]> {
+    const statement = this.#statements.get(sql) ?? this.#database.prepare<SqlValue[]>(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  /** Reads the format before anything is written, so that a folder which is refused stays untouched. */
+  #format(): number {
+    const [format, application] = this.#database.transaction(() =>
+      ["user_version", "application_id"].map((name) => Number(this.#database.pragma(name, { simple: true }))),
+    )() as [number, number];
+    if (format > 0 && application !== APPLICATION_ID) {
+      throw new BulkheadError(
+        "data_foreign",
+        `${this.file} is not Bulkhead's database. Point \`data\` at another folder.`,
+      );
+    }
+    if (format > FORMAT_VERSION) {
+      const cause = `${this.file} has format ${format}, and this version of Bulkhead reads up to ${FORMAT_VERSION}`;
+      throw new BulkheadError("data_too_new", `${cause}. Upgrade Bulkhead. The folder was not changed.`);
+    }
+    return format;
+  }
+
+  /** SQLite does not wait for its lock here, and several hosts may open a new folder at once. */
+  #useWriteAheadLog(): void {
+    for (const deadline = performance.now() + BUSY_TIMEOUT_MS; ;) {
+      try {
+        return void this.#database.pragma("journal_mode = WAL");
+      } catch (error) {
+        const busy = error instanceof Database.SqliteError && error.code.startsWith("SQLITE_BUSY");
+        if (!busy || performance.now() > deadline) throw error;
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+      }
+    }
+  }
+
+  #migrate(): void {
+    for (const migration of MIGRATIONS.slice(this.#format())) this.#database.exec(migration);
+    this.#database.pragma(`application_id = ${APPLICATION_ID}`);
+    this.#database.pragma(`user_version = ${FORMAT_VERSION}`);
+  }
+}

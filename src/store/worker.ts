@@ -1,0 +1,49 @@
+// The thread that owns the SQLite connection. Calls that arrive together share one commit.
+import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import { BulkheadError, messageOf } from "../lib/errors.ts";
+import { OPERATIONS } from "./operations.ts";
+import { SqliteEngine } from "./sqlite.ts";
+import type { Reply, Request } from "./store.ts";
+
+const MAX_BATCH = 256;
+
+if (!parentPort) throw new Error("The store's worker must run as a worker thread.");
+const port = parentPort;
+const file = String(workerData);
+
+function failure(id: number, error: unknown): Reply {
+  if (error instanceof BulkheadError)
+    return { id, error: { code: error.code, message: error.message, exitCode: error.exitCode } };
+  const message = `The database ${file} cannot be used: ${messageOf(error)}. Check the disk's free space and the folder's owner.`;
+  return { id, error: { code: "store_unavailable", message } };
+}
+
+function serve(engine: SqliteEngine): void {
+  port.on("message", (first: Request) => {
+    const requests = [first];
+    for (let next; requests.length < MAX_BATCH && (next = receiveMessageOnPort(port));)
+      requests.push(next.message as Request);
+    const calls = requests.flatMap(({ id, name, args }) =>
+      name === "close" ? [] : { id, operation: OPERATIONS[name], args },
+    );
+    // The engine never waits for the event loop, so a batch is over before the next message is read.
+    void engine.runBatch(calls).then((results) => {
+      port.postMessage(
+        calls.map(({ id }, index): Reply => {
+          const result = results[index];
+          return result?.status === "fulfilled" ? { id, value: result.value } : failure(id, result?.reason);
+        }),
+      );
+      if (calls.length === requests.length) return;
+      engine.close();
+      port.close();
+    });
+  });
+}
+
+try {
+  serve(new SqliteEngine(file));
+  port.postMessage([{ id: 0 }]);
+} catch (error) {
+  port.postMessage([failure(0, error)]);
+}
