@@ -1,0 +1,195 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
+import { sha256 } from "../../lib/ids.ts";
+import { clip } from "../../lib/text.ts";
+import { formatSize } from "../../lib/units.ts";
+import { modelRouteOf } from "../../policy/model.ts";
+import { type Body, formatOf, readBody } from "../../policy/network/body.ts";
+import { originMatches } from "../../policy/network/rule.ts";
+import { authorityOf, urlOf } from "../../policy/network/target.ts";
+import { GATEWAY } from "../../sandbox/layout.ts";
+import type { Listener } from "../../sandbox/spec.ts";
+import type { Redactor } from "../../secrets/redactor.ts";
+import type { Door } from "../../turns/door.ts";
+import { type ModelContext, serveModelCall } from "../model/filter.ts";
+import type { Authority } from "./authority.ts";
+import { directAddresses } from "./clients.ts";
+import { type Arrival, destinationOf } from "./destination.ts";
+import type { Dialer } from "./dialer.ts";
+import { answerQuery } from "./dns.ts";
+import { createEntrance } from "./entrance.ts";
+import { answerRefusal, Exchange } from "./exchange.ts";
+import { credentialHeader, upstreamHeaders } from "./headers.ts";
+import { relayResponse } from "./relay.ts";
+import { Upstream } from "./upstream.ts";
+
+/** A body up to this size is read whole before it is judged. A larger one streams, if it is opaque. */
+const MAX_READ_BODY_BYTES = 8 * 2 ** 20;
+const MAX_OPEN_REQUESTS = 256;
+
+/** Answers for a host name that exists only inside turns. It must put what it does through the door. */
+export type Service = (exchange: Exchange) => Promise<void>;
+
+export interface HttpBrokerContext {
+  door: Door;
+  redactor: Redactor;
+  model?: Pick<ModelContext, "key" | "meter" | "stop">;
+  authority: Authority;
+  dialer: Dialer;
+  secretValue(name: string): Promise<string>;
+  holdsSecret: boolean;
+  services: ReadonlyMap<string, Service>;
+}
+
+/** One sandbox's only way to the network. */
+export class HttpBroker {
+  readonly #upstream: Upstream;
+  readonly #open = new Set<Promise<void>>();
+  readonly #budget = { held: 0 };
+
+  constructor(private readonly context: HttpBrokerContext) {
+    this.#upstream = new Upstream(context.dialer);
+  }
+
+  listeners(): Listener[] {
+    const { authority, door } = this.context;
+    const onConnection = createEntrance(authority, {
+      onUnfit: (summary, code, reason) => door.turnAway(summary, code, reason),
+      onRequest: (arrival, request, response) => {
+        if (this.#open.size >= MAX_OPEN_REQUESTS) {
+          return answerRefusal(
+            response,
+            429,
+            "too_many_requests",
+            `A turn may have ${MAX_OPEN_REQUESTS} requests open at once.`,
+          );
+        }
+        const served = this.#serve(arrival, request, response).finally(() => this.#open.delete(served));
+        this.#open.add(served);
+      },
+    });
+    const { network, model } = door.policy;
+    const streams = directAddresses([...network, ...(model ? [model.origin] : [])]).map((address) => ({
+      ...address,
+      onConnection,
+    }));
+    return [...streams, { address: GATEWAY, port: 53, onDatagram: answerQuery }];
+  }
+
+  /** Call it once the sandbox has closed. It resolves when every request is on the record. */
+  async close(): Promise<void> {
+    this.#upstream.close();
+    await Promise.all(this.#open);
+  }
+
+  async #serve(arrival: Arrival, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { door, services, model, redactor } = this.context;
+    const { method = "", url = "" } = request;
+    const target = destinationOf(arrival, url, request.headersDistinct.host ?? []);
+    if (!target.ok) {
+      const summary = `${method} ${url.startsWith("/") ? (request.headers.host ?? "") : ""}${url}`;
+      const reason = await door.turnAway(
+        summary,
+        "request_ambiguous",
+        `${clip(summary, 200)} is refused: ${target.reason}.`,
+      );
+      return answerRefusal(response, 403, "request_ambiguous", reason);
+    }
+
+    const exchange = new Exchange(request, response, target.value, this.#budget);
+    try {
+      const service = services.get(target.value.host);
+      const route = modelRouteOf(door.policy, method, target.value);
+      if (service) await service(exchange);
+      else if (route && model)
+        await serveModelCall({ ...model, door, redactor, forward: this.#upstream.forward }, exchange, route);
+      else await this.#forward(exchange, method);
+    } catch (error) {
+      await this.#report(exchange, error);
+    } finally {
+      exchange.release();
+    }
+  }
+
+  async #forward(exchange: Exchange, method: string): Promise<void> {
+    const { door, redactor, holdsSecret } = this.context;
+    const { request, response, target, signal } = exchange;
+    const { headers } = request;
+    const { bytes, whole } = await exchange.readBody(MAX_READ_BODY_BYTES);
+    const tooLarge: Body = {
+      kind: "unreadable",
+      reason: `is over ${formatSize(MAX_READ_BODY_BYTES)}, too large for its keys to be checked`,
+    };
+    const isOpaque = formatOf(headers["content-type"]) === "opaque";
+    const body =
+      whole || isOpaque ? readBody(bytes, headers["content-type"], headers["content-encoding"]) : tooLarge;
+    const isText = !isOpaque || /^text\//i.test(headers["content-type"] ?? "");
+    const content =
+      whole && bytes.length > 0
+        ? { bytes: bytes.length, sha256: sha256(bytes), ...(isText && { text: bytes.toString() }) }
+        : undefined;
+
+    const verdict = await door.authorize({
+      kind: "request",
+      method,
+      target,
+      headerNames: Object.keys(headers),
+      body,
+      content,
+    });
+    if (verdict.kind === "refuse") return answerRefusal(response, 403, verdict.code, verdict.reason);
+
+    const { secret, exactHost } = verdict.rule;
+    const credential =
+      secret && credentialHeader(secret, await this.context.secretValue(secret.name), target);
+    const originGetsSecret = door.policy.network.some((rule) => rule.secret && originMatches(rule, target));
+    const sent = upstreamHeaders(headers, { credential, holdsSecret, originGetsSecret });
+    if (!whole && headers["content-length"] !== undefined) sent["content-length"] = headers["content-length"];
+
+    const answer = await this.#upstream.forward({
+      method,
+      target,
+      headers: sent,
+      body: bytes,
+      rest: whole ? undefined : request,
+      exactHost,
+      signal,
+    });
+    const status = answer.statusCode ?? 0;
+    const relayed = await relayResponse(answer, exchange, {
+      redactor,
+      keepCookies: holdsSecret && !credential,
+    });
+    const summary = `${status} from ${authorityOf(target)}, ${formatSize(relayed.bytes)}${relayed.scrubbed ? ", with a secret taken out" : ""}`;
+    door.recorder.add({
+      kind: "response",
+      summary,
+      data: { method, url: urlOf(target), status, ...relayed },
+    });
+  }
+
+  async #report({ request, response, target, signal }: Exchange, error: unknown): Promise<void> {
+    const { door, redactor } = this.context;
+    const summary = `${request.method} ${urlOf(target)}`;
+    if (error instanceof BulkheadError && !response.headersSent) {
+      return answerRefusal(
+        response,
+        403,
+        error.code,
+        redactor.text(await door.turnAway(summary, error.code, error.message)),
+      );
+    }
+    const isUntrusted = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(codeOf(error) ?? "");
+    const cause = `${messageOf(error) || codeOf(error)}${isUntrusted ? ". For a private authority, set upstream.ca" : ""}`;
+    const reason = signal.aborted
+      ? "The exchange was broken off."
+      : `${authorityOf(target)} could not be used: ${cause}.`;
+    door.recorder.add({
+      kind: "response",
+      summary: reason,
+      data: { method: request.method ?? "", url: urlOf(target), status: null },
+    });
+    if (response.headersSent) response.destroy();
+    else answerRefusal(response, 502, "upstream_failed", redactor.text(reason));
+  }
+}

@@ -1,0 +1,88 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { BulkheadError } from "../../lib/errors.ts";
+import type { Json } from "../../lib/json.ts";
+import { formatSize } from "../../lib/units.ts";
+import type { Target } from "../../policy/network/target.ts";
+
+/** What the host holds in memory for all of one turn's open requests. */
+const MAX_HELD_BYTES = 96 * 2 ** 20;
+
+/** One request from a turn, whose destination has been read. */
+export class Exchange {
+  /** Fires when the client goes away before its answer is whole. */
+  readonly signal: AbortSignal;
+  #held = 0;
+
+  constructor(
+    readonly request: IncomingMessage,
+    readonly response: ServerResponse,
+    readonly target: Target,
+    private readonly budget: { held: number },
+  ) {
+    const controller = new AbortController();
+    this.signal = controller.signal;
+    // A pipelined response that never got the socket is not told when it closes.
+    const abort = (): void => controller.abort();
+    if (!response.socket) request.socket.setMaxListeners(0).once("close", abort);
+    response.once("close", () => {
+      request.socket.off("close", abort);
+      if (!response.writableFinished) abort();
+    });
+  }
+
+  /** Reads up to about `max` bytes. When the body is not whole, the rest is left in `request`. */
+  readBody(max: number): Promise<{ bytes: Buffer; whole: boolean }> {
+    const { request } = this;
+    return new Promise((resolve, reject) => {
+      const chunks: Buffer[] = [];
+      const settle = (whole: boolean): void => {
+        request.off("data", take).off("end", end).pause();
+        resolve({ bytes: Buffer.concat(chunks.splice(0)), whole });
+      };
+      const end = (): void => settle(true);
+      const take = (chunk: Buffer): void => {
+        chunks.push(chunk);
+        this.#held += chunk.length;
+        this.budget.held += chunk.length;
+        if (this.budget.held > MAX_HELD_BYTES) {
+          request.off("data", take).pause();
+          reject(
+            new BulkheadError(
+              "request_too_large",
+              `This turn's open requests hold over ${formatSize(MAX_HELD_BYTES)}. Send fewer at once.`,
+            ),
+          );
+        } else if (this.#held > max) settle(false);
+      };
+      request.on("data", take).on("end", end).on("error", reject);
+      request.on("close", () => request.readableEnded || reject(new Error("The client went away.")));
+    });
+  }
+
+  release(): void {
+    this.budget.held -= this.#held;
+    this.#held = 0;
+  }
+}
+
+export function refusalBody(code: string, message: string): Json {
+  return { error: { code, message } };
+}
+
+export function answerJson(response: ServerResponse, status: number, body: Json): void {
+  const text = `${JSON.stringify(body)}\n`;
+  response.writeHead(status, {
+    "content-type": "application/json",
+    "content-length": Buffer.byteLength(text),
+  });
+  response.end(text);
+  response.req.resume();
+}
+
+/** Git shows a refusal only when it is plain text. */
+export function answerRefusal(response: ServerResponse, status: number, code: string, message: string): void {
+  if (!response.req.headers["user-agent"]?.startsWith("git/"))
+    return answerJson(response, status, refusalBody(code, message));
+  response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(`bulkhead: ${message}\n`);
+  response.req.resume();
+}

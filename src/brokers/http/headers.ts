@@ -1,0 +1,73 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { NetworkRule } from "../../policy/network/rule.ts";
+import type { Target } from "../../policy/network/target.ts";
+
+export type Headers = Record<string, string | string[]>;
+
+const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|alt-svc)$/;
+// The broker sets these itself. The others would let a turn pose as a front proxy.
+const TRANSPORT =
+  /^(host|expect|content-length|accept-encoding|forwarded|via|x-forwarded-.*|x-real-ip|(x-)?remote-user|x-host)$/;
+const CREDENTIAL =
+  /(^|-)(authorization|authentication|auth|cookie2?|token|api-?key|key|secret|password|otp|signature|credential|session)(-|$)/;
+const NOT_CREDENTIAL = /^(idempotency-key|mcp-session-id)$/;
+// A secret in a response can only be found if it arrives in one piece.
+const RANGE = /^(range|if-range|request-range|x-(ms-)?range)$/;
+
+export interface HeaderOptions {
+  /** The header that carries the real secret, when the rule names one. */
+  credential?: [name: string, value: string];
+  /** Whether the turn really holds a secret, and so has credentials of its own to send. */
+  holdsSecret: boolean;
+  /** Whether any rule sends a secret to this origin. */
+  originGetsSecret: boolean;
+}
+
+/**
+ * The headers that go upstream. A credential of the agent's own would let it act as an account of
+ * the attacker's on an allowed host, so none passes unless the trigger exposes a secret.
+ */
+export function upstreamHeaders(
+  given: IncomingHttpHeaders,
+  { credential, holdsSecret, originGetsSecret }: HeaderOptions,
+): Headers {
+  const kept = endToEnd(given).filter(([spelled]) => {
+    const name = spelled.replaceAll("_", "-"); // CGI reads the two alike
+    if (HOP_BY_HOP.test(name) || TRANSPORT.test(name) || name === credential?.[0]) return false;
+    if (name !== spelled && name.startsWith("content-")) return false;
+    if (RANGE.test(name)) return !originGetsSecret;
+    return !CREDENTIAL.test(name) || NOT_CREDENTIAL.test(name) || (holdsSecret && !credential);
+  });
+  return Object.fromEntries(credential ? [...kept, credential] : kept);
+}
+
+export function credentialHeader(
+  { as }: NonNullable<NetworkRule["secret"]>,
+  value: string,
+  target: Target,
+): [string, string] {
+  // Git servers want Basic, and Gitea checks a token's scopes on these routes only then.
+  const isGit = /\/(info\/refs|git-(upload|receive)-pack)$/.test(`/${target.segments.join("/")}`);
+  const form = as ?? (isGit ? "basic" : "bearer");
+  if (form.startsWith("header:")) return [form.slice("header:".length), value];
+  if (form !== "basic") return ["authorization", `${form === "token" ? "token" : "Bearer"} ${value}`];
+  return [
+    "authorization",
+    `Basic ${Buffer.from(value.includes(":") ? value : `x-access-token:${value}`).toString("base64")}`,
+  ];
+}
+
+/** A cookie from a request that carried a secret is a login of its own, so it stays outside. */
+export function downstreamHeaders(given: IncomingHttpHeaders, keepCookies: boolean): Headers {
+  return Object.fromEntries(endToEnd(given).filter(([name]) => keepCookies || !/^set-cookie2?$/.test(name)));
+}
+
+function endToEnd(headers: IncomingHttpHeaders): [string, string | string[]][] {
+  const named = (headers.connection ?? "").toLowerCase().split(/\s*,\s*/);
+  // Content-Type stays whatever Connection says: the body was judged by it.
+  return Object.entries(headers).flatMap(([name, value]) =>
+    value === undefined || HOP_BY_HOP.test(name) || (named.includes(name) && !name.startsWith("content-"))
+      ? []
+      : [[name, value] as [string, string | string[]]],
+  );
+}

@@ -1,0 +1,92 @@
+import type { IncomingMessage } from "node:http";
+import { Transform } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { createBrotliDecompress, createGunzip, createInflate } from "node:zlib";
+import { quote } from "../../lib/text.ts";
+import type { Redactor } from "../../secrets/redactor.ts";
+import type { Exchange } from "./exchange.ts";
+import { downstreamHeaders } from "./headers.ts";
+
+const DECODERS = new Map<string, () => Transform>([
+  ["gzip", createGunzip],
+  ["x-gzip", createGunzip],
+  ["deflate", createInflate],
+  ["br", createBrotliDecompress],
+]);
+const MAX_ENCODINGS = 3;
+
+export interface ByteFilter {
+  push(chunk: Buffer): Buffer;
+  end(): Buffer;
+}
+
+export interface RelayOptions {
+  redactor: Redactor;
+  keepCookies: boolean;
+  /** Runs before the search for secrets, and may change the length. */
+  filter?: ByteFilter;
+}
+
+/** Streams an upstream's answer to the turn, with every known secret overwritten. */
+export async function relayResponse(
+  answer: IncomingMessage,
+  { request, response }: Exchange,
+  { redactor, keepCookies, filter }: RelayOptions,
+): Promise<{ bytes: number; scrubbed: boolean }> {
+  const status = answer.statusCode ?? 502;
+  const isEmpty =
+    request.method === "HEAD" || status === 204 || status === 304 || answer.headers["content-length"] === "0";
+  const encodings = `${answer.headers["content-encoding"] ?? ""},${answer.headers["transfer-encoding"] ?? ""}`
+    .toLowerCase()
+    .split(/[\s,]+/)
+    .filter((name) => !isEmpty && !["", "identity", "chunked"].includes(name));
+  if (encodings.length > MAX_ENCODINGS || encodings.some((name) => !DECODERS.has(name))) {
+    answer.destroy();
+    throw new Error(
+      `its answer is encoded as ${quote(encodings.join(", "))}, which cannot be searched for secrets`,
+    );
+  }
+
+  const plain = downstreamHeaders(answer.headers, keepCookies);
+  // A header whose very name holds a secret is left out.
+  const names = answer.rawHeaders.filter((text, index) => index % 2 === 0 && redactor.text(text) !== text);
+  for (const name of names) delete plain[name.toLowerCase()];
+  const headers = Object.fromEntries(
+    Object.entries(plain).map(([name, value]) => [name, redactor.value(value)]),
+  );
+  if (encodings.length > 0) delete headers["content-encoding"];
+  if (encodings.length > 0 || filter) delete headers["content-length"];
+  response.writeHead(status, headers);
+  if (!("content-length" in headers)) response.flushHeaders();
+
+  const scrubber = redactor.scrubber();
+  let bytes = 0;
+  const counted: ByteFilter = {
+    push: (chunk) => ((bytes += chunk.length), scrubber.push(chunk)),
+    end: () => scrubber.end(),
+  };
+  const decoders = encodings.reverse().flatMap((name) => DECODERS.get(name)?.() ?? []);
+  await pipeline([
+    answer,
+    ...decoders,
+    ...[filter, counted].flatMap((one) => (one ? asStream(one) : [])),
+    response,
+  ]);
+  return { bytes, scrubbed: scrubber.found };
+}
+
+function asStream(filter: ByteFilter): Transform {
+  const attempt = (produce: () => Buffer, done: (error?: Error | null, bytes?: Buffer) => void): void => {
+    let bytes: Buffer;
+    try {
+      bytes = produce();
+    } catch (error) {
+      return done(error instanceof Error ? error : new Error(String(error)));
+    }
+    done(null, bytes.length > 0 ? bytes : undefined);
+  };
+  return new Transform({
+    transform: (chunk: Buffer, _encoding, done) => attempt(() => filter.push(chunk), done),
+    flush: (done) => attempt(() => filter.end(), done),
+  });
+}
