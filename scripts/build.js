@@ -1,0 +1,54 @@
+// Builds dist/: the `bulkhead` bin, the store's worker and the warden. Also writes the config's JSON Schema.
+import { execFileSync } from "node:child_process";
+import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+mkdirSync("dist", { recursive: true });
+
+const modified = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const wardenFiles = readdirSync("warden").map((name) => join("warden", name));
+if (wardenFiles.some((file) => modified(file) > modified("dist/warden"))) {
+  const flags = [
+    "-std=gnu11",
+    "-O2",
+    "-Wall",
+    "-Wextra",
+    "-Werror",
+    "-fstack-protector-strong",
+    "-static-pie",
+    "-fPIE",
+    "-s",
+  ];
+  const sources = wardenFiles.filter((file) => file.endsWith(".c"));
+  execFileSync(process.env.CC ?? "cc", [...flags, "-o", "dist/warden.new", ...sources], { stdio: "inherit" });
+  // When the host is root, turns run as another user, who must be able to start it.
+  chmodSync("dist/warden.new", 0o755);
+  renameSync("dist/warden.new", "dist/warden");
+}
+
+const { metafile } = await build({
+  entryPoints: {
+    bulkhead: "src/cli/main.ts",
+    "store-worker": "src/store/worker.ts",
+    schema: "src/config/schema/file.ts",
+  },
+  outdir: "dist",
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  packages: "external",
+  platform: "node",
+  format: "esm",
+  target: "node20",
+  metafile: true,
+});
+chmodSync("dist/bulkhead.js", 0o755);
+for (const name of readdirSync("dist/chunks")) {
+  if (!metafile.outputs[`dist/chunks/${name}`]) rmSync(`dist/chunks/${name}`);
+}
+
+const { jsonSchema } = await import("../dist/schema.js");
+writeFileSync("bulkhead.schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);

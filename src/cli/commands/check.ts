@@ -1,0 +1,56 @@
+import type { Command } from "commander";
+import type { Trigger } from "../../config/config.ts";
+import { loadConfig } from "../../config/load.ts";
+import { inertLine } from "../../lib/text.ts";
+import { formatDuration } from "../../lib/units.ts";
+import { describeRules } from "../../policy/describe.ts";
+import { describeScheme } from "../../sources/webhook/settings.ts";
+import { optionsOf } from "../options.ts";
+import { output, printJson } from "../terminal.ts";
+import { printWarnings } from "../views.ts";
+
+export function check(command: Command): void {
+  command
+    .description("check the config, and say what each trigger may do")
+    .option("--no-secrets", "do not read the secrets, as in a CI job that has none")
+    .action(async () => {
+      const { config: file, json, secrets } = optionsOf<{ secrets: boolean }>(command);
+      const { config } = await loadConfig(file, { secrets: secrets ? "all" : "none" });
+      const triggers = [...config.triggers.values()].map(summarise);
+      if (json) return printJson({ ok: true, triggers, warnings: config.warnings });
+
+      for (const { name, agent, starts, notes, may } of triggers) {
+        output.line(`${output.paint("bold", name)} runs ${agent}, ${starts}`);
+        for (const note of notes) output.line(output.paint("dim", `  ${inertLine(note)}`));
+        if (may.length === 0) output.line("  It may only read its prompt and reply.");
+        for (const { title, items } of may)
+          output.line([`  It may ${title}:`, ...items.map((item) => `    ${inertLine(item)}`)].join("\n"));
+        output.line();
+      }
+      printWarnings(output, config.warnings);
+      output.line(
+        `${output.paint("green", "ok")} ${file}${triggers.length === 0 ? ", which has no triggers yet" : ""}`,
+      );
+    });
+}
+
+function summarise(trigger: Trigger): {
+  name: string;
+  agent: string;
+  starts: string;
+  notes: string[];
+  may: ReturnType<typeof describeRules>;
+} {
+  const { name, agent, webhook, checkout } = trigger;
+  const notes = [
+    webhook &&
+      (describeScheme(webhook.settings).signsTime
+        ? `A signed time must be within ${formatDuration(webhook.windowMs)} of now.`
+        : "This sender signs no time, so there is no window. A repeat is still turned away, for good."),
+    checkout && `It starts with ${checkout.ref} of ${checkout.url} in /workspace.`,
+  ].filter((note) => note !== undefined);
+  const starts = webhook
+    ? `for each ${webhook.settings.scheme} webhook at /hooks/${name}`
+    : `by \`bulkhead run ${name}\``;
+  return { name, agent: agent.name, starts, notes, may: describeRules(trigger.rules) };
+}

@@ -1,0 +1,32 @@
+import type { Command } from "commander";
+import { inertLine } from "../../lib/text.ts";
+import { withStore } from "../data.ts";
+import { limitOption, optionsOf } from "../options.ts";
+import { output, printJson } from "../terminal.ts";
+import { localTime, statusWord } from "../views.ts";
+
+export function deliveries(command: Command): void {
+  command
+    .description("list deliveries, and why any was refused or ignored")
+    .addOption(limitOption())
+    .option("--trigger <name>", "only this trigger's")
+    .action(async () => {
+      const { config, json, limit, trigger } = optionsOf<{ limit: number; trigger?: string }>(command);
+      const list = await withStore(config, (store) => store.deliveries({ limit, trigger }));
+      if (json) return printJson(list);
+      if (list.length === 0)
+        return output.line(
+          "No deliveries. Check that the sender posts to /hooks/TRIGGER on the `listen` address.",
+        );
+      output.table(
+        ["LAST SEEN", "TRIGGER", "STATUS", "TIMES", "DETAIL"],
+        list.map((one) => [
+          localTime(one.last_at),
+          one.trigger,
+          statusWord(output, one.status),
+          String(one.count),
+          inertLine(one.reason ?? one.turn ?? ""),
+        ]),
+      );
+    });
+}

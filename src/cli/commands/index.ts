@@ -1,0 +1,14 @@
+import type { Command } from "commander";
+
+/** Every command, in the order of `--help`. Each is a function that defines it. */
+export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) => void>>> = {
+  init: async () => (await import("./init.ts")).init,
+  check: async () => (await import("./check.ts")).check,
+  doctor: async () => (await import("./doctor.ts")).doctor,
+  serve: async () => (await import("./serve.ts")).serve,
+  run: async () => (await import("./run.ts")).run,
+  send: async () => (await import("./send.ts")).send,
+  turns: async () => (await import("./turns.ts")).turns,
+  deliveries: async () => (await import("./deliveries.ts")).deliveries,
+  audit: async () => (await import("./audit.ts")).audit,
+};

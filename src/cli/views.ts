@@ -1,0 +1,97 @@
+// How turns, entries and deliveries look on a terminal.
+import { formatProblem, type Problem } from "../config/problems.ts";
+import { clip, inert, inertLine } from "../lib/text.ts";
+import { formatDuration } from "../lib/units.ts";
+import { describeScope } from "../policy/scope.ts";
+import type { NewEntry } from "../store/chain.ts";
+import type { DeliveryNote } from "../store/ops/deliveries.ts";
+import type { Turn } from "../turns/turn.ts";
+import type { Colour, Screen } from "./terminal.ts";
+
+const COLOURS: Readonly<Record<string, Colour>> = {
+  ...{ succeeded: "green", accepted: "green", allowed: "green", running: "cyan" },
+  ...{ failed: "red", refused: "red" },
+  ...{ waiting: "yellow", cancelled: "yellow", interrupted: "yellow", duplicate: "yellow" },
+};
+const LABELS: Readonly<Record<string, string>> = {
+  action: "allowed",
+  refusal: "refused",
+  claim: "agent says",
+};
+const LABEL_WIDTH = 11;
+
+export function statusWord(screen: Screen, status: string, width = 0): string {
+  return screen.paint(COLOURS[status] ?? "dim", status.padEnd(width));
+}
+
+export function localTime(time: string | number): string {
+  const date = new Date(time);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000)
+    .toISOString()
+    .slice(0, 19)
+    .replace("T", " ");
+}
+
+/** Shells and the runtime's own programs are on the record, but would drown out the rest. */
+export function isRoutine({ kind, data }: NewEntry): boolean {
+  if (kind === "action") return typeof data?.rule_id === "string" && /^(built-in|model$)/.test(data.rule_id);
+  if (kind === "refusal") return data?.routine === true;
+  if (kind === "claim") return data?.type !== "tool_call" && data?.type !== "error";
+  return kind === "prompt" || kind === "exit" || (kind === "response" && data?.usage !== undefined);
+}
+
+export function entryLines(screen: Screen, entry: NewEntry, prefix = ""): string[] {
+  const width = Math.max(60, Math.min(300, screen.columns - LABEL_WIDTH - 24));
+  const line = `${screen.paint("dim", prefix)}${statusWord(screen, LABELS[entry.kind] ?? entry.kind, LABEL_WIDTH)} ${clip(inertLine(entry.summary), width)}`;
+  const reason = entry.kind === "refusal" ? entry.data?.reason : undefined;
+  if (typeof reason !== "string") return [line];
+  return [
+    line,
+    " ".repeat(prefix.length + LABEL_WIDTH + 1) +
+      screen.paint("dim", clip(inertLine(shortReason(reason)), width)),
+  ];
+}
+
+/** Leaves out what the line above already says, and the list of rules that is meant for the agent. */
+function shortReason(reason: string): string {
+  const [, cause] = / is refused: (.*)/s.exec(reason) ?? [];
+  if (cause === undefined && / is not allowed\. (Allowed|This turn)/.test(reason)) return "no rule allows it";
+  return (cause ?? reason).replace(/\. Allowed: .*/s, "");
+}
+
+export function durationOf({ started_at: started, ended_at: ended }: Turn): string {
+  return started === null
+    ? ""
+    : formatDuration(Math.max(0, (ended === null ? Date.now() : Date.parse(ended)) - Date.parse(started)));
+}
+
+export function turnTitle(turn: Turn): string {
+  return inertLine(`${turn.trigger} ${describeScope(turn.scope)}`.trimEnd());
+}
+
+export function outcomeLine(screen: Screen, turn: Turn): string {
+  const { usage, refusals, reason } = turn;
+  const facts = [
+    durationOf(turn),
+    refusals > 0 && `${refusals} refused`,
+    usage &&
+      `${usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens + usage.output_tokens} tokens`,
+    typeof usage?.cost_usd === "number" && `$${usage.cost_usd.toFixed(4)}`,
+  ].filter(Boolean);
+  const because = reason === null ? "" : `: ${inertLine(reason)}`;
+  return `${statusWord(screen, turn.status, LABEL_WIDTH)} ${turn.id}${facts.length > 0 ? ` (${facts.join(", ")})` : ""}${because}`;
+}
+
+export function deliveryLine(
+  screen: Screen,
+  { trigger, status, reason, turn, count = 1 }: DeliveryNote,
+): string {
+  const detail =
+    status === "duplicate" ? `a repeat of ${turn}, so no turn starts` : (reason ?? `queued as ${turn}`);
+  return `${statusWord(screen, status, LABEL_WIDTH)} delivery for ${trigger}${count > 1 ? ` (${count} times)` : ""}: ${inertLine(detail)}`;
+}
+
+export function printWarnings(screen: Screen, warnings: readonly Problem[]): void {
+  for (const warning of warnings)
+    screen.line(`${screen.paint("yellow", "warning")} ${inert(formatProblem(warning))}`);
+}

@@ -1,0 +1,81 @@
+// The one place that wires the parts together. Every process that runs turns is a host.
+import { EventEmitter } from "node:events";
+import type { Listening } from "./api/http.ts";
+import { serveConsole } from "./api/server.ts";
+import { Authority } from "./brokers/http/authority.ts";
+import { Dialer, type DialerSettings } from "./brokers/http/dialer.ts";
+import type { Config, Trigger } from "./config/config.ts";
+import type { Loaded } from "./config/load.ts";
+import { Launcher } from "./sandbox/launcher.ts";
+import { serveWebhooks } from "./sources/webhook/server.ts";
+import type { NewTurn } from "./store/ops/lifecycle.ts";
+import { openStore } from "./store/store.ts";
+import type { HostEvents, HostServices } from "./turns/context.ts";
+import { type Foreground, Scheduler } from "./turns/scheduler.ts";
+import type { Turn } from "./turns/turn.ts";
+
+export interface Host extends HostServices {
+  /** Opens the ports, recovers from any crash, and takes queued turns. */
+  serve(): Promise<{ hooks: string; console: string }>;
+  /** Runs one turn in the foreground. */
+  run(trigger: Trigger, turn: NewTurn, foreground?: Foreground): Promise<Turn>;
+  runningTurns(): number;
+  /** Turns that still run after `graceMs`, or when `hurry` fires, are interrupted. */
+  close(graceMs?: number, hurry?: AbortSignal): Promise<void>;
+}
+
+export async function createHost(
+  { config, vault }: Loaded,
+  options: Pick<DialerSettings, "resolve"> = {},
+): Promise<Host> {
+  const launcher = createLauncher(config);
+  const opening = openStore(config.data);
+  const authority = new Authority();
+  const store = await opening;
+
+  const ports: Listening[] = [];
+  const { proxy, noProxy, ca } = config.upstream;
+  const dialer = new Dialer({
+    ...options,
+    proxy: proxy && new URL("url" in proxy ? proxy.url : vault.get(proxy.secret)),
+    noProxy,
+    ca,
+    ownPorts: () => [config.listen, config.console, ...ports].map(({ port }) => port),
+  });
+  const events = new EventEmitter<HostEvents>();
+  const services: HostServices = {
+    config,
+    vault,
+    store,
+    launcher,
+    authority,
+    dialer,
+    events,
+    wake: () => scheduler.wake(),
+  };
+  const scheduler = new Scheduler(services);
+
+  const open = async (start: (host: HostServices) => Promise<Listening>): Promise<string> => {
+    const port = await start(services);
+    ports.push(port);
+    return port.url;
+  };
+  return {
+    ...services,
+    async serve() {
+      const urls = { hooks: await open(serveWebhooks), console: await open(serveConsole) };
+      await scheduler.takeQueue();
+      return urls;
+    },
+    run: (trigger, turn, foreground = {}) => scheduler.runNow(trigger, turn, foreground),
+    runningTurns: () => scheduler.running,
+    async close(graceMs = 0, hurry) {
+      await Promise.all([...ports.map((port) => port.close()), scheduler.close(graceMs, hurry)]);
+      await store.close();
+    },
+  };
+}
+
+export function createLauncher(config: Config): Launcher {
+  return new Launcher({ ...config.sandbox, hidden: [config.file, config.data, ...config.secretFiles] });
+}

@@ -1,0 +1,67 @@
+import type { EventEmitter } from "node:events";
+import type { Authority } from "../brokers/http/authority.ts";
+import type { Service } from "../brokers/http/broker.ts";
+import type { Dialer } from "../brokers/http/dialer.ts";
+import type { Config, Trigger } from "../config/config.ts";
+import type { CommandHandler } from "../sandbox/commands.ts";
+import type { Launcher } from "../sandbox/launcher.ts";
+import type { Mount } from "../sandbox/layout.ts";
+import type { Vault } from "../secrets/vault.ts";
+import type { NewEntry } from "../store/chain.ts";
+import type { DeliveryNote } from "../store/ops/deliveries.ts";
+import type { Store } from "../store/store.ts";
+import type { Door } from "./door.ts";
+import type { ClaimedTurn, Turn } from "./turn.ts";
+
+/** All of it is redacted. It may hold outside text. */
+export interface HostEvents {
+  delivery: [delivery: DeliveryNote];
+  started: [turn: Turn];
+  entry: [turn: Turn, entry: NewEntry];
+  ended: [turn: Turn];
+  /** Something went wrong that concerns the operator and no single turn. */
+  problem: [message: string];
+}
+
+/** What one host shares among its sources and turns. */
+export interface HostServices {
+  config: Config;
+  vault: Vault;
+  store: Store;
+  launcher: Launcher;
+  authority: Authority;
+  dialer: Dialer;
+  events: EventEmitter<HostEvents>;
+  /** Call it after queueing a turn. */
+  wake(): void;
+}
+
+export interface TurnContext extends ClaimedTurn {
+  host: HostServices;
+  trigger: Trigger;
+  door: Door;
+  /** Fires when the turn must end, and when it has. */
+  signal: AbortSignal;
+  /** Ends the turn, with the error's message as the reason. */
+  stop(error: Error): void;
+}
+
+/** What a broker or a source adds to a turn's sandbox. */
+export interface TurnPart {
+  mounts?: Mount[];
+  files?: Record<string, string | Buffer>;
+  env?: Record<string, string>;
+  /** In-turn commands, by name. */
+  commands?: Record<string, CommandHandler>;
+  /** HTTP services, by a host name under `.bulkhead.internal`. */
+  services?: Record<string, Service>;
+  /** MCP servers for the agent CLI to use, by name, as the URLs of services. */
+  mcpServers?: Record<string, string>;
+  /** Added to the agent's instructions. */
+  instructions?: string;
+  /** Called when the sandbox is gone, before the turn's end is stored. */
+  close?(): Promise<void>;
+}
+
+/** Returns undefined for a turn that has no use for the part. */
+export type PartFactory = (context: TurnContext) => TurnPart | undefined | Promise<TurnPart | undefined>;

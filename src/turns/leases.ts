@@ -1,0 +1,82 @@
+import { randomBytes } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { isKnownDead, ownIdentity } from "../lib/process-identity.ts";
+import type { Reservation } from "../store/ops/lifecycle.ts";
+import type { Store } from "../store/store.ts";
+import { TurnEnded } from "./turn.ts";
+
+export const LEASE_MS = 30_000;
+const RENEW_AFTER_MS = 5000;
+
+/** One turn that this host holds. */
+export class HeldLease {
+  readonly #controller = new AbortController();
+  readonly signal = this.#controller.signal;
+  readonly stop = (error: Error): void => this.#controller.abort(error);
+
+  /** `renewedAt` is by the monotonic clock, from before the store was asked, so it errs early. */
+  constructor(public renewedAt: number) {
+    setMaxListeners(0, this.signal);
+  }
+
+  hasLapsed(): boolean {
+    return performance.now() - this.renewedAt > LEASE_MS;
+  }
+
+  isLive(): boolean {
+    return !this.signal.aborted && !this.hasLapsed();
+  }
+}
+
+/** Keeps this host's leases, and ends the turns of hosts that are gone. */
+export class Leases {
+  readonly claimant: Reservation = {
+    owner: `${ownIdentity()}.${randomBytes(3).toString("hex")}`,
+    leaseMs: LEASE_MS,
+  };
+  readonly #held = new Map<string, HeldLease>();
+
+  constructor(private readonly store: Store) {}
+
+  hold(turn: string, askedAt: number): HeldLease {
+    const held = new HeldLease(askedAt);
+    this.#held.set(turn, held);
+    return held;
+  }
+
+  release(turn: string): void {
+    this.#held.get(turn)?.stop(new TurnEnded("failed", "The turn is over."));
+    this.#held.delete(turn);
+  }
+
+  stopAll(error: Error): void {
+    for (const held of this.#held.values()) held.stop(error);
+  }
+
+  /** Renews, obeys cancellations, and recovers. Resolves to the ids of the turns that it interrupted. */
+  async tend(): Promise<string[]> {
+    await this.#renew();
+    const interrupted: string[] = [];
+    for (const { expired, cancelledBy, ...lease } of await this.store.leases()) {
+      const held = this.#held.get(lease.turn);
+      if (held && cancelledBy !== null) held.stop(new TurnEnded("cancelled", `Cancelled by ${cancelledBy}.`));
+      const ownerIsDead = !held && isKnownDead(lease.owner);
+      if (!held && (ownerIsDead || expired) && (await this.store.interrupt({ lease, ownerIsDead })))
+        interrupted.push(lease.turn);
+    }
+    return interrupted;
+  }
+
+  async #renew(): Promise<void> {
+    const askedAt = performance.now();
+    const lost = new TurnEnded("interrupted", "Its host lost the lease, and may no longer act for it.");
+    for (const held of this.#held.values()) if (held.hasLapsed()) held.stop(lost);
+    const due = [...this.#held].filter(([, held]) => askedAt - held.renewedAt > RENEW_AFTER_MS);
+    if (due.length === 0) return;
+    const kept = await this.store.renew({ ...this.claimant, turns: due.map(([turn]) => turn) });
+    for (const [turn, held] of due) {
+      if (kept.includes(turn)) held.renewedAt = askedAt;
+      else held.stop(lost);
+    }
+  }
+}

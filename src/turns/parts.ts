@@ -1,0 +1,5 @@
+import type { PartFactory } from "./context.ts";
+import { environmentPart } from "./environment.ts";
+
+/** Everything that adds to a turn's sandbox. Of two values for one name, the later stands. */
+export const PARTS: readonly PartFactory[] = [environmentPart];

@@ -1,0 +1,118 @@
+import type { Json, JsonObject } from "../lib/json.ts";
+import { clip } from "../lib/text.ts";
+import type { Redactor } from "../secrets/redactor.ts";
+import type { NewEntry } from "../store/chain.ts";
+
+/** The loss window: what a crash can cost of entries that need not be on disk first. */
+export const FLUSH_AFTER_MS = 50;
+const MAX_SUMMARY = 500;
+/** The text of one entry. The rest is cut. */
+const MAX_ENTRY_CHARACTERS = 64 * 1024;
+/** The text of one turn's record. */
+const MAX_TURN_CHARACTERS = 128 * 2 ** 20;
+
+export type EntryInput = Omit<NewEntry, "at">;
+
+export interface RecorderOptions {
+  redactor: Redactor;
+  maxEntries: number;
+  write(entries: NewEntry[]): Promise<void>;
+  onEntry(entry: NewEntry): void;
+  /** The turn has filled its record, and must end. */
+  onFull(): void;
+}
+
+/** One turn's way onto the record: redacts, bounds, and writes in batches, in order. */
+export class Recorder {
+  #pending: NewEntry[] = [];
+  #writing: Promise<void> = Promise.resolve();
+  #timer: NodeJS.Timeout | undefined;
+  #entries = 0;
+  #characters = 0;
+  #closed = false;
+  readonly #said = new Set<string>();
+  /** Whether the last write failed. Nothing may be allowed until one succeeds. */
+  failing = false;
+
+  constructor(private readonly options: RecorderOptions) {}
+
+  /** Returns false when the record is full or closed, and the entry was not taken. */
+  add({ kind, summary, data = {} }: EntryInput): boolean {
+    const { redactor, maxEntries } = this.options;
+    if (this.#closed) return false;
+    if (this.#entries >= maxEntries || this.#characters > MAX_TURN_CHARACTERS) {
+      this.options.onFull();
+      return false;
+    }
+    const room = { left: MAX_ENTRY_CHARACTERS };
+    const entry = {
+      kind,
+      at: Date.now(),
+      summary: clip(redactor.text(summary), MAX_SUMMARY),
+      data: boundObject(redactor.value(data), room),
+    };
+    this.#entries++;
+    this.#characters += MAX_ENTRY_CHARACTERS - room.left;
+    this.#pending.push(entry);
+    this.#timer ??= setTimeout(() => void this.flush().catch(() => undefined), FLUSH_AFTER_MS);
+    this.options.onEntry(entry);
+    return true;
+  }
+
+  /** For a remark that would otherwise repeat with every request. */
+  addOnce(entry: EntryInput): void {
+    if (!this.#said.has(entry.summary) && this.add(entry)) this.#said.add(entry.summary);
+  }
+
+  /** Resolves when all that was added so far is on disk. After a failure, the entries are kept. */
+  flush(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const written = this.#writing.then(async () => {
+      const entries = this.#pending.splice(0);
+      try {
+        if (entries.length > 0) await this.options.write(entries);
+        this.failing = false;
+      } catch (error) {
+        this.#pending = entries.concat(this.#pending);
+        this.failing = true;
+        throw error;
+      }
+    });
+    this.#writing = written.catch(() => undefined);
+    return written;
+  }
+
+  /** Takes no more, and hands over what is not yet written, to be stored with the turn's end. */
+  async close(): Promise<NewEntry[]> {
+    this.#closed = true;
+    clearTimeout(this.#timer);
+    await this.#writing;
+    return this.#pending.splice(0);
+  }
+}
+
+function boundObject(object: JsonObject, room: { left: number }): JsonObject {
+  const entries = Object.entries(object).flatMap(([key, value], index) => {
+    // The first keys are Bulkhead's own, and say what happened. They stay, however long another's text is.
+    if (room.left <= 0 && index >= 16) return [];
+    room.left -= key.length;
+    return [[clip(key, 256), bound(value, room)] as const];
+  });
+  return Object.fromEntries(entries);
+}
+
+function bound(value: Json, room: { left: number }): Json {
+  const spent = room.left <= 0;
+  room.left -= 4;
+  if (typeof value === "string") {
+    const text = clip(value, Math.max(room.left, 256));
+    room.left -= text.length;
+    return text;
+  }
+  if (typeof value !== "object" || value === null) return value;
+  if (spent) return "…";
+  if (!Array.isArray(value)) return boundObject(value, room);
+  const items = value.flatMap((item) => (room.left > 0 ? [bound(item, room)] : []));
+  return items.length < value.length ? [...items, "…"] : items;
+}

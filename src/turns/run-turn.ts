@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Meter } from "../brokers/model/meter.ts";
+import type { Trigger } from "../config/config.ts";
+import { BulkheadError, codeOf, messageOf } from "../lib/errors.ts";
+import { sha256 } from "../lib/ids.ts";
+import { clip } from "../lib/text.ts";
+import { formatDuration } from "../lib/units.ts";
+import { bindPolicy, NO_RULES } from "../policy/policy.ts";
+import type { Finish } from "../store/ops/queue.ts";
+import { type AgentRun, type Attachment, runAgent } from "./agent-run.ts";
+import type { HostServices, TurnContext, TurnPart } from "./context.ts";
+import { Door } from "./door.ts";
+import type { HeldLease } from "./leases.ts";
+import { PARTS } from "./parts.ts";
+import { Recorder } from "./recorder.ts";
+import { type ClaimedTurn, type Outcome, type Turn, TurnEnded } from "./turn.ts";
+
+const MAX_REASON = 2000;
+const MAX_REPLY = 2 ** 20;
+const RETRY_FINISH_MS = 500;
+
+/** The life of one claimed turn. Resolves to the turn as it was stored. */
+export async function runTurn(
+  host: HostServices,
+  trigger: Trigger | undefined,
+  claimed: ClaimedTurn,
+  held: HeldLease,
+  attachment: Attachment = {},
+): Promise<Turn> {
+  const { turn, lease } = claimed;
+  const { store, events, vault } = host;
+  const { signal, stop } = held;
+  const recorder = new Recorder({
+    redactor: vault.redactor,
+    maxEntries: trigger?.limits.actions ?? 0,
+    write: (entries) => store.append({ lease, entries }),
+    onEntry: (entry) => events.emit("entry", turn, entry),
+    onFull: () =>
+      stop(
+        new BulkheadError(
+          "limit_actions",
+          "The turn filled its record. If it needs more entries, raise limits.actions.",
+        ),
+      ),
+  });
+  const door = new Door(bindPolicy(trigger?.rules ?? NO_RULES, turn.scope), recorder, () => held.isLive());
+  const meter = trigger && new Meter(store, trigger.name, trigger.limits, host.config.prices);
+  events.emit("started", turn);
+
+  let run: AgentRun = {};
+  let outcome: Outcome;
+  try {
+    if (!trigger || !meter || trigger.agent.name !== turn.agent) {
+      throw new TurnEnded(
+        "refused",
+        `The config no longer has the trigger "${turn.trigger}" with the agent "${turn.agent}".`,
+      );
+    }
+    run = await runWithParts({ ...claimed, host, trigger, door, signal, stop }, meter, attachment);
+    outcome = {
+      status: run.failure === undefined ? "succeeded" : "failed",
+      reason: run.failure,
+      reply: run.reply,
+    };
+  } catch (error) {
+    const cause: unknown = signal.aborted ? signal.reason : error;
+    outcome = { status: cause instanceof TurnEnded ? cause.status : "failed", reason: messageOf(cause) };
+  }
+
+  const bounded = (text: string | undefined, max: number): string | undefined =>
+    text && clip(vault.redactor.text(text), max);
+  const ended = await finish(host, held, {
+    lease,
+    entries: await recorder.close(),
+    transcript: run.transcript,
+    outcome: {
+      status: outcome.status,
+      reason: bounded(outcome.reason, MAX_REASON),
+      reply: bounded(outcome.reply, MAX_REPLY),
+      usage: meter?.total(run.costUsd),
+      refusals: door.refusals,
+    },
+  });
+  events.emit("ended", ended);
+  return ended;
+}
+
+async function runWithParts(context: TurnContext, meter: Meter, attachment: Attachment): Promise<AgentRun> {
+  const { host, trigger, lease, door } = context;
+  const { time } = trigger.limits;
+  const tooLong = `The turn reached its time limit of ${formatDuration(time)}. If it needs more, raise limits.time.`;
+  const timer = setTimeout(() => context.stop(new BulkheadError("limit_time", tooLong)), time);
+  const parts: TurnPart[] = [];
+  try {
+    const policy = host.vault.redactor.value(door.policy);
+    const data = {
+      runtime: trigger.agent.runtime,
+      host: lease.owner,
+      policy_sha256: sha256(JSON.stringify(policy)),
+    };
+    const entries = [{ kind: "started", at: Date.now(), summary: `${trigger.agent.name} started`, data }];
+    const stored = host.store.start({ lease, policy, entries });
+    stored.catch((error: Error) => context.stop(error));
+
+    for (const makePart of PARTS) {
+      const part = await makePart(context);
+      if (part) parts.push(part);
+    }
+    const run = await runAgent(context, { parts, meter, attachment, stored });
+    context.signal.throwIfAborted();
+    return run;
+  } finally {
+    clearTimeout(timer);
+    await Promise.allSettled(parts.map(async (part) => part.close?.()));
+  }
+}
+
+/** Keeps trying through a full disk or a locked database, for as long as the lease could still hold. */
+async function finish({ store, events }: HostServices, held: HeldLease, ending: Finish): Promise<Turn> {
+  for (let first = true; ; first = false) {
+    try {
+      return await store.finish(ending);
+    } catch (error) {
+      if (codeOf(error) === "lease_lost") return store.turn(ending.lease.turn);
+      if (held.hasLapsed()) throw error;
+      if (first)
+        events.emit(
+          "problem",
+          `The end of turn ${ending.lease.turn} cannot be stored yet. ${messageOf(error)}`,
+        );
+      await sleep(RETRY_FINISH_MS);
+    }
+  }
+}

@@ -1,0 +1,144 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Trigger } from "../config/config.ts";
+import { Coalesced } from "../lib/coalesce.ts";
+import { messageOf } from "../lib/errors.ts";
+import type { NewTurn } from "../store/ops/lifecycle.ts";
+import { onWake, wakeHosts } from "../store/wake.ts";
+import type { Attachment } from "./agent-run.ts";
+import type { HostServices } from "./context.ts";
+import { type HeldLease, Leases } from "./leases.ts";
+import { runTurn } from "./run-turn.ts";
+import { type ClaimedTurn, type Turn, TurnEnded } from "./turn.ts";
+
+const POLL_MS = 1000;
+const FOREGROUND_POLL_MS = 100;
+
+export interface Foreground extends Attachment {
+  /** Told once for each earlier turn of the conversation that this one waits for. */
+  onWait?(turn: string): void;
+  signal?: AbortSignal;
+}
+
+/** Claims queued turns and runs them, a bounded number at a time. */
+export class Scheduler {
+  readonly #leases: Leases;
+  readonly #running = new Set<Promise<unknown>>();
+  readonly #claiming = new Coalesced(
+    () => this.#claim(),
+    (error) => this.#report(error),
+  );
+  readonly #tending = new Coalesced(
+    () => this.#tend(),
+    (error) => this.#report(error),
+  );
+  readonly #poll: NodeJS.Timeout;
+  readonly #stopListening: () => void;
+  #takesQueue = false;
+  #lastProblem = { message: "", at: 0 };
+
+  constructor(private readonly host: HostServices) {
+    this.#leases = new Leases(host.store);
+    const check = (): void => void Promise.all([this.#tending.run(), this.#claiming.run()]);
+    this.#poll = setInterval(check, POLL_MS);
+    this.#stopListening = onWake(host.config.data, check);
+  }
+
+  /** Recovers from any crash, then begins to take queued turns. */
+  async takeQueue(): Promise<void> {
+    await this.#tending.run();
+    this.#takesQueue = true;
+    this.wake();
+  }
+
+  wake(): void {
+    void this.#claiming.run();
+  }
+
+  /** Runs one turn here and now, after the earlier turns of its conversation. */
+  async runNow(trigger: Trigger, turn: NewTurn, foreground: Foreground): Promise<Turn> {
+    const { store } = this.host;
+    const { claimant } = this.#leases;
+    const askedAt = performance.now();
+    const id = await store.reserveTurn({ ...claimant, turn });
+    const held = this.#leases.hold(id, askedAt);
+    const cancel = (): void => held.stop(new TurnEnded("cancelled", "Cancelled from the terminal."));
+    if (foreground.signal?.aborted) cancel();
+    foreground.signal?.addEventListener("abort", cancel);
+    try {
+      for (let waitedFor; ; await sleep(FOREGROUND_POLL_MS)) {
+        if (held.signal.aborted) await store.cancel({ id, by: "the terminal" }).catch(() => undefined);
+        const { claimed, ended, behind } = await store.claimReserved({ ...claimant, id });
+        if (claimed) return await this.#run(trigger, claimed, held, foreground);
+        if (ended) return ended;
+        if (behind !== waitedFor) foreground.onWait?.((waitedFor = behind));
+      }
+    } finally {
+      this.#leases.release(id);
+      if (turn.conversation !== null) wakeHosts(this.host.config.data);
+    }
+  }
+
+  /** Takes no more turns. Those still running after `graceMs`, or once `hurry` fires, are interrupted. */
+  async close(graceMs: number, hurry?: AbortSignal): Promise<void> {
+    this.#takesQueue = false;
+    await this.#claiming.idle();
+    const interrupt = (): void =>
+      this.#leases.stopAll(new TurnEnded("interrupted", "The host was shut down while it ran."));
+    const timer = setTimeout(interrupt, hurry?.aborted ? 0 : graceMs);
+    hurry?.addEventListener("abort", interrupt);
+    await Promise.allSettled(this.#running);
+    clearTimeout(timer);
+    clearInterval(this.#poll);
+    this.#stopListening();
+    await this.#tending.idle();
+  }
+
+  get running(): number {
+    return this.#running.size;
+  }
+
+  async #claim(): Promise<void> {
+    const { store, config } = this.host;
+    const limit = config.concurrency - this.#running.size;
+    if (!this.#takesQueue || limit <= 0) return;
+    const askedAt = performance.now();
+    for (const claimed of await store.claim({ ...this.#leases.claimant, limit })) {
+      const held = this.#leases.hold(claimed.turn.id, askedAt);
+      this.#run(config.triggers.get(claimed.turn.trigger), claimed, held).catch((error: unknown) =>
+        this.#report(error),
+      );
+    }
+  }
+
+  #run(
+    trigger: Trigger | undefined,
+    claimed: ClaimedTurn,
+    held: HeldLease,
+    attachment?: Attachment,
+  ): Promise<Turn> {
+    const running = runTurn(this.host, trigger, claimed, held, attachment).finally(() => {
+      this.#leases.release(claimed.turn.id);
+      this.#running.delete(running);
+      this.wake();
+    });
+    this.#running.add(running);
+    return running;
+  }
+
+  async #tend(): Promise<void> {
+    const { store, events, launcher } = this.host;
+    const interrupted = await this.#leases.tend();
+    if (interrupted.length === 0) return;
+    launcher.sweep();
+    for (const id of interrupted) events.emit("ended", await store.turn(id));
+    this.wake();
+  }
+
+  /** A lasting fault is told once a minute, not at every poll. */
+  #report(error: unknown): void {
+    const [message, at] = [messageOf(error), performance.now()];
+    if (message === this.#lastProblem.message && at - this.#lastProblem.at < 60_000) return;
+    this.#lastProblem = { message, at };
+    this.host.events.emit("problem", message);
+  }
+}
