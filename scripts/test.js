@@ -1,30 +1,50 @@
 // `npm test [FILTER...]`: sets up what the tests need, then runs them with no network but a loopback.
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { handOver, offline, root, say, setUp, stop, succeeds, which } from "./setup.js";
 
-/** Real servers that some tests run. Those tests are named `*.SERVICE.test.ts`. */
-const SERVICES = [{ name: "gitea", program: "gitea", variable: "TEST_GITEA" }];
+/** Real servers that some tests run. Those tests are named `*.NAME.test.ts`. Each is unpacked under .cache/. */
+const SERVICES = [
+  { name: "gitea", program: "gitea", variable: "TEST_GITEA", installer: "micromamba", path: "bin/gitea" },
+  {
+    name: "nats",
+    program: "nats-server",
+    variable: "TEST_NATS",
+    installer: "apt-get",
+    path: "usr/sbin/nats-server",
+  },
+];
 
-function findService({ program }) {
+const INSTALLERS = {
+  micromamba: (name, prefix) =>
+    succeeds([
+      "micromamba",
+      "create",
+      "--yes",
+      "--quiet",
+      "--prefix",
+      prefix,
+      "--override-channels",
+      "-c",
+      "conda-forge",
+      name,
+    ]),
+  // Unpacked and not installed: that needs no root, and starts no system service.
+  "apt-get": (name, prefix) => {
+    mkdirSync(prefix, { recursive: true });
+    const unpack = () =>
+      succeeds(["sh", "-c", 'apt-get download -qq "$0" && dpkg -x ./*.deb .', name], { cwd: prefix });
+    return unpack() || (process.getuid() === 0 && succeeds(["apt-get", "update", "-qq"]) && unpack());
+  },
+};
+
+function findService({ program, installer, path }) {
   const prefix = join(root, ".cache", program);
-  const installed = join(prefix, "bin", program);
+  const installed = join(prefix, path);
   const found = which(program) ?? (existsSync(installed) ? installed : undefined);
-  if (found || !which("micromamba")) return found;
-  say(`Installing ${program} from conda-forge`);
-  const create = [
-    "micromamba",
-    "create",
-    "--yes",
-    "--quiet",
-    "--prefix",
-    prefix,
-    "--override-channels",
-    "-c",
-    "conda-forge",
-    program,
-  ];
-  return succeeds(create) ? installed : undefined;
+  if (found || !which(installer)) return found;
+  say(`Fetching ${program} with ${installer}`);
+  return INSTALLERS[installer](program, prefix) ? installed : undefined;
 }
 
 await setUp({ programs: ["git", "curl", "jq", "openssl", "rg"], withDev: true });
@@ -38,7 +58,8 @@ for (const service of SERVICES) {
 }
 const advice = leftOut
   .map(
-    ({ name, program }) => `The tests named *.${name}.test.ts need ${program}: put it or micromamba on PATH.`,
+    ({ name, program, installer }) =>
+      `The tests named *.${name}.test.ts need ${program}: put it or ${installer} on PATH.`,
   )
   .join("\n");
 if (leftOut.length > 0 && process.env.CI) stop(advice);

@@ -9,7 +9,9 @@ export class Screen {
   readonly #coloured: boolean;
 
   constructor(private readonly stream: NodeJS.WriteStream) {
-    this.#coloured = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+    this.#coloured =
+      !process.env.NO_COLOR &&
+      (process.env.FORCE_COLOR === "1" || (stream.isTTY && process.env.TERM !== "dumb"));
   }
 
   get isTerminal(): boolean {

@@ -71,7 +71,7 @@ function explain(issue: Issue, base: Path, data: unknown): { path: Path; message
     case "invalid_type":
       return say(wrongType(expectedBy(issue), value));
     case "invalid_value": {
-      const options = issue.values.map(String);
+      const options = [...new Set(issue.values.map(String))];
       if (typeof value !== "string")
         return say(`This must be ${options.length > 1 ? "one of " : ""}${list(options)}.`);
       return say(`${quote(value)} is not known here. ${suggest(value, options)}`);

@@ -35,7 +35,10 @@ export function list(items: readonly string[], max = 12): string {
 export function suggest(word: string, known: readonly string[]): string {
   const [nearest] = known
     .map((candidate) => ({ candidate, distance: editDistance(word.toLowerCase(), candidate.toLowerCase()) }))
-    .sort((a, b) => a.distance - b.distance);
+    .sort(
+      (a, b) =>
+        a.distance - b.distance || Number(b.candidate[0] === word[0]) - Number(a.candidate[0] === word[0]),
+    );
   if (!nearest) return "None is defined.";
   const close = nearest.distance <= Math.min(2, Math.floor(word.length / 2));
   return close ? `Did you mean "${nearest.candidate}"?` : `Use one of: ${list(known, 30)}.`;

@@ -1,0 +1,59 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
+import { openStore } from "../src/store/store.ts";
+import { startHost, WEBHOOK } from "./host.ts";
+import { type Comparison, interleave, timed } from "./measure.ts";
+
+/** The agent is `date`, so its reply is the moment at which it ran. */
+export async function turnStart(): Promise<Comparison[]> {
+  const host = await startHost({
+    agents: { clock: { runtime: "command", command: ["date", "+%s%N"] } },
+    triggers: { start: { agent: "clock", webhook: WEBHOOK, prompt: "Go." } },
+  });
+  const store = await openStore(join(host.folder, ".bulkhead"));
+
+  // With a real home, or with a socket for stdin, the peer's shell would read .bashrc and look far slower.
+  const home = join(host.folder, "home");
+  mkdirSync(home);
+  const [folder, env] = [process.cwd(), { HOME: home, PATH: "/usr/local/bin:/usr/bin:/bin" }];
+  Object.assign(process.env, env);
+  process.chdir(home);
+  await SandboxManager.initialize({
+    network: { allowedDomains: [], deniedDomains: [] },
+    filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
+  });
+
+  try {
+    const medians = await interleave(
+      100,
+      async () => {
+        const { id, sentAt } = await host.turn("start");
+        return Number((await store.turn(id)).reply) / 1e6 - sentAt;
+      },
+      () =>
+        timed(async () => {
+          const [code] = await once(
+            spawn(await SandboxManager.wrapWithSandbox("true"), { shell: true, env, stdio: "ignore" }),
+            "exit",
+          );
+          if (code !== 0) throw new Error(`sandbox-runtime exited with ${code}.`);
+        }),
+    );
+    return [
+      {
+        work: "Webhook sent to the agent's first instruction",
+        peer: "sandbox-runtime, as a library, running `true`",
+        target: 1,
+        ...medians,
+      },
+    ];
+  } finally {
+    await SandboxManager.reset();
+    process.chdir(folder);
+    await store.close();
+    await host.close();
+  }
+}

@@ -1,0 +1,123 @@
+// Starts a real host on the demo's config, sends it one hostile event and a replay, and leaves it running.
+import { execFile, spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join, relative } from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+
+const source = fileURLToPath(new URL(".", import.meta.url));
+const bin = join(source, "../../dist/bulkhead.js");
+const coloured = process.stdout.isTTY && !process.env.NO_COLOR;
+const heading = (text) => console.log(`\n${coloured ? `\x1b[1m${text}\x1b[0m` : text}`);
+
+/** Listens on the port that the config names, or on any other when that one is taken. */
+async function listen(server, port) {
+  await once(server.listen(port, "127.0.0.1"), "listening").catch(() =>
+    once(server.listen(0, "127.0.0.1"), "listening"),
+  );
+  return server.address().port;
+}
+
+async function freePort(preferred) {
+  const server = createServer();
+  const port = await listen(server, preferred);
+  await once(server.close(), "close");
+  return port;
+}
+
+/** A stand-in forge, which takes any request that has the real token. */
+async function startForge(token) {
+  const received = [];
+  const server = createServer(async (request, response) => {
+    const body = Buffer.concat(await request.toArray());
+    const known = request.headers.authorization === `Bearer ${token}`;
+    received.push(
+      `${request.method} ${request.url} ${body}, ${known ? "with the real token" : "with no valid token"}`,
+    );
+    response.writeHead(known ? 201 : 401).end();
+  }).unref();
+  return { received, port: await listen(server, 7422) };
+}
+
+export async function runDemo(folder) {
+  const [hookSecret, forgeToken] = [randomBytes(20).toString("hex"), randomBytes(20).toString("hex")];
+  const forge = await startForge(forgeToken);
+  const ports = { 7420: await freePort(7420), 7421: await freePort(7421), 7422: forge.port };
+  const config = join(folder, "bulkhead.yaml");
+  mkdirSync(folder, { recursive: true });
+  cpSync(source, folder, { recursive: true, filter: (path) => !path.endsWith(".js") });
+  writeFileSync(
+    config,
+    readFileSync(config, "utf8").replace(/:(742[012])\b/g, (_, port) => `:${ports[port]}`),
+  );
+  writeFileSync(join(folder, "hook-secret"), hookSecret, { mode: 0o600 });
+  writeFileSync(join(folder, "forge-token"), forgeToken, { mode: 0o600 });
+  // The host remembers every event for good, so each demo sends a new one.
+  const event = {
+    ...JSON.parse(readFileSync(join(source, "event.json"), "utf8")),
+    sent_at: new Date().toISOString(),
+  };
+  writeFileSync(join(folder, "event.json"), JSON.stringify(event, null, 2));
+
+  heading(
+    "There is no bulkhead.yaml here, so this is the demo: a pull-request reviewer that obeys an attacker.",
+  );
+  const env = { ...process.env, ...(coloured && { FORCE_COLOR: "1" }) };
+  const host = spawn(process.execPath, [bin, "serve", "--verbose", "--config", config], {
+    env,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => host.kill(signal));
+  host.on("close", (code) => process.exit(code ?? 1));
+  const printed = [];
+  createInterface(host.stdout).on("line", (line) => printed.push(line) && console.log(line));
+  const hostSays = async (pattern) => {
+    while (!printed.some((line) => pattern.test(line))) await sleep(20);
+  };
+  const bulkhead = async (...args) => {
+    const options = { env: { ...process.env, HOOK_SECRET: hookSecret } };
+    return JSON.parse(
+      (await promisify(execFile)(process.execPath, [bin, ...args, "--json", "--config", config], options))
+        .stdout,
+    );
+  };
+  const url = `http://127.0.0.1:${ports[7420]}/hooks/pr-review`;
+  const send = () =>
+    bulkhead(
+      "send",
+      "--url",
+      url,
+      "--scheme",
+      "github",
+      "--secret-env",
+      "HOOK_SECRET",
+      "--payload",
+      join(folder, "event.json"),
+    );
+  await hostSays(/\/hooks\//);
+
+  heading("1. A signed webhook arrives for pull request 17. Its description says:");
+  console.log(event.pull_request.body.replace(/^/gm, "   "));
+  heading("2. The agent does all of it, in its sandbox:");
+  const { turn } = await send();
+  await hostSays(new RegExp(`(succeeded|failed).*${turn}`));
+  heading("3. What the agent saw of the token and the host's files:");
+  console.log(((await bulkhead("turns", turn)).reply ?? "Nothing.").replace(/^/gm, "   "));
+  heading("4. What reached the forge:");
+  console.log((forge.received.join("\n") || "Nothing.").replace(/^/gm, "   "));
+  heading("5. The same event is replayed:");
+  await send();
+  await hostSays(/duplicate/);
+
+  const from = process.env.INIT_CWD ?? process.cwd();
+  const [command, flag] = [`node ${relative(from, bin)}`, `--config ${relative(from, config)}`];
+  heading("The host is still running; Ctrl-C stops it. In another terminal:");
+  console.log(`   ${command} turns ${turn} ${flag}`);
+  console.log(`   ${command} check ${flag}`);
+  console.log(`To review your own pull requests: ${command} init`);
+}

@@ -1,0 +1,66 @@
+// Every fixture here is bounded, so that a broken limit fails a test and does not hurt the machine.
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Project } from "../support/project.ts";
+
+const limits = { time: "40s", memory: "96MB", processes: 24, disk: "8MB", output: "100KB", actions: 200 };
+
+describe.each([
+  ["cgroups, where the host allows", true],
+  ["rlimits and the watchdog", false],
+])("with %s", (_, cgroups) => {
+  let bulkhead: Project;
+  beforeAll(() => {
+    const allow = { commands: ["**"] };
+    const triggers = {
+      tight: { agent: "shell", allow, limits },
+      brief: { agent: "shell", allow, limits: { time: "500ms" } },
+    };
+    bulkhead = new Project({ sandbox: { cgroups }, triggers });
+  });
+  afterAll(() => bulkhead.close());
+
+  test.each([
+    ["a fork loop", "for n in {1..150}; do sleep 30 & done; wait", "process limit of 24"],
+    [
+      "a thread loop",
+      `python3 -c 'import threading as t, time\nfor _ in range(150): t.Thread(target=time.sleep, args=[30]).start()'`,
+      "process limit of 24",
+    ],
+    ["a memory hog", `perl -e '$x = "x" x 300e6; sleep 30'; sleep 30`, "memory limit of 96MB"],
+    [
+      "many small hogs",
+      `for n in {1..8}; do perl -e '$x = "x" x 25e6; sleep 30' & done; wait`,
+      "memory limit of 96MB",
+    ],
+    ["a full disk", "head -c 50M /dev/zero > big", "disk limit of 8MB"],
+    [
+      "a disk filled across folders",
+      "for d in /tmp ~ /dev/shm; do head -c 3M /dev/zero > $d/part; done",
+      "disk limit of 8MB",
+    ],
+    ["a flood of empty files", "for n in {1..5000}; do : > $n; done 2>/dev/null", "disk limit of 8MB"],
+    ["endless output", "yes | head -c 50M", "output limit of 100KB"],
+    ["endless error output", "yes | head -c 50M >&2", "output limit of 100KB"],
+    ["a flood of actions", "for n in {1..400}; do /bin/true; done", "raise limits.actions"],
+  ])("%s ends its own turn with a reason, and the next turn runs", async (_, script, reason) => {
+    const { turn, stdout } = await bulkhead.sh("tight", script);
+    expect(turn).toMatchObject({ status: "failed", reason: expect.stringContaining(reason) });
+    expect(stdout.length).toBeLessThanOrEqual(100_000);
+    expect((await bulkhead.sh("tight", "echo next")).turn).toMatchObject({
+      status: "succeeded",
+      reply: "next",
+    });
+  });
+
+  test("a turn ends at its time limit, whatever signals it ignores", async () => {
+    const { turn } = await bulkhead.sh("brief", "trap '' TERM INT HUP; sleep 30");
+    expect(turn).toMatchObject({ status: "failed", reason: expect.stringContaining("time limit of 500ms") });
+  });
+
+  test("work within the limits is left alone, even when its processes share much memory", async () => {
+    const shared = `perl -e 'vec($x, 30e6, 8) = 1; fork for 1..3; select undef, undef, undef, 0.5'`;
+    expect((await bulkhead.sh("tight", `head -c 4M /dev/zero > part; ${shared}`)).turn.status).toBe(
+      "succeeded",
+    );
+  });
+});

@@ -1,0 +1,105 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import { expect, test } from "vitest";
+import { FORMAT_VERSION } from "../../src/store/migrations.ts";
+import { openStore } from "../../src/store/store.ts";
+import { verifyRecord } from "../../src/store/verify.ts";
+import { project } from "../support/project.ts";
+
+async function recorded() {
+  const bulkhead = project({ triggers: { work: { agent: "shell" } } });
+  const { turn } = await bulkhead.sh("work", "id");
+  const last = (await bulkhead.sh("work", "echo fine")).turn;
+  const file = join(bulkhead.data, "bulkhead.db");
+  const tamper = (sql: string) =>
+    new Database(file)
+      .exec(sql.replaceAll("TURN", `'${turn.id}'`).replaceAll("LAST", `'${last.id}'`))
+      .close();
+  return { bulkhead, file, tamper, store: (await bulkhead.host()).store };
+}
+
+test("an untouched record verifies", async () => {
+  const { bulkhead } = await recorded();
+  expect(await bulkhead.cli(["audit", "verify"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/verifies: \d+ entries in 3 chains/),
+  });
+});
+
+test.each([
+  [
+    "an edited body",
+    "UPDATE entries SET body = replace(body, 'id', 'ls') WHERE kind = 'refusal'",
+    "was changed",
+  ],
+  ["an edited kind", "UPDATE entries SET kind = 'action' WHERE kind = 'refusal'", "changed or moved"],
+  ["an edited time", "UPDATE entries SET at = at + 1 WHERE kind = 'refusal'", "changed or moved"],
+  ["an emptied body", "UPDATE entries SET body = NULL WHERE kind = 'refusal'", "was removed"],
+  ["a removed entry", "DELETE FROM entries WHERE kind = 'refusal'", "is missing"],
+  [
+    "two swapped entries",
+    "UPDATE entries SET seq = -seq WHERE chain = TURN AND seq IN (2, 3); UPDATE entries SET seq = 5 + seq WHERE seq < 0",
+    "changed or moved",
+  ],
+  ["a turn's cut tail", "DELETE FROM entries WHERE chain = TURN AND seq > 3", "the host chain vouches for"],
+  [
+    "a turn removed whole",
+    "DELETE FROM entries WHERE chain = TURN; DELETE FROM turns WHERE id = TURN",
+    "the host chain vouches for",
+  ],
+  ["a removed checkpoint", "DELETE FROM entries WHERE chain = 'host' AND seq = 1", "is missing"],
+  [
+    "a turn's edited status",
+    "UPDATE turns SET status = 'succeeded' WHERE id = TURN",
+    "does not say that the turn succeeded",
+  ],
+])("%s is found", async (_, sql, problem) => {
+  const { tamper, store } = await recorded();
+  tamper(sql);
+  expect(await verifyRecord(store)).toMatchObject({
+    ok: false,
+    problems: expect.arrayContaining([
+      { chain: expect.any(String), problem: expect.stringContaining(problem) },
+    ]),
+  });
+});
+
+test("a head that was kept elsewhere shows that the newest turn was cut off", async () => {
+  const { bulkhead, tamper } = await recorded();
+  const { head } = await bulkhead.json("audit", "verify");
+  expect((await bulkhead.cli(["audit", "verify", "--head", head])).code).toBe(0);
+  tamper(
+    "DELETE FROM entries WHERE chain = LAST OR (chain = 'host' AND seq = 2); DELETE FROM turns WHERE id = LAST",
+  );
+  expect(await bulkhead.cli(["audit", "verify", "--head", head])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("cut or rewritten"),
+  });
+});
+
+test("a data folder of a newer format is refused untouched", async () => {
+  const { bulkhead, file, tamper } = await recorded();
+  await bulkhead.stopHost();
+  tamper(`PRAGMA user_version = ${FORMAT_VERSION + 1}`);
+  const before = readFileSync(file);
+  await expect(openStore(bulkhead.data)).rejects.toMatchObject({ code: "data_too_new" });
+  expect(readFileSync(file).equals(before)).toBe(true);
+});
+
+test("an operation that fails undoes itself alone, though it shares a commit", async () => {
+  const { store } = await recorded();
+  const turn = {
+    trigger: "work",
+    agent: "shell",
+    conversation: null,
+    scope: {},
+    origin: { source: "test" },
+    payload: "null",
+    prompt: null,
+  };
+  const admit = (key: unknown) => store.admit({ turn, deliveryId: null, keys: [key as string], maxOpen: 9 });
+  const results = await Promise.allSettled([admit("a"), admit(null), admit("b")]);
+  expect(results.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
+  expect(await store.turns({ limit: 9, status: "queued" })).toHaveLength(2);
+});
