@@ -40,9 +40,14 @@ export function isRoutine({ kind, data }: NewEntry): boolean {
   return kind === "prompt" || kind === "exit" || (kind === "response" && data?.usage !== undefined);
 }
 
+/** A program that was allowed to start may still be refused all that it tries, so it only "ran". */
+function labelOf({ kind, data }: NewEntry): string {
+  return kind === "action" && data?.action === "exec" ? "ran" : (LABELS[kind] ?? kind);
+}
+
 export function entryLines(screen: Screen, entry: NewEntry, prefix = ""): string[] {
   const width = Math.max(60, Math.min(300, screen.columns - LABEL_WIDTH - 24));
-  const line = `${screen.paint("dim", prefix)}${statusWord(screen, LABELS[entry.kind] ?? entry.kind, LABEL_WIDTH)} ${clip(inertLine(entry.summary), width)}`;
+  const line = `${screen.paint("dim", prefix)}${statusWord(screen, labelOf(entry), LABEL_WIDTH)} ${clip(inertLine(entry.summary), width)}`;
   const reason = entry.kind === "refusal" ? entry.data?.reason : undefined;
   if (typeof reason !== "string") return [line];
   return [
