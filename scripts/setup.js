@@ -108,12 +108,18 @@ export function ensurePackages({ withDev }) {
   const install = [...(isKept ? ["install", "--no-save"] : ["ci"]), dev ? "--include=dev" : "--omit=dev"];
   if (
     !succeeds(["npm", ...install, "--no-audit", "--no-fund", "--loglevel=error"], {
-      env: { JOBS: "max", ...process.env },
+      env: { JOBS: "max", ...localHeaders(), ...process.env },
     })
   ) {
     stop("npm could not install the packages. Its reason is above.");
   }
   writeFileSync(stampFile, `${lock} ${process.versions.modules} ${dev ? "dev" : "run"}`);
+}
+
+/** Node's own headers, where they are installed, spare SQLite's build a download. */
+function localHeaders() {
+  const prefix = join(process.execPath, "../..");
+  return existsSync(join(prefix, "include/node/node.h")) ? { npm_config_nodedir: prefix } : {};
 }
 
 export function build() {

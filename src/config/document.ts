@@ -56,6 +56,8 @@ export function parseYaml(file: string, text: string): { data: unknown; problems
       "This line has a non-breaking or other unusual space, as pasted text often does. Use plain spaces.",
     );
   }
+  for (const { index } of text.matchAll(/^```/gm)) fault(index, "This line is a Markdown fence. Remove it.");
+  if (faults.length > 0) throw new ConfigError(faults);
   for (const error of [...document.errors, ...document.warnings]) {
     const line = text.split("\n")[position(error.pos[0]).line - 1] ?? "";
     const placeholder = /[:,[-] *[^"' ]*\{\{|\{.*: [^"']*\{\{/.test(line) && !HINTS[error.code];

@@ -28,10 +28,29 @@ export function parseJson(source: string | Uint8Array): Result<Json> {
     const problem = findStructureProblem(text);
     return problem === undefined ? ok(JSON.parse(text) as Json) : fail(problem);
   } catch (error) {
-    // Only the position is passed on: the engine's message quotes the input, which may hold a secret.
-    const position = /position (\d+)/.exec(String(error))?.[1];
-    return fail(`is not valid JSON${position === undefined ? "" : ` (at character ${position})`}`);
+    return fail(`is not valid JSON${describeFault(text, String(error))}`);
   }
+}
+
+const COMMON_FAULTS: [pattern: RegExp, cause: string][] = [
+  [/^[ \t]*```/m, "a Markdown fence"],
+  [/\/[/*]|#/, "a comment"],
+  [/,\s*[}\]]/, "a comma before a closing bracket"],
+  [/NaN|Infinity|undefined|None|True|False/, "a word that JSON does not have"],
+  [/['‘’“”]/, "a quote that is not a straight double one"],
+];
+const MAX_DIAGNOSED = 64 * 1024;
+
+/** Never passes on the engine's message: it quotes the input, which may hold a secret. */
+function describeFault(text: string, engineMessage: string): string {
+  if (text.trim() === "") return " (it is empty)";
+  const outsideStrings = text.slice(0, MAX_DIAGNOSED).replace(/"(?:[^"\\\n]|\\.)*"?/g, '""');
+  for (const [pattern, cause] of COMMON_FAULTS) {
+    const at = outsideStrings.search(pattern);
+    if (at !== -1) return ` (line ${outsideStrings.slice(0, at).split("\n").length} has ${cause})`;
+  }
+  const position = /position (\d+)/.exec(engineMessage)?.[1];
+  return position === undefined ? "" : ` (at character ${position})`;
 }
 
 /** Runs before JSON.parse, which keeps only the last of two equal keys and has no depth limit. */
