@@ -100,17 +100,14 @@ export function ensurePackages({ withDev }) {
   const [stampedLock, abi, kind] = existsSync(stampFile) ? readFileSync(stampFile, "utf8").split(" ") : [];
   if (stampedLock === lock && abi === process.versions.modules && (kind === "dev" || !withDev)) return;
 
-  // What is already there stays, so that SQLite is compiled once.
-  const isKept =
-    existsSync(join(root, "node_modules")) && (abi ?? process.versions.modules) === process.versions.modules;
+  // Not `npm ci`: it would compile SQLite anew each time, and it rejects a lockfile that leaves out
+  // the optional builds of a test tool for other systems. The locked versions are installed all the same.
   const dev = withDev || existsSync(join(root, "node_modules", "vitest"));
-  say(`Installing packages${isKept ? "" : " (compiling SQLite can take a minute or two)"}`);
-  const install = [...(isKept ? ["install", "--no-save"] : ["ci"]), dev ? "--include=dev" : "--omit=dev"];
-  if (
-    !succeeds(["npm", ...install, "--no-audit", "--no-fund", "--loglevel=error"], {
-      env: { JOBS: "max", ...localHeaders(), ...process.env },
-    })
-  ) {
+  const steps = [["install", "--no-save", dev ? "--include=dev" : "--omit=dev", "--no-audit", "--no-fund"]];
+  if (abi !== undefined && abi !== process.versions.modules) steps.push(["rebuild", "better-sqlite3"]);
+  say("Installing packages. The first time, compiling SQLite can take a minute or two.");
+  const env = { JOBS: "max", ...localHeaders(), ...process.env };
+  if (!steps.every((step) => succeeds(["npm", ...step, "--loglevel=error"], { env }))) {
     stop("npm could not install the packages. Its reason is above.");
   }
   writeFileSync(stampFile, `${lock} ${process.versions.modules} ${dev ? "dev" : "run"}`);
