@@ -1,8 +1,10 @@
 import { gitHelperRules } from "../policy/commands/git-helpers.ts";
+import type { NetworkRule } from "../policy/network/rule.ts";
 import { NO_RULES } from "../policy/policy.ts";
 import type { Checkout } from "./config.ts";
 import type { Path } from "./problems.ts";
 import { builtInRule, compileNetworkRule, type RuleContext } from "./rules.ts";
+import type { Confirm } from "./schema/confirm.ts";
 import type { TriggerInput } from "./schema/trigger.ts";
 
 export function compileCheckout(
@@ -39,10 +41,28 @@ export function compileCheckout(
   const network = [`GET ${url}/info/refs?service=git-upload-pack`, `POST ${url}/git-upload-pack`].flatMap(
     (request) => compileNetworkRule(context, at, { request, ...credential }) ?? [],
   );
+  if (input.confirm) network.push(...compileConfirm(context, [...at, "confirm"], input, input.confirm));
   const commands = [builtInRule("the checkout's git", git.value.program)];
   const builtIn = [
     ...finder.shells().map((shell) => builtInRule("a shell", shell)),
     ...gitHelperRules(commands, install),
   ];
   return { ...input, url, git: git.value.path, rules: { ...NO_RULES, commands, builtIn, network } };
+}
+
+function compileConfirm(
+  context: RuleContext,
+  at: Path,
+  { base, secret }: { base?: string; secret?: string },
+  confirm: Confirm,
+): NetworkRule[] {
+  const { problems, names } = context;
+  for (const [path, value] of Object.entries(confirm.expect))
+    names.checkTemplate([...at, "expect", path], value);
+  if (base !== undefined && confirm.base_from !== undefined)
+    problems.error([...at, "base_from"], "`base` names the branch too. Keep one.");
+  if (confirm.url.includes("*"))
+    problems.error([...at, "url"], "This is one address, not a pattern. Remove the *.");
+  const rule = compileNetworkRule(context, at, { request: `GET ${confirm.url}`, secret });
+  return rule ? [rule] : [];
 }

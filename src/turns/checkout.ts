@@ -5,9 +5,11 @@ import { bindPolicy } from "../policy/policy.ts";
 import type { Scope } from "../policy/scope.ts";
 import { fill } from "../policy/template.ts";
 import type { Cell } from "./cell.ts";
-import type { Door } from "./door.ts";
+import { confirmScope } from "./confirm.ts";
+import type { TurnContext } from "./context.ts";
 
 const FETCHED = "refs/bulkhead/event";
+const BASE = "refs/bulkhead/base";
 // Narrower than git's own rule: nothing that a refspec or a revision gives a meaning to.
 const PLAIN_REF = /^(?![-+/.])(?!.*(\.\.|\/\/|\/\.|@\{))[^\s~^:?*[\\]+$/;
 
@@ -18,13 +20,13 @@ export interface GitStep {
 }
 
 /** Throws when a scope value makes no plain ref or commit. */
-export function planCheckout(checkout: Checkout, scope: Scope): GitStep[] {
+export function planCheckout(checkout: Checkout, scope: Scope, confirmedBase?: string): GitStep[] {
   const filled = (
     key: "url" | "ref" | "commit" | "base",
     pattern: RegExp,
     encode?: (value: string) => string,
   ): string => {
-    const value = fill(checkout[key] ?? "", scope, encode);
+    const value = (key === "base" ? confirmedBase : undefined) ?? fill(checkout[key] ?? "", scope, encode);
     if (value !== undefined && pattern.test(value)) return value;
     const cause =
       value === undefined
@@ -36,11 +38,13 @@ export function planCheckout(checkout: Checkout, scope: Scope): GitStep[] {
   const ref = filled("ref", PLAIN_REF);
   const commit = checkout.commit === undefined ? FETCHED : filled("commit", /^([0-9a-f]{40}|[0-9a-f]{64})$/);
   const base =
-    checkout.base === undefined ? undefined : filled("base", PLAIN_REF).replace(/^refs\/heads\//, "");
+    (confirmedBase ?? checkout.base) === undefined
+      ? undefined
+      : filled("base", PLAIN_REF).replace(/^refs\/heads\//, "");
   const baseSpecs =
     base === undefined
       ? []
-      : [`+refs/heads/${base}:refs/heads/${base}`, `+refs/heads/${base}:refs/remotes/origin/${base}`];
+      : [`refs/heads/${base}`, `refs/remotes/origin/${base}`, BASE].map((to) => `+refs/heads/${base}:${to}`);
   const format = commit.length === 64 ? ["--object-format=sha256"] : [];
   return [
     {
@@ -75,10 +79,12 @@ export function planCheckout(checkout: Checkout, scope: Scope): GitStep[] {
  * Fills /workspace before the agent starts, in its sandbox but under a policy of the checkout's own.
  * Git never sees the credential, so it can leave none behind.
  */
-export function runCheckout(cell: Cell, door: Door, checkout: Checkout): Promise<void> {
+export function runCheckout(cell: Cell, context: TurnContext, checkout: Checkout): Promise<void> {
+  const { door } = context;
   const { scope } = door.policy;
   return door.under(bindPolicy(checkout.rules, scope), async () => {
-    for (const { args, failure } of planCheckout(checkout, scope)) {
+    const base = checkout.confirm && (await confirmScope(context, checkout.confirm));
+    for (const { args, failure } of planCheckout(checkout, scope, base)) {
       let said = "";
       const onOutput = (_: string, bytes: Buffer): void => void (said = clip(said + bytes.toString(), 600));
       const step = cell.run({ file: checkout.git, argv: ["git", ...args], env: {}, onOutput });

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import type { Trigger } from "../../config/config.ts";
 import { loadConfig } from "../../config/load.ts";
-import { inertLine } from "../../lib/text.ts";
+import { expandedTriggers, toYaml } from "../../config/presets/print.ts";
+import { inert, inertLine } from "../../lib/text.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { describeRules } from "../../policy/describe.ts";
 import { describeScheme } from "../../sources/webhook/settings.ts";
@@ -13,9 +14,19 @@ export function check(command: Command): void {
   command
     .description("check the config, and say what each trigger may do")
     .option("--no-secrets", "do not read the secrets, as in a CI job that has none")
+    .option("--expand", "print the triggers as YAML, with every preset written out")
     .action(async () => {
-      const { config: file, json, secrets } = optionsOf<{ secrets: boolean }>(command);
-      const { config } = await loadConfig(file, { secrets: secrets ? "all" : "none" });
+      const {
+        config: file,
+        json,
+        secrets,
+        expand,
+      } = optionsOf<{ secrets: boolean; expand?: boolean }>(command);
+      const { config } = await loadConfig(file, { secrets: secrets && !expand ? "all" : "none" });
+      if (expand) {
+        const expanded = expandedTriggers(file);
+        return json ? printJson(expanded) : output.line(inert(toYaml(expanded)).trimEnd());
+      }
       const triggers = [...config.triggers.values()].map(summarise);
       if (json) return printJson({ ok: true, triggers, warnings: config.warnings });
 
@@ -24,7 +35,9 @@ export function check(command: Command): void {
         for (const note of notes) output.line(output.paint("dim", `  ${inertLine(note)}`));
         if (may.length === 0) output.line("  It may only read its prompt and reply.");
         for (const { title, items } of may)
-          output.line([`  It may ${title}:`, ...items.map((item) => `    ${inertLine(item)}`)].join("\n"));
+          output.line(
+            [`  It may ${title}:`, ...packed(items).map((item) => `    ${inertLine(item)}`)].join("\n"),
+          );
         output.line();
       }
       printWarnings(output, config.warnings);
@@ -32,6 +45,18 @@ export function check(command: Command): void {
         `${output.paint("green", "ok")} ${file}${triggers.length === 0 ? ", which has no triggers yet" : ""}`,
       );
     });
+}
+
+/** A long list, such as a preset's programs, goes several to a line. */
+function packed(items: readonly string[]): readonly string[] {
+  if (items.length <= 12) return items;
+  const lines: string[] = [];
+  for (const item of items) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + item.length < 96) lines[lines.length - 1] = `${last}  ${item}`;
+    else lines.push(item);
+  }
+  return lines;
 }
 
 function summarise(trigger: Trigger): {
@@ -47,7 +72,15 @@ function summarise(trigger: Trigger): {
       (describeScheme(webhook.settings).signsTime
         ? `A signed time must be within ${formatDuration(webhook.windowMs)} of now.`
         : "This sender signs no time, so there is no window. A repeat is still turned away, for good."),
+    checkout?.confirm && `It is refused unless ${checkout.confirm.url} confirms the event.`,
     checkout && `It starts with ${checkout.ref} of ${checkout.url} in /workspace.`,
+    ...[...trigger.secrets].map(
+      ([variable, { app }]) =>
+        app &&
+        `${variable} is a GitHub App's token for ${app.repo} alone (${Object.entries(app.permissions)
+          .map((pair) => pair.join(": "))
+          .join(", ")}).`,
+    ),
   ].filter((note) => note !== undefined);
   const starts = webhook
     ? `for each ${webhook.settings.scheme} webhook at /hooks/${name}`

@@ -1,0 +1,52 @@
+import { dirname, resolve } from "node:path";
+import { stringify } from "yaml";
+import { z } from "zod";
+import { ConfigContext } from "../context.ts";
+import { parseYaml, readConfigText } from "../document.ts";
+import { fileSchema } from "../schema/file.ts";
+import { expandPresets } from "./expand.ts";
+
+const keys = z.record(z.string(), z.unknown());
+const asWritten = z.object({
+  triggers: z
+    .record(z.string(), z.looseObject({ allow: keys.optional(), secrets: keys.optional() }))
+    .default({}),
+});
+
+/** The `triggers` block of a config that has loaded, with no preset left in it. Other keys stay as written. */
+export function expandedTriggers(file: string, env: NodeJS.ProcessEnv = process.env): { triggers: object } {
+  const { data, problems } = parseYaml(file, readConfigText(file));
+  const context = new ConfigContext(fileSchema.parse(data), problems, dirname(resolve(file)), env);
+  const written = asWritten.parse(data).triggers;
+  const triggers = Object.entries(context.input.triggers).map(([name, trigger]): [string, unknown] => {
+    const { input, blocks } = expandPresets(context, ["triggers", name], trigger);
+    if (blocks.length === 1) return [name, written[name]];
+    const { allow, ...own } = written[name] ?? {};
+    const { when, scope, conversation, prompt, checkout } = input;
+    const apps = Object.entries(input.secrets).filter(([, secret]) => secret.github_app);
+    const filled = trigger.preset && {
+      secrets: { ...own.secrets, ...Object.fromEntries(apps) },
+      ...{ when, scope, conversation, prompt, checkout },
+    };
+    const rules = {
+      tools: [...new Set(blocks.flatMap((block) => block.allow.tools))],
+      commands: blocks.flatMap((block) => block.allow.commands),
+      network: blocks.flatMap((block) => block.allow.network),
+    };
+    return [
+      name,
+      {
+        agent: input.agent,
+        ...own,
+        preset: undefined,
+        ...filled,
+        allow: { ...allow, presets: undefined, ...rules },
+      },
+    ];
+  });
+  return { triggers: Object.fromEntries(triggers) };
+}
+
+export function toYaml(value: object): string {
+  return stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
+}
