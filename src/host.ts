@@ -7,6 +7,7 @@ import { Dialer, type DialerSettings } from "./brokers/http/dialer.ts";
 import type { Config, Trigger } from "./config/config.ts";
 import type { Loaded } from "./config/load.ts";
 import { Launcher } from "./sandbox/launcher.ts";
+import { Credentials } from "./secrets/github-app.ts";
 import { serveWebhooks } from "./sources/webhook/server.ts";
 import type { NewTurn } from "./store/ops/lifecycle.ts";
 import { openStore } from "./store/store.ts";
@@ -50,6 +51,7 @@ export async function createHost(
     launcher,
     authority,
     dialer,
+    credentials: new Credentials(vault, dialer),
     events,
     wake: () => scheduler.wake(),
   };

@@ -4,9 +4,11 @@ import type { ScopeField } from "../policy/scope.ts";
 import type { Condition } from "../policy/when.ts";
 import type { RuntimeName } from "../runtimes/index.ts";
 import type { Mount } from "../sandbox/layout.ts";
+import type { GitHubApp } from "../secrets/github-app.ts";
 import type { SecretId } from "../secrets/vault.ts";
 import type { SchemeSettings } from "../sources/webhook/settings.ts";
 import type { Problem } from "./problems.ts";
+import type { Confirm } from "./schema/confirm.ts";
 import type { Address, Price } from "./schema/file.ts";
 import type { Limits } from "./schema/trigger.ts";
 
@@ -76,7 +78,7 @@ export interface Trigger {
   prompt?: string;
   checkout?: Checkout;
   env: Record<string, string>;
-  secrets: ReadonlyMap<string, { id: SecretId; expose: boolean }>;
+  secrets: ReadonlyMap<string, { id: SecretId; expose: boolean; app?: GitHubApp }>;
   rules: Rules;
   /** The agent's, and those of the programs that the rules name. */
   installs: Installs;
@@ -88,6 +90,7 @@ export interface Checkout {
   ref: string;
   commit?: string;
   base?: string;
+  confirm?: Confirm;
   /** Git's file inside the turn. */
   git: string;
   /** The checkout's own policy: git, and fetching from this one repository. */

@@ -101,7 +101,10 @@ function compileCommandRule(
   const found = typeof first === "object" ? finder.find(first.text) : undefined;
   if (found && !found.ok) return void problems.error(at, found.reason);
 
-  const rule = { ...ruleAt(problems, at, input.run, input), program: found?.value.program, words };
+  const { without } = input;
+  if (without && !found) problems.error(at, "`without` needs a named program. Name one, or remove it.");
+  const text = without ? `${input.run} (without ${without.join(" ")})` : input.run;
+  const rule = { ...ruleAt(problems, at, text, input), program: found?.value.program, words, without };
   if (allowsOwnCode(rule)) {
     const what = rule.program ? "an interpreter" : "any program";
     problems.warn(
@@ -156,7 +159,8 @@ export function compileNetworkRule(
     problems.warn(at, "The secret crosses the network unencrypted. Use https.");
   }
   const secret = input.secret === undefined ? undefined : { name: input.secret, as: input.as?.toLowerCase() };
-  return { ...ruleAt(problems, at, input.request, input), ...pattern, query, json, secret };
+  const slashCommands = input.slash_commands;
+  return { ...ruleAt(problems, at, input.request, input), ...pattern, query, json, secret, slashCommands };
 }
 
 function modelAccess(

@@ -7,6 +7,8 @@ import { checkHeaderValue, finderFor } from "./agent.ts";
 import { compileCheckout } from "./checkout.ts";
 import type { Agent, Trigger } from "./config.ts";
 import { type ConfigContext, TriggerNames } from "./context.ts";
+import { compileAppSecret } from "./github-app.ts";
+import { expandPresets } from "./presets/expand.ts";
 import type { Path, Problems } from "./problems.ts";
 import { compileRules } from "./rules.ts";
 import type { TriggerInput } from "./schema/trigger.ts";
@@ -18,11 +20,12 @@ const RESERVED_SCOPE = ["turn", "payload"];
 export function compileTrigger(
   context: ConfigContext,
   name: string,
-  input: TriggerInput,
+  written: TriggerInput,
   agents: ReadonlyMap<string, Agent>,
 ): Trigger | undefined {
   const { problems } = context;
   const at = ["triggers", name];
+  const { input, blocks, checkoutAt } = expandPresets(context, at, written);
   const agent = agents.get(input.agent);
   if (!agent) {
     problems.missing(
@@ -35,8 +38,8 @@ export function compileTrigger(
   const names = new TriggerNames(problems, at, Object.keys(input.scope), Object.keys(input.secrets));
   const finder = finderFor(context, context.input.agents[input.agent], agent);
   const ruleContext = { problems, names, finder };
-  const rules = compileRules(ruleContext, [{ at: [...at, "allow"], allow: input.allow }], agent);
-  const checkout = input.checkout && compileCheckout(ruleContext, [...at, "checkout"], input.checkout);
+  const rules = compileRules(ruleContext, blocks, agent);
+  const checkout = input.checkout && compileCheckout(ruleContext, checkoutAt, input.checkout);
 
   names.checkTemplate([...at, "conversation"], input.conversation ?? "");
   names.checkTemplate([...at, "prompt"], input.prompt ?? "", (placeholder) =>
@@ -50,6 +53,8 @@ export function compileTrigger(
   );
   const secrets = Object.entries(input.secrets).map(([variable, secret]) => {
     const path = [...at, "secrets", variable];
+    const app = compileAppSecret(context, path, secret);
+    if (app) return [variable, app] as const;
     if (secret.expose) {
       problems.warn(
         path,

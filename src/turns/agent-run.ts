@@ -96,7 +96,7 @@ export async function runAgent(
   });
   try {
     await stored;
-    if (trigger.checkout) await runCheckout(cell, door, trigger.checkout);
+    if (trigger.checkout) await runCheckout(cell, context, trigger.checkout);
     const env = { ...merged(parts.map((part) => part.env)), ...launch.env };
     const result = await runProgram(context, cell, { ...launch, env }, attachment);
     if (turn.conversation === null || !launch.transcript) return result;

@@ -42,7 +42,7 @@ export class Cell {
       authority: host.authority,
       dialer: host.dialer,
       redactor: host.vault.redactor,
-      secretValue: (name) => Promise.resolve(host.vault.get(secrets.get(name)?.id ?? name)),
+      secretValue: (name) => host.credentials.value(secrets.get(name) ?? { id: name }),
       holdsSecret: [...secrets.values()].some(({ expose }) => expose),
       services: new Map(parts.flatMap((part) => Object.entries(part.services ?? {}))),
       model: spec.model && { ...spec.model, stop: (error) => spec.stop(error) },

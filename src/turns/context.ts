@@ -6,6 +6,7 @@ import type { Config, Trigger } from "../config/config.ts";
 import type { CommandHandler } from "../sandbox/commands.ts";
 import type { Launcher } from "../sandbox/launcher.ts";
 import type { Mount } from "../sandbox/layout.ts";
+import type { Credentials } from "../secrets/github-app.ts";
 import type { Vault } from "../secrets/vault.ts";
 import type { NewEntry } from "../store/chain.ts";
 import type { DeliveryNote } from "../store/ops/deliveries.ts";
@@ -31,6 +32,7 @@ export interface HostServices {
   launcher: Launcher;
   authority: Authority;
   dialer: Dialer;
+  credentials: Credentials;
   events: EventEmitter<HostEvents>;
   /** Call it after queueing a turn. */
   wake(): void;

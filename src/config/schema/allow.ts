@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { PROVIDER_FEATURES } from "../../brokers/model/rules.ts";
 import { TOOL_NAMES } from "../../policy/tools.ts";
+import { allowPresets } from "../presets/schema.ts";
 import { block, count, filledText, oneOrMany, shape, text, variableName } from "./fields.ts";
 
 /** The keys that every kind of rule has. */
@@ -12,6 +13,10 @@ const commandRule = block({
   run: filledText.describe(
     "A program and its arguments: * is one argument that is not an option, ** is any rest.",
   ),
+  without: z
+    .array(z.string().regex(/^--?\w[\w-]*$/, "Write one option, like -o or --output."))
+    .optional()
+    .describe("Options that this rule does not cover, in any spelling."),
   ...ruleKeys,
 });
 
@@ -25,10 +30,12 @@ const networkRule = block({
     .describe("How the secret is sent: bearer (default), basic, token or header:NAME."),
   query: z.record(z.string(), oneOrMany(text)).optional().describe('The only query keys. "*" is any value.'),
   json: z.record(z.string(), shape).optional().describe('The only keys of the JSON body. "*" is any value.'),
+  slash_commands: z.boolean().optional().describe("False refuses text with a line like /approve."),
   ...ruleKeys,
 });
 
 export const allowSchema = block({
+  presets: allowPresets,
   tools: z.array(z.enum(TOOL_NAMES)).default([]).describe("The agent CLI's own tools."),
   provider_tools: z
     .array(z.enum(PROVIDER_FEATURES))

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { schemeSettingsShape } from "../../sources/webhook/settings.ts";
+import { presetSchema } from "../presets/schema.ts";
 import { allowSchema } from "./allow.ts";
+import { confirmSchema } from "./confirm.ts";
 import {
   block,
   count,
@@ -15,6 +17,7 @@ import {
   text,
   variableName,
 } from "./fields.ts";
+import { githubAppSchema } from "./github-app.ts";
 
 const webhook = block({
   ...schemeSettingsShape,
@@ -44,6 +47,7 @@ const checkout = block({
   commit: filledText.optional().describe("The exact commit. The turn fails if the ref does not hold it."),
   base: filledText.optional().describe("A branch to fetch too, to compare against."),
   secret: variableName.optional().describe("One of the trigger's secrets, sent as Basic."),
+  confirm: confirmSchema.optional(),
 });
 
 const caps = {
@@ -83,12 +87,14 @@ export const triggerSchema = block({
     .optional()
     .describe("May use {{scope}} values, and {{payload.path}}, which is marked untrusted."),
   checkout: checkout.optional(),
+  preset: presetSchema.optional(),
   env: z.record(variableName, text).default({}),
   secrets: z
     .record(
       variableName,
       block({
         ...secretSourceKeys,
+        github_app: githubAppSchema.optional(),
         expose: z.boolean().default(false).describe("Hand the turn the real value, in place of a decoy."),
       }),
     )

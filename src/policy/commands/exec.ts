@@ -3,6 +3,7 @@ import { clip, list, quote } from "../../lib/text.ts";
 import type { ExecCall } from "../../sandbox/spec.ts";
 import { type ActionKind, type Refusal, refuse } from "../rule.ts";
 import { type CommandRule, type Program, shellLine, wordsMatch } from "./rule.ts";
+import { usesOption } from "./without.ts";
 
 export interface ExecAction extends ExecCall {
   kind: "exec";
@@ -54,7 +55,11 @@ function covers(rule: CommandRule, call: ExecCall): boolean {
   if (!rule.program) return true;
   if (rule.callers && !rule.callers.includes(call.caller)) return false;
   const args = argumentsFor(rule.program, call);
-  return args !== undefined && wordsMatch(rule.words, args);
+  return args !== undefined && argumentsFit(rule, args);
+}
+
+function argumentsFit({ words, without = [] }: CommandRule, args: readonly string[]): boolean {
+  return wordsMatch(words, args) && !usesOption(without, args);
 }
 
 /** The arguments that the program would get, or undefined when the call does not start it. */
@@ -75,7 +80,7 @@ function argumentsFor({ file, names, script }: Program, call: ExecCall): string[
 function explainMiss(policy: CommandPolicy, call: ExecCall): Refusal {
   const line = `\`${clip(commandLine(call), 200)}\``;
   const near = policy.commands.filter(({ program }) => program?.file === call.file);
-  const named = near.find((rule) => wordsMatch(rule.words, call.argv.slice(1)))?.program;
+  const named = near.find((rule) => argumentsFit(rule, call.argv.slice(1)))?.program;
   if (named) {
     const name = named.names?.[0] ?? named.file;
     return refuse(

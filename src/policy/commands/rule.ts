@@ -28,6 +28,8 @@ export interface CommandRule extends Rule {
   /** Absent for the rule `**`. */
   program?: Program;
   words: Word[];
+  /** Options that the rule does not cover. */
+  without?: string[];
   /** For a helper: the only programs that may start it. */
   callers?: string[];
 }

@@ -4,6 +4,7 @@ import { describeShape, type ObjectShape, shapeMismatch } from "../shape.ts";
 import type { Body } from "./body.ts";
 import { canonicalKey, isIdentityKey, isOverrideHeader } from "./identity.ts";
 import { type NetworkRule, originMatches, pathMatches } from "./rule.ts";
+import { mayHoldSlashCommand, SLASH_COMMAND_CAUSE } from "./slash-commands.ts";
 import { type Target, urlOf } from "./target.ts";
 
 export interface RequestAction {
@@ -113,6 +114,8 @@ function findMiss(rule: NetworkRule, request: RequestAction): Refusal | undefine
     const mismatch = shapeMismatch(rule.json, body.value);
     if (mismatch !== undefined) return miss("body_not_allowed", `in its body, ${mismatch}`);
   }
+  if (rule.slashCommands === false && mayHoldSlashCommand(target, body))
+    return miss("slash_command", SLASH_COMMAND_CAUSE);
   return escapesItsIssue(rule, request)
     ? miss(
         "request_ambiguous",

@@ -21,6 +21,7 @@ export interface RequestPattern extends Origin {
 export interface NetworkRule extends Rule, RequestPattern {
   query?: ObjectShape;
   json?: ObjectShape;
+  slashCommands?: boolean;
   /** `as` is bearer, basic, token or header:NAME. Without it, git routes get basic and others bearer. */
   secret?: { name: string; as?: string };
 }
