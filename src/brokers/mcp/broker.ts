@@ -1,0 +1,152 @@
+import type { McpServer } from "../../config/mcp.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import { fail, ok, type Result } from "../../lib/result.ts";
+import { clip, quote } from "../../lib/text.ts";
+import { formatSize } from "../../lib/units.ts";
+import {
+  MCP_FEATURES,
+  type McpAction,
+  type McpFeature,
+  mcpKind,
+  mcpText,
+  rulesNaming,
+} from "../../policy/mcp.ts";
+import { Connection } from "./connection.ts";
+import { shownTool, toolDigest } from "./digest.ts";
+import type { Endpoint } from "./endpoint.ts";
+import type { McpContext } from "./link.ts";
+import { METHODS } from "./methods.ts";
+
+const MAX_OPEN_CALLS = 32;
+const MAX_INSTRUCTIONS = 16_000;
+
+/** Stands between one turn and one server. All that it returns is redacted. */
+export class McpBroker implements Endpoint {
+  readonly features: McpFeature[];
+  readonly #connection: Connection;
+  readonly #listings = new Map<McpFeature, Promise<Result<JsonObject[]>>>();
+  #open = 0;
+
+  constructor(
+    private readonly server: McpServer,
+    private readonly context: McpContext,
+  ) {
+    const rules = context.door.policy.mcp.filter((rule) => rule.server === server.name);
+    this.features = MCP_FEATURES.filter((feature) => rules.some((rule) => rule.feature === feature));
+    this.#connection = new Connection(server, context);
+  }
+
+  /** Agent CLIs put this text in the system prompt, so it passes only where the config says so. */
+  async instructions(): Promise<string | undefined> {
+    const text = this.server.instructions ? await this.#connection.instructions() : undefined;
+    return text && clip(this.context.host.vault.redactor.text(text), MAX_INSTRUCTIONS);
+  }
+
+  /** The server is asked once, so that a turn cannot send it requests that no rule counts. */
+  async list(feature: McpFeature): Promise<Result<JsonObject[]>> {
+    const listing = this.#listings.get(feature) ?? this.#allowed(feature);
+    this.#listings.set(feature, listing);
+    const listed = await listing;
+    if (!listed.ok) this.#listings.delete(feature);
+    return listed;
+  }
+
+  async use(
+    feature: McpFeature,
+    name: string,
+    args: JsonObject,
+    signal: AbortSignal,
+  ): Promise<Result<JsonObject>> {
+    const action: McpAction = { kind: "mcp", server: this.server.name, feature, name, args };
+    if (this.#open >= MAX_OPEN_CALLS) {
+      const reason = `A turn may have ${MAX_OPEN_CALLS} calls to one MCP server open at once.`;
+      return fail(await this.context.door.turnAway(mcpText(action), "too_many_requests", reason));
+    }
+    this.#open++;
+    return this.#carryOut(action, signal).finally(() => this.#open--);
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  async #carryOut(action: McpAction, signal: AbortSignal): Promise<Result<JsonObject>> {
+    const { door, host } = this.context;
+    const { server, feature, name, args } = action;
+    // Checked first, so that a changed tool uses up no `max`; but a call that no rule covers starts nothing.
+    if (
+      feature === "tool" &&
+      this.server.digests.has(name) &&
+      Array.isArray(mcpKind.match(door.policy, action))
+    ) {
+      const tools = await this.#connection.list("tool");
+      if (!tools.ok) return fail(await door.turnAway(mcpText(action), "tool_unchecked", tools.reason));
+      const change = await this.#refuseIfChanged(name, tools.value.get(name));
+      if (change !== undefined) return fail(change);
+    }
+    const verdict = await door.authorize(action);
+    if (verdict.kind === "refuse") return fail(verdict.reason);
+
+    const { use, key } = METHODS[feature];
+    const params = { [key]: name, ...(feature !== "resource" && { arguments: args }) };
+    const answer = await this.#connection.request(use, params, signal);
+    if (!answer.ok) {
+      door.recorder.add({
+        kind: "response",
+        summary: answer.reason,
+        data: { server, [feature]: name, error: true },
+      });
+      return answer;
+    }
+    const result = host.vault.redactor.value(answer.value);
+    const text = JSON.stringify(result);
+    const [bytes, error, scrubbed] = [
+      Buffer.byteLength(text),
+      result.isError === true,
+      text !== JSON.stringify(answer.value),
+    ];
+    door.recorder.add({
+      kind: "response",
+      summary: `${error ? "An error" : "A result"} from ${server}, ${formatSize(bytes)}${scrubbed ? ", with a secret taken out" : ""}`,
+      data: { server, [feature]: name, bytes, error, scrubbed },
+    });
+    return ok(result);
+  }
+
+  async #allowed(feature: McpFeature): Promise<Result<JsonObject[]>> {
+    const { door, host } = this.context;
+    const server = this.server.name;
+    const all = await this.#connection.list(feature);
+    if (!all.ok) {
+      door.recorder.add({ kind: "response", summary: all.reason, data: { server, error: true } });
+      return all;
+    }
+    const shown: JsonObject[] = [];
+    for (const [name, item] of all.value) {
+      if (rulesNaming(door.policy, { server, feature, name }).length === 0) continue;
+      if (feature !== "tool") shown.push(item);
+      else if ((await this.#refuseIfChanged(name, item)) === undefined) shown.push(shownTool(item));
+    }
+    const absent = door.policy.mcp
+      .filter((rule) => rule.server === server && rule.feature === feature && feature !== "resource")
+      .filter(({ name }) => !all.value.has(name));
+    for (const { name } of absent) {
+      const summary = `The MCP server ${server} has no ${feature} ${quote(name)}, which a rule names.`;
+      door.recorder.addOnce({ kind: "note", summary });
+    }
+    return ok(host.vault.redactor.value(shown));
+  }
+
+  async #refuseIfChanged(name: string, tool: JsonObject | undefined): Promise<string | undefined> {
+    const { name: server, digests } = this.server;
+    if (!digests.has(name) || digests.get(name) === (tool && toolDigest(tool))) return undefined;
+    const cause = tool
+      ? "its description or schemas differ from the pinned digest"
+      : "it is pinned, and no longer listed";
+    return this.context.door.turnAway(
+      mcpText({ server, feature: "tool", name }),
+      "tool_changed",
+      `The tool ${quote(name)} of ${server} is refused: ${cause}. An operator can review it with \`bulkhead mcp ${server} ${name}\`.`,
+    );
+  }
+}
