@@ -15,6 +15,7 @@ import { ProgramFinder } from "./programs.ts";
 import type { AgentInput } from "./schema/agent.ts";
 
 const MAX_TEXT_FILE_BYTES = 2 ** 20;
+export const HOST_STATE = /^\/(proc|sys|dev|run|etc|var|home|root|tmp)?$|^\/(proc|sys|dev)\//;
 
 export type AgentProgram = Pick<Agent, "program" | "path" | "argv" | "helpers">;
 
@@ -31,7 +32,7 @@ export function compileAgent(context: ConfigContext, name: string, input: AgentI
     const folder = realPath(context.resolve(mount));
     const isFolder = statSync(folder, { throwIfNoEntry: false })?.isDirectory();
     if (!isFolder) problems.error([...at, "mounts", index], `${folder} is not a folder. Correct the path.`);
-    else if (/^\/(proc|sys|dev|run|etc|var|home|root|tmp)?$|^\/(proc|sys|dev)\//.test(folder)) {
+    else if (HOST_STATE.test(folder)) {
       problems.error(
         [...at, "mounts", index],
         `${folder} would show a turn the host's own state. Name the tool's folder alone.`,

@@ -7,6 +7,7 @@ import type { Mount } from "../sandbox/layout.ts";
 import type { GitHubApp } from "../secrets/github-app.ts";
 import type { SecretId } from "../secrets/vault.ts";
 import type { SchemeSettings } from "../sources/webhook/settings.ts";
+import type { McpServer } from "./mcp.ts";
 import type { Problem } from "./problems.ts";
 import type { Confirm } from "./schema/confirm.ts";
 import type { Address, Price } from "./schema/file.ts";
@@ -23,6 +24,7 @@ export interface Config {
   upstream: Upstream;
   sandbox: { uid: number; cgroups: boolean };
   prices: ReadonlyMap<string, Price>;
+  mcpServers: ReadonlyMap<string, McpServer>;
   agents: ReadonlyMap<string, Agent>;
   triggers: ReadonlyMap<string, Trigger>;
   secretFiles: string[];

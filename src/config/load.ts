@@ -9,6 +9,7 @@ import { compileAgent, readTextFile } from "./agent.ts";
 import type { Config, Trigger, Upstream } from "./config.ts";
 import { ConfigContext, type DeclaredSecret } from "./context.ts";
 import { parseYaml, readConfigText } from "./document.ts";
+import { compileMcpServers } from "./mcp.ts";
 import { ConfigError } from "./problems.ts";
 import { fileSchema } from "./schema/file.ts";
 import { compileTrigger } from "./trigger.ts";
@@ -17,7 +18,7 @@ import { validate } from "./validate.ts";
 export interface LoadOptions {
   env?: NodeJS.ProcessEnv;
   /** Which secrets to read: all (the default), none, or those that one trigger's turns use. */
-  secrets?: "all" | "none" | { trigger: string };
+  secrets?: "all" | "none" | { trigger: string } | { server: string };
 }
 
 export interface Loaded {
@@ -44,9 +45,14 @@ export async function loadConfig(
     problems.error(["console"], "The console must not share the port that outsiders reach. Choose another.");
   }
   const upstream = compileUpstream(context);
+  const mcpServers = compileMcpServers(context);
 
   const wanted = context.secrets.filter(({ path: [section, name, key] }) => {
     if (typeof secrets === "string") return secrets === "all";
+    if ("server" in secrets)
+      return section === "mcp_servers" ? name === secrets.server : section === "upstream";
+    if (section === "mcp_servers")
+      return triggers.get(secrets.trigger)?.rules.mcp.some(({ server }) => server === name);
     if (section === "agents") return name === input.triggers[secrets.trigger]?.agent;
     return section !== "triggers" || (name === secrets.trigger && key !== "webhook");
   });
@@ -59,6 +65,7 @@ export async function loadConfig(
     data: context.resolve(input.data),
     upstream,
     prices: new Map(Object.entries(input.prices)),
+    mcpServers,
     agents,
     triggers,
     secretFiles: context.secrets.flatMap(({ source }) => (source.kind === "file" ? source.path : [])),

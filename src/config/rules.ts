@@ -1,6 +1,7 @@
 import { gitHelperRules } from "../policy/commands/git-helpers.ts";
 import { allowsOwnCode } from "../policy/commands/interpreters.ts";
 import { type CommandRule, literalWords, parseCommandWords, type Program } from "../policy/commands/rule.ts";
+import { mcpServersOf } from "../policy/mcp.ts";
 import type { ModelAccess } from "../policy/model.ts";
 import { type NetworkRule, parseRequestPattern } from "../policy/network/rule.ts";
 import { parseUrl } from "../policy/network/target.ts";
@@ -12,14 +13,17 @@ import { RUNTIMES } from "../runtimes/index.ts";
 import type { AgentProgram } from "./agent.ts";
 import type { Agent } from "./config.ts";
 import type { TriggerNames } from "./context.ts";
+import { compileMcpRules } from "./mcp-rules.ts";
 import { formatPath, type Path, type Problems } from "./problems.ts";
 import type { ProgramFinder } from "./programs.ts";
 import type { AllowInput, CommandRuleInput, NetworkRuleInput } from "./schema/allow.ts";
+import type { McpServerInput } from "./schema/mcp-server.ts";
 
 export interface RuleContext {
   problems: Problems;
   names: TriggerNames;
   finder: ProgramFinder;
+  mcpServers?: Readonly<Record<string, McpServerInput>>;
 }
 
 /** An `allow` block and its place. A preset's place has no lines under it, so its rules point at the preset. */
@@ -53,7 +57,9 @@ export function compileRules(
     ...(git ? gitHelperRules(commands, git) : []),
   ];
   const provider = blocks.flatMap(({ allow }) => allow.provider_tools);
-  return { tools, commands, builtIn, network, model: agent && modelAccess(agent, tools, provider) };
+  const mcp = blocks.flatMap((block) => compileMcpRules(context, block));
+  const model = agent && modelAccess(agent, tools, provider, mcpServersOf({ mcp }));
+  return { tools, commands, builtIn, network, mcp, model };
 }
 
 export function builtInRule(
@@ -167,6 +173,7 @@ function modelAccess(
   { model, runtime }: Agent,
   tools: Rules["tools"],
   provider: AllowInput["provider_tools"],
+  mcpServers: string[],
 ): ModelAccess | undefined {
   const target = model && parseUrl(model.url);
   if (!model || !target?.ok) return undefined;
@@ -178,7 +185,7 @@ function modelAccess(
     basePath: segments.flatMap((segment) => (segment === "" ? [] : `/${segment}`)).join(""),
     rules: {
       models: model.allowed,
-      tools: RUNTIMES[runtime].declaredTools(tools),
+      tools: RUNTIMES[runtime].declaredTools(tools, mcpServers),
       provider: [
         ...new Set([...provider, ...(tools.includes("WebSearch") ? (["web_search"] as const) : [])]),
       ],

@@ -37,7 +37,7 @@ export function compileTrigger(
 
   const names = new TriggerNames(problems, at, Object.keys(input.scope), Object.keys(input.secrets));
   const finder = finderFor(context, context.input.agents[input.agent], agent);
-  const ruleContext = { problems, names, finder };
+  const ruleContext = { problems, names, finder, mcpServers: context.input.mcp_servers };
   const rules = compileRules(ruleContext, blocks, agent);
   const checkout = input.checkout && compileCheckout(ruleContext, checkoutAt, input.checkout);
 
@@ -140,7 +140,11 @@ function compileScopeField(
   };
 }
 
-function checkVariables(problems: Problems, names: TriggerNames, input: TriggerInput): void {
+export function checkVariables(
+  problems: Problems,
+  names: TriggerNames,
+  input: Pick<TriggerInput, "env" | "secrets">,
+): void {
   for (const section of ["env", "secrets"] as const) {
     for (const variable of Object.keys(input[section])) {
       const path = [...names.at, section, variable];

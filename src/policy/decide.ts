@@ -1,4 +1,5 @@
 import { execKind } from "./commands/exec.ts";
+import { mcpKind } from "./mcp.ts";
 import { modelKind } from "./model.ts";
 import { requestKind } from "./network/request.ts";
 import type { Policy } from "./policy.ts";
@@ -10,6 +11,7 @@ const KINDS = {
   exec: execKind,
   request: requestKind,
   model: modelKind,
+  mcp: mcpKind,
   unfit: unfitKind,
 };
 

@@ -1,3 +1,4 @@
+import { describeMcpRule } from "./mcp.ts";
 import { describeNetworkRule } from "./network/request.ts";
 import type { Rules } from "./policy.ts";
 
@@ -12,6 +13,7 @@ export function describeRules(rules: Rules): { title: string; items: string[] }[
         (rule) => describeNetworkRule(rule) + (rule.secret ? `, logged in with ${rule.secret.name}` : ""),
       ),
     },
+    { title: "make these MCP calls", items: rules.mcp.map(describeMcpRule) },
   ];
   return sections.filter(({ items }) => items.length > 0);
 }

@@ -1,5 +1,6 @@
 import type { CommandPolicy } from "./commands/exec.ts";
 import { bindCommandRule } from "./commands/rule.ts";
+import { bindMcpRule, type McpPolicy } from "./mcp.ts";
 import type { ModelPolicy } from "./model.ts";
 import type { NetworkPolicy } from "./network/request.ts";
 import { bindNetworkRule } from "./network/rule.ts";
@@ -7,7 +8,7 @@ import type { Scope } from "./scope.ts";
 import type { ToolName } from "./tools.ts";
 
 /** A trigger's `allow` block, checked, with its placeholders still open. */
-export interface Rules extends CommandPolicy, NetworkPolicy, ModelPolicy {
+export interface Rules extends CommandPolicy, NetworkPolicy, ModelPolicy, McpPolicy {
   tools: ToolName[];
 }
 
@@ -16,7 +17,7 @@ export interface Policy extends Rules {
   scope: Scope;
 }
 
-export const NO_RULES: Rules = { tools: [], commands: [], builtIn: [], network: [] };
+export const NO_RULES: Rules = { tools: [], commands: [], builtIn: [], network: [], mcp: [] };
 
 /** A rule that needs a value which the scope lacks, or which is unfit for its place, is left out. */
 export function bindPolicy(rules: Rules, scope: Scope): Policy {
@@ -25,5 +26,6 @@ export function bindPolicy(rules: Rules, scope: Scope): Policy {
     scope,
     commands: rules.commands.flatMap((rule) => bindCommandRule(rule, scope) ?? []),
     network: rules.network.flatMap((rule) => bindNetworkRule(rule, scope) ?? []),
+    mcp: rules.mcp.flatMap((rule) => bindMcpRule(rule, scope) ?? []),
   };
 }

@@ -72,6 +72,8 @@ export function shapeMismatch(shape: Shape, value: Json | undefined, place = "")
 
 /** A query has only text, and a filled-in scope value is text, so 17 and "17" are the same. */
 function isSame(expected: Scalar, actual: Json | undefined): boolean {
+  // The text "false" is true to many servers.
+  if (typeof expected === "boolean") return expected === actual;
   if (expected === null || typeof actual === "object" || actual === undefined) return expected === actual;
   return String(expected) === String(actual);
 }

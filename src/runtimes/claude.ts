@@ -58,7 +58,7 @@ export const claude: Runtime = {
 
   modelDefaults: () => ok({ url: "https://api.anthropic.com" }),
 
-  declaredTools: (tools) => [...tools],
+  declaredTools: (tools, servers) => [...tools, ...servers.map((server) => `mcp__${server}__*`)],
 
   launch({ agent, tools, prompt, decoy, session, mcpServers }) {
     const id = session ?? randomUUID();

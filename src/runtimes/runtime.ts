@@ -69,6 +69,6 @@ export interface Runtime {
   };
   modelDefaults(model: { name?: string; url?: string }): Result<{ url: string }>;
   /** The names under which the CLI declares these tools to the model API. Null allows any. */
-  declaredTools(tools: readonly ToolName[]): string[] | null;
+  declaredTools(tools: readonly ToolName[], mcpServers: readonly string[]): string[] | null;
   launch(input: LaunchInput): Launch;
 }

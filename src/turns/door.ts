@@ -10,7 +10,7 @@ export class Door {
 
   constructor(
     public policy: Policy,
-    readonly recorder: Recorder,
+    readonly recorder: Pick<Recorder, "add" | "addOnce" | "flush" | "failing">,
     /** Whether the turn is still running, and this host still holds its lease. */
     private readonly isLive: () => boolean,
   ) {}
@@ -64,6 +64,11 @@ export class Door {
   async turnAway(summary: string, code: string, reason: string): Promise<string> {
     await this.authorize({ kind: "unfit", summary, code, reason });
     return reason;
+  }
+
+  /** A door for another sandbox of this turn, such as an MCP server's. It closes when this one does. */
+  beside(policy: Policy, recorder: Door["recorder"]): Door {
+    return new Door(policy, recorder, this.isLive);
   }
 
   /** Runs a part of the turn, such as the checkout, under a policy of its own. */

@@ -1,5 +1,6 @@
+import { mcpPart } from "../brokers/mcp/part.ts";
 import type { PartFactory } from "./context.ts";
 import { environmentPart } from "./environment.ts";
 
 /** Everything that adds to a turn's sandbox. Of two values for one name, the later stands. */
-export const PARTS: readonly PartFactory[] = [environmentPart];
+export const PARTS: readonly PartFactory[] = [environmentPart, mcpPart];

@@ -10,5 +10,6 @@ export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) 
   send: async () => (await import("./send.ts")).send,
   turns: async () => (await import("./turns.ts")).turns,
   deliveries: async () => (await import("./deliveries.ts")).deliveries,
+  mcp: async () => (await import("./mcp.ts")).mcp,
   audit: async () => (await import("./audit.ts")).audit,
 };

@@ -3,6 +3,7 @@ import { PROVIDER_FEATURES } from "../../brokers/model/rules.ts";
 import { TOOL_NAMES } from "../../policy/tools.ts";
 import { allowPresets } from "../presets/schema.ts";
 import { block, count, filledText, oneOrMany, shape, text, variableName } from "./fields.ts";
+import { mcpRuleKeys } from "./mcp-rule.ts";
 
 /** The keys that every kind of rule has. */
 export const ruleKeys = {
@@ -49,6 +50,10 @@ export const allowSchema = block({
     .array(z.union([filledText, networkRule]))
     .default([])
     .describe("The requests that may leave."),
+  mcp: z
+    .record(z.string(), z.array(z.union([filledText, block({ ...mcpRuleKeys, ...ruleKeys })])))
+    .default({})
+    .describe("By MCP server: the tools, resources and prompts that may be used."),
 });
 
 export type AllowInput = z.output<typeof allowSchema>;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { agentSchema } from "./agent.ts";
 import { address, block, count, filledText, money, name, secretSource } from "./fields.ts";
+import { mcpServersSchema } from "./mcp-server.ts";
 import { triggerSchema } from "./trigger.ts";
 
 /** Reserved on Debian and unused elsewhere, so no other program runs under it. */
@@ -38,6 +39,7 @@ export const fileSchema = block({
     cgroups: z.boolean().default(true).describe("Use cgroups for limits, where the host allows."),
   }).prefault({}),
   prices: z.record(z.string(), price).default({}).describe("By model, in US dollars for a million tokens."),
+  mcp_servers: mcpServersSchema,
   agents: z.record(name, agentSchema).default({}),
   triggers: z.record(name, triggerSchema).default({}),
 });
