@@ -72,9 +72,12 @@ export function shapeMismatch(shape: Shape, value: Json | undefined, place = "")
 
 /** A query has only text, and a filled-in scope value is text, so 17 and "17" are the same. */
 function isSame(expected: Scalar, actual: Json | undefined): boolean {
-  // The text "false" is true to many servers.
-  if (typeof expected === "boolean") return expected === actual;
-  if (expected === null || typeof actual === "object" || actual === undefined) return expected === actual;
+  // To many servers the text "false" is true.
+  const isTextual = (value: unknown): value is string | number =>
+    typeof value === "string" || typeof value === "number";
+  if (!isTextual(expected) || !isTextual(actual)) return expected === actual;
+  // Parsing rounded this number, and the server may read the digits that were sent.
+  if (typeof actual === "number" && Math.abs(actual) > Number.MAX_SAFE_INTEGER) return false;
   return String(expected) === String(actual);
 }
 

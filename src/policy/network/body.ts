@@ -1,14 +1,20 @@
 import { unescape } from "node:querystring";
 import { isJsonObject, type Json, parseJson } from "../../lib/json.ts";
+import { quote } from "../../lib/text.ts";
 
 /** What a server could read from a request's body. */
 export type Body =
   | { kind: "none" }
   /** A type from which servers take no parameters, such as a git pack. */
-  | { kind: "opaque" }
+  | { kind: "opaque"; couldBeJson?: true }
   | { kind: "json"; value: Json; keys: string[] }
   | { kind: "form"; keys: string[] }
   | { kind: "unreadable"; reason: string };
+
+const MAX_KEYS = 100_000;
+const TOO_MANY_KEYS = `has over ${MAX_KEYS} keys`;
+/** What a lenient JSON parser skips: white space, byte order marks, and the zeros of UTF-16. */
+const JSON_START = /^[\s\0\xef\xbb\xbf\xfe\xff]*(\{|$)/;
 
 type Format = "json" | "form" | "multipart" | "opaque";
 
@@ -26,7 +32,9 @@ export function readBody(
 ): Body {
   if (bytes.length === 0) return { kind: "none" };
   const format = formatOf(contentType);
-  if (format === "opaque") return { kind: "opaque" };
+  // Some servers try JSON whatever the type says.
+  const couldBeJson = JSON_START.test(bytes.toString("latin1", 0, 1024));
+  if (format === "opaque") return { kind: "opaque", ...(couldBeJson && { couldBeJson }) };
   if (contentEncoding !== undefined && contentEncoding.toLowerCase() !== "identity") {
     return unreadable("is compressed, so its keys cannot be checked. Send it uncompressed");
   }
@@ -40,15 +48,35 @@ export function readBody(
   ) {
     return unreadable("has a Content-Type that servers read differently. Send application/json, in UTF-8");
   }
+  const json = format === "json" || couldBeJson ? readJson(bytes) : undefined;
+  if (json && (format === "json" || json.kind !== "json")) return json;
+
+  // Some servers split a form on semicolons too.
+  const pairs = bytes.toString("latin1").split(/[&;]/, MAX_KEYS + 1);
+  if (pairs.length > MAX_KEYS) return unreadable(TOO_MANY_KEYS);
+  const names = pairs.map((pair) => pair.split("=", 1)[0] ?? "");
+  if (names.some((name) => /%u[0-9a-f]{4}/i.test(name))) return unreadable("spells a key with %u");
+  return { kind: "form", keys: [...names.map((name) => unescape(name)), ...(json?.keys ?? [])] };
+}
+
+function readJson(bytes: Buffer): Extract<Body, { kind: "json" | "unreadable" }> {
   const json = parseJson(bytes);
-  const keys = json.ok && isJsonObject(json.value) ? Object.keys(json.value) : [];
-  if (format === "json") return json.ok ? { kind: "json", value: json.value, keys } : unreadable(json.reason);
-  // Some servers try JSON whatever the type says, and some split a form on semicolons too.
-  const formKeys = bytes
-    .toString("latin1")
-    .split(/[&;]/)
-    .map((pair) => unescape(pair.split("=", 1)[0] ?? ""));
-  return { kind: "form", keys: [...formKeys, ...keys] };
+  if (!json.ok) return unreadable(json.reason);
+  const keys = isJsonObject(json.value) ? Object.keys(json.value) : [];
+  if (keys.length > MAX_KEYS) return unreadable(TOO_MANY_KEYS);
+  const rounded = findRoundedNumber(bytes.toString("latin1"));
+  return rounded === undefined
+    ? { kind: "json", value: json.value, keys }
+    : unreadable(`holds the number ${quote(rounded)}, which some servers round and others cut short`);
+}
+
+/** 16.99999999999999999 is 17 here, and 16 to a server that reads decimals exactly. */
+function findRoundedNumber(json: string): string | undefined {
+  if (!/\d[\d.]{15}/.test(json)) return undefined;
+  const outsideStrings = json.replace(/\\./g, "").replace(/"[^"]*"/g, "");
+  return outsideStrings
+    .match(/\d[\d.e+-]{16,}/gi)
+    ?.find((number) => /\.0*[1-9]|e/i.test(number) && Number.isSafeInteger(Number(number)));
 }
 
 /** Takes every line that any parser could read as a part's name, wherever it stands. */
@@ -64,13 +92,14 @@ function readMultipart(bytes: Buffer, contentType: string): Body {
   for (const { index } of text.matchAll(/content-disposition/gi)) {
     const line = text.slice(index, index + 1024);
     const [, name] =
-      /^[\w-]+: form-data; name="([^"\\\r\n]*)"(?:; filename="[^"\\\r\n;]*")?\r\n(?![ \t])/.exec(line) ?? [];
+      /^[\w-]+: form-data; name="([^"\\\r\n;=]*)"(?:; filename="[^"\\\r\n;]*")?\r\n(?![ \t])/.exec(line) ??
+      [];
     if (name === undefined) return unreadable('names a part in an unusual way. Use `form-data; name="..."`');
-    keys.push(unescape(name));
+    if (keys.push(unescape(name)) > MAX_KEYS) return unreadable(TOO_MANY_KEYS);
   }
   return /^content-id\s*:/im.test(text) ? unreadable("names a part by Content-ID") : { kind: "form", keys };
 }
 
-function unreadable(reason: string): Body {
+function unreadable(reason: string): Extract<Body, { kind: "unreadable" }> {
   return { kind: "unreadable", reason };
 }

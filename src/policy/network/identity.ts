@@ -17,9 +17,14 @@ export function isIdentityKey(key: string): boolean {
   return IDENTITY_KEYS.has(canonicalKey(key)) || /^[\s+]*[_.]method\b/i.test(key);
 }
 
+/** CGI and PHP read `_`, `.` and `-` in a header's name alike. */
+export function canonicalHeader(name: string): string {
+  return name.toLowerCase().replace(/[^a-z0-9]/g, "-");
+}
+
 /** Headers that ask the server to act as someone else, by another method or on another path. */
 export function isOverrideHeader(name: string): boolean {
   return /^(sudo|x-(http-)?method(-override)?|x-(original|rewrite)-ur[il]|impersonate-.*|x-webauth-.*)$/.test(
-    name.toLowerCase().replaceAll("_", "-"),
+    canonicalHeader(name),
   );
 }

@@ -1,3 +1,4 @@
+import { foldKey } from "../../lib/json.ts";
 import { clip, list, quote } from "../../lib/text.ts";
 import { type ActionKind, type Refusal, refuse } from "../rule.ts";
 import { describeShape, type ObjectShape, shapeMismatch } from "../shape.ts";
@@ -45,8 +46,9 @@ export const requestKind: ActionKind<NetworkPolicy, RequestAction, NetworkRule> 
 
     const misses = samePlace.map((rule) => findMiss(rule, request));
     const rules = samePlace.filter((_, index) => !misses[index]);
-    // A broad rule with no secret must not take the secret away from a narrow one.
-    if (rules.length > 0) return rules.sort((a, b) => Number(!a.secret) - Number(!b.secret));
+    // A broad rule must not take from a narrow one its secret, or its right to a private address.
+    const rank = (rule: NetworkRule): number => (rule.secret ? 0 : 2) + (rule.exactHost ? 0 : 1);
+    if (rules.length > 0) return rules.sort((a, b) => rank(a) - rank(b));
     return (
       misses.find((miss) => miss !== undefined) ??
       refuse("request_not_allowed", `${name(request)} is not allowed.`)
@@ -107,12 +109,19 @@ function findMiss(rule: NetworkRule, request: RequestAction): Refusal | undefine
     const shadow = unchecked.find((key) => pinned.includes(canonicalKey(key)));
     if (shadow !== undefined)
       return miss("request_ambiguous", `its body sets ${quote(shadow)}, which the query pins`);
+    if (pinned.length > 0 && !rule.json && body.kind === "opaque" && body.couldBeJson)
+      return miss("request_ambiguous", "its body looks like JSON. Send it as application/json");
   }
   if (rule.json) {
     if (body.kind !== "json")
       return miss("body_not_allowed", "its body must be JSON, with Content-Type: application/json");
     const mismatch = shapeMismatch(rule.json, body.value);
     if (mismatch !== undefined) return miss("body_not_allowed", `in its body, ${mismatch}`);
+  } else if (body.kind === "json") {
+    const seen = new Set<string>();
+    const twin = body.keys.find((key) => seen.size === seen.add(foldKey(key)).size);
+    if (twin !== undefined)
+      return miss("request_ambiguous", `its body has the key ${quote(twin)} twice, in different case`);
   }
   if (rule.slashCommands === false && mayHoldSlashCommand(target, body))
     return miss("slash_command", SLASH_COMMAND_CAUSE);

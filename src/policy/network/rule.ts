@@ -61,6 +61,11 @@ export function parseRequestPattern(rule: string): Result<RequestPattern & { pai
   );
   const target = parseTarget(origin.value, encoded.startsWith("/") ? encoded : `/${encoded}`);
   if (!target.ok) return fail(`No request could match this URL: ${target.reason}.`);
+  if (/%2a|%7b%7b/i.test(path))
+    return fail("An escaped * or {{ would be read as a pattern. Use * in its place.");
+  const keys = target.value.query.map(([key]) => key);
+  if (new Set(keys).size < keys.length)
+    return fail("The URL repeats a query key. For a choice of values, list them under `query`.");
   const segments = parseSegments(target.value.segments);
   if (!segments.ok) return segments;
   return ok({
@@ -93,7 +98,9 @@ export function bindNetworkRule(rule: NetworkRule, scope: Scope): NetworkRule | 
     const text = fill(segment.text, scope);
     // A slash is one segment or two, by the server; only the config itself may take that risk.
     const addsSlash = text?.split("/").length !== segment.text.split("/").length;
-    return text === undefined || addsSlash || !checkSegment(text).ok ? undefined : { text };
+    // An empty value would turn `/orders/{{id}}` into the list of all orders.
+    const vanishes = placeholdersIn(segment.text).some((name) => scope[name] === "");
+    return text === undefined || addsSlash || vanishes || !checkSegment(text).ok ? undefined : { text };
   });
   const query = rule.query && bindShape(rule.query, scope);
   const json = rule.json && bindShape(rule.json, scope);
@@ -118,6 +125,7 @@ export function pathMatches(pattern: readonly Segment[], segments: readonly stri
     const segment = segments[index];
     if (part === "rest")
       return segments.slice(index).every((text) => !text.includes("/") || NPM_PACKAGE.test(text));
-    return part === "one" ? Boolean(segment) && !segment?.includes("/") : segment === part.text;
+    // A front proxy that decodes the path would end it at an escaped ? or #.
+    return part === "one" ? /^[^/?#]+$/.test(segment ?? "") : segment === part.text;
   });
 }
