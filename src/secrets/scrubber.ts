@@ -1,5 +1,7 @@
 const NOTHING = Buffer.alloc(0);
 const GRAM = 4;
+/** How much of a form decides whether a tail is held back, and so can be learnt by watching. */
+const LEAD = 3;
 
 /**
  * Finds many byte strings in one pass, at a cost that does not grow with their number. Every form
@@ -8,11 +10,13 @@ const GRAM = 4;
 export class FormIndex {
   readonly #forms: Buffer[];
   readonly #stride: number;
+  readonly #longest: number;
   readonly #maybe = new Uint8Array(2 ** 16);
   readonly #grams = new Map<number, { form: Buffer; offset: number }[]>();
 
   constructor(forms: readonly string[]) {
     this.#forms = forms.map((form) => Buffer.from(form));
+    this.#longest = Math.max(0, ...this.#forms.map((form) => form.length));
     this.#stride = Math.min(32, ...this.#forms.map((form) => form.length - GRAM + 1));
     for (const form of this.#forms) {
       for (let offset = 0; offset < this.#stride; offset++) {
@@ -38,12 +42,21 @@ export class FormIndex {
     return found;
   }
 
-  /** Where the longest tail that could begin a form starts. */
+  /**
+   * Where the longest tail that could begin a form starts. A turn sees what is held back. If that
+   * depended on each byte, a server of the attacker's could have any secret spelled out, one guess
+   * after another. So past the lead, a tail is compared only in whole lines.
+   */
   startOfPartial(data: Buffer): number {
+    let lineStart = data.length;
+    const earliest = Math.max(0, data.length - this.#longest);
+    while (lineStart > earliest && (data[lineStart - 1] ?? 0) >= 0x20) lineStart--;
     let cut = data.length;
     for (const form of this.#forms) {
       for (let at = Math.max(0, data.length - form.length + 1); at < cut; at++) {
-        if (data[at] === form[0] && form.compare(data, at, data.length, 0, data.length - at) === 0) cut = at;
+        if (data[at] !== form[0]) continue;
+        const end = Math.min(data.length, Math.max(at + LEAD, lineStart));
+        if (form.compare(data, at, end, 0, end - at) === 0) cut = at;
       }
     }
     return cut;

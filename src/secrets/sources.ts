@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
-import { readFile, stat } from "node:fs/promises";
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
 import { decodeText } from "../lib/decode.ts";
 import { codeOf, messageOf } from "../lib/errors.ts";
 import { fail, ok, type Result } from "../lib/result.ts";
@@ -29,7 +30,7 @@ function describeSource(source: SecretSource): string {
 async function readRaw(source: SecretSource, env: NodeJS.ProcessEnv): Promise<Result<string>> {
   if (source.kind === "env") {
     const value = env[source.variable];
-    if (value !== undefined) return ok(value);
+    if (typeof value === "string") return ok(value);
     return fail(
       `${describeSource(source)} is not set. Set it, or read the secret from a \`file\` or a \`command\`.`,
     );
@@ -42,9 +43,11 @@ async function readRaw(source: SecretSource, env: NodeJS.ProcessEnv): Promise<Re
 
 async function fromFile(path: string): Promise<Result<Buffer>> {
   try {
-    if ((await stat(path)).size > MAX_SECRET_BYTES)
-      return fail(`The file ${path} is over 64 KiB. Is it the right one?`);
-    return ok(await readFile(path));
+    // A pipe or a device has no size to ask for.
+    const bytes = await buffer(createReadStream(path, { end: MAX_SECRET_BYTES }));
+    return bytes.length > MAX_SECRET_BYTES
+      ? fail(`The file ${path} is over 64 KiB. Is it the right one?`)
+      : ok(bytes);
   } catch (error) {
     if (codeOf(error) === "ENOENT")
       return fail(`The file ${path} does not exist. Create it, holding the secret alone.`);
@@ -61,18 +64,23 @@ function fromCommand(
   const [program = "", ...args] = source.argv;
   const options = { cwd: source.folder, env, timeout: COMMAND_TIMEOUT_MS, maxBuffer: MAX_SECRET_BYTES };
   return new Promise((resolve) => {
-    const child = execFile(program, args, { ...options, encoding: "buffer" }, (error, stdout) => {
-      if (!error) return resolve(ok(stdout));
-      const cause =
-        error.code === "ENOENT"
-          ? "was not found"
-          : typeof error.code === "number"
-            ? `exited with ${error.code}`
-            : "took over 60s, printed over 64 KiB or could not start";
-      resolve(
-        fail(`The command "${program}" ${cause}. Run it by hand to see why; its output is not shown here.`),
-      );
-    });
+    const child = execFile(
+      program,
+      args,
+      { ...options, killSignal: "SIGKILL", encoding: "buffer" },
+      (error, stdout) => {
+        if (!error) return resolve(ok(stdout));
+        const cause =
+          error.code === "ENOENT"
+            ? "was not found"
+            : typeof error.code === "number"
+              ? `exited with ${error.code}`
+              : "took over 60s, printed over 64 KiB or could not start";
+        resolve(
+          fail(`The command "${program}" ${cause}. Run it by hand to see why; its output is not shown here.`),
+        );
+      },
+    );
     child.stdin?.end();
   });
 }
