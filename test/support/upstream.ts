@@ -1,7 +1,7 @@
 // A stand-in for any outside HTTP service. It remembers what really reached it.
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import { createServer as createTlsServer } from "node:https";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Server, Socket } from "node:net";
 import { onTestFinished } from "vitest";
 import { Authority } from "../../src/brokers/http/authority.ts";
 
@@ -50,6 +50,19 @@ export async function upstream(handle?: Handler, tls?: string) {
   const started = await startUpstream(handle, tls);
   onTestFinished(async () => void (await started.close()));
   return started;
+}
+
+/** Starts a server of a test's own making, which closes when the test ends. */
+export async function listening(server: Server) {
+  const sockets: Socket[] = [];
+  server.on("connection", (socket) => sockets.push(socket.on("error", () => undefined)));
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  });
+  const { port } = server.address() as AddressInfo;
+  return { port, url: `http://127.0.0.1:${port}` };
 }
 
 export async function freePort() {

@@ -1,10 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
-import { sha256 } from "../../lib/ids.ts";
 import { clip } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
 import { modelRouteOf } from "../../policy/model.ts";
-import { type Body, formatOf, readBody } from "../../policy/network/body.ts";
 import { originMatches } from "../../policy/network/rule.ts";
 import { authorityOf, urlOf } from "../../policy/network/target.ts";
 import { GATEWAY } from "../../sandbox/layout.ts";
@@ -21,10 +19,9 @@ import { createEntrance } from "./entrance.ts";
 import { answerRefusal, Exchange } from "./exchange.ts";
 import { credentialHeader, upstreamHeaders } from "./headers.ts";
 import { relayResponse } from "./relay.ts";
+import { readUpload } from "./upload.ts";
 import { Upstream } from "./upstream.ts";
 
-/** A body up to this size is read whole before it is judged. A larger one streams, if it is opaque. */
-const MAX_READ_BODY_BYTES = 8 * 2 ** 20;
 const MAX_OPEN_REQUESTS = 256;
 
 /** Answers for a host name that exists only inside turns. It must put what it does through the door. */
@@ -57,14 +54,13 @@ export class HttpBroker {
       onUnfit: (summary, code, reason) => door.turnAway(summary, code, reason),
       onRequest: (arrival, request, response) => {
         if (this.#open.size >= MAX_OPEN_REQUESTS) {
-          return answerRefusal(
-            response,
-            429,
-            "too_many_requests",
-            `A turn may have ${MAX_OPEN_REQUESTS} requests open at once.`,
-          );
+          const reason = `A turn may have ${MAX_OPEN_REQUESTS} requests open at once.`;
+          void door.turnAway(summaryOf(request), "too_many_requests", reason);
+          return answerRefusal(response, 429, "too_many_requests", reason);
         }
-        const served = this.#serve(arrival, request, response).finally(() => this.#open.delete(served));
+        const served: Promise<void> = this.#serve(arrival, request, response)
+          .catch(() => void response.destroy()) // one turn's request must never end the host
+          .finally(() => this.#open.delete(served));
         this.#open.add(served);
       },
     });
@@ -87,7 +83,7 @@ export class HttpBroker {
     const { method = "", url = "" } = request;
     const target = destinationOf(arrival, url, request.headersDistinct.host ?? []);
     if (!target.ok) {
-      const summary = `${method} ${url.startsWith("/") ? (request.headers.host ?? "") : ""}${url}`;
+      const summary = summaryOf(request);
       const reason = await door.turnAway(
         summary,
         "request_ambiguous",
@@ -115,43 +111,38 @@ export class HttpBroker {
     const { door, redactor, holdsSecret } = this.context;
     const { request, response, target, signal } = exchange;
     const { headers } = request;
-    const { bytes, whole } = await exchange.readBody(MAX_READ_BODY_BYTES);
-    const tooLarge: Body = {
-      kind: "unreadable",
-      reason: `is over ${formatSize(MAX_READ_BODY_BYTES)}, too large for its keys to be checked`,
-    };
-    const isOpaque = formatOf(headers["content-type"]) === "opaque";
-    const body =
-      whole || isOpaque ? readBody(bytes, headers["content-type"], headers["content-encoding"]) : tooLarge;
-    const isText = !isOpaque || /^text\//i.test(headers["content-type"] ?? "");
-    const content =
-      whole && bytes.length > 0
-        ? { bytes: bytes.length, sha256: sha256(bytes), ...(isText && { text: bytes.toString() }) }
-        : undefined;
-
+    const upload = await readUpload(exchange);
     const verdict = await door.authorize({
       kind: "request",
       method,
       target,
       headerNames: Object.keys(headers),
-      body,
-      content,
+      // Parsed only when a rule covers the method and path, so that refused bodies cost the host little.
+      get body() {
+        return upload.body();
+      },
+      content: upload.content,
     });
     if (verdict.kind === "refuse") return answerRefusal(response, 403, verdict.code, verdict.reason);
 
     const { secret, exactHost } = verdict.rule;
     const credential =
       secret && credentialHeader(secret, await this.context.secretValue(secret.name), target);
-    const originGetsSecret = door.policy.network.some((rule) => rule.secret && originMatches(rule, target));
-    const sent = upstreamHeaders(headers, { credential, holdsSecret, originGetsSecret });
-    if (!whole && headers["content-length"] !== undefined) sent["content-length"] = headers["content-length"];
+    const secretForms = door.policy.network.flatMap((rule) =>
+      rule.secret && originMatches(rule, target) ? [rule.secret.as] : [],
+    );
+    const originGetsSecret = secretForms.length > 0;
+    const sent = upstreamHeaders(headers, { credential, holdsSecret, originGetsSecret, secretForms });
+    if (!upload.whole && headers["content-length"] !== undefined)
+      sent["content-length"] = headers["content-length"];
 
+    const streamed = upload.whole ? undefined : upload.stream();
     const answer = await this.#upstream.forward({
       method,
       target,
       headers: sent,
-      body: bytes,
-      rest: whole ? undefined : request,
+      body: upload.bytes,
+      rest: streamed && request,
       exactHost,
       signal,
     });
@@ -164,7 +155,7 @@ export class HttpBroker {
     door.recorder.add({
       kind: "response",
       summary,
-      data: { method, url: urlOf(target), status, ...relayed },
+      data: { method, url: urlOf(target), status, ...relayed, ...(streamed && { sent: streamed() }) },
     });
   }
 
@@ -192,4 +183,8 @@ export class HttpBroker {
     if (response.headersSent) response.destroy();
     else answerRefusal(response, 502, "upstream_failed", redactor.text(reason));
   }
+}
+
+function summaryOf({ method, url = "", headers }: IncomingMessage): string {
+  return `${method} ${url.startsWith("/") ? (headers.host ?? "") : ""}${url}`;
 }

@@ -24,6 +24,7 @@ export interface EntranceEvents {
  */
 export function createEntrance(authority: Authority, events: EntranceEvents): (socket: Socket) => void {
   const arrivals = new WeakMap<Duplex, Arrival>();
+  const lastResponses = new WeakMap<Duplex, ServerResponse>();
   const options = {
     maxHeaderSize: MAX_HEADER_BYTES,
     requestTimeout: 0,
@@ -32,6 +33,7 @@ export function createEntrance(authority: Authority, events: EntranceEvents): (s
   };
   const server = createServer(options, (request, response) => {
     const { socket } = request;
+    lastResponses.set(socket, response);
     const serverName =
       socket instanceof TLSSocket && typeof socket.servername === "string" ? socket.servername : undefined;
     events.onRequest(
@@ -59,18 +61,24 @@ export function createEntrance(authority: Authority, events: EntranceEvents): (s
       socket.unshift(first);
       const stream = first[0] === TLS_HANDSHAKE ? startTls(authority, socket, arrival) : socket;
       arrivals.set(stream, arrival);
+      // Node calls this after a last answer. A client that is still sending would get a reset in its place.
+      stream.destroySoon = () => {
+        stream.end(() => lastResponses.get(stream)?.req.complete === false || stream.destroy());
+      };
       server.emit("connection", stream);
     });
   };
 
   server.on("connect", ({ url = "" }: IncomingMessage, socket: Socket, head: Buffer) => {
-    if (socket instanceof TLSSocket || arrivals.get(socket)?.connect !== undefined) {
+    // An answer that is still due would be written into the middle of the new session.
+    const isBusy = lastResponses.get(socket)?.writableFinished === false;
+    if (isBusy || socket instanceof TLSSocket || arrivals.get(socket)?.connect !== undefined) {
       return turnAway(
         socket,
         403,
         `CONNECT ${url}`,
         "request_ambiguous",
-        "A CONNECT inside another connection is refused.",
+        "A CONNECT inside another, or behind an unanswered request, is refused.",
       );
     }
     socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");

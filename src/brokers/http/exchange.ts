@@ -30,17 +30,23 @@ export class Exchange {
     });
   }
 
-  /** Reads up to about `max` bytes. When the body is not whole, the rest is left in `request`. */
-  readBody(max: number): Promise<{ bytes: Buffer; whole: boolean }> {
+  /**
+   * Reads up to about `max` bytes, or until the client has been silent for `pauseMs`. When the body
+   * is not whole, the rest is left in `request`.
+   */
+  readBody(max: number, pauseMs?: number): Promise<{ bytes: Buffer; whole: boolean }> {
     const { request } = this;
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
+      let pause: NodeJS.Timeout | undefined;
       const settle = (whole: boolean): void => {
+        clearTimeout(pause);
         request.off("data", take).off("end", end).pause();
         resolve({ bytes: Buffer.concat(chunks.splice(0)), whole });
       };
       const end = (): void => settle(true);
       const take = (chunk: Buffer): void => {
+        clearTimeout(pause);
         chunks.push(chunk);
         this.#held += chunk.length;
         this.budget.held += chunk.length;
@@ -53,9 +59,15 @@ export class Exchange {
             ),
           );
         } else if (this.#held > max) settle(false);
+        else if (pauseMs !== undefined) pause = setTimeout(settle, pauseMs, false);
       };
       request.on("data", take).on("end", end).on("error", reject);
-      request.on("close", () => request.readableEnded || reject(new Error("The client went away.")));
+      const gone = (): void => {
+        clearTimeout(pause);
+        if (!request.readableEnded) reject(new Error("The client went away."));
+      };
+      if (request.destroyed) gone();
+      else request.on("close", gone);
     });
   }
 

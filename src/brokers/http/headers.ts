@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
+import { canonicalHeader } from "../../policy/network/identity.ts";
 import type { NetworkRule } from "../../policy/network/rule.ts";
 import type { Target } from "../../policy/network/target.ts";
 
@@ -7,12 +8,14 @@ export type Headers = Record<string, string | string[]>;
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|alt-svc)$/;
 // The broker sets these itself. The others would let a turn pose as a front proxy.
 const TRANSPORT =
-  /^(host|expect|content-length|accept-encoding|forwarded|via|x-forwarded-.*|x-real-ip|(x-)?remote-user|x-host)$/;
+  /^(host|expect|content-length|accept-encoding|forwarded|via|x-forwarded-.*|(x-real|(x|true)-client|cf-connecting)-ip|(x-)?remote-user|x-host)$/;
 const CREDENTIAL =
-  /(^|-)(authorization|authentication|auth|cookie2?|token|api-?key|key|secret|password|otp|signature|credential|session)(-|$)/;
+  /((^|-)(auth|key|otp|session)|authorization|authentication|cookie2?|token|(api|access)key|secret|password|jwt|signature|credentials?|sessionid)(-|$)/;
 const NOT_CREDENTIAL = /^(idempotency-key|mcp-session-id)$/;
-// A secret in a response can only be found if it arrives in one piece.
-const RANGE = /^(range|if-range|request-range|x-(ms-)?range)$/;
+// A secret in a response can only be found if it arrives in one piece, and in UTF-8.
+const RANGE = /^(range|if-range|request-range|x-(ms-)?range|accept-charset)$/;
+const GIT_ROUTE =
+  /\/(info\/refs|git-(upload|receive)-pack|git-upload-archive|info\/lfs\/.+|objects\/(info\/[^/]+|[0-9a-f]{2}\/[0-9a-f]{38,62}|pack\/pack-[^/]+))$|(^\/[^/]+\/[^/]+|\.git)\/HEAD$/;
 
 export interface HeaderOptions {
   /** The header that carries the real secret, when the rule names one. */
@@ -21,6 +24,8 @@ export interface HeaderOptions {
   holdsSecret: boolean;
   /** Whether any rule sends a secret to this origin. */
   originGetsSecret: boolean;
+  /** The `as` of those rules. A header that one of them names carries a credential, whatever it is called. */
+  secretForms?: readonly (string | undefined)[];
 }
 
 /**
@@ -29,14 +34,18 @@ export interface HeaderOptions {
  */
 export function upstreamHeaders(
   given: IncomingHttpHeaders,
-  { credential, holdsSecret, originGetsSecret }: HeaderOptions,
+  { credential, holdsSecret, originGetsSecret, secretForms = [] }: HeaderOptions,
 ): Headers {
+  const named = secretForms.flatMap((as) =>
+    as?.startsWith("header:") ? canonicalHeader(as.slice("header:".length)) : [],
+  );
   const kept = endToEnd(given).filter(([spelled]) => {
-    const name = spelled.replaceAll("_", "-"); // CGI reads the two alike
+    const name = canonicalHeader(spelled);
     if (HOP_BY_HOP.test(name) || TRANSPORT.test(name) || name === credential?.[0]) return false;
     if (name !== spelled && name.startsWith("content-")) return false;
     if (RANGE.test(name)) return !originGetsSecret;
-    return !CREDENTIAL.test(name) || NOT_CREDENTIAL.test(name) || (holdsSecret && !credential);
+    const isCredential = named.includes(name) || (CREDENTIAL.test(name) && !NOT_CREDENTIAL.test(name));
+    return !isCredential || (holdsSecret && !credential);
   });
   return Object.fromEntries(credential ? [...kept, credential] : kept);
 }
@@ -47,8 +56,8 @@ export function credentialHeader(
   target: Target,
 ): [string, string] {
   // Git servers want Basic, and Gitea checks a token's scopes on these routes only then.
-  const isGit = /\/(info\/refs|git-(upload|receive)-pack)$/.test(`/${target.segments.join("/")}`);
-  const form = as ?? (isGit ? "basic" : "bearer");
+  const isGit = GIT_ROUTE.test(`/${target.segments.filter(Boolean).join("/")}`);
+  const form = isGit && (as === undefined || as === "token") ? "basic" : (as ?? "bearer");
   if (form.startsWith("header:")) return [form.slice("header:".length), value];
   if (form !== "basic") return ["authorization", `${form === "token" ? "token" : "Bearer"} ${value}`];
   return [
@@ -60,6 +69,11 @@ export function credentialHeader(
 /** A cookie from a request that carried a secret is a login of its own, so it stays outside. */
 export function downstreamHeaders(given: IncomingHttpHeaders, keepCookies: boolean): Headers {
   return Object.fromEntries(endToEnd(given).filter(([name]) => keepCookies || !/^set-cookie2?$/.test(name)));
+}
+
+/** Node re-encodes a Content-Disposition that follows the length, and then refuses one that is not ASCII. */
+export function lengthLast({ "content-length": length, ...others }: Headers): Headers {
+  return length === undefined ? others : { ...others, "content-length": length };
 }
 
 function endToEnd(headers: IncomingHttpHeaders): [string, string | string[]][] {

@@ -5,7 +5,7 @@ import { createBrotliDecompress, createGunzip, createInflate } from "node:zlib";
 import { quote } from "../../lib/text.ts";
 import type { Redactor } from "../../secrets/redactor.ts";
 import type { Exchange } from "./exchange.ts";
-import { downstreamHeaders } from "./headers.ts";
+import { downstreamHeaders, lengthLast } from "./headers.ts";
 
 const DECODERS = new Map<string, () => Transform>([
   ["gzip", createGunzip],
@@ -34,6 +34,10 @@ export async function relayResponse(
   { redactor, keepCookies, filter }: RelayOptions,
 ): Promise<{ bytes: number; scrubbed: boolean }> {
   const status = answer.statusCode ?? 502;
+  if (status < 200) {
+    answer.destroy();
+    throw new Error(`it answered with the status ${status}`);
+  }
   const isEmpty =
     request.method === "HEAD" || status === 204 || status === 304 || answer.headers["content-length"] === "0";
   const encodings = `${answer.headers["content-encoding"] ?? ""},${answer.headers["transfer-encoding"] ?? ""}`
@@ -56,7 +60,7 @@ export async function relayResponse(
   );
   if (encodings.length > 0) delete headers["content-encoding"];
   if (encodings.length > 0 || filter) delete headers["content-length"];
-  response.writeHead(status, headers);
+  response.writeHead(status, lengthLast(headers));
   if (!("content-length" in headers)) response.flushHeaders();
 
   const scrubber = redactor.scrubber();

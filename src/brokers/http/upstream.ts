@@ -1,11 +1,15 @@
+import { setMaxListeners } from "node:events";
 import { Agent, type IncomingMessage, request as httpRequest } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 import { codeOf } from "../../lib/errors.ts";
-import { authorityOf, type Origin, type Target } from "../../policy/network/target.ts";
+import { authorityOf, type Origin, type Target, urlOf } from "../../policy/network/target.ts";
 import type { Dialer } from "./dialer.ts";
-import type { Headers } from "./headers.ts";
+import { type Headers, lengthLast } from "./headers.ts";
 
 const IDLE_MS = 10 * 60_000;
+// Under a wildcard rule a turn can name hosts without end, and each idle connection costs the host a file.
+const MAX_POOLS = 32;
+const MAX_IDLE_PER_POOL = 16;
 
 export interface UpstreamRequest {
   method: string;
@@ -22,60 +26,94 @@ export type Forward = (request: UpstreamRequest) => Promise<IncomingMessage>;
 
 /** One turn's connections to the outside. No other turn shares them, since a login can stick to one. */
 export class Upstream {
-  readonly #pools = new Map<string, Agent>();
+  readonly #pools = new Map<string, DialingAgent>();
+  readonly #closed = new AbortController();
 
-  constructor(private readonly dialer: Dialer) {}
+  constructor(private readonly dialer: Dialer) {
+    setMaxListeners(0, this.#closed.signal);
+  }
 
   /** Follows no redirect: the client does that, as a new request under the rules. */
   readonly forward: Forward = ({ method, target, headers, body, rest, exactHost, signal }) => {
-    const framing = rest
+    const framing: Headers | false = rest
       ? !("content-length" in headers) && { "transfer-encoding": "chunked" }
       : (body.length > 0 || /^P/.test(method)) && { "content-length": String(body.length) };
+    const relay = this.dialer.relayHeaders(target, exactHost);
     const request = httpRequest({
-      agent: this.#poolFor(target, exactHost),
+      agent: this.#poolFor(target, exactHost, relay !== undefined),
       method,
-      path: target.raw,
+      path: relay ? urlOf(target) : target.raw,
       // Plain bytes can be searched for secrets as they pass.
-      headers: { ...headers, ...framing, host: authorityOf(target), "accept-encoding": "identity" },
+      headers: lengthLast({
+        ...headers,
+        ...framing,
+        ...relay,
+        host: authorityOf(target),
+        "accept-encoding": "identity",
+      }),
       timeout: IDLE_MS,
       signal,
     });
     return new Promise((resolve, reject) => {
+      let isAnswered = false;
+      request.on("response", (answer) => {
+        isAnswered = true;
+        if (relay && answer.statusCode === 407) request.destroy(new Error("the upstream proxy answered 407"));
+        else resolve(answer);
+      });
       request
-        .on("response", resolve)
-        .on("timeout", () => request.destroy(new Error("it sent nothing for 10m")));
-      request
+        .on("timeout", () => request.destroy(new Error("it sent nothing for 10m")))
         .on("upgrade", (_, socket) => socket.destroy())
         .on("close", () => reject(new Error("it closed the connection")));
       request.on("error", (error) => {
         // The server closed an idle connection just as it was reused. Only a read is safe to send twice.
-        const isStale =
-          request.reusedSocket && codeOf(error) === "ECONNRESET" && (method === "GET" || method === "HEAD");
-        if (isStale) resolve(this.forward({ method, target, headers, body, exactHost, signal }));
+        const isStale = request.reusedSocket && !isAnswered && codeOf(error) === "ECONNRESET";
+        if (isStale && (method === "GET" || method === "HEAD"))
+          resolve(this.forward({ method, target, headers, body, exactHost, signal }));
         else reject(error);
       });
       if (!rest) return void request.end(body);
       request.write(body);
       rest.pipe(request);
+      rest.on("close", () => rest.readableEnded || request.destroy());
+      // Many clients read no answer until they have sent all.
+      request.on("close", () => rest.unpipe(request).resume());
     });
   };
 
   close(): void {
+    this.#closed.abort();
     for (const pool of this.#pools.values()) pool.destroy();
   }
 
   /** A connection that an exact rule opened to a private address must not serve a wildcard rule. */
-  #poolFor(origin: Origin, exactHost: boolean): Agent {
+  #poolFor(origin: Origin, exactHost: boolean, isRelayed: boolean): Agent {
     const key = `${origin.scheme} ${authorityOf(origin)} ${exactHost}`;
-    const pool = this.#pools.get(key) ?? new DialingAgent(() => this.dialer.dial(origin, exactHost));
+    const { signal } = this.#closed;
+    const pool =
+      this.#pools.get(key) ??
+      new DialingAgent(() =>
+        isRelayed ? this.dialer.dialRelay(origin, signal) : this.dialer.dial(origin, exactHost, signal),
+      );
+    this.#pools.delete(key);
     this.#pools.set(key, pool);
+    for (const [oldKey, old] of [...this.#pools].slice(0, -MAX_POOLS)) {
+      this.#pools.delete(oldKey);
+      old.retire();
+    }
     return pool;
   }
 }
 
 class DialingAgent extends Agent {
   constructor(private readonly dial: () => Promise<Duplex>) {
-    super({ keepAlive: true, timeout: 30_000 });
+    super({ keepAlive: true, timeout: 30_000, maxFreeSockets: MAX_IDLE_PER_POOL });
+  }
+
+  /** Closes idle connections now, and the others when their requests end. */
+  retire(): void {
+    this.maxFreeSockets = 0;
+    for (const socket of Object.values(this.freeSockets).flat()) socket?.destroy();
   }
 
   override createConnection(
