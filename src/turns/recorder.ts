@@ -48,8 +48,8 @@ export class Recorder {
     const entry = {
       kind,
       at: Date.now(),
-      summary: clip(redactor.text(summary), MAX_SUMMARY),
-      data: boundObject(redactor.value(data), room),
+      summary: clip(redactor.text(summary, { clipped: true }), MAX_SUMMARY),
+      data: boundObject(redactor.value(data, { clipped: true }), room),
     };
     this.#entries++;
     this.#characters += MAX_ENTRY_CHARACTERS - room.left;
