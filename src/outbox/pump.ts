@@ -1,0 +1,93 @@
+import { Coalesced } from "../lib/coalesce.ts";
+import { messageOf } from "../lib/errors.ts";
+import type { Json } from "../lib/json.ts";
+import type { Failure } from "../lib/result.ts";
+import type { Letter } from "../store/ops/outbox.ts";
+import type { HostServices } from "../turns/context.ts";
+
+const POLL_MS = 1000;
+const MAX_IN_FLIGHT = 32;
+const FIRST_RETRY_MS = 500;
+const LAST_RETRY_MS = 30_000;
+const REPORT_EVERY_MS = 60_000;
+
+/** Sends the letters of one kind. One may come twice: a host can die between sending and noting it. */
+export interface Courier {
+  kind: string;
+  /** For one try. The lease is twice as long. */
+  timeoutMs: number;
+  /** A letter that still fails at this age is given up. */
+  keepMs: number;
+  /** While this is false, the letters are left to other hosts. */
+  isReady?(): boolean;
+  /** Throws to be tried again, and returns a failure when that is of no use. It must end when `signal` fires. */
+  send(body: Json, signal: AbortSignal): Promise<Failure | undefined>;
+}
+
+/** Empties the outbox of one kind of letter. */
+export class Pump {
+  readonly #sending = new Set<Promise<void>>();
+  readonly #claiming = new Coalesced(
+    () => this.#claim(),
+    (error) => this.#report(messageOf(error)),
+  );
+  readonly #poll = setInterval(() => this.wake(), POLL_MS);
+  #closed = false;
+  #reportedAt = -Infinity;
+
+  constructor(
+    private readonly host: Pick<HostServices, "store" | "events" | "vault">,
+    private readonly courier: Courier,
+  ) {}
+
+  wake(): void {
+    if (!this.#closed) void this.#claiming.run();
+  }
+
+  /** Tries once more what is due. The rest stays for the next host. */
+  async close(): Promise<void> {
+    clearInterval(this.#poll);
+    this.#closed = true;
+    await Promise.all(this.#sending);
+    await this.#claiming.run();
+    await Promise.all(this.#sending);
+  }
+
+  async #claim(): Promise<void> {
+    const { kind, timeoutMs } = this.courier;
+    const limit = MAX_IN_FLIGHT - this.#sending.size;
+    if (limit === 0 || this.courier.isReady?.() === false) return;
+    for (const letter of await this.host.store.claimLetters({ kind, leaseMs: 2 * timeoutMs, limit })) {
+      const sending = this.#send(letter)
+        .catch((error: unknown) => this.#report(messageOf(error)))
+        .finally(() => {
+          this.#sending.delete(sending);
+          this.wake();
+        });
+      this.#sending.add(sending);
+    }
+  }
+
+  async #send({ id, summary, body, attempts, ageMs }: Letter): Promise<void> {
+    const { store, vault } = this.host;
+    let failure: string | undefined;
+    try {
+      failure = (await this.courier.send(body, AbortSignal.timeout(this.courier.timeoutMs)))?.reason;
+    } catch (error) {
+      failure = messageOf(error);
+      if (ageMs < this.courier.keepMs) {
+        this.#report(`${summary} could not be sent, and will be tried again. ${failure}`);
+        const byMs = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** (attempts - 1));
+        return store.deferLetter({ id, attempts, byMs });
+      }
+    }
+    if (failure !== undefined) this.#report(`${summary} was given up. ${failure}`);
+    await store.settleLetter({ id, failure: vault.redactor.value(failure) });
+  }
+
+  #report(message: string): void {
+    if (performance.now() - this.#reportedAt < REPORT_EVERY_MS) return;
+    this.#reportedAt = performance.now();
+    this.host.events.emit("problem", this.host.vault.redactor.text(message));
+  }
+}

@@ -1,0 +1,105 @@
+// What must reach the outside even if the host dies: written with the change that causes it, sent later.
+import { newId } from "../../lib/ids.ts";
+import type { Json } from "../../lib/json.ts";
+import { type Db, reading, writing } from "../db.ts";
+import { checkpoint, note } from "./record.ts";
+
+export const OUTBOX_TABLES = `
+CREATE TABLE outbox (
+  seq INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  kind TEXT NOT NULL,
+  lane TEXT NOT NULL,
+  turn TEXT,
+  summary TEXT NOT NULL,
+  body TEXT NOT NULL,
+  -- Rises with each claim, so a host whose lease ran out cannot put off another host's try.
+  attempts INTEGER NOT NULL DEFAULT 0,
+  -- The next try, or the end of the lease. Null while an earlier letter of the lane is unsent.
+  next_at INTEGER,
+  created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX outbox_due ON outbox (kind, next_at) WHERE next_at IS NOT NULL;
+CREATE INDEX outbox_lanes ON outbox (kind, lane, seq);`;
+
+export interface NewLetter {
+  /** Names the courier. */
+  kind: string;
+  /** Letters of one kind and lane leave in order, one at a time. */
+  lane: string;
+  /** The turn on whose record its fate goes. */
+  turn?: string;
+  /** What it is, such as "The reply". */
+  summary: string;
+  body: Json;
+}
+
+export interface Letter {
+  id: string;
+  summary: string;
+  body: Json;
+  /** This one included. */
+  attempts: number;
+  ageMs: number;
+}
+
+type Lane = Pick<NewLetter, "kind" | "lane">;
+type Row = Lane &
+  Pick<Letter, "id" | "summary" | "attempts"> & { turn: string | null; body: string; created_at: number };
+
+function firstInLane(db: Db, { kind, lane }: Lane): Promise<{ id: string } | undefined> {
+  return db.get("SELECT id FROM outbox WHERE kind = ? AND lane = ? ORDER BY seq LIMIT 1", kind, lane);
+}
+
+export async function postLetter(db: Db, letter: NewLetter): Promise<void> {
+  const { kind, lane, turn = null, summary, body } = letter;
+  const nextAt = (await firstInLane(db, letter)) ? null : db.now;
+  await db.run(
+    "INSERT INTO outbox (id, kind, lane, turn, summary, body, next_at, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+    ...[newId("o"), kind, lane, turn, summary, JSON.stringify(body), nextAt, db.now],
+  );
+}
+
+export const outboxOperations = {
+  postLetter: writing(postLetter),
+
+  /** Takes the lease on up to `limit` letters that are due, each first in its lane. */
+  claimLetters: writing(
+    async (db, { kind, leaseMs, limit }: { kind: string; leaseMs: number; limit: number }) => {
+      const due = "SELECT * FROM outbox WHERE kind = ? AND next_at <= ? ORDER BY next_at LIMIT ?";
+      const letters: Letter[] = [];
+      for (const row of await db.all<Row>(due, kind, db.now, limit)) {
+        const { id, summary } = row;
+        await db.run(
+          "UPDATE outbox SET attempts = attempts + 1, next_at = ? WHERE id = ?",
+          db.now + leaseMs,
+          id,
+        );
+        const body = JSON.parse(row.body) as Json;
+        letters.push({ id, summary, body, attempts: row.attempts + 1, ageMs: db.now - row.created_at });
+      }
+      return letters;
+    },
+  ),
+
+  deferLetter: writing(async (db, { id, attempts, byMs }: { id: string; attempts: number; byMs: number }) => {
+    await db.run("UPDATE outbox SET next_at = ? WHERE id = ? AND attempts = ?", db.now + byMs, id, attempts);
+  }),
+
+  /** The letter was sent or, with `failure`, given up. The next of its lane is due. */
+  settleLetter: writing(async (db, { id, failure }: { id: string; failure?: string }) => {
+    const row = await db.get<Row>("DELETE FROM outbox WHERE id = ? RETURNING *", id);
+    if (!row) return;
+    const next = await firstInLane(db, row);
+    if (next) await db.run("UPDATE outbox SET next_at = ? WHERE id = ?", db.now, next.id);
+    if (row.turn === null) return;
+    const head = await note(db, row.turn, {
+      kind: failure === undefined ? "sent" : "unsent",
+      summary: `${row.summary} ${failure === undefined ? "was sent" : `was given up: ${failure}`}`,
+      data: { kind: row.kind, attempts: row.attempts },
+    });
+    await checkpoint(db, row.turn, head);
+  }),
+
+  laneIsEmpty: reading(async (db, lane: Lane) => !(await firstInLane(db, lane))),
+};
