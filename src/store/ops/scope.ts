@@ -1,0 +1,12 @@
+import type { Scope } from "../../policy/scope.ts";
+import type { Lease } from "../../turns/turn.ts";
+import { writing } from "../db.ts";
+import { leasedRow } from "./turn-rows.ts";
+
+export const scopeOperations = {
+  /** Stores a turn's scope once its lookups are in. */
+  completeScope: writing(async (db, { lease, scope }: { lease: Lease; scope: Scope }) => {
+    await leasedRow(db, lease);
+    await db.run("UPDATE turns SET scope = ? WHERE id = ?", JSON.stringify(scope), lease.turn);
+  }),
+};
