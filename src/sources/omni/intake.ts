@@ -1,0 +1,142 @@
+import type { ChatTrigger } from "../../config/omni.ts";
+import { codeOf } from "../../lib/errors.ts";
+import { sha256 } from "../../lib/ids.ts";
+import { firstMismatch } from "../../policy/when.ts";
+import type { DeliveryNote } from "../../store/ops/deliveries.ts";
+import { wakeHosts } from "../../store/wake.ts";
+import { planTurn } from "../../turns/admission.ts";
+import type { HostServices } from "../../turns/context.ts";
+import { closeLetter, conversationOfChat } from "./letters.ts";
+import {
+  type ChatMessage,
+  readMessage,
+  readReset,
+  readSubject,
+  readTurnEvent,
+  type Subject,
+} from "./protocol.ts";
+
+/** `later` asks JetStream to bring the message again. */
+export type Taken = "done" | "later";
+
+const TURN_NOTES: Partial<Record<Subject["topic"], string>> = {
+  "turn.nudge": "Omni nudged the turn: it has heard no heartbeat.",
+  "turn.stalled": "Omni counts the turn as stalled: it has heard no heartbeat.",
+  "turn.timeout": "Omni timed the turn out.",
+};
+
+/** From a NATS message to the store. Each call reaches the store before it first waits, so their order holds. */
+export class ChatIntake {
+  constructor(
+    private readonly host: HostServices,
+    private readonly trigger: ChatTrigger,
+  ) {}
+
+  /** Rejects only when the store does. */
+  async receive(subject: string, bytes: Uint8Array): Promise<Taken> {
+    const from = readSubject(subject);
+    // A stream holds every instance's messages.
+    if (!from || !this.trigger.omni.instances.includes(from.instance)) return "done";
+    const { topic, instance, chat } = from;
+    const drop = (reason: string): Promise<Taken> =>
+      this.#note("refused", "unreadable", `A ${topic} was dropped. ${reason}`, sha256(subject, bytes));
+
+    if (topic === "message") {
+      const message = readMessage(from, bytes);
+      return message.ok ? this.#admit(from, message.value) : drop(message.reason);
+    }
+    if (topic === "session.reset") {
+      const reset = readReset(from, bytes);
+      if (!reset.ok) return drop(reset.reason);
+      await this.host.store.resetChat({ trigger: this.trigger.name, instance, chat });
+    } else {
+      const event = readTurnEvent(from, bytes);
+      if (!event.ok) return drop(event.reason);
+      await this.#follow(from, event.value.turnId);
+    }
+    return "done";
+  }
+
+  async #admit({ instance, chat }: Subject, message: ChatMessage): Promise<Taken> {
+    const { host, trigger } = this;
+    const { store, config, vault } = host;
+    const { payload, content, omniTurn, files, keys } = message;
+    const mismatch = firstMismatch(trigger.when, payload);
+    if (mismatch !== undefined) return this.#turnDown(instance, message, "ignored", "when", mismatch);
+
+    const deliveryId = vault.redactor.value(message.messageId);
+    const origin = { source: "omni", delivery_id: deliveryId, omni_turn: omniTurn, files };
+    // Only a `command` agent has no prompt here. It reads the message as it was written.
+    const prompt = trigger.prompt === undefined ? content.replaceAll("\0", "") : undefined;
+    const planned = planTurn(trigger, { origin, payload, prompt, scope: { instance, chat } }, vault.redactor);
+    if (!planned.ok) return this.#turnDown(instance, message, "refused", "scope_invalid", planned.reason);
+
+    const isKept = trigger.omni.jetstream !== undefined;
+    const admitting = store.admitChatMessage({
+      turn: { ...planned.value, conversation: conversationOfChat({ instance, chat }) },
+      ...{ instance, chat, omniTurn, deliveryId, keys, isKept },
+      maxOpen: config.queue,
+      backlog: trigger.omni.backlog,
+    });
+    host.wake();
+    const delivery = await admitting;
+    host.events.emit("delivery", delivery);
+    return isKept && delivery.code === "queue_full" ? "later" : "done";
+  }
+
+  async #turnDown(
+    instance: string,
+    { payload, omniTurn, messageId }: ChatMessage,
+    status: DeliveryNote["status"],
+    code: string,
+    reason: string,
+  ): Promise<Taken> {
+    const { store, config } = this.host;
+    await this.#note(status, code, reason, sha256(JSON.stringify(payload)), messageId);
+    const isForAnother = [...config.triggers.values()].some(
+      ({ name, omni, when }) =>
+        name !== this.trigger.name && omni?.instances.includes(instance) && !firstMismatch(when, payload),
+    );
+    if (omniTurn !== null && !isForAnother)
+      await store.postLetter(closeLetter(this.trigger.name, omniTurn, "skip"));
+    return "done";
+  }
+
+  async #follow({ topic, instance, chat }: Subject, turnId: string): Promise<void> {
+    const { store, config, events } = this.host;
+    const isClosed = topic === "turn.done" || topic === "turn.timeout";
+    const event = {
+      trigger: this.trigger.name,
+      instance,
+      chat,
+      turnId,
+      isClosed,
+      summary: TURN_NOTES[topic],
+    };
+    const id = await store.noteOmniTurn(event);
+    if (id === undefined || topic !== "turn.timeout") return;
+    try {
+      const turn = await store.cancel({ id, by: "Omni's timeout" });
+      if (turn.status === "cancelled") events.emit("ended", turn);
+      wakeHosts(config.data);
+    } catch (error) {
+      if (codeOf(error) !== "turn_ended") throw error;
+    }
+  }
+
+  async #note(
+    status: DeliveryNote["status"],
+    code: string,
+    reason: string,
+    digest: string,
+    deliveryId: string | null = null,
+  ): Promise<Taken> {
+    const { store, vault, events } = this.host;
+    const fold = `${code}:${digest}`;
+    const note = { trigger: this.trigger.name, status, code, fold, verified: true };
+    const delivery = { ...note, ...vault.redactor.value({ reason, deliveryId }) };
+    await store.noteDeliveries([delivery]);
+    events.emit("delivery", delivery);
+    return "done";
+  }
+}
