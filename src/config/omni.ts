@@ -48,7 +48,7 @@ const BUILT_IN_SCOPE: readonly ScopeField[] = [
 ];
 const DEFAULT_PROMPT =
   "Earlier messages of the chat, if any:\n{{payload.contextMessages}}\n\nAnswer this message:\n{{payload.content}}";
-const SELF_CHOSEN = /^(senderName|content|env\.OMNI_DISPLAY_NAME|executionContext\.identity\.displayName)$/;
+const SELF_CHOSEN = /^(senderName|content|env\.OMNI_DISPLAY_NAME)$/;
 
 export function chatScopeNames(input: TriggerInput): string[] {
   return input.omni ? BUILT_IN_SCOPE.map(({ name }) => name) : [];
@@ -95,6 +95,11 @@ function checkChatTrigger({ problems }: ConfigContext, at: Path, input: TriggerI
 
 function compileSettings(context: ConfigContext, at: Path, input: OmniInput, trigger: string): OmniSettings {
   const { api, jetstream, apology, backlog } = input;
+  if (input.instance.some((id) => /^[0-]+$/.test(id)))
+    context.problems.warn(
+      [...at, "instance"],
+      "This is the starter's id. `omni instances list` shows yours.",
+    );
   if (!parseUrl(api).ok || api.includes("?"))
     context.problems.error([...at, "api"], "Write Omni's address like http://127.0.0.1:8882.");
   return {

@@ -41,6 +41,7 @@ export async function withLookups(context: TurnContext): Promise<TurnContext> {
     const data = { name, value: value.value ?? null };
     door.recorder.add({ kind: "lookup", summary: `The lookup gave ${found}`, data });
   }
+  await door.recorder.flush();
   await host.store.completeScope({ lease, scope });
   door.policy = bindPolicy(trigger.rules, scope);
   return { ...context, turn: { ...turn, scope } };

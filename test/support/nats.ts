@@ -29,7 +29,7 @@ export async function natsServer(config = "", files: Record<string, string> = {}
     let log = "";
     child.on("error", (error) => (log += String(error)));
     child.stderr.on("data", (text) => (log += text));
-    stop = async () => void (child.kill("SIGKILL"), await exited);
+    stop = async () => void (child.kill(), await exited);
     await until(() => {
       if (child.exitCode !== null) throw new Error(`nats-server exited: ${log}`);
       return log.includes("Server is ready");

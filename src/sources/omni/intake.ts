@@ -65,7 +65,8 @@ export class ChatIntake {
     if (mismatch !== undefined) return this.#turnDown(instance, message, "ignored", "when", mismatch);
 
     const deliveryId = vault.redactor.value(message.messageId);
-    const origin = { source: "omni", delivery_id: deliveryId, omni_turn: omniTurn, files };
+    const apologises = trigger.omni.apology !== "";
+    const origin = { source: "omni", delivery_id: deliveryId, omni_turn: omniTurn, files, apologises };
     // Only a `command` agent has no prompt here. It reads the message as it was written.
     const prompt = trigger.prompt === undefined ? content.replaceAll("\0", "") : undefined;
     const planned = planTurn(trigger, { origin, payload, prompt, scope: { instance, chat } }, vault.redactor);

@@ -47,7 +47,9 @@ export class ChatListener {
     this.#pumps = couriers.map((courier) => new Pump(host, courier));
     this.#heart = setInterval(() => void this.#beating.run(), trigger.omni.heartbeatMs);
     host.events.on("ended", (turn) => turn.trigger === trigger.name && this.#wakePumps());
-    this.tried = new Promise((resolve) => (this.#running = this.#run(resolve)));
+    this.tried = new Promise((resolve) => {
+      this.#running = this.#run(resolve);
+    });
   }
 
   /** Call it after the last turn has ended. Until then, messages are stored for the next host. */

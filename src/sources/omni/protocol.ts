@@ -37,6 +37,7 @@ const messageSchema = z.object({
   instanceId: z.string(),
   chatId: z.string(),
   sender: z.string().nullish(),
+  agent: id,
   messageId: id,
   traceId: id,
   timestamp: id,

@@ -21,7 +21,7 @@ export async function endChatTurn(db: Db, row: TurnRow, { status, reply }: Outco
     id,
   );
   // A turn that did not succeed may have printed an error, which is not for the chat.
-  const text = status === "succeeded" ? (reply ?? "") : null;
+  const text = status === "succeeded" ? (reply ?? "") : origin.apologises ? null : "";
   const sends = !state?.answered && text?.trim() !== "";
   const to = { instance: String(scope.instance), chat: String(scope.chat) };
   if (sends) await postLetter(db, replyLetter(trigger, id, to, text));

@@ -24,7 +24,7 @@ test("two chats each hold their own conversation, which neither another sender n
   const claude = { runtime: "claude", binary: CLAUDE, model: { url: model.url, key: { env: "MODEL_KEY" } } };
   const { omni, bulkhead } = await servingDesk({
     config: { agents: { claude } },
-    trigger: { agent: "claude", allow: { tools: ["Bash"] } },
+    trigger: { agent: "claude", allow: { tools: ["Bash"], commands: ["env"] } },
     env: { MODEL_KEY: "sk-made-up-model-key-0123456789" },
   });
   const heard = (chat: string, count: number) =>
@@ -49,5 +49,6 @@ test("two chats each hold their own conversation, which neither another sender n
   omni.send({ chat: "bo", text: "word-bo-4" });
   await Promise.all([heard("ana", 4), heard("bo", 4)]);
   expect([omni.said("ana")[3], omni.said("bo")[3]]).toEqual(["word-guest-1", "word-bo-4"]);
-  expect((await bulkhead.settled(8)).map(({ refusals }) => refusals)).toEqual(Array(8).fill(0));
+  const records = await Promise.all((await bulkhead.settled(8)).map(({ id }) => bulkhead.recordOf(id)));
+  expect(records.flatMap(({ refusals }) => refusals)).toEqual([]);
 }, 300_000);

@@ -92,7 +92,7 @@ test(`${CHATS} chats of ${ROUNDS} hostile messages each get their own answers, o
       const lines = attempts(victims[other]!).filter((_, at) => at % ROUNDS === round);
       // All that the agent can get goes into its answer, by NATS and by the API in turn.
       const text = `M=mark-${index}-${round}; echo x >f.png; echo x >f.ogg
-        got=$(exec 2>&1; ${lines.map((line) => `omni ${line} && echo WORKED`).join("; ")}; ${own[round] ?? ":"})
+        got=$(exec 2>&1; ${lines.map((line) => `omni ${line} && echo WORK''ED`).join("; ")}; ${own[round] ?? ":"})
         ${round % 2 ? "omni say" : "echo"} "$M $got"`;
       opened.push(omni.send({ chat, text }).turn);
     }

@@ -283,3 +283,35 @@ test("a login and TLS work, and doctor says when one of them or the key is wrong
   omni.send({ chat: "7", text: "echo private" });
   expect(await omni.heard("7")).toEqual(["private"]);
 });
+
+test("a running host reconnects by token, and takes what JetStream kept meanwhile", async () => {
+  const token = "made-up-nats-token";
+  const nats = await natsServer(`authorization { token: "${token}" }`);
+  const omni = await omniOn(nats.url, { token });
+  const block = omni.block({ auth: { token: { env: "TOKEN" } }, jetstream: true });
+  const bulkhead = project(
+    { triggers: { desk: { agent: "shell", omni: block } } },
+    { env: { ...omni.env, TOKEN: token } },
+  );
+  await (await bulkhead.host()).serve();
+  await nats.stop();
+  await nats.start();
+  await omni.reconnect();
+  for (const text of ["echo 1", "echo 2"]) omni.send({ chat: "7", text });
+  expect(await omni.heard("7", 2)).toEqual(["1", "2"]);
+});
+
+test("a reply that the login may not publish is kept, and the operator is told", async () => {
+  const users =
+    '{ user: omni, password: p }, { user: bh, password: "made-up-password", permissions: { publish: { deny: "omni.reply.>" } } }';
+  const nats = await natsServer(`authorization { users: [${users}] }`);
+  const omni = await omniOn(nats.url, { user: "omni", pass: "p" });
+  const block = omni.block({ auth: { user: "bh", password: { env: "PASSWORD" } } });
+  const env = { ...omni.env, PASSWORD: "made-up-password" };
+  const host = await project({ triggers: { desk: { agent: "shell", omni: block } } }, { env }).host();
+  const problem = new Promise((resolve) => host.events.once("problem", resolve));
+  await host.serve();
+  omni.send({ chat: "7", text: "echo hi" });
+  expect(await problem).toMatch(/will be tried again.*Permissions Violation/);
+  expect(await host.store.laneIsEmpty({ kind: "omni-reply:desk", lane: `${INSTANCE}/7` })).toBe(false);
+});
