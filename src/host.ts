@@ -8,6 +8,7 @@ import type { Config, Trigger } from "./config/config.ts";
 import type { Loaded } from "./config/load.ts";
 import { Launcher } from "./sandbox/launcher.ts";
 import { Credentials } from "./secrets/github-app.ts";
+import { serveChats } from "./sources/omni/source.ts";
 import { serveWebhooks } from "./sources/webhook/server.ts";
 import type { NewTurn } from "./store/ops/lifecycle.ts";
 import { openStore } from "./store/store.ts";
@@ -56,6 +57,7 @@ export async function createHost(
     wake: () => scheduler.wake(),
   };
   const scheduler = new Scheduler(services);
+  let chats: { close(): Promise<void> } | undefined;
 
   const open = async (start: (host: HostServices) => Promise<Listening>): Promise<string> => {
     const port = await start(services);
@@ -67,12 +69,14 @@ export async function createHost(
     async serve() {
       const urls = { hooks: await open(serveWebhooks), console: await open(serveConsole) };
       await scheduler.takeQueue();
+      chats = await serveChats(services);
       return urls;
     },
     run: (trigger, turn, foreground = {}) => scheduler.runNow(trigger, turn, foreground),
     runningTurns: () => scheduler.running,
     async close(graceMs = 0, hurry) {
       await Promise.all([...ports.map((port) => port.close()), scheduler.close(graceMs, hurry)]);
+      await chats?.close();
       await store.close();
     },
   };

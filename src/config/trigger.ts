@@ -9,6 +9,8 @@ import type { Agent, Trigger } from "./config.ts";
 import { type ConfigContext, TriggerNames } from "./context.ts";
 import { compileAppSecret } from "./github-app.ts";
 import { expandPresets } from "./presets/expand.ts";
+import { splitScope } from "./lookups.ts";
+import { chatScopeNames, withOmni } from "./omni.ts";
 import type { Path, Problems } from "./problems.ts";
 import { compileRules } from "./rules.ts";
 import type { TriggerInput } from "./schema/trigger.ts";
@@ -35,7 +37,8 @@ export function compileTrigger(
     );
   }
 
-  const names = new TriggerNames(problems, at, Object.keys(input.scope), Object.keys(input.secrets));
+  const scopeNames = [...chatScopeNames(input), ...Object.keys(input.scope)];
+  const names = new TriggerNames(problems, at, scopeNames, Object.keys(input.secrets));
   const finder = finderFor(context, context.input.agents[input.agent], agent);
   const ruleContext = { problems, names, finder, mcpServers: context.input.mcp_servers };
   const rules = compileRules(ruleContext, blocks, agent);
@@ -48,8 +51,15 @@ export function compileTrigger(
   checkVariables(problems, names, input);
   if (agent) checkCaps(context, [...at, "limits"], input, agent);
 
+  const fields = Object.entries(input.scope).map(([field, given]) =>
+    compileScopeField(problems, [...at, "scope", field], field, given),
+  );
+  const { scope, lookups } = splitScope(ruleContext, input, fields);
+
   const inHeaders = new Set(
-    [...rules.network, ...(checkout?.rules.network ?? [])].map((rule) => rule.secret?.name),
+    [...rules.network, ...(checkout?.rules.network ?? []), ...lookups.map(({ rule }) => rule)].map(
+      (rule) => rule.secret?.name,
+    ),
   );
   const secrets = Object.entries(input.secrets).map(([variable, secret]) => {
     const path = [...at, "secrets", variable];
@@ -73,9 +83,8 @@ export function compileTrigger(
         ? { path, values: wanted, negated: false }
         : { path, values: wanted.not, negated: true },
     ),
-    scope: Object.entries(input.scope).map(([field, given]) =>
-      compileScopeField(problems, [...at, "scope", field], field, given),
-    ),
+    scope,
+    lookups,
     conversation: input.conversation,
     prompt: input.prompt,
     checkout,
@@ -85,7 +94,7 @@ export function compileTrigger(
     installs: finder.installs,
     limits: input.limits,
   };
-  return agent && { ...trigger, agent };
+  return agent && withOmni(context, input, { ...trigger, agent });
 }
 
 function compileWebhook(
@@ -119,9 +128,12 @@ function compileScopeField(
 ): ScopeField {
   if (RESERVED_SCOPE.includes(name))
     problems.error(at, `Bulkhead itself uses the name "${name}". Choose another.`);
-  if (!/^[^.\s[\]{}$]+(\.[^.\s[\]{}]+)*$/.test(input.from)) {
+  const from = input.lookup?.pick ?? input.from ?? "";
+  if (from === "")
+    problems.missing([...at, "from"], at, "Say where the value comes from: `from` or `lookup`.");
+  else if (!/^[^.\s[\]{}$]+(\.[^.\s[\]{}]+)*$/.test(from)) {
     problems.error(
-      [...at, "from"],
+      [...at, input.lookup ? "lookup" : "from"],
       "Write a plain dotted path, such as pull_request.number or commits.0.id.",
     );
   }
@@ -132,7 +144,7 @@ function compileScopeField(
   }
   return {
     name,
-    from: input.from,
+    from,
     type: input.type,
     pattern: input.pattern,
     oneOf: input.one_of,

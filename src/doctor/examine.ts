@@ -8,9 +8,10 @@ import { Launcher } from "../sandbox/launcher.ts";
 import { probeSandbox } from "../sandbox/probe.ts";
 import { openStore } from "../store/store.ts";
 import { attempt, type Check } from "./check.ts";
+import { checkOmni } from "./omni.ts";
 
 /** Checks of what a config relies on. */
-const CONFIG_CHECKS: readonly ((loaded: Loaded) => Promise<Check[]>)[] = [checkData];
+const CONFIG_CHECKS: readonly ((loaded: Loaded) => Promise<Check[]>)[] = [checkData, checkOmni];
 
 /** The machine is checked with or without a config. */
 export async function examine(configFile: string, isRequired: boolean): Promise<Check[]> {

@@ -2,6 +2,7 @@ import { execKind } from "./commands/exec.ts";
 import { mcpKind } from "./mcp.ts";
 import { modelKind } from "./model.ts";
 import { requestKind } from "./network/request.ts";
+import { omniKind } from "./omni.ts";
 import type { Policy } from "./policy.ts";
 import { type ActionKind, type Description, type Refusal, refuse, type Rule } from "./rule.ts";
 import { unfitKind } from "./unfit.ts";
@@ -12,6 +13,7 @@ const KINDS = {
   request: requestKind,
   model: modelKind,
   mcp: mcpKind,
+  omni: omniKind,
   unfit: unfitKind,
 };
 

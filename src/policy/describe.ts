@@ -1,5 +1,6 @@
 import { describeMcpRule } from "./mcp.ts";
 import { describeNetworkRule } from "./network/request.ts";
+import { describeOmni } from "./omni.ts";
 import type { Rules } from "./policy.ts";
 
 /** A policy in plain words, for the agent's instructions and for `check`. Empty sections are left out. */
@@ -14,6 +15,7 @@ export function describeRules(rules: Rules): { title: string; items: string[] }[
       ),
     },
     { title: "make these MCP calls", items: rules.mcp.map(describeMcpRule) },
+    describeOmni(rules),
   ];
   return sections.filter(({ items }) => items.length > 0);
 }

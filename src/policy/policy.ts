@@ -4,11 +4,12 @@ import { bindMcpRule, type McpPolicy } from "./mcp.ts";
 import type { ModelPolicy } from "./model.ts";
 import type { NetworkPolicy } from "./network/request.ts";
 import { bindNetworkRule } from "./network/rule.ts";
+import type { ChatPolicy } from "./omni.ts";
 import type { Scope } from "./scope.ts";
 import type { ToolName } from "./tools.ts";
 
 /** A trigger's `allow` block, checked, with its placeholders still open. */
-export interface Rules extends CommandPolicy, NetworkPolicy, ModelPolicy, McpPolicy {
+export interface Rules extends CommandPolicy, NetworkPolicy, ModelPolicy, McpPolicy, ChatPolicy {
   tools: ToolName[];
 }
 

@@ -1,4 +1,6 @@
+import { CHAT_TABLES } from "./ops/chats.ts";
 import { DELIVERY_TABLES } from "./ops/deliveries.ts";
+import { OUTBOX_TABLES } from "./ops/outbox.ts";
 import { RECORD_TABLES } from "./ops/record.ts";
 import { SPEND_TABLES } from "./ops/spend.ts";
 import { TRANSCRIPT_TABLES } from "./ops/transcripts.ts";
@@ -9,7 +11,15 @@ import { TURN_TABLES } from "./ops/turn-rows.ts";
  * changes: add an entry, and a test that opens a folder of the format before.
  */
 export const MIGRATIONS: readonly string[] = [
-  [TURN_TABLES, DELIVERY_TABLES, RECORD_TABLES, TRANSCRIPT_TABLES, SPEND_TABLES].join("\n"),
+  [
+    TURN_TABLES,
+    DELIVERY_TABLES,
+    RECORD_TABLES,
+    TRANSCRIPT_TABLES,
+    SPEND_TABLES,
+    OUTBOX_TABLES,
+    CHAT_TABLES,
+  ].join("\n"),
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

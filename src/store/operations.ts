@@ -1,6 +1,9 @@
+import { chatOperations } from "./ops/chats.ts";
 import { deliveryOperations } from "./ops/deliveries.ts";
+import { outboxOperations } from "./ops/outbox.ts";
 import { queueOperations } from "./ops/queue.ts";
 import { recordOperations } from "./ops/record.ts";
+import { scopeOperations } from "./ops/scope.ts";
 import { spendOperations } from "./ops/spend.ts";
 import { transcriptOperations } from "./ops/transcripts.ts";
 import { turnOperations } from "./ops/turns.ts";
@@ -13,4 +16,7 @@ export const OPERATIONS = {
   ...recordOperations,
   ...transcriptOperations,
   ...spendOperations,
+  ...outboxOperations,
+  ...chatOperations,
+  ...scopeOperations,
 };

@@ -13,6 +13,7 @@ import { runCheckout } from "./checkout.ts";
 import type { TurnContext, TurnPart } from "./context.ts";
 import { newDecoy } from "./environment.ts";
 import { composePrompt } from "./prompt.ts";
+import { transcriptKey } from "./transcript-key.ts";
 
 const MAX_TRANSCRIPT_BYTES = 32 * 2 ** 20;
 const STDERR_TAIL = 2000;
@@ -47,7 +48,7 @@ export async function runAgent(
   const runtime = RUNTIMES[agent.runtime];
   const conversation = {
     trigger: turn.trigger,
-    conversation: turn.conversation,
+    conversation: transcriptKey(turn),
     agent: agent.name,
     runtime: agent.runtime,
   };

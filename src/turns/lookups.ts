@@ -66,7 +66,12 @@ async function ask(
 
   const { secret, exactHost } = verdict.rule;
   const login =
-    secret && credentialHeader(secret, host.vault.get(trigger.secrets.get(secret.name)?.id ?? ""), target);
+    secret &&
+    credentialHeader(
+      secret,
+      await host.credentials.value(trigger.secrets.get(secret.name) ?? { id: secret.name }),
+      target,
+    );
   const upstream = new Upstream(host.dialer);
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
   try {

@@ -1,6 +1,7 @@
 import { mcpPart } from "../brokers/mcp/part.ts";
+import { chatPart } from "../sources/omni/part.ts";
 import type { PartFactory } from "./context.ts";
 import { environmentPart } from "./environment.ts";
 
 /** Everything that adds to a turn's sandbox. Of two values for one name, the later stands. */
-export const PARTS: readonly PartFactory[] = [environmentPart, mcpPart];
+export const PARTS: readonly PartFactory[] = [environmentPart, mcpPart, chatPart];

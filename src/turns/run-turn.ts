@@ -11,6 +11,7 @@ import { type AgentRun, type Attachment, runAgent } from "./agent-run.ts";
 import type { HostServices, TurnContext, TurnPart } from "./context.ts";
 import { Door } from "./door.ts";
 import type { HeldLease } from "./leases.ts";
+import { withLookups } from "./lookups.ts";
 import { PARTS } from "./parts.ts";
 import { Recorder } from "./recorder.ts";
 import { type ClaimedTurn, type Outcome, type Turn, TurnEnded } from "./turn.ts";
@@ -56,7 +57,8 @@ export async function runTurn(
         `The config no longer has the trigger "${turn.trigger}" with the agent "${turn.agent}".`,
       );
     }
-    run = await runWithParts({ ...claimed, host, trigger, door, signal, stop }, meter, attachment);
+    const context = await withLookups({ ...claimed, host, trigger, door, signal, stop });
+    run = await runWithParts(context, meter, attachment);
     outcome = {
       status: run.failure === undefined ? "succeeded" : "failed",
       reason: run.failure,

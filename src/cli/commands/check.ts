@@ -3,6 +3,7 @@ import type { Trigger } from "../../config/config.ts";
 import { loadConfig } from "../../config/load.ts";
 import { expandedTriggers, toYaml } from "../../config/presets/print.ts";
 import { inert, inertLine } from "../../lib/text.ts";
+import { describeSource } from "../../config/omni.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { describeRules } from "../../policy/describe.ts";
 import { describeScheme } from "../../sources/webhook/settings.ts";
@@ -81,9 +82,12 @@ function summarise(trigger: Trigger): {
           .map((pair) => pair.join(": "))
           .join(", ")}).`,
     ),
+    ...describeSource(trigger),
   ].filter((note) => note !== undefined);
   const starts = webhook
     ? `for each ${webhook.settings.scheme} webhook at /hooks/${name}`
-    : `by \`bulkhead run ${name}\``;
+    : trigger.omni
+      ? "for each chat message from Omni"
+      : `by \`bulkhead run ${name}\``;
   return { name, agent: agent.name, starts, notes, may: describeRules(trigger.rules) };
 }

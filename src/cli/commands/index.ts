@@ -12,4 +12,5 @@ export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) 
   deliveries: async () => (await import("./deliveries.ts")).deliveries,
   mcp: async () => (await import("./mcp.ts")).mcp,
   audit: async () => (await import("./audit.ts")).audit,
+  omni: async () => (await import("./omni.ts")).omni,
 };

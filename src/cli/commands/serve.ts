@@ -56,7 +56,8 @@ export function serve(command: Command): void {
 
 function announce({ config }: Host, url: string): void {
   output.line(`${output.paint("bold", "Bulkhead is listening")} on ${url}`);
-  for (const { name, webhook } of config.triggers.values()) {
+  for (const { name, webhook, omni } of config.triggers.values()) {
+    if (omni) output.line(`  ${name}: Omni's chats, on ${omni.nats.servers.join(", ")}`);
     if (webhook)
       output.line(
         `  ${name}: POST ${url}/hooks/${name} ${output.paint("dim", `(${webhook.settings.scheme})`)}`,

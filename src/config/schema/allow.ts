@@ -4,6 +4,7 @@ import { TOOL_NAMES } from "../../policy/tools.ts";
 import { allowPresets } from "../presets/schema.ts";
 import { block, count, filledText, oneOrMany, shape, text, variableName } from "./fields.ts";
 import { mcpRuleKeys } from "./mcp-rule.ts";
+import { omniExtras } from "./omni.ts";
 
 /** The keys that every kind of rule has. */
 export const ruleKeys = {
@@ -54,6 +55,7 @@ export const allowSchema = block({
     .record(z.string(), z.array(z.union([filledText, block({ ...mcpRuleKeys, ...ruleKeys })])))
     .default({})
     .describe("By MCP server: the tools, resources and prompts that may be used."),
+  omni: omniExtras,
 });
 
 export type AllowInput = z.output<typeof allowSchema>;

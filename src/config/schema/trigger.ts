@@ -18,6 +18,8 @@ import {
   variableName,
 } from "./fields.ts";
 import { githubAppSchema } from "./github-app.ts";
+import { lookupSchema } from "./lookup.ts";
+import { omniSchema } from "./omni.ts";
 
 const webhook = block({
   ...schemeSettingsShape,
@@ -30,7 +32,8 @@ const webhook = block({
 const values = oneOrMany(z.union([text, z.null().transform(String)]));
 
 const scopeField = block({
-  from: filledText.describe("A dotted path into the payload, such as pull_request.number."),
+  from: filledText.optional().describe("A dotted path into the payload, such as pull_request.number."),
+  lookup: lookupSchema.optional(),
   type: z.enum(["string", "integer"]).default("string"),
   pattern: filledText.optional().describe("A regular expression that the whole value must match."),
   one_of: oneOrMany(text).optional(),
@@ -72,6 +75,7 @@ const limits = block({
 export const triggerSchema = block({
   agent: name,
   webhook: webhook.optional().describe("Start a turn for each signed POST to /hooks/TRIGGER."),
+  omni: omniSchema.optional().describe("Start a turn for each chat message from Omni."),
   when: z
     .record(z.string(), z.union([values, block({ not: values })]))
     .default({})

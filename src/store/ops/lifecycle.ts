@@ -3,6 +3,7 @@ import { newId, sha256 } from "../../lib/ids.ts";
 import { describeScope, type Scope } from "../../policy/scope.ts";
 import type { Origin, Outcome, TurnInput } from "../../turns/turn.ts";
 import type { Db } from "../db.ts";
+import { endChatTurn } from "./chat-ending.ts";
 import { checkpoint, note } from "./record.ts";
 import type { TurnRow } from "./turn-rows.ts";
 
@@ -69,6 +70,7 @@ export async function endTurn(
   await db.run("UPDATE open_turns SET total = total - 1 WHERE trigger = ?", row.trigger);
   const data = { reason: reason ?? null, reply: reply ?? null, usage: usage ?? null };
   await checkpoint(db, row.id, await note(db, row.id, { kind: status, summary: reason ?? status, data }));
+  await endChatTurn(db, row, { status, reply });
 
   // The next turn joins the back of the queue, so that one busy conversation cannot starve the rest.
   const next = await firstOpen(db, row);

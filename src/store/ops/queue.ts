@@ -1,4 +1,5 @@
 import type { Policy } from "../../policy/policy.ts";
+import { transcriptKey } from "../../turns/transcript-key.ts";
 import type { ClaimedTurn, Lease, Outcome, TurnInput } from "../../turns/turn.ts";
 import type { NewEntry } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
@@ -65,7 +66,8 @@ export const queueOperations = {
   finish: writing(async (db, { lease, outcome, entries, transcript }: Finish) => {
     const row = await leasedRow(db, lease);
     await appendEntries(db, lease.turn, entries);
-    if (transcript !== undefined) await saveTranscript(db, row, transcript);
+    const key = { trigger: row.trigger, conversation: transcriptKey(toTurn(row)) };
+    if (transcript !== undefined) await saveTranscript(db, key, transcript);
     await endTurn(db, row, outcome);
     return toTurn(await turnRow(db, row.id));
   }),
