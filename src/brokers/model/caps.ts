@@ -22,6 +22,19 @@ export function estimateTokens(bytes: number): number {
   return Math.ceil(bytes / BYTES_PER_TOKEN);
 }
 
+/**
+ * What a call that never reported its end may have used. The usual estimate would not do: an agent
+ * could send dense text, hang up before the count arrives, and pay for a quarter of it.
+ */
+export function worstCase(seen: Usage, requestBytes: number, maxOutput: number): Usage {
+  const inputIsKnown = seen.input + seen.cacheRead + seen.cacheWrite > 0;
+  return {
+    ...seen,
+    input: inputIsKnown ? seen.input : requestBytes,
+    output: Math.max(seen.output, maxOutput),
+  };
+}
+
 export function costOf({ input, output, cacheRead, cacheWrite }: Usage, price: Price): number {
   const cached =
     cacheRead * (price.cache_read ?? price.input) + cacheWrite * (price.cache_write ?? 2 * price.input);

@@ -11,7 +11,6 @@ import { relayResponse } from "../http/relay.ts";
 import type { Forward } from "../http/upstream.ts";
 import type { Redactor } from "../../secrets/redactor.ts";
 import { checkModelRequest, createResponseFilter, errorBody, modelHeaders, type ModelRoute } from "./apis.ts";
-import { estimateTokens } from "./caps.ts";
 import type { Allowance, Meter } from "./meter.ts";
 
 export const MAX_MODEL_REQUEST_BYTES = 32 * 2 ** 20;
@@ -66,11 +65,7 @@ export async function serveModelCall(
 
   await meter.inOrder(async () => {
     if (exchange.signal.aborted) return;
-    const allowance = await meter.reserve(
-      checked.model,
-      estimateTokens(bytes.length),
-      askedOutput(checked.body),
-    );
+    const allowance = await meter.reserve(checked.model, bytes.length, askedOutput(checked.body));
     if (typeof allowance === "string") {
       await refuseUnfit("cap_reached", allowance);
       return context.stop(new BulkheadError("cap_reached", allowance));

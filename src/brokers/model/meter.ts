@@ -2,7 +2,7 @@ import type { Price } from "../../config/schema/file.ts";
 import type { Limits } from "../../config/schema/trigger.ts";
 import type { Store } from "../../store/store.ts";
 import type { TurnUsage } from "../../turns/turn.ts";
-import { capReason, combine, fitCall, type Spend, spendOf } from "./caps.ts";
+import { capReason, combine, estimateTokens, fitCall, type Spend, spendOf, worstCase } from "./caps.ts";
 import type { Usage } from "./rules.ts";
 
 /** Under a cap, the limit given to a request that has none. Providers reject one above the model's own. */
@@ -11,7 +11,7 @@ const DEFAULT_ANSWER_TOKENS = 16_384;
 export interface Allowance {
   /** The longest answer that fits, when tokens or spend are capped. */
   maxOutput?: number;
-  /** With `isFinal` false the provider never said what the call used, and all that was set aside stays spent. */
+  /** With `isFinal` false the provider never said what the call used, and it is charged the most that it could. */
   settle(usage: Usage, isFinal: boolean): Promise<void>;
 }
 
@@ -37,10 +37,14 @@ export class Meter {
     return result;
   }
 
-  /** Resolves to the reason when a cap is reached. */
-  async reserve(model: string, input: number, asked: number | undefined): Promise<Allowance | string> {
+  /** Takes the request's size, and the answer length that it asks for. Resolves to the reason when a cap is reached. */
+  async reserve(model: string, bytes: number, asked: number | undefined): Promise<Allowance | string> {
     const { store, trigger, limits } = this;
-    const call = { input, maxOutput: asked ?? DEFAULT_ANSWER_TOKENS, price: this.prices.get(model) };
+    const call = {
+      input: estimateTokens(bytes),
+      maxOutput: asked ?? DEFAULT_ANSWER_TOKENS,
+      price: this.prices.get(model),
+    };
     const own = fitCall(limits, this.#spent, call);
     if (!own.fits) return capReason(limits, own.cap, "turn");
     this.#spent = combine(this.#spent, own.reserved);
@@ -62,7 +66,7 @@ export class Meter {
       maxOutput: this.#capsAmounts() ? maxOutput : undefined,
       settle: async (usage, isFinal) => {
         const seen = spendOf(usage, call.price);
-        const charged = isFinal || seen.tokens > reserved.tokens ? seen : reserved;
+        const charged = isFinal ? seen : spendOf(worstCase(usage, bytes, maxOutput), call.price);
         this.#spent = combine(combine(this.#spent, own.reserved, -1), charged);
         for (const key of ["input", "output", "cacheRead", "cacheWrite"] as const)
           this.#usage[key] += usage[key];
