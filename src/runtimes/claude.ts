@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { ok } from "../lib/result.ts";
 import { HOME, INSTRUCTIONS_FILE } from "../sandbox/layout.ts";
+import { claudeMessages } from "./claude-transcript.ts";
 import { jsonLines } from "./json-lines.ts";
 import { findNative } from "./native.ts";
 import type { AgentEvent, Runtime } from "./runtime.ts";
@@ -54,14 +55,21 @@ export const claude: Runtime = {
       const native = findNative(path, [`@anthropic-ai/claude-code-linux-${process.arch}/claude`]);
       return native.ok ? ok({ file: native.value }) : native;
     },
+    // Under these names it is a search tool and nothing else.
+    ownPrograms: () => [{ program: "self", names: ["rg", "ugrep", "bfs"], fromShell: true }],
   },
 
   modelDefaults: () => ok({ url: "https://api.anthropic.com" }),
 
-  declaredTools: (tools, servers) => [...tools, ...servers.map((server) => `mcp__${server}__*`)],
+  declaredTools: (tools, servers = []) => [
+    ...tools,
+    ...servers.map((name) => `mcp__${name.replace(/[^\w-]/g, "_")}__*`),
+  ],
 
-  launch({ agent, tools, prompt, decoy, session, mcpServers }) {
+  launch({ agent, tools, prompt, decoy, previous, mcpServers }) {
+    const session = previous?.session;
     const id = session ?? randomUUID();
+    const file = `${PROJECT_FOLDER}/${id}.jsonl`;
     const model = agent.model?.name;
     const servers = Object.entries(mcpServers).map(([name, url]) => [name, { type: "http", url }] as const);
     const read = jsonLines(line);
@@ -103,7 +111,8 @@ export const claude: Runtime = {
         CLAUDE_CODE_MAX_RETRIES: "4",
       },
       stdin: prompt,
-      transcript: { folder: PROJECT_FOLDER, keep: (path) => path === `${PROJECT_FOLDER}/${id}.jsonl` },
+      files: previous && { [file]: previous.transcript },
+      transcript: { folder: file, save: (files) => claudeMessages(files.get(file), id) },
 
       read: (bytes) =>
         read(bytes).flatMap((event): AgentEvent[] => {

@@ -1,4 +1,5 @@
 import { fail, ok } from "../lib/result.ts";
+import { versioned } from "./base-url.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** Any program: the prompt on stdin, the reply on stdout. */
@@ -25,7 +26,7 @@ export const command: Runtime = {
             ...(model.name !== undefined && { BULKHEAD_MODEL: model.name }),
             ANTHROPIC_BASE_URL: model.url.replace(/\/v1$/, ""),
             ANTHROPIC_API_KEY: decoy,
-            OPENAI_BASE_URL: new URL(model.url).pathname === "/" ? `${model.url}/v1` : model.url,
+            OPENAI_BASE_URL: versioned(model.url),
             OPENAI_API_KEY: decoy,
           }
         : {},

@@ -20,8 +20,8 @@ export interface LaunchInput {
   instructions: string;
   /** What stands in for the model's key. */
   decoy: string;
-  /** Set when the conversation has a transcript, whose files are already in place. */
-  session?: string;
+  /** What the conversation's last turn left: its `session`, and what its `transcript.save` returned. */
+  previous?: { session: string; transcript: string };
   /** By name. */
   mcpServers: Readonly<Record<string, string>>;
 }
@@ -41,12 +41,19 @@ export interface Launch {
   env: Record<string, string>;
   /** Read-only, unless they lie in a writable folder. */
   files?: Record<string, string>;
+  /** Where it starts, if not in the workspace. */
+  folder?: string;
+  /** An argv with which the same program runs first, to load the transcript. */
+  restore?: string[];
   stdin: string;
   /** Takes the next piece of stdout. */
   read(bytes: Buffer): AgentEvent[];
   finish(exitCode: number): AgentResult;
-  /** The only files that outlive the turn: those under `folder` that `keep` accepts. */
-  transcript?: { folder: string; keep(path: string): boolean };
+  /**
+   * All that outlives the turn. The agent can write the files under `folder`, so `save` takes the
+   * messages out of them and nothing else. It returns "" when there are none.
+   */
+  transcript?: { folder?: string; save(files: ReadonlyMap<string, Buffer>): string };
 }
 
 export interface CliInstall {
@@ -54,8 +61,20 @@ export interface CliInstall {
   file: string;
   /** A folder around it that must be mounted whole. */
   folder?: string;
-  /** Its own other programs, which start with no rule. */
+  /** Its own other programs. `ownPrograms` says how they may start. */
   helpers?: string[];
+}
+
+/** A way in which one of a CLI's own programs may start, beside the launch itself. */
+export interface OwnProgram {
+  /** The CLI's own file, one of its helpers by file name, or a program from the host's PATH. */
+  program: "self" | { helper: string } | { onPath: string; neededFor: string };
+  /** What argv[0] may call it. By default, anything. */
+  names?: string[];
+  /** The first arguments. */
+  args?: string[];
+  /** Whether a shell may start it too. Otherwise only the CLI may. */
+  fromShell?: boolean;
 }
 
 export interface Runtime {
@@ -66,9 +85,12 @@ export interface Runtime {
     keyVariable: string;
     /** From the real path that `binary` leads to, which may be an npm launcher. */
     locate(path: string): Result<CliInstall>;
+    ownPrograms?(tools: readonly ToolName[]): OwnProgram[];
+    /** Why the CLI cannot offer a tool of this list, and what to do. */
+    refuseTool?(tool: ToolName, tools: readonly ToolName[]): string | undefined;
   };
   modelDefaults(model: { name?: string; url?: string }): Result<{ url: string }>;
   /** The names under which the CLI declares these tools to the model API. Null allows any. */
-  declaredTools(tools: readonly ToolName[], mcpServers: readonly string[]): string[] | null;
+  declaredTools(tools: readonly ToolName[], mcpServers?: readonly string[]): string[] | null;
   launch(input: LaunchInput): Launch;
 }

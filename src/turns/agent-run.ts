@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import type { Meter } from "../brokers/model/meter.ts";
 import { clip } from "../lib/text.ts";
+import { literalWords } from "../policy/commands/rule.ts";
 import { briefing } from "../policy/describe.ts";
+import { bindPolicy, NO_RULES } from "../policy/policy.ts";
 import { summarise } from "../runtimes/claims.ts";
 import { RUNTIMES } from "../runtimes/index.ts";
 import type { AgentResult, Launch } from "../runtimes/runtime.ts";
@@ -77,14 +79,14 @@ export async function runAgent(
     prompt,
     instructions,
     decoy: newDecoy(turn.id),
-    session: previous?.session,
+    previous: previous && {
+      session: previous.session,
+      transcript: Buffer.concat(previous.files.map(({ bytes }) => bytes)).toString(),
+    },
     mcpServers,
   });
   door.recorder.add({ kind: "prompt", summary: prompt, data: { prompt, resumed: previous !== undefined } });
 
-  const restored = (previous?.files ?? [])
-    .filter(({ path }) => launch.transcript?.keep(path))
-    .map(({ path, bytes }) => ({ [path]: Buffer.from(bytes) }));
   const cell = await Cell.open({
     ...context,
     ...trigger,
@@ -93,12 +95,20 @@ export async function runAgent(
       key: agent.model.key === undefined ? undefined : host.vault.get(agent.model.key),
       meter,
     },
-    parts: [...parts, { files: { ...merged(restored), ...launch.files, [INSTRUCTIONS_FILE]: instructions } }],
+    parts: [...parts, { files: { ...launch.files, [INSTRUCTIONS_FILE]: instructions } }],
   });
   try {
     await stored;
     if (trigger.checkout) await runCheckout(cell, context, trigger.checkout);
     const env = { ...merged(parts.map((part) => part.env)), ...launch.env };
+    if (
+      launch.restore &&
+      !(await restore(context, cell, { argv: launch.restore, env, folder: launch.folder }))
+    )
+      return {
+        failure: "The transcript could not be loaded. The next turn starts afresh.",
+        transcript: null,
+      };
     const result = await runProgram(context, cell, { ...launch, env }, attachment);
     if (turn.conversation === null || !launch.transcript) return result;
     // A transcript that the CLI could not resume would fail every later turn too.
@@ -114,6 +124,26 @@ export async function runAgent(
   }
 }
 
+/** Under a policy of its own, since the turn's lets the CLI start only once. */
+function restore(
+  { trigger, door }: TurnContext,
+  cell: Cell,
+  run: Pick<Launch, "argv" | "env" | "folder">,
+): Promise<boolean> {
+  const { program, path } = trigger.agent;
+  const rule = {
+    id: "restore",
+    text: "loading the transcript",
+    program,
+    words: literalWords(run.argv.slice(1)),
+  };
+  return door.under(bindPolicy({ ...NO_RULES, builtIn: [rule] }, door.policy.scope), async () => {
+    const step = cell.run({ ...run, file: path, onOutput: () => undefined });
+    step.end();
+    return (await step.exit) === 0;
+  });
+}
+
 async function runProgram(
   { trigger, door, host }: TurnContext,
   cell: Cell,
@@ -126,6 +156,7 @@ async function runProgram(
     file: trigger.agent.path,
     argv: launch.argv,
     env: launch.env,
+    folder: launch.folder,
     onOutput(stream, bytes) {
       attachment.onOutput?.(stream, bytes);
       // Scrubbed first: cutting to a tail could leave the end of an exposed secret.
@@ -166,10 +197,12 @@ async function collectTranscript(
   cell: Cell,
   where: NonNullable<Launch["transcript"]>,
 ): Promise<Transcript["files"] | null> {
-  const found = await cell.sandbox.collect(where.folder, MAX_TRANSCRIPT_BYTES);
-  const kept = [...(found ?? [])].filter(([path]) => where.keep(path));
-  if (kept.length > 0)
-    return kept.map(([path, bytes]) => ({ path, bytes: host.vault.redactor.scrubber().whole(bytes) }));
+  const found =
+    where.folder === undefined
+      ? new Map<string, Buffer>()
+      : await cell.sandbox.collect(where.folder, MAX_TRANSCRIPT_BYTES);
+  const saved = found && where.save(found);
+  if (saved) return [{ path: "messages", bytes: host.vault.redactor.scrubber().whole(Buffer.from(saved)) }];
   door.recorder.add({
     kind: "note",
     summary: `The transcript ${found ? "is missing" : "is over 32 MiB"}, so the next turn starts afresh.`,
