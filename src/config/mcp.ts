@@ -155,7 +155,7 @@ function compileStdio(
   const allow = { ...allowSchema.parse({}), ...input.allow };
   const rules = compileRules({ problems, names, finder }, [{ at: [...at, "allow"], allow }], undefined);
   if (!found.ok) return void problems.error([...at, "command"], found.reason);
-  const itself = agentRules(found.value, false).map((rule) => ({ ...rule, text: "the server itself" }));
+  const itself = agentRules(found.value).map((rule) => ({ ...rule, text: "the server itself" }));
   return {
     transport: "stdio",
     path: found.value.path,

@@ -11,6 +11,7 @@ import { objectShape, placeholdersInShape, type ShapeInput } from "../policy/sha
 import { placeholdersIn } from "../policy/template.ts";
 import { RUNTIMES } from "../runtimes/index.ts";
 import type { AgentProgram } from "./agent.ts";
+import { cliRules } from "./cli-rules.ts";
 import type { Agent } from "./config.ts";
 import type { TriggerNames } from "./context.ts";
 import { compileMcpRules } from "./mcp-rules.ts";
@@ -53,7 +54,7 @@ export function compileRules(
     : undefined;
   const builtIn = [
     ...context.finder.shells().map((shell) => builtInRule("a shell", shell)),
-    ...(agent ? agentRules(agent, RUNTIMES[agent.runtime].cli !== undefined) : []),
+    ...(agent ? (cliRules(context, blocks, agent) ?? agentRules(agent)) : []),
     ...(git ? gitHelperRules(commands, git) : []),
   ];
   const provider = blocks.flatMap(({ allow }) => allow.provider_tools);
@@ -70,12 +71,9 @@ export function builtInRule(
   return { id: "built-in", text, program, words };
 }
 
-/** An agent CLI restarts itself in many roles. A plain command gets its own argv and no other. */
-export function agentRules({ program, argv, helpers }: AgentProgram, isCli: boolean): CommandRule[] {
-  return [
-    builtInRule("the agent itself", program, isCli ? ["rest"] : literalWords(argv.slice(1))),
-    ...helpers.map((helper) => builtInRule("the agent's own helper", helper)),
-  ];
+/** A plain command gets its own argv and no other. */
+export function agentRules({ program, argv }: AgentProgram): CommandRule[] {
+  return [builtInRule("the agent itself", program, literalWords(argv.slice(1)))];
 }
 
 /** The fields that every rule has. */

@@ -19,10 +19,11 @@ export function withCommand(
   const finder = new ProgramFinder(here, trigger.installs, binFolders);
   const found = findCommand(here, finder, command);
   if (!found.ok) throw new UsageError(found.reason);
+  const builtIn = trigger.rules.builtIn.filter(({ id }) => id !== "launch");
   return {
     ...trigger,
     agent: { ...trigger.agent, ...found.value, runtime: "command", instructions: undefined },
-    rules: { ...trigger.rules, builtIn: [...trigger.rules.builtIn, ...agentRules(found.value, false)] },
+    rules: { ...trigger.rules, builtIn: [...builtIn, ...agentRules(found.value)] },
     installs: finder.installs,
   };
 }

@@ -24,7 +24,7 @@ export interface CellSpec {
   stop(error: Error): void;
 }
 
-export type CellStep = Pick<StepSpec, "file" | "argv" | "env" | "onOutput">;
+export type CellStep = Pick<StepSpec, "file" | "argv" | "env" | "onOutput"> & { folder?: string };
 
 /** A sandbox with its brokers, all behind one door. */
 export class Cell {
@@ -74,7 +74,7 @@ export class Cell {
         PATH: [LINKED_BIN, ...binFolders, ...SYSTEM_PATH].join(":"),
         ...step.env,
       },
-      folder: WORKSPACE,
+      folder: step.folder ?? WORKSPACE,
       onExec: async (call) => {
         const verdict = await door.authorize({ kind: "exec", ...call });
         return verdict.kind === "refuse" ? verdict.reason : undefined;

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { clip, list, quote } from "../../lib/text.ts";
 import type { ExecCall } from "../../sandbox/spec.ts";
+import { isProbe } from "../probes.ts";
 import { type ActionKind, type Refusal, refuse } from "../rule.ts";
 import { type CommandRule, type Program, shellLine, wordsMatch } from "./rule.ts";
 import { usesOption } from "./without.ts";
@@ -37,11 +38,7 @@ export const execKind: ActionKind<CommandPolicy, ExecAction, CommandRule> = {
     }
     const rules = [...policy.builtIn, ...policy.commands].filter((rule) => covers(rule, call));
     if (rules.length > 0) return rules;
-    // The CLIs look at a checkout with git as they start, and do without when it is refused.
-    const byCli = policy.builtIn.some(
-      ({ program }) => program?.names === null && program.file === call.caller,
-    );
-    return { ...explainMiss(policy, call), ...(byCli && basename(call.file) === "git" && { routine: true }) };
+    return { ...explainMiss(policy, call), ...(isProbe(policy.builtIn, call) && { routine: true }) };
   },
 
   describe: (call) => ({

@@ -1,5 +1,7 @@
 import { foldKey } from "../../lib/json.ts";
 import { clip, list, quote } from "../../lib/text.ts";
+import type { ModelPolicy } from "../model.ts";
+import { modelListRefusal } from "../probes.ts";
 import { type ActionKind, type Refusal, refuse } from "../rule.ts";
 import { describeShape, type ObjectShape, shapeMismatch } from "../shape.ts";
 import type { Body } from "./body.ts";
@@ -25,7 +27,7 @@ export interface NetworkPolicy {
 const NO_KEYS: ObjectShape = { kind: "object", keys: [] };
 const READING = ["GET", "HEAD", "OPTIONS"];
 
-export const requestKind: ActionKind<NetworkPolicy, RequestAction, NetworkRule> = {
+export const requestKind: ActionKind<NetworkPolicy & ModelPolicy, RequestAction, NetworkRule> = {
   match(policy, request) {
     const { method, target } = request;
     const sameOrigin = policy.network.filter((rule) => originMatches(rule, target));
@@ -33,6 +35,8 @@ export const requestKind: ActionKind<NetworkPolicy, RequestAction, NetworkRule> 
       (rule) => rule.methods.includes(method) && pathMatches(rule.segments, target.segments),
     );
     if (samePlace.length === 0) {
+      const probe = modelListRefusal(policy, request);
+      if (probe) return probe;
       const texts = (sameOrigin.length > 0 ? sameOrigin : policy.network).map(describeNetworkRule);
       const instead = texts.length > 0 ? `Allowed: ${list(texts, 30)}.` : "This turn has no network rules.";
       return refuse(
