@@ -1,6 +1,15 @@
-import { type Action, decide, describeAction, type RuleFor, type Verdict } from "../policy/decide.ts";
+import type { Asker } from "../gate/asker.ts";
+import type { Grant } from "../gate/grant.ts";
+import {
+  type Action,
+  decide,
+  describeAction,
+  exactAction,
+  type RuleFor,
+  type Verdict,
+} from "../policy/decide.ts";
 import type { Policy } from "../policy/policy.ts";
-import { refuse } from "../policy/rule.ts";
+import { type Description, type Refusal, refuse, type Rule } from "../policy/rule.ts";
 import type { Recorder } from "./recorder.ts";
 
 /** The one place where a turn's actions are allowed. Every broker and the warden ask here, then act. */
@@ -13,24 +22,32 @@ export class Door {
     readonly recorder: Pick<Recorder, "add" | "addOnce" | "flush" | "failing">,
     /** Whether the turn is still running, and this host still holds its lease. */
     private readonly isLive: () => boolean,
+    private readonly asker?: Pick<Asker, "ask">,
   ) {}
 
-  /** Never rejects: what cannot be recorded is refused. */
-  async authorize<A extends Action>(action: A): Promise<Verdict<RuleFor<A>>> {
+  /**
+   * Never rejects: what cannot be recorded is refused. Under a rule with `ask` it waits for a person,
+   * until `gone` says that the client has stopped waiting.
+   */
+  async authorize<A extends Action>(action: A, gone?: AbortSignal): Promise<Verdict<RuleFor<A>>> {
     // Nothing is awaited between deciding and counting, so requests side by side cannot pass `max`.
-    const verdict = this.isLive()
+    const decision = this.isLive()
       ? decide(this.policy, action, this.#uses)
       : refuse("turn_over", "The turn is over.");
-    const { summary, writes, details } = describeAction(action);
-    if (verdict.kind === "refuse") {
-      const { code, reason, routine } = verdict;
-      const data = { action: action.kind, code, reason, ...(routine && { routine }), ...details };
-      if (this.recorder.add({ kind: "refusal", summary, data }) && !routine) this.refusals++;
-      return verdict;
+    const description = describeAction(action);
+    if (decision.kind === "refuse") return this.#refuse(action, description, decision);
+
+    const { summary, writes, details } = description;
+    const verdict = { kind: "allow", rule: decision.rule } as const;
+    const { id, text, line = null } = decision.rule;
+    this.#count(id, 1);
+    const grant =
+      decision.kind === "ask" ? await this.#ask(action, description, decision.rule, gone) : undefined;
+    if (grant?.kind === "refuse") {
+      this.#count(id, -1);
+      return this.#refuse(action, description, grant);
     }
 
-    const { id, text, line = null } = verdict.rule;
-    this.#uses.set(id, (this.#uses.get(id) ?? 0) + 1);
     const unrecorded = refuse(
       "record_unavailable",
       "The record cannot be written, so nothing is allowed. Try again shortly.",
@@ -39,19 +56,26 @@ export class Door {
       !this.recorder.add({
         kind: "action",
         summary,
-        data: { action: action.kind, rule: text, rule_id: id, line, ...details },
+        data: {
+          action: action.kind,
+          rule: text,
+          rule_id: id,
+          line,
+          ...(grant && { grant: grant.id, by: grant.by }),
+          ...details,
+        },
       })
     ) {
       return unrecorded;
     }
-    if (!writes && !this.recorder.failing) return verdict;
+    if (!writes && !grant && !this.recorder.failing) return verdict;
     try {
       await this.recorder.flush();
       if (this.isLive()) return verdict;
     } catch {
       // Refused below.
     }
-    this.#uses.set(id, (this.#uses.get(id) ?? 1) - 1);
+    this.#count(id, -1);
     await this.turnAway(
       summary,
       unrecorded.code,
@@ -80,5 +104,33 @@ export class Door {
     } finally {
       this.policy = own;
     }
+  }
+
+  #count(rule: string, change: number): void {
+    this.#uses.set(rule, (this.#uses.get(rule) ?? 0) + change);
+  }
+
+  #refuse(action: Action, { summary, details }: Description, refusal: Refusal): Refusal {
+    const { code, reason, routine } = refusal;
+    const data = { action: action.kind, code, reason, ...(routine && { routine }), ...details };
+    if (this.recorder.add({ kind: "refusal", summary, data }) && !routine) this.refusals++;
+    return refusal;
+  }
+
+  async #ask(
+    action: Action,
+    { summary, details }: Description,
+    rule: Rule,
+    gone: AbortSignal | undefined,
+  ): Promise<Grant | Refusal> {
+    if (!this.asker)
+      return refuse("not_granted", "This needs a person's approval, and only a turn can ask for one.");
+    const exact = exactAction(action);
+    if (!exact.ok)
+      return refuse("too_large_to_ask", `A person must see this, and ${exact.reason}. Send less.`);
+    // So that the person finds on the record what led up to the request.
+    await this.recorder.flush().catch(() => undefined);
+    const shown = { action: action.kind, rule: rule.text, ...details, ...exact.value };
+    return this.asker.ask({ type: "action", summary, details: shown }, gone);
   }
 }

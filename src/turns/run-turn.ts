@@ -1,11 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Meter } from "../brokers/model/meter.ts";
 import type { Trigger } from "../config/config.ts";
+import { Asker } from "../gate/asker.ts";
+import { passGate } from "../gate/gate.ts";
+import type { GrantRequest } from "../gate/grant.ts";
+import type { Observation } from "../gate/verdict.ts";
 import { BulkheadError, codeOf, messageOf } from "../lib/errors.ts";
 import { sha256 } from "../lib/ids.ts";
 import { clip } from "../lib/text.ts";
 import { formatDuration } from "../lib/units.ts";
 import { bindPolicy, NO_RULES } from "../policy/policy.ts";
+import { isExo } from "../runtimes/exo/settings.ts";
+import { runExo } from "../runtimes/exo/turn.ts";
 import type { Finish } from "../store/ops/queue.ts";
 import { type AgentRun, type Attachment, runAgent } from "./agent-run.ts";
 import type { HostServices, TurnContext, TurnPart } from "./context.ts";
@@ -20,13 +26,14 @@ const MAX_REASON = 2000;
 const MAX_REPLY = 2 ** 20;
 const RETRY_FINISH_MS = 500;
 
-/** The life of one claimed turn. Resolves to the turn as it was stored. */
+/** The life of one claimed turn. Resolves to the turn as it was stored: ended, or waiting for a grant. */
 export async function runTurn(
   host: HostServices,
   trigger: Trigger | undefined,
   claimed: ClaimedTurn,
   held: HeldLease,
-  attachment: Attachment = {},
+  /** Given for a turn in the foreground. */
+  attachment?: Attachment,
 ): Promise<Turn> {
   const { turn, lease } = claimed;
   const { store, events, vault } = host;
@@ -44,9 +51,14 @@ export async function runTurn(
         ),
       ),
   });
-  const door = new Door(bindPolicy(trigger?.rules ?? NO_RULES, turn.scope), recorder, () => held.isLive());
+  const asker = new Asker(host, lease);
+  const door = new Door(
+    bindPolicy(trigger?.rules ?? NO_RULES, turn.scope),
+    recorder,
+    () => held.isLive(),
+    asker,
+  );
   const meter = trigger && new Meter(store, trigger.name, trigger.limits, host.config.prices);
-  events.emit("started", turn);
 
   let run: AgentRun = {};
   let outcome: Outcome;
@@ -58,7 +70,13 @@ export async function runTurn(
       );
     }
     const context = await withLookups({ ...claimed, host, trigger, door, signal, stop });
-    run = await runWithParts(context, meter, attachment);
+    const passage = await passGate(context);
+    signal.throwIfAborted();
+    if (passage.kind === "wait") return await park(context, passage.request, attachment !== undefined);
+
+    events.emit("started", turn);
+    asker.deadline = Date.now() + trigger.limits.time;
+    run = await runWithParts(context, passage.observed, meter, attachment ?? {});
     outcome = {
       status: run.failure === undefined ? "succeeded" : "failed",
       reason: run.failure,
@@ -68,6 +86,8 @@ export async function runTurn(
     const cause: unknown = signal.aborted ? signal.reason : error;
     outcome = { status: cause instanceof TurnEnded ? cause.status : "failed", reason: messageOf(cause) };
   }
+
+  await asker.close();
 
   const bounded = (text: string | undefined, max: number): string | undefined =>
     text && clip(vault.redactor.text(text), max);
@@ -87,7 +107,28 @@ export async function runTurn(
   return ended;
 }
 
-async function runWithParts(context: TurnContext, meter: Meter, attachment: Attachment): Promise<AgentRun> {
+async function park(
+  { host, lease, door }: TurnContext,
+  request: GrantRequest,
+  reserved: boolean,
+): Promise<Turn> {
+  const { turn, grant } = await host.store.park({
+    lease,
+    request,
+    reserved,
+    entries: await door.recorder.close(),
+  });
+  if (turn.status === "waiting") host.events.emit("asked", grant);
+  else host.events.emit("ended", turn);
+  return turn;
+}
+
+async function runWithParts(
+  context: TurnContext,
+  observed: Observation,
+  meter: Meter,
+  attachment: Attachment,
+): Promise<AgentRun> {
   const { host, trigger, lease, door } = context;
   const { time } = trigger.limits;
   const tooLong = `The turn reached its time limit of ${formatDuration(time)}. If it needs more, raise limits.time.`;
@@ -104,6 +145,12 @@ async function runWithParts(context: TurnContext, meter: Meter, attachment: Atta
     const stored = host.store.start({ lease, policy, entries });
     stored.catch((error: Error) => context.stop(error));
 
+    if (isExo(trigger.agent)) {
+      await stored;
+      const run = await runExo(context, trigger.agent, observed);
+      context.signal.throwIfAborted();
+      return run;
+    }
     for (const makePart of PARTS) {
       const part = await makePart(context);
       if (part) parts.push(part);

@@ -1,0 +1,76 @@
+import { createInterface } from "node:readline";
+import type { Command } from "commander";
+import type { Grant } from "../../gate/grant.ts";
+import { BulkheadError, EXIT, UsageError } from "../../lib/errors.ts";
+import type { Result } from "../../lib/result.ts";
+import { withStore } from "../data.ts";
+import { printGrant } from "../grant-view.ts";
+import { operatorName, optionsOf } from "../options.ts";
+import { errors, output, printJson } from "../terminal.ts";
+import { localTime } from "../views.ts";
+
+export function approve(command: Command): void {
+  command
+    .description("grant one request from the inbox, once")
+    .argument("<id>")
+    .option("--digest <digest>", "the digest that `inbox` showed, in place of the question")
+    .action(async (id: string) => {
+      const { config, json, digest } = optionsOf<{ digest?: string }>(command);
+      const grant = await withStore(config, async (store, wake) => {
+        const shown = await store.grant(id);
+        if (shown.state === "open" && digest === undefined) await confirm(shown);
+        else if (shown.state === "open" && !json) printGrant(output, shown);
+        return answered(
+          await store.approve({ id, by: operatorName(), digest: digest ?? shown.digest }).finally(wake),
+        );
+      });
+      if (json) return printJson(grant);
+      const next =
+        grant.type === "turn"
+          ? ` ${grant.turn} is first in the queue. A host must start it by ${localTime(grant.expires_at)}.`
+          : "";
+      output.line(`Approved ${id}, for one use.${next}`);
+    });
+}
+
+export function reject(command: Command): void {
+  command
+    .description("refuse one request from the inbox")
+    .argument("<id>")
+    .option("--reason <text>", "for the record, and for the agent that waits")
+    .action(async (id: string) => {
+      const { config, json, reason } = optionsOf<{ reason?: string }>(command);
+      const grant = answered(
+        await withStore(config, (store, wake) =>
+          store.reject({ id, by: operatorName(), reason }).finally(wake),
+        ),
+      );
+      if (json) printJson(grant);
+      else output.line(`Rejected ${id}.`);
+    });
+}
+
+function answered(answer: Result<Grant>): Grant {
+  if (answer.ok) return answer.value;
+  throw new BulkheadError("grant_refused", answer.reason, EXIT.refused);
+}
+
+async function confirm(grant: Grant): Promise<void> {
+  if (!process.stdin.isTTY || !errors.isTerminal) {
+    throw new UsageError(
+      `There is no terminal to ask on. Read \`bulkhead inbox ${grant.id}\`, and pass its digest with --digest.`,
+    );
+  }
+  printGrant(errors, grant);
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await new Promise<string>((resolve) => {
+    terminal.on("close", () => resolve("")).question("Grant exactly this, once? [y/N] ", resolve);
+  });
+  terminal.close();
+  if (!/^y(es)?$/i.test(answer.trim()))
+    throw new BulkheadError(
+      "not_approved",
+      `Nothing was approved. ${grant.id} stays in the inbox.`,
+      EXIT.refused,
+    );
+}

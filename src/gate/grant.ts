@@ -1,0 +1,59 @@
+import { sha256 } from "../lib/ids.ts";
+import { isJsonObject, type Json, type JsonObject } from "../lib/json.ts";
+import type { Redactor } from "../secrets/redactor.ts";
+
+/** The one exact thing that a person is asked about: a whole turn, or one action of a running turn. */
+export interface Subject {
+  type: "turn" | "action";
+  /** One line. */
+  summary: string;
+  details: JsonObject;
+}
+
+export interface GrantSettings {
+  answer_within: number;
+  use_within: number;
+}
+
+export interface GrantRequest extends Subject, GrantSettings {
+  digest: string;
+}
+
+export type GrantState = "open" | "approved" | "used" | "rejected" | "expired" | "void";
+
+/** A request and what became of it, as `--json` shows it. */
+export interface Grant extends Subject {
+  id: string;
+  kind: "grant";
+  turn: string;
+  agent: string;
+  digest: string;
+  state: GrantState;
+  /** Who approved or rejected it. */
+  by: string | null;
+  /** Why it can no longer be used. */
+  reason: string | null;
+  created_at: string;
+  /** The time to answer by, and once it is approved, the time to use it by. */
+  expires_at: string;
+}
+
+/** The digest covers the subject as it is. What is stored and shown has the secrets taken out. */
+export function requestFor(
+  turn: string,
+  subject: Subject,
+  settings: GrantSettings,
+  redactor: Redactor,
+): GrantRequest {
+  const digest = sha256(JSON.stringify([turn, subject.type, subject.summary, subject.details]));
+  return { ...redactor.value(subject), ...settings, digest };
+}
+
+/** The dotted paths at which two values differ. */
+export function differences(before: Json | undefined, after: Json | undefined, path = ""): string[] {
+  if (!isJsonObject(before) || !isJsonObject(after))
+    return JSON.stringify(before) === JSON.stringify(after) ? [] : [path];
+  return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) =>
+    differences(before[key], after[key], path === "" ? key : `${path}.${key}`),
+  );
+}
