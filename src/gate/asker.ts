@@ -18,6 +18,8 @@ export class Asker {
   deadline = Infinity;
   readonly #open = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
+  /** By digest. A no stands for the turn: a search of PATH, for one, tries the same program again. */
+  readonly #refused = new Map<string, Result<Grant>>();
   #asked = 0;
 
   constructor(
@@ -68,6 +70,8 @@ export class Asker {
       { ...config.grants, answer_within: answerWithin },
       vault.redactor,
     );
+    const before = this.#refused.get(request.digest);
+    if (before) return before;
     const grant = await store.askGrant({ lease, request });
     events.emit("asked", grant);
 
@@ -75,7 +79,11 @@ export class Asker {
     const isWanted = (): boolean => !signal.aborted && !gone?.aborted;
     while (isWanted() && (await store.isGrantOpen(grant.id)))
       await sleep(POLL_MS, undefined, { signal }).catch(() => undefined);
-    if (isWanted()) return store.useGrant({ lease, id: grant.id, digest: request.digest });
+    if (isWanted()) {
+      const used = await store.useGrant({ lease, id: grant.id, digest: request.digest });
+      if (!used.ok) this.#refused.set(request.digest, used);
+      return used;
+    }
     const reason = signal.aborted ? "The turn ended first." : "The agent stopped waiting for it.";
     await store.voidGrant({ id: grant.id, reason });
     return fail(reason);
