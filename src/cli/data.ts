@@ -1,4 +1,5 @@
 import { dataFolderOf } from "../config/load.ts";
+import { expireGrants } from "../gate/expiry.ts";
 import { openStore, type Store } from "../store/store.ts";
 import { wakeHosts } from "../store/wake.ts";
 
@@ -10,6 +11,7 @@ export async function withStore<T>(
   const folder = dataFolderOf(configFile);
   const store = await openStore(folder);
   try {
+    await expireGrants(store);
     return await work(store, () => wakeHosts(folder));
   } finally {
     await store.close();

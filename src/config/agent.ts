@@ -5,6 +5,7 @@ import { codeOf } from "../lib/errors.ts";
 import { realPath } from "../lib/paths.ts";
 import { ok, type Result } from "../lib/result.ts";
 import { parseUrl } from "../policy/network/target.ts";
+import { compileExoAgent } from "../runtimes/exo/config.ts";
 import { RUNTIMES } from "../runtimes/index.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import { pathInside } from "../sandbox/layout.ts";
@@ -25,6 +26,8 @@ const NO_PROGRAM: AgentProgram = { program: { file: "", names: [] }, path: "", a
 export function compileAgent(context: ConfigContext, name: string, input: AgentInput): Agent {
   const { problems } = context;
   const at = ["agents", name];
+  if (input.runtime === "exo") return compileExoAgent(context, name, input);
+  if (input.exo) problems.error([...at, "exo"], "Only the exo runtime takes this. Remove it.");
   const runtime = RUNTIMES[input.runtime];
 
   const finder = finderFor(context, input);
@@ -63,6 +66,7 @@ export function compileAgent(context: ConfigContext, name: string, input: AgentI
     name,
     runtime: input.runtime,
     owner: input.owner,
+    gate: input.gate,
     ...(found?.ok ? found.value : NO_PROGRAM),
     installs: finder.installs,
     binFolders: hostBinFolders(context, input).flatMap(

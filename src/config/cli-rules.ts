@@ -14,7 +14,7 @@ export function cliRules(
   blocks: readonly AllowBlock[],
   agent: Agent,
 ): CommandRule[] | undefined {
-  const { cli } = RUNTIMES[agent.runtime];
+  const cli = agent.runtime === "exo" ? undefined : RUNTIMES[agent.runtime].cli;
   if (!cli) return undefined;
   const tools = blocks.flatMap(({ allow }) => allow.tools);
   for (const { at, allow } of blocks) {

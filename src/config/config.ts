@@ -1,7 +1,11 @@
+import type { GrantSettings } from "../gate/grant.ts";
+import type { ProtectedPath } from "../gate/protected.ts";
+import type { GateMode } from "../gate/verdict.ts";
 import type { Program } from "../policy/commands/rule.ts";
 import type { Rules } from "../policy/policy.ts";
 import type { ScopeField } from "../policy/scope.ts";
 import type { Condition } from "../policy/when.ts";
+import type { ExoSettings } from "../runtimes/exo/settings.ts";
 import type { RuntimeName } from "../runtimes/index.ts";
 import type { Mount } from "../sandbox/layout.ts";
 import type { GitHubApp } from "../secrets/github-app.ts";
@@ -30,6 +34,8 @@ export interface Config {
   agents: ReadonlyMap<string, Agent>;
   triggers: ReadonlyMap<string, Trigger>;
   secretFiles: string[];
+  namedPaths: ProtectedPath[];
+  grants: GrantSettings;
   warnings: Problem[];
 }
 
@@ -51,6 +57,8 @@ export interface Agent {
   name: string;
   runtime: RuntimeName;
   owner?: string;
+  gate: GateMode;
+  exo?: ExoSettings;
   /** The runtime's program, the path to start it by, and for `command` its argv. */
   program: Program;
   path: string;

@@ -1,5 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { dirname, resolve } from "node:path";
+import { namedPaths } from "../gate/protected.ts";
 import { UsageError } from "../lib/errors.ts";
 import { suggest } from "../lib/text.ts";
 import { MIN_SECRET_LENGTH } from "../secrets/forms.ts";
@@ -69,6 +70,7 @@ export async function loadConfig(
     agents,
     triggers,
     secretFiles: context.secrets.flatMap(({ source }) => (source.kind === "file" ? source.path : [])),
+    namedPaths: namedPaths(context),
     warnings: problems.warnings.toSorted((a, b) => a.line - b.line),
   };
   return { config, vault };

@@ -68,6 +68,13 @@ export function withOmni(context: ConfigContext, input: TriggerInput, trigger: T
   }
   checkChatTrigger(context, at, input);
   const { rules, agent } = trigger;
+  if (agent.runtime === "exo") {
+    context.problems.error(
+      [...at, "omni"],
+      "An Exo agent has one conversation, in which chats would cross. Use another runtime for chat.",
+    );
+    return trigger;
+  }
   const command = builtInRule("the omni command", { file: WARDEN, names: ["omni"] });
   return {
     ...trigger,

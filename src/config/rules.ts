@@ -54,7 +54,7 @@ export function compileRules(
     : undefined;
   const builtIn = [
     ...context.finder.shells().map((shell) => builtInRule("a shell", shell)),
-    ...(agent ? (cliRules(context, blocks, agent) ?? agentRules(agent)) : []),
+    ...(agent && agent.runtime !== "exo" ? (cliRules(context, blocks, agent) ?? agentRules(agent)) : []),
     ...(git ? gitHelperRules(commands, git) : []),
   ];
   const provider = blocks.flatMap(({ allow }) => allow.provider_tools);
@@ -83,7 +83,13 @@ export function ruleAt(
   text: string,
   input: Omit<CommandRuleInput, "run">,
 ): Rule {
-  return { id: formatPath(at), text: text.trim(), line: problems.locate(at).line, max: input.max };
+  return {
+    id: formatPath(at),
+    text: text.trim(),
+    line: problems.locate(at).line,
+    max: input.max,
+    ask: input.ask,
+  };
 }
 
 function compileCommandRule(
@@ -174,7 +180,7 @@ function modelAccess(
   mcpServers: string[],
 ): ModelAccess | undefined {
   const target = model && parseUrl(model.url);
-  if (!model || !target?.ok) return undefined;
+  if (!model || !target?.ok || runtime === "exo") return undefined;
   const { scheme, host, port, segments } = target.value;
   return {
     id: "model",

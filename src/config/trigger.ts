@@ -2,6 +2,7 @@ import { messageOf } from "../lib/errors.ts";
 import { suggest } from "../lib/text.ts";
 import { LOADER_VARIABLE } from "../policy/commands/exec.ts";
 import { type ScopeField, wholeMatch } from "../policy/scope.ts";
+import { checkExoTrigger } from "../runtimes/exo/config.ts";
 import { checkSchemeSettings, checkSigningSecret, describeScheme } from "../sources/webhook/settings.ts";
 import { checkHeaderValue, finderFor } from "./agent.ts";
 import { compileCheckout } from "./checkout.ts";
@@ -85,7 +86,7 @@ export function compileTrigger(
     ),
     scope,
     lookups,
-    conversation: input.conversation,
+    conversation: agent?.runtime === "exo" ? checkExoTrigger(context, names, input) : input.conversation,
     prompt: input.prompt,
     checkout,
     env: input.env,

@@ -20,8 +20,12 @@ const SOURCES: readonly ((config: Config) => ProtectedPath[])[] = [
   ({ data }) => [{ path: data, what: "the data folder", hidden: true }],
   ({ secretFiles }) => secretFiles.map((path) => ({ path, what: "a secret file", hidden: true })),
   ({ namedPaths }) => namedPaths,
-  ({ agents, triggers }) =>
-    [...agents.values(), ...triggers.values()].flatMap(({ name, installs }) =>
+  ({ agents, triggers, mcpServers }) =>
+    [
+      ...agents.values(),
+      ...triggers.values(),
+      ...[...mcpServers.values()].filter((server) => "installs" in server),
+    ].flatMap(({ name, installs }) =>
       installs.mounts.flatMap(({ source, writable }) =>
         writable ? [] : { path: source, what: `a program of "${name}"` },
       ),
@@ -54,6 +58,9 @@ export function namedPaths(context: ConfigContext): ProtectedPath[] {
         agent.exo?.workdir && join(agent.exo.workdir, ".exo"),
       ]),
     ]),
+    ...Object.entries(input.mcp_servers).flatMap(([name, { command }]) =>
+      programs(`a program of "${name}"`, command),
+    ),
     ...secrets.flatMap(({ source }) =>
       source.kind === "command" ? programs("a program that prints a secret", source.argv) : [],
     ),

@@ -1,3 +1,5 @@
+import type { JsonObject } from "../lib/json.ts";
+import { ok, type Result } from "../lib/result.ts";
 import { execKind } from "./commands/exec.ts";
 import { mcpKind } from "./mcp.ts";
 import { modelKind } from "./model.ts";
@@ -23,6 +25,9 @@ export type RuleFor<A extends Action> = Exclude<ReturnType<Kinds[A["kind"]]["mat
 
 export type Verdict<R extends Rule = Rule> = { kind: "allow"; rule: R } | Refusal;
 
+/** `ask` allows the action once a person has granted it. */
+export type Decision<R extends Rule = Rule> = Verdict<R> | { kind: "ask"; rule: R };
+
 /** How often each rule, by id, has been used in the turn. */
 export type Uses = ReadonlyMap<string, number>;
 
@@ -31,11 +36,12 @@ export function decide<A extends Action>(
   policy: Policy,
   action: A,
   uses: Uses = new Map(),
-): Verdict<RuleFor<A>> {
+): Decision<RuleFor<A>> {
   const matched = kindOf(action).match(policy, action);
   if (!Array.isArray(matched)) return matched;
-  const open = matched.find((rule) => rule.max === undefined || (uses.get(rule.id) ?? 0) < rule.max);
-  if (open) return { kind: "allow", rule: open };
+  const open = matched.filter((rule) => rule.max === undefined || (uses.get(rule.id) ?? 0) < rule.max);
+  const rule = open.find(({ ask }) => !ask) ?? open[0];
+  if (rule) return { kind: rule.ask ? "ask" : "allow", rule };
   const spent = matched.map(
     ({ text, max }) => `\`${text}\` may be used ${max === 1 ? "once" : `${max} times`}`,
   );
@@ -44,6 +50,10 @@ export function decide<A extends Action>(
 
 export function describeAction(action: Action): Description {
   return kindOf(action).describe(action);
+}
+
+export function exactAction(action: Action): Result<JsonObject> {
+  return kindOf(action).exact?.(action) ?? ok({});
 }
 
 function kindOf<A extends Action>(action: A): ActionKind<Policy, A, RuleFor<A> & Rule> {

@@ -7,7 +7,12 @@ import type { Rules } from "./policy.ts";
 export function describeRules(rules: Rules): { title: string; items: string[] }[] {
   const sections = [
     { title: "use these tools", items: rules.tools.length > 0 ? [rules.tools.join(", ")] : [] },
-    { title: "run these programs", items: rules.commands.map(({ text }) => `\`${text}\``) },
+    {
+      title: "run these programs",
+      items: rules.commands.map(
+        ({ text, ask }) => `\`${text}\`${ask ? " (waits for a person's approval)" : ""}`,
+      ),
+    },
     {
       title: "send these requests",
       items: rules.network.map(

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../lib/json.ts";
+import type { Result } from "../lib/result.ts";
 
 /** What all rules have, whatever they allow. */
 export interface Rule {
@@ -10,6 +11,8 @@ export interface Rule {
   line?: number;
   /** Uses per turn. */
   max?: number;
+  /** Each use waits for a grant. */
+  ask?: boolean;
 }
 
 export interface Refusal {
@@ -39,4 +42,6 @@ export interface ActionKind<Policy, Action, Matched extends Rule> {
   /** The rules that cover the action, best first and never none, or why there is none. */
   match(policy: Policy, action: Action): Matched[] | Refusal;
   describe(action: Action): Description;
+  /** What a grant binds beyond the description, or why the action is too large to be shown. */
+  exact?(action: Action): Result<JsonObject>;
 }

@@ -4,7 +4,13 @@ import { command } from "./command.ts";
 import { opencode } from "./opencode.ts";
 import type { Runtime } from "./runtime.ts";
 
-export const RUNTIME_NAMES = ["claude", "codex", "opencode", "command"] as const;
+export const RUNTIME_NAMES = ["claude", "codex", "opencode", "command", "exo"] as const;
 export type RuntimeName = (typeof RUNTIME_NAMES)[number];
 
-export const RUNTIMES: Readonly<Record<RuntimeName, Runtime>> = { claude, codex, opencode, command };
+/** Those that run in the sandbox. Exo brings its own. */
+export const RUNTIMES: Readonly<Record<Exclude<RuntimeName, "exo">, Runtime>> = {
+  claude,
+  codex,
+  opencode,
+  command,
+};

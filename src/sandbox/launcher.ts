@@ -26,11 +26,7 @@ export class Launcher {
   readonly #system = systemRoot();
 
   constructor(private readonly settings: LauncherSettings) {
-    const found = findExecutable("bwrap", [...SYSTEM_PATH, ...searchFolders(process.env.PATH)]);
-    if (!found) {
-      const fix = "Install it: `sudo apt-get install bubblewrap`, or `sudo dnf install bubblewrap`.";
-      throw new BulkheadError("bubblewrap_missing", `bubblewrap (bwrap) was not found. ${fix}`);
-    }
+    const found = findBubblewrap();
     if (!existsSync(this.#warden)) {
       throw new BulkheadError("warden_missing", `${this.#warden} is missing. Run \`npm run build\`.`);
     }
@@ -78,6 +74,15 @@ export class Launcher {
       return status ? [...views].map((path) => ({ path, folder: status.isDirectory() })) : [];
     });
   }
+}
+
+export function findBubblewrap(): string {
+  const found = findExecutable("bwrap", [...SYSTEM_PATH, ...searchFolders(process.env.PATH)]);
+  if (!found) {
+    const fix = "Install it: `sudo apt-get install bubblewrap`, or `sudo dnf install bubblewrap`.";
+    throw new BulkheadError("bubblewrap_missing", `bubblewrap (bwrap) was not found. ${fix}`);
+  }
+  return found;
 }
 
 function systemRoot(): Pick<Root, "mounts" | "links"> {

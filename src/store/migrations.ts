@@ -1,6 +1,8 @@
 import { CHAT_TABLES } from "./ops/chats.ts";
 import { DELIVERY_TABLES } from "./ops/deliveries.ts";
 import { OUTBOX_TABLES } from "./ops/outbox.ts";
+import { GATE_TABLES } from "./ops/gate.ts";
+import { GRANT_TABLES } from "./ops/grant-rows.ts";
 import { RECORD_TABLES } from "./ops/record.ts";
 import { SPEND_TABLES } from "./ops/spend.ts";
 import { TRANSCRIPT_TABLES } from "./ops/transcripts.ts";
@@ -19,6 +21,8 @@ export const MIGRATIONS: readonly string[] = [
     SPEND_TABLES,
     OUTBOX_TABLES,
     CHAT_TABLES,
+    GRANT_TABLES,
+    GATE_TABLES,
   ].join("\n"),
 ];
 

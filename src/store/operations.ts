@@ -1,6 +1,9 @@
 import { chatOperations } from "./ops/chats.ts";
 import { deliveryOperations } from "./ops/deliveries.ts";
 import { outboxOperations } from "./ops/outbox.ts";
+import { gateOperations } from "./ops/gate.ts";
+import { grantOperations } from "./ops/grants.ts";
+import { inboxOperations } from "./ops/inbox.ts";
 import { queueOperations } from "./ops/queue.ts";
 import { recordOperations } from "./ops/record.ts";
 import { scopeOperations } from "./ops/scope.ts";
@@ -19,4 +22,7 @@ export const OPERATIONS = {
   ...outboxOperations,
   ...chatOperations,
   ...scopeOperations,
+  ...grantOperations,
+  ...gateOperations,
+  ...inboxOperations,
 };

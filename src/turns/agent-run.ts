@@ -47,6 +47,7 @@ export async function runAgent(
 ): Promise<AgentRun> {
   const { host, trigger, turn, input, door } = context;
   const { agent } = trigger;
+  if (agent.runtime === "exo") throw new Error("An Exo turn does not run in the sandbox.");
   const runtime = RUNTIMES[agent.runtime];
   const conversation = {
     trigger: turn.trigger,

@@ -3,6 +3,7 @@ import type { Authority } from "../brokers/http/authority.ts";
 import type { Service } from "../brokers/http/broker.ts";
 import type { Dialer } from "../brokers/http/dialer.ts";
 import type { Config, Trigger } from "../config/config.ts";
+import type { Grant } from "../gate/grant.ts";
 import type { CommandHandler } from "../sandbox/commands.ts";
 import type { Launcher } from "../sandbox/launcher.ts";
 import type { Mount } from "../sandbox/layout.ts";
@@ -19,6 +20,8 @@ export interface HostEvents {
   delivery: [delivery: DeliveryNote];
   started: [turn: Turn];
   entry: [turn: Turn, entry: NewEntry];
+  /** A turn, or one of its actions, waits for a person. */
+  asked: [request: Grant];
   ended: [turn: Turn];
   /** Something went wrong that concerns the operator and no single turn. */
   problem: [message: string];

@@ -92,7 +92,7 @@ export class Door {
 
   /** A door for another sandbox of this turn, such as an MCP server's. It closes when this one does. */
   beside(policy: Policy, recorder: Door["recorder"]): Door {
-    return new Door(policy, recorder, this.isLive);
+    return new Door(policy, recorder, this.isLive, this.asker);
   }
 
   /** Runs a part of the turn, such as the checkout, under a policy of its own. */

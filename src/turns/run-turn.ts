@@ -12,6 +12,7 @@ import { formatDuration } from "../lib/units.ts";
 import { bindPolicy, NO_RULES } from "../policy/policy.ts";
 import { isExo } from "../runtimes/exo/settings.ts";
 import { runExo } from "../runtimes/exo/turn.ts";
+import type { NewEntry } from "../store/chain.ts";
 import type { Finish } from "../store/ops/queue.ts";
 import { type AgentRun, type Attachment, runAgent } from "./agent-run.ts";
 import type { HostServices, TurnContext, TurnPart } from "./context.ts";
@@ -72,7 +73,8 @@ export async function runTurn(
     const context = await withLookups({ ...claimed, host, trigger, door, signal, stop });
     const passage = await passGate(context);
     signal.throwIfAborted();
-    if (passage.kind === "wait") return await park(context, passage.request, attachment !== undefined);
+    if (passage.kind === "wait")
+      return await park(context, await recorder.close(), passage.request, attachment !== undefined);
 
     events.emit("started", turn);
     asker.deadline = Date.now() + trigger.limits.time;
@@ -108,7 +110,8 @@ export async function runTurn(
 }
 
 async function park(
-  { host, lease, door }: TurnContext,
+  { host, lease }: TurnContext,
+  entries: NewEntry[],
   request: GrantRequest,
   reserved: boolean,
 ): Promise<Turn> {
@@ -116,7 +119,7 @@ async function park(
     lease,
     request,
     reserved,
-    entries: await door.recorder.close(),
+    entries,
   });
   if (turn.status === "waiting") host.events.emit("asked", grant);
   else host.events.emit("ended", turn);

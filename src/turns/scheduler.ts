@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Trigger } from "../config/config.ts";
+import { expireGrants } from "../gate/expiry.ts";
 import { Coalesced } from "../lib/coalesce.ts";
 import { messageOf } from "../lib/errors.ts";
 import type { NewTurn } from "../store/ops/lifecycle.ts";
@@ -68,9 +69,10 @@ export class Scheduler {
       for (let waitedFor; ; await sleep(FOREGROUND_POLL_MS)) {
         if (held.signal.aborted) await store.cancel({ id, by: "the terminal" }).catch(() => undefined);
         const { claimed, ended, behind } = await store.claimReserved({ ...claimant, id });
-        if (claimed) return await this.#run(trigger, claimed, held, foreground);
-        if (ended) return ended;
-        if (behind !== waitedFor) foreground.onWait?.((waitedFor = behind));
+        const ran = claimed && (await this.#run(trigger, claimed, held, foreground));
+        if (ran && ran.status !== "waiting") return ran;
+        if (ended && ended.status !== "waiting") return ended;
+        if (behind !== undefined && behind !== waitedFor) foreground.onWait?.((waitedFor = behind));
       }
     } finally {
       this.#leases.release(id);
@@ -117,7 +119,8 @@ export class Scheduler {
     attachment?: Attachment,
   ): Promise<Turn> {
     const running = runTurn(this.host, trigger, claimed, held, attachment).finally(() => {
-      this.#leases.release(claimed.turn.id);
+      // A turn in the foreground stays held while it waits for a grant.
+      if (!attachment) this.#leases.release(claimed.turn.id);
       this.#running.delete(running);
       this.wake();
     });
@@ -128,6 +131,7 @@ export class Scheduler {
   async #tend(): Promise<void> {
     const { store, events, launcher } = this.host;
     const interrupted = await this.#leases.tend();
+    for (const turn of await expireGrants(store)) events.emit("ended", turn);
     if (interrupted.length === 0) return;
     launcher.sweep();
     for (const id of interrupted) events.emit("ended", await store.turn(id));

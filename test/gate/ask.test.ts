@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { MAX_OPEN_REQUESTS, MAX_REQUESTS } from "../../src/gate/asker.ts";
+import { call, EVERYTHING, textOf, trigger } from "../brokers/mcp/support.ts";
 import { approve, nextRequest } from "../support/exo.ts";
 import { project, until } from "../support/project.ts";
 import { upstream } from "../support/upstream.ts";
@@ -129,4 +130,20 @@ test.each([
     stdout: "one\n",
     stderr: expect.stringContaining("Rejected by ada"),
   });
+});
+
+test("an MCP call waits, shows its arguments, and passes once", async () => {
+  const triggers = { job: trigger({ all: [{ tool: "echo", ask: true }] }) };
+  const bulkhead = project({ mcp_servers: { all: { command: [EVERYTHING] } }, triggers });
+  const echo = call("all", "echo", { message: "hi" });
+  const running = bulkhead.sh("job", `${echo}; ${echo}`, { pr: 1 });
+  const request = await nextRequest(bulkhead);
+  expect(request.details).toMatchObject({ server: "all", tool: "echo", args: { message: "hi" } });
+  await approve(bulkhead, request);
+  await (await bulkhead.host()).store.reject({ id: (await nextRequest(bulkhead)).id, by: "ada" });
+  const answers = (await running).stdout.trim().split("\n");
+  expect(answers.map((line) => textOf(JSON.parse(line)))).toEqual([
+    "Echo: hi",
+    expect.stringContaining("Rejected by ada"),
+  ]);
 });

@@ -112,17 +112,24 @@ export class HttpBroker {
     const { request, response, target, signal } = exchange;
     const { headers } = request;
     const upload = await readUpload(exchange);
-    const verdict = await door.authorize({
-      kind: "request",
-      method,
-      target,
-      headerNames: Object.keys(headers),
-      // Parsed only when a rule covers the method and path, so that refused bodies cost the host little.
-      get body() {
-        return upload.body();
+    const verdict = await door.authorize(
+      {
+        kind: "request",
+        method,
+        target,
+        headerNames: Object.keys(headers),
+        // Parsed only when a rule covers the method and path, so that refused bodies cost the host little.
+        get body() {
+          return upload.body();
+        },
+        content: upload.content,
+        get sent() {
+          const body = upload.whole ? upload.bytes : undefined;
+          return { headers: upstreamHeaders(headers, { holdsSecret, originGetsSecret: false }), body };
+        },
       },
-      content: upload.content,
-    });
+      signal,
+    );
     if (verdict.kind === "refuse") return answerRefusal(response, 403, verdict.code, verdict.reason);
 
     const { secret, exactHost } = verdict.rule;

@@ -70,22 +70,26 @@ export class McpBroker implements Endpoint {
     return this.#connection.close();
   }
 
+  /** Resolves to the reason when the action is for a pinned tool that is no longer as pinned. */
+  async #checkDigest(action: McpAction): Promise<string | undefined> {
+    if (action.feature !== "tool" || !this.server.digests.has(action.name)) return undefined;
+    const tools = await this.#connection.list("tool");
+    if (!tools.ok) return this.context.door.turnAway(mcpText(action), "tool_unchecked", tools.reason);
+    return this.#refuseIfChanged(action.name, tools.value.get(action.name));
+  }
+
   async #carryOut(action: McpAction, signal: AbortSignal): Promise<Result<JsonObject>> {
     const { door, host } = this.context;
     const { server, feature, name, args } = action;
     // Checked first, so that a changed tool uses up no `max`; but a call that no rule covers starts nothing.
-    if (
-      feature === "tool" &&
-      this.server.digests.has(name) &&
-      Array.isArray(mcpKind.match(door.policy, action))
-    ) {
-      const tools = await this.#connection.list("tool");
-      if (!tools.ok) return fail(await door.turnAway(mcpText(action), "tool_unchecked", tools.reason));
-      const change = await this.#refuseIfChanged(name, tools.value.get(name));
-      if (change !== undefined) return fail(change);
-    }
-    const verdict = await door.authorize(action);
+    const isCovered = Array.isArray(mcpKind.match(door.policy, action));
+    const change = isCovered ? await this.#checkDigest(action) : undefined;
+    if (change !== undefined) return fail(change);
+    const verdict = await door.authorize(action, signal);
     if (verdict.kind === "refuse") return fail(verdict.reason);
+    // A person may have taken long to answer.
+    const laterChange = verdict.rule.ask ? await this.#checkDigest(action) : undefined;
+    if (laterChange !== undefined) return fail(laterChange);
 
     const { use, key } = METHODS[feature];
     const params = { [key]: name, ...(feature !== "resource" && { arguments: args }) };

@@ -6,6 +6,7 @@ import { inert, inertLine } from "../../lib/text.ts";
 import { describeSource } from "../../config/omni.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { describeRules } from "../../policy/describe.ts";
+import { EXO_COVERAGE } from "../../runtimes/exo/settings.ts";
 import { describeScheme } from "../../sources/webhook/settings.ts";
 import { optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
@@ -34,7 +35,8 @@ export function check(command: Command): void {
       for (const { name, agent, starts, notes, may } of triggers) {
         output.line(`${output.paint("bold", name)} runs ${agent}, ${starts}`);
         for (const note of notes) output.line(output.paint("dim", `  ${inertLine(note)}`));
-        if (may.length === 0) output.line("  It may only read its prompt and reply.");
+        if (may.length === 0 && !notes.includes(EXO_COVERAGE))
+          output.line("  It may only read its prompt and reply.");
         for (const { title, items } of may)
           output.line(
             [`  It may ${title}:`, ...packed(items).map((item) => `    ${inertLine(item)}`)].join("\n"),
@@ -83,6 +85,7 @@ function summarise(trigger: Trigger): {
           .join(", ")}).`,
     ),
     ...describeSource(trigger),
+    agent.exo && EXO_COVERAGE,
   ].filter((note) => note !== undefined);
   const starts = webhook
     ? `for each ${webhook.settings.scheme} webhook at /hooks/${name}`

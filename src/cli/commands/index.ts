@@ -11,6 +11,10 @@ export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) 
   turns: async () => (await import("./turns.ts")).turns,
   deliveries: async () => (await import("./deliveries.ts")).deliveries,
   mcp: async () => (await import("./mcp.ts")).mcp,
+  inbox: async () => (await import("./inbox.ts")).inbox,
+  approve: async () => (await import("./approve.ts")).approve,
+  reject: async () => (await import("./approve.ts")).reject,
+  gate: async () => (await import("./gate.ts")).gate,
   audit: async () => (await import("./audit.ts")).audit,
   omni: async () => (await import("./omni.ts")).omni,
 };

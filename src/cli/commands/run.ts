@@ -10,6 +10,7 @@ import { firstMismatch } from "../../policy/when.ts";
 import type { NewTurn } from "../../store/ops/lifecycle.ts";
 import { planTurn } from "../../turns/admission.ts";
 import type { Foreground } from "../../turns/scheduler.ts";
+import { askedLine } from "../grant-view.ts";
 import { EXIT_OWN_FAILURE, operatorName, optionsOf } from "../options.ts";
 import { readPayload } from "../payload.ts";
 import { errors, output, printJson } from "../terminal.ts";
@@ -79,6 +80,7 @@ async function runInForeground(
   const cancel = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => cancel.abort());
   host.events.on("problem", (message) => errors.line(inertLine(message)));
+  host.events.on("asked", (request) => errors.line(askedLine(errors, request)));
   // A command is told of each refusal on its own stderr, or in the 403.
   if (!isCommand && !json) {
     host.events.on("entry", (_, entry) => {

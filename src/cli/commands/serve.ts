@@ -4,6 +4,7 @@ import { loadConfig } from "../../config/load.ts";
 import { createHost, type Host } from "../../host.ts";
 import { inertLine } from "../../lib/text.ts";
 import { probeSandbox } from "../../sandbox/probe.ts";
+import { askedLine } from "../grant-view.ts";
 import { optionsOf } from "../options.ts";
 import { errors, output, printJson } from "../terminal.ts";
 import {
@@ -70,6 +71,7 @@ function logText({ events, config }: Host, verbose: boolean): void {
   const say = (text: string): void => output.line(output.paint("dim", now()) + text);
   events.on("delivery", (delivery) => say(deliveryLine(output, delivery)));
   events.on("started", (turn) => say(`${statusWord(output, "running", 11)} ${turn.id} ${turnTitle(turn)}`));
+  events.on("asked", (request) => say(askedLine(output, request)));
   events.on("ended", (turn) => say(outcomeLine(output, turn)));
   events.on("problem", (message) =>
     errors.line(`${now()}${errors.paint("red", "problem".padEnd(11))} ${inertLine(message)}`),
@@ -94,6 +96,7 @@ function logJson({ events }: Host): void {
   events.on("ended", ({ id, trigger, status, reason, refusals, usage }) =>
     log("ended", { turn: id, trigger, status, reason, refusals, usage }),
   );
+  events.on("asked", ({ id, turn, agent, summary }) => log("asked", { id, turn, agent, summary }));
   events.on("problem", (message) => log("problem", { message }));
   events.on("entry", (turn, { kind, summary, data }) => {
     if (kind === "refusal" && !data?.routine) log("refusal", { turn: turn.id, summary, code: data?.code });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { exoSchema } from "../../runtimes/exo/settings.ts";
 import { RUNTIME_NAMES } from "../../runtimes/index.ts";
 import { argv, block, filledText, name, secretSource } from "./fields.ts";
 
@@ -20,6 +21,8 @@ export const agentSchema = block({
   instructions: filledText.optional().describe("A file of standing instructions."),
   owner: name.optional().describe("Who answers for this agent."),
   model: model.optional(),
+  exo: exoSchema.optional(),
+  gate: z.enum(["refuse", "ask"]).default("refuse").describe("For a turn that could modify the agent."),
   mounts: z
     .array(filledText)
     .default([])

@@ -9,6 +9,7 @@ import { omniExtras } from "./omni.ts";
 /** The keys that every kind of rule has. */
 export const ruleKeys = {
   max: count().optional().describe("How often a turn may use this rule."),
+  ask: z.boolean().optional().describe("Each use waits until a person approves that exact action."),
 };
 
 const commandRule = block({

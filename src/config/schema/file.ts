@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { agentSchema } from "./agent.ts";
-import { address, block, count, filledText, money, name, secretSource } from "./fields.ts";
+import { address, block, count, duration, filledText, money, name, secretSource } from "./fields.ts";
 import { mcpServersSchema } from "./mcp-server.ts";
 import { triggerSchema } from "./trigger.ts";
 
@@ -37,6 +37,10 @@ export const fileSchema = block({
       .prefault(DEFAULT_SANDBOX_UID)
       .describe("The uid of turns when the host runs as root."),
     cgroups: z.boolean().default(true).describe("Use cgroups for limits, where the host allows."),
+  }).prefault({}),
+  grants: block({
+    answer_within: duration(100).prefault("1h").describe("How long a request waits for a person."),
+    use_within: duration(100).prefault("60s").describe("How long an approval stays usable."),
   }).prefault({}),
   prices: z.record(z.string(), price).default({}).describe("By model, in US dollars for a million tokens."),
   mcp_servers: mcpServersSchema,

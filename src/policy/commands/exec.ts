@@ -37,7 +37,7 @@ export const execKind: ActionKind<CommandPolicy, ExecAction, CommandRule> = {
       );
     }
     const rules = [...policy.builtIn, ...policy.commands].filter((rule) => covers(rule, call));
-    if (rules.length > 0) return rules;
+    if (rules.length > 0) return rules.map((rule) => asLaunch(policy, rule, call) ?? rule);
     return { ...explainMiss(policy, call), ...(isProbe(policy.builtIn, call) && { routine: true }) };
   },
 
@@ -47,6 +47,18 @@ export const execKind: ActionKind<CommandPolicy, ExecAction, CommandRule> = {
     details: { file: call.file, argv: call.argv, caller: call.caller },
   }),
 };
+
+/** A `#!/usr/bin/env` script is two calls under one rule. It is asked for and counted once, at the second. */
+function asLaunch(policy: CommandPolicy, rule: CommandRule, call: ExecCall): CommandRule | undefined {
+  const interpreter = rule.program?.file === call.file ? rule.program.script?.interpreter : undefined;
+  if (!interpreter || (!rule.ask && rule.max === undefined)) return undefined;
+  const argv = [interpreter.name, ...interpreter.options, call.path, ...call.argv.slice(1)];
+  const second = { ...call, file: interpreter.file, argv };
+  const others = [...policy.builtIn, ...policy.commands].some(
+    (other) => other !== rule && covers(other, second),
+  );
+  return others ? undefined : { ...rule, id: `built-in:${rule.id}`, ask: false, max: undefined };
+}
 
 function covers(rule: CommandRule, call: ExecCall): boolean {
   if (!rule.program) return true;

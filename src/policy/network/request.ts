@@ -5,6 +5,7 @@ import { modelListRefusal } from "../probes.ts";
 import { type ActionKind, type Refusal, refuse } from "../rule.ts";
 import { describeShape, type ObjectShape, shapeMismatch } from "../shape.ts";
 import type { Body } from "./body.ts";
+import { exactRequest } from "./exact.ts";
 import { canonicalKey, isIdentityKey, isOverrideHeader } from "./identity.ts";
 import { type NetworkRule, originMatches, pathMatches } from "./rule.ts";
 import { mayHoldSlashCommand, SLASH_COMMAND_CAUSE } from "./slash-commands.ts";
@@ -18,6 +19,8 @@ export interface RequestAction {
   body: Body;
   /** For the record. Absent when there is no body, or it is too large to hold. */
   content?: { bytes: number; sha256: string; text?: string };
+  /** For a grant. It has no body when that is too large to hold. */
+  sent?: { headers: Record<string, string | string[]>; body?: Buffer };
 }
 
 export interface NetworkPolicy {
@@ -64,13 +67,16 @@ export const requestKind: ActionKind<NetworkPolicy & ModelPolicy, RequestAction,
     writes: !READING.includes(method),
     details: { method, url: urlOf(target), ...(content && { body: { ...content } }) },
   }),
+
+  exact: exactRequest,
 };
 
-export function describeNetworkRule({ text, query, json, max }: NetworkRule): string {
+export function describeNetworkRule({ text, query, json, max, ask }: NetworkRule): string {
   const parts = [
     query && !text.includes("?") && `query ${describeShape(query)}`,
     json && `JSON body ${describeShape(json)}`,
     max !== undefined && `at most ${max} ${max === 1 ? "time" : "times"}`,
+    ask && "waits for a person's approval",
   ].filter(Boolean);
   return `\`${text}\`${parts.length > 0 ? ` (${parts.join("; ")})` : ""}`;
 }
