@@ -1,22 +1,31 @@
 import { BulkheadError } from "../../lib/errors.ts";
-import { hasEnded, type Turn, type TurnDetail, type TurnInput, type TurnStatus } from "../../turns/turn.ts";
+import { clip } from "../../lib/text.ts";
+import { hasEnded, type Turn, type TurnDetail, type TurnInput } from "../../turns/turn.ts";
 import { reading, writing } from "../db.ts";
 import { createTurn, endTurn } from "./lifecycle.ts";
 import { checkpoint, note } from "./record.ts";
-import { toTurn, type TurnRow, turnRow } from "./turn-rows.ts";
+import { type TurnFilter, turnPage } from "./timeline.ts";
+import { toTurn, turnRow } from "./turn-rows.ts";
 
-export interface TurnFilter {
-  limit: number;
-  trigger?: string;
-  status?: TurnStatus;
-}
+export type { TurnFilter };
 
 export const turnOperations = {
-  /** Newest first. */
-  turns: reading(async (db, { limit, trigger, status }: TurnFilter): Promise<Turn[]> => {
-    const sql =
-      "SELECT * FROM turns WHERE trigger = COALESCE(?, trigger) AND status = COALESCE(?, status) ORDER BY seq DESC LIMIT ?";
-    return (await db.all<TurnRow>(sql, trigger ?? null, status ?? null, limit)).map(toTurn);
+  /** Newest first, however far it has to look. */
+  turns: reading(async (db, filter: TurnFilter): Promise<Turn[]> => {
+    let page = await turnPage(db, filter);
+    let found = page.items;
+    while (page.next !== null && found.length < filter.limit) {
+      page = await turnPage(db, { ...filter, limit: filter.limit - found.length, cursor: page.next });
+      found = found.concat(page.items);
+    }
+    return found;
+  }),
+
+  /** The start of the event that a turn got. Null once it has been removed. */
+  turnEvent: reading(async (db, { id, max }: { id: string; max: number }) => {
+    const sql = "SELECT substr(payload, 1, ?) AS payload, prompt FROM turn_inputs WHERE turn = ?";
+    const input = await db.get<TurnInput>(sql, max + 1, id);
+    return input ? { ...input, payload: clip(input.payload, max), cut: input.payload.length > max } : null;
   }),
 
   turn: reading(async (db, id: string): Promise<TurnDetail> => {

@@ -1,0 +1,44 @@
+import type { Page } from "../store/ops/timeline.ts";
+import type { Store } from "../store/store.ts";
+import { type AuditEntry, type ExportFormat, EXPORTS, matchesSearch, withSentence } from "./audit-text.ts";
+
+/** Read at a time, so that turns can write in between. */
+const BATCH = 250;
+const MAX_SCANNED_ENTRIES = 20_000;
+
+/** Newest first, without checkpoints. A search that finds little gives a short page, and where to go on. */
+export async function auditPage(
+  store: Store,
+  { limit, search = "", cursor }: { limit: number; search?: string; cursor?: number },
+): Promise<Page<AuditEntry>> {
+  const items: AuditEntry[] = [];
+  let before = cursor ?? Number.MAX_SAFE_INTEGER;
+  for (let scanned = 0; scanned < MAX_SCANNED_ENTRIES; scanned += BATCH) {
+    const entries = await store.entriesBefore({ id: before, limit: BATCH });
+    for (const entry of entries.map(withSentence)) {
+      if (entry.kind !== "checkpoint" && matchesSearch(entry, search)) {
+        if (items.length === limit) return { items, next: before };
+        items.push(entry);
+      }
+      before = entry.id;
+    }
+    if (entries.length < BATCH) return { items, next: null };
+  }
+  return { items, next: before };
+}
+
+/** Oldest first, up to the entry that was last when it began. */
+export async function* exportAudit(store: Store, format: ExportFormat, search = ""): AsyncGenerator<string> {
+  const { header, line } = EXPORTS[format];
+  const last = await store.lastEntryId();
+  yield header;
+  for (let id = 0; id < last;) {
+    const entries = await store.entriesAfter({ id, limit: BATCH });
+    id = entries.at(-1)?.id ?? last;
+    yield entries
+      .map(withSentence)
+      .filter((entry) => entry.id <= last && matchesSearch(entry, search))
+      .map(line)
+      .join("");
+  }
+}

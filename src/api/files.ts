@@ -1,0 +1,43 @@
+import { readFile } from "node:fs/promises";
+import type { ServerResponse } from "node:http";
+import { extname, join } from "node:path";
+import { HttpError } from "./route.ts";
+
+const TYPES = new Map([
+  [".html", "text/html"],
+  [".js", "text/javascript"],
+  [".css", "text/css"],
+  [".map", "application/json"],
+  [".svg", "image/svg+xml"],
+  [".png", "image/png"],
+  [".ico", "image/x-icon"],
+  [".woff2", "font/woff2"],
+]);
+
+export function sendText(
+  response: ServerResponse,
+  status: number,
+  type: string,
+  body: string | Buffer,
+): void {
+  response.writeHead(status, {
+    "content-type": type.startsWith("text/") ? `${type}; charset=utf-8` : type,
+    "content-length": Buffer.byteLength(body),
+  });
+  response.end(body);
+}
+
+export function redirect(response: ServerResponse, location: string): void {
+  response.writeHead(303, { location, "content-length": 0 }).end();
+}
+
+/** A file of the web app. Any path that names no file is one of its views, and gets index.html. */
+export async function appFile(folder: string, path: string): Promise<{ type: string; bytes: Buffer }> {
+  const type = TYPES.get(extname(path));
+  // No part starts with a dot and nothing is decoded, so the path cannot leave the folder.
+  const name = type === undefined ? "index.html" : /^(\/[\w-][\w.-]*)+$/.exec(path)?.[0];
+  const bytes = name === undefined ? undefined : await readFile(join(folder, name)).catch(() => undefined);
+  if (bytes) return { type: type ?? "text/html", bytes };
+  const message = type ? "Nothing is at this path." : "The console's files are missing. Run `npm run build`.";
+  throw new HttpError(404, "not_found", message);
+}

@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { verifyRecord } from "../../store/verify.ts";
+import { auditPage, exportAudit } from "../audit-search.ts";
+import { EXPORTS } from "../audit-text.ts";
+import { cursorNumber, pageOf, paging, route, Streamed } from "../route.ts";
+import { auditEntrySchema } from "../schemas.ts";
+
+const search = z.string().max(300).optional().describe("Words that an entry must all hold.");
+
+export const auditRoutes = {
+  audit: route({
+    method: "GET",
+    path: "/audit",
+    summary: "The record in sentences, newest first",
+    access: "viewer",
+    query: z.object({ ...paging, search }),
+    answer: pageOf(auditEntrySchema),
+    async handle({ host, query }) {
+      const { items, next } = await auditPage(host.store, { ...query, cursor: cursorNumber(query.cursor) });
+      return { items, next: next?.toString() ?? null };
+    },
+  }),
+
+  verifyAudit: route({
+    method: "GET",
+    path: "/audit/verify",
+    summary: "Check that no entry was changed, removed or moved",
+    access: "viewer",
+    query: z.object({
+      head: z.string().max(64).optional().describe("An earlier head, which the record must still hold."),
+    }),
+    answer: z.object({
+      ok: z.boolean(),
+      chains: z.int(),
+      entries: z.int(),
+      head: z.string(),
+      problems: z.array(z.object({ chain: z.string(), problem: z.string() })),
+    }),
+    handle({ host, site, query, signal }) {
+      // It reads the whole record. So checks go one at a time, and one that nobody waits for is dropped.
+      const verified = Promise.resolve(site.verifying).then(() => {
+        signal.throwIfAborted();
+        return verifyRecord(host.store, query.head);
+      });
+      site.verifying = verified.catch(() => undefined);
+      return verified;
+    },
+  }),
+
+  exportAudit: route({
+    method: "GET",
+    path: "/audit/export",
+    summary: "The record as a file, oldest first",
+    access: "viewer",
+    query: z.object({ format: z.enum(["jsonl", "csv"]).default("jsonl"), search }),
+    answer: auditEntrySchema,
+    streams: [EXPORTS.jsonl.type, EXPORTS.csv.type],
+    handle: ({ host, query: { format, search } }) =>
+      new Streamed(EXPORTS[format].type, exportAudit(host.store, format, search), `bulkhead-audit.${format}`),
+  }),
+};

@@ -1,0 +1,134 @@
+import { z } from "zod";
+import type { Config, Trigger } from "../../config/config.ts";
+import { quote } from "../../lib/text.ts";
+import { mayDecide } from "../../people/person.ts";
+import { describeRules } from "../../policy/describe.ts";
+import { HttpError, pageOf, paging, route, type Site, word } from "../route.ts";
+import { sampleCurl, sampleSend } from "../samples.ts";
+import { deliverySchema, rulesInWords } from "../schemas.ts";
+
+const DAY_MS = 86_400_000;
+const byName = z.object({ name: word });
+
+const triggerSchema = z.object({
+  name: z.string(),
+  agent: z.string(),
+  may: rulesInWords.describe("Its rules in plain words. Empty when it can only read its prompt and reply."),
+  scope: z.array(z.object({ name: z.string(), from: z.string(), type: z.string(), optional: z.boolean() })),
+  secrets: z.array(z.object({ name: z.string(), exposed: z.boolean() })),
+  webhook: z
+    .object({ url: z.string(), scheme: z.string(), curl: z.string().nullable(), send: z.string().nullable() })
+    .nullable(),
+});
+
+const daySchema = z.object({
+  day: z.iso.date(),
+  turns: z.number(),
+  failed: z.number(),
+  refusals: z.number(),
+  tokens: z.number(),
+  spend: z.number().describe("US dollars."),
+});
+
+function describeTrigger({ host, urls }: Site, trigger: Trigger): z.output<typeof triggerSchema> {
+  const { name, agent, rules, scope, secrets } = trigger;
+  const url = `${host.config.listenUrl ?? urls.hooks}/hooks/${name}`;
+  const settings = trigger.webhook?.settings;
+  return {
+    name,
+    agent: agent.name,
+    may: describeRules(rules),
+    scope: scope.map(({ name, from, type, optional }) => ({ name, from, type, optional })),
+    secrets: [...secrets].map(([name, { expose }]) => ({ name, exposed: expose })),
+    webhook: settings
+      ? { url, scheme: settings.scheme, curl: sampleCurl(settings, url), send: sampleSend(settings, url) }
+      : null,
+  };
+}
+
+function named({ triggers }: Config, name: string): Trigger {
+  const trigger = triggers.get(name);
+  if (trigger) return trigger;
+  throw new HttpError(404, "trigger_unknown", `No trigger is named ${quote(name)}.`);
+}
+
+export const triggerRoutes = {
+  triggers: route({
+    method: "GET",
+    path: "/triggers",
+    summary: "All triggers, and what each may do",
+    access: "viewer",
+    answer: z.object({ items: z.array(triggerSchema) }),
+    handle: ({ host, site }) => ({
+      items: [...host.config.triggers.values()].map((one) => describeTrigger(site, one)),
+    }),
+  }),
+
+  trigger: route({
+    method: "GET",
+    path: "/triggers/{name}",
+    summary: "One trigger",
+    access: "viewer",
+    params: byName,
+    answer: triggerSchema,
+    handle: ({ host, site, params }) => describeTrigger(site, named(host.config, params.name)),
+  }),
+
+  daily: route({
+    method: "GET",
+    path: "/triggers/{name}/daily",
+    summary: "A trigger's ended turns, refusals and spend for each UTC day, oldest first",
+    access: "viewer",
+    params: byName,
+    query: z.object({ days: z.coerce.number().int().min(1).max(366).default(30) }),
+    answer: z.object({ items: z.array(daySchema) }),
+    async handle({ host, params, query }) {
+      const now = Date.now();
+      const dayAt = (at: number): string =>
+        new Date(now - (query.days - 1 - at) * DAY_MS).toISOString().slice(0, 10);
+      const rows = await host.store.dailyTotals({
+        trigger: named(host.config, params.name).name,
+        since: dayAt(0),
+      });
+      const none = { turns: 0, failed: 0, refusals: 0, tokens: 0, spend: 0 };
+      const days = Array.from({ length: query.days }, (_, at) => dayAt(at));
+      return { items: days.map((day) => rows.find((row) => row.day === day) ?? { day, ...none }) };
+    },
+  }),
+
+  deliveries: route({
+    method: "GET",
+    path: "/deliveries",
+    summary: "Deliveries, most recently seen first, with why any was refused or ignored",
+    access: "viewer",
+    query: z.object({ ...paging, trigger: word.optional() }),
+    answer: pageOf(deliverySchema),
+    handle: ({ host, query }) => host.store.deliveryPage(query),
+  }),
+
+  agents: route({
+    method: "GET",
+    path: "/agents",
+    summary: "All agents",
+    access: "viewer",
+    answer: z.object({
+      items: z.array(
+        z.object({
+          name: z.string(),
+          runtime: z.string(),
+          owner: z.string().nullable(),
+          model: z.string().nullable(),
+          triggers: z.array(z.string()),
+          can_decide: z.boolean(),
+        }),
+      ),
+    }),
+    handle: ({ host: { config }, person }) => ({
+      items: [...config.agents.values()].map(({ name, runtime, owner, model }) => ({
+        ...{ name, runtime, owner: owner ?? null, model: model?.name ?? null },
+        triggers: [...config.triggers.values()].flatMap((one) => (one.agent.name === name ? one.name : [])),
+        can_decide: mayDecide(config, person, name),
+      })),
+    }),
+  }),
+};

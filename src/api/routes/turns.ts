@@ -1,0 +1,129 @@
+import { z } from "zod";
+import { clip } from "../../lib/text.ts";
+import { mayDecide } from "../../people/person.ts";
+import { describeRules } from "../../policy/describe.ts";
+import type { Policy } from "../../policy/policy.ts";
+import { suggestRule } from "../../policy/suggest.ts";
+import { wakeHosts } from "../../store/wake.ts";
+import type { HostServices } from "../../turns/context.ts";
+import type { Turn } from "../../turns/turn.ts";
+import { byId, type Call, cursorNumber, pageOf, paging, route, word } from "../route.ts";
+import { entrySchema, openObject, rulesInWords, turnSchema, turnStatus } from "../schemas.ts";
+
+const MAX_LISTED_REPLY = 2000;
+const MAX_EVENT_CHARACTERS = 256 * 1024;
+
+const suggestion = z.object({
+  key: z.enum(["commands", "network"]),
+  rule: z.union([z.string(), z.object({ request: z.string(), query: z.record(z.string(), z.string()) })]),
+  yaml: z.string(),
+});
+
+const turnOwner = {
+  agentOf: async ({ store }: HostServices, { id }: { id: string }) => (await store.turn(id)).agent,
+};
+
+export function listed(turn: Turn): Turn {
+  return { ...turn, reply: turn.reply && clip(turn.reply, MAX_LISTED_REPLY) };
+}
+
+async function act(name: "cancel" | "retry", { host, params, person }: Call<{ id: string }>): Promise<Turn> {
+  const turn = await host.store[name]({ id: params.id, by: person.name });
+  wakeHosts(host.config.data);
+  return turn;
+}
+
+export const turnRoutes = {
+  turns: route({
+    method: "GET",
+    path: "/turns",
+    summary: "Turns, newest first, with replies cut at 2,000 characters",
+    access: "viewer",
+    query: z.object({
+      ...paging,
+      agent: word.optional(),
+      trigger: word.optional(),
+      status: turnStatus.optional(),
+      scope: word
+        .regex(/^\w+=./, "Write it like pr=17")
+        .optional()
+        .describe("One scope value, such as pr=17."),
+    }),
+    answer: pageOf(turnSchema),
+    async handle({ host, query }) {
+      const { items, next } = await host.store.turnPage({ ...query, cursor: cursorNumber(query.cursor) });
+      return { items: items.map(listed), next: next?.toString() ?? null };
+    },
+  }),
+
+  turn: route({
+    method: "GET",
+    path: "/turns/{id}",
+    summary: "A turn, with its event and the policy that it was bound to",
+    access: "viewer",
+    params: byId,
+    answer: turnSchema.extend({
+      policy: openObject<Policy>("Null until the turn starts.").nullable(),
+      may: rulesInWords.describe("The policy in plain words."),
+      event: z
+        .object({
+          payload: z.string().describe("JSON text."),
+          cut: z.boolean(),
+          prompt: z.string().nullable(),
+        })
+        .nullable(),
+      can_decide: z.boolean().describe("Whether the caller may cancel and retry it."),
+    }),
+    async handle({ host: { store, config }, params: { id }, person }) {
+      const [turn, event] = await Promise.all([
+        store.turn(id),
+        store.turnEvent({ id, max: MAX_EVENT_CHARACTERS }),
+      ]);
+      const may = turn.policy ? describeRules(turn.policy) : [];
+      return { ...turn, may, event, can_decide: mayDecide(config, person, turn.agent) };
+    },
+  }),
+
+  record: route({
+    method: "GET",
+    path: "/turns/{id}/record",
+    summary: "A turn's record, oldest first. An entry's `seq` serves as a cursor too",
+    access: "viewer",
+    params: byId,
+    query: z.object(paging),
+    answer: pageOf(
+      entrySchema.extend({
+        suggestion: suggestion.optional().describe("The rule that would allow a refused action."),
+      }),
+    ),
+    async handle({ host: { store }, params: { id }, query: { limit, cursor } }) {
+      const { scope } = await store.turn(id);
+      const entries = await store.entriesOf({ chain: id, after: cursorNumber(cursor), limit: limit + 1 });
+      const items = entries.slice(0, limit).map((entry) => ({
+        ...entry,
+        suggestion: entry.kind === "refusal" ? suggestRule(entry.data, scope) : undefined,
+      }));
+      return { items, next: entries.length > limit ? String(items.at(-1)?.seq) : null };
+    },
+  }),
+
+  cancel: route({
+    method: "POST",
+    path: "/turns/{id}/cancel",
+    summary: "End a turn that waits or runs",
+    access: turnOwner,
+    params: byId,
+    answer: turnSchema,
+    handle: (call) => act("cancel", call),
+  }),
+
+  retry: route({
+    method: "POST",
+    path: "/turns/{id}/retry",
+    summary: "Queue a new turn for the same event",
+    access: turnOwner,
+    params: byId,
+    answer: turnSchema,
+    handle: (call) => act("retry", call),
+  }),
+};

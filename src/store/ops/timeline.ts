@@ -1,0 +1,143 @@
+// What lists, charts and metrics read. None of it costs more as the record grows.
+import type { Scope } from "../../policy/scope.ts";
+import type { EndStatus, Outcome, Turn, TurnStatus } from "../../turns/turn.ts";
+import { type Db, reading } from "../db.ts";
+import { toTurn, type TurnRow } from "./turn-rows.ts";
+
+export const TIMELINE_TABLES = `
+CREATE INDEX turns_by_status ON turns (status, seq);
+CREATE INDEX turns_by_agent ON turns (agent, seq);
+CREATE INDEX turns_by_trigger ON turns (trigger, seq);
+CREATE INDEX turns_by_agent_status ON turns (agent, status, seq);
+CREATE INDEX turns_by_trigger_status ON turns (trigger, status, seq);
+CREATE TABLE turn_scopes (pair TEXT NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (pair, seq)) STRICT, WITHOUT ROWID;
+CREATE TABLE daily_turns (
+  trigger TEXT NOT NULL, day TEXT NOT NULL, status TEXT NOT NULL,
+  turns INTEGER NOT NULL, refusals INTEGER NOT NULL, tokens INTEGER NOT NULL, spend REAL NOT NULL, run_ms INTEGER NOT NULL,
+  PRIMARY KEY (trigger, day, status)
+) STRICT, WITHOUT ROWID;`;
+
+/** With filters that no one index covers, a page looks at about this many turns, and may come back short. */
+export const MAX_SCANNED_TURNS = 500;
+
+export interface TurnFilter {
+  limit: number;
+  agent?: string;
+  trigger?: string;
+  status?: TurnStatus;
+  /** Such as `pr=17`. */
+  scope?: string;
+}
+
+/** `next` is null after the last page. */
+export interface Page<Item> {
+  items: Item[];
+  next: number | null;
+}
+
+export interface Totals {
+  turns: number;
+  refusals: number;
+  tokens: number;
+  spend: number;
+}
+
+export async function indexScope(db: Db, id: string, scope: Scope): Promise<void> {
+  for (const [name, value] of Object.entries(scope))
+    await db.run("INSERT INTO turn_scopes SELECT ?, seq FROM turns WHERE id = ?", `${name}=${value}`, id);
+}
+
+export async function countEnded(
+  db: Db,
+  row: TurnRow,
+  { status, usage, refusals = row.refusals }: Pick<Outcome, "status" | "usage" | "refusals">,
+): Promise<void> {
+  const tokens = usage
+    ? usage.input_tokens + usage.output_tokens + usage.cache_read_tokens + usage.cache_write_tokens
+    : 0;
+  await db.run(
+    `INSERT INTO daily_turns VALUES (?, ?, ?, 1, ?, ?, ?, ?) ON CONFLICT (trigger, day, status) DO UPDATE
+     SET turns = daily_turns.turns + 1, refusals = daily_turns.refusals + excluded.refusals,
+         tokens = daily_turns.tokens + excluded.tokens, spend = daily_turns.spend + excluded.spend,
+         run_ms = daily_turns.run_ms + excluded.run_ms`,
+    ...[row.trigger, new Date(db.now).toISOString().slice(0, 10), status, refusals, plausible(tokens)],
+    ...[plausible(usage?.cost_usd ?? 0), Math.max(0, db.now - (row.started_at ?? db.now))],
+  );
+}
+
+/** A cost may be the agent's claim. An absurd one must not break the sums, or the storing of the turn's end. */
+function plausible(amount: number): number {
+  return amount >= 0 && amount <= 1e10 ? amount : 0;
+}
+
+/** Reads along the one index that fits the filter best. */
+function candidates(
+  db: Db,
+  { agent, trigger, status, scope }: TurnFilter,
+  before: number,
+  limit: number,
+): Promise<TurnRow[]> {
+  if (scope !== undefined) {
+    const sql = `SELECT turns.* FROM turn_scopes JOIN turns ON turns.seq = turn_scopes.seq
+                 WHERE pair = ? AND turn_scopes.seq < ? ORDER BY turn_scopes.seq DESC LIMIT ?`;
+    return db.all(sql, scope, before, limit);
+  }
+  const columns = Object.entries({ ...(trigger === undefined ? { agent } : { trigger }), status }).flatMap(
+    ([column, value]) => (value === undefined ? [] : [{ column, value }]),
+  );
+  const where = columns.map(({ column }) => `${column} = ? AND `).join("");
+  return db.all(
+    `SELECT * FROM turns WHERE ${where}seq < ? ORDER BY seq DESC LIMIT ?`,
+    ...columns.map(({ value }) => value),
+    before,
+    limit,
+  );
+}
+
+/** Newest first. */
+export async function turnPage(db: Db, filter: TurnFilter & { cursor?: number }): Promise<Page<Turn>> {
+  const items: Turn[] = [];
+  const batch = Math.max(filter.limit + 1, 50);
+  let before = filter.cursor ?? Number.MAX_SAFE_INTEGER;
+  for (let scanned = 0; scanned < MAX_SCANNED_TURNS; scanned += batch) {
+    const rows = await candidates(db, filter, before, batch);
+    for (const row of rows) {
+      if ((["agent", "trigger", "status"] as const).every((key) => (filter[key] ?? row[key]) === row[key])) {
+        if (items.length === filter.limit) return { items, next: before };
+        items.push(toTurn(row));
+      }
+      before = row.seq;
+    }
+    if (rows.length < batch) return { items, next: null };
+  }
+  return { items, next: before };
+}
+
+const SUMS = "SUM(turns) AS turns, SUM(refusals) AS refusals, SUM(tokens) AS tokens, SUM(spend) AS spend";
+
+export const timelineOperations = {
+  turnPage: reading(turnPage),
+
+  /** By the UTC day on which turns ended. A day with none has no row. */
+  dailyTotals: reading((db, { trigger, since }: { trigger: string; since: string }) =>
+    db.all<Totals & { day: string; failed: number }>(
+      `SELECT day, ${SUMS}, SUM(CASE WHEN status IN ('failed', 'interrupted') THEN turns ELSE 0 END) AS failed
+       FROM daily_turns WHERE trigger = ? AND day >= ? GROUP BY day`,
+      ...[trigger, since],
+    ),
+  ),
+
+  /** Of all hosts on this data folder, since it was made. */
+  totals: reading(async (db) => ({
+    ended: await db.all<Totals & { trigger: string; status: EndStatus; run_ms: number }>(
+      `SELECT trigger, status, ${SUMS}, SUM(run_ms) AS run_ms FROM daily_turns GROUP BY trigger, status`,
+    ),
+    open: await db.all<{ trigger: string; total: number }>("SELECT trigger, total FROM open_turns"),
+    oldestReadyAt:
+      (
+        await db.get<{ at: number | null }>(
+          "SELECT MIN(ready_at) AS at FROM turns WHERE ready_at IS NOT NULL",
+        )
+      )?.at ?? null,
+  })),
+};
