@@ -1,29 +1,52 @@
-import type { Command } from "commander";
-import { EXIT } from "../../lib/errors.ts";
+import { once } from "node:events";
+import { type Command, Option } from "commander";
+import { auditPage, exportAudit } from "../../api/audit-search.ts";
+import { type AuditEntry, type ExportFormat, EXPORTS } from "../../api/audit-text.ts";
+import { BulkheadError, codeOf, EXIT, messageOf } from "../../lib/errors.ts";
 import { inertLine } from "../../lib/text.ts";
+import type { Store } from "../../store/store.ts";
 import { verifyRecord } from "../../store/verify.ts";
-import { withStore } from "../data.ts";
+import { hereOrThere, remotable } from "../data.ts";
 import { limitOption, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
-import { entryLines, localTime } from "../views.ts";
+import { localTime } from "../views.ts";
 
 export function audit(command: Command): void {
-  command
+  remotable(command)
     .description("show the newest entries of the record")
     .addOption(limitOption(100))
+    .option("--search <words>", "only entries that hold all of these words")
     .action(async () => {
-      const { config, json, limit } = optionsOf<{ limit: number }>(command);
-      const entries = (await withStore(config, (store) => store.recentEntries({ limit }))).reverse();
+      const { json, limit, search } = optionsOf<{ limit: number; search?: string }>(command);
+      const entries = await hereOrThere(
+        command,
+        (store) => newest(store, limit, search),
+        (api) => api.list("audit", { query: { search } }, limit),
+      );
+      entries.reverse();
       if (json) return printJson(entries);
-      if (entries.length === 0) output.line("The record is empty.");
-      for (const entry of entries) {
-        for (const line of entryLines(
-          output,
-          entry,
-          `${localTime(entry.at)} ${inertLine(entry.chain).padEnd(21)} `,
-        ))
-          output.line(line);
+      if (entries.length === 0) output.line(search ? "No entry holds those words." : "The record is empty.");
+      for (const { at, chain, kind, sentence } of entries) {
+        const [place, text] = [`${localTime(at)} ${inertLine(chain).padEnd(21)}`, inertLine(sentence)];
+        output.line(`${output.paint("dim", place)} ${kind === "refusal" ? output.paint("red", text) : text}`);
       }
+    });
+
+  const exporting = command.command("export");
+  exporting
+    .description("print the whole record, oldest first")
+    .addOption(
+      new Option("--format <format>", "JSON Lines, or CSV for a spreadsheet")
+        .choices(Object.keys(EXPORTS))
+        .default("jsonl"),
+    )
+    .action(() => {
+      const { format, search } = optionsOf<{ format: ExportFormat; search?: string }>(exporting);
+      return hereOrThere(
+        exporting,
+        (store) => print(exportAudit(store, format, search)),
+        (api) => print(api.stream("exportAudit", { query: { format, search } })),
+      );
     });
 
   const verify = command.command("verify");
@@ -31,8 +54,12 @@ export function audit(command: Command): void {
     .description("check that no entry was changed, removed or moved")
     .option("--head <hash>", "a head that an earlier run printed, which the record must still hold")
     .action(async () => {
-      const { config, json, head } = optionsOf<{ head?: string }>(verify);
-      const result = await withStore(config, (store) => verifyRecord(store, head));
+      const { json, head } = optionsOf<{ head?: string }>(verify);
+      const result = await hereOrThere(
+        verify,
+        (store) => verifyRecord(store, head),
+        (api) => api.call("verifyAudit", { query: { head } }),
+      );
       if (!result.ok) process.exitCode = EXIT.failure;
       if (json) return printJson(result);
       for (const { chain, problem } of result.problems) output.line(inertLine(`${chain}: ${problem}`));
@@ -42,4 +69,25 @@ export function audit(command: Command): void {
       );
       if (result.head !== "") output.line(`Head: ${result.head}`);
     });
+}
+
+async function newest(store: Store, limit: number, search: string | undefined): Promise<AuditEntry[]> {
+  const entries: AuditEntry[] = [];
+  for (let cursor: number | null | undefined; cursor !== null && entries.length < limit;) {
+    const page = await auditPage(store, { limit: limit - entries.length, search, cursor });
+    for (const entry of page.items) entries.push(entry);
+    cursor = page.next;
+  }
+  return entries;
+}
+
+async function print(chunks: AsyncIterable<string>): Promise<void> {
+  for await (const chunk of chunks) {
+    try {
+      if (!process.stdout.write(chunk)) await once(process.stdout, "drain");
+    } catch (error) {
+      if (codeOf(error) === "EPIPE") return;
+      throw new BulkheadError("export_failed", `The export is incomplete: ${messageOf(error)}.`);
+    }
+  }
 }

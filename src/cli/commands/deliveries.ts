@@ -1,18 +1,22 @@
 import type { Command } from "commander";
 import { inertLine } from "../../lib/text.ts";
-import { withStore } from "../data.ts";
+import { hereOrThere, remotable } from "../data.ts";
 import { limitOption, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 import { localTime, statusWord } from "../views.ts";
 
 export function deliveries(command: Command): void {
-  command
+  remotable(command)
     .description("list deliveries, and why any was refused or ignored")
     .addOption(limitOption())
     .option("--trigger <name>", "only this trigger's")
     .action(async () => {
-      const { config, json, limit, trigger } = optionsOf<{ limit: number; trigger?: string }>(command);
-      const list = await withStore(config, (store) => store.deliveries({ limit, trigger }));
+      const { json, limit, trigger } = optionsOf<{ limit: number; trigger?: string }>(command);
+      const list = await hereOrThere(
+        command,
+        (store) => store.deliveries({ limit, trigger }),
+        (api) => api.list("deliveries", { query: { trigger } }, limit),
+      );
       if (json) return printJson(list);
       if (list.length === 0)
         return output.line(

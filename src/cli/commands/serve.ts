@@ -1,11 +1,19 @@
 import { once } from "node:events";
+import { fstatSync } from "node:fs";
 import type { Command } from "commander";
+import type { Config } from "../../config/config.ts";
 import { loadConfig } from "../../config/load.ts";
+import { formatProblem } from "../../config/problems.ts";
 import { createHost, type Host } from "../../host.ts";
+import { Coalesced } from "../../lib/coalesce.ts";
+import { messageOf } from "../../lib/errors.ts";
 import { inertLine } from "../../lib/text.ts";
+import { consoleUrlOf } from "../../people/config.ts";
+import { createLoginLink, holderNamed } from "../../people/credentials.ts";
+import { applyConfig } from "../../reload.ts";
 import { probeSandbox } from "../../sandbox/probe.ts";
 import { askedLine } from "../grant-view.ts";
-import { optionsOf } from "../options.ts";
+import { operatorName, optionsOf } from "../options.ts";
 import { errors, output, printJson } from "../terminal.ts";
 import {
   deliveryLine,
@@ -24,10 +32,16 @@ export function serve(command: Command): void {
   command
     .description("run the host")
     .option("--verbose", "also show what turns are allowed to do (the default on a terminal)")
+    .option("--no-login-link", "print no login link, as when others can read the output")
     .action(async () => {
-      const { config: file, json, verbose = output.isTerminal } = optionsOf<{ verbose?: boolean }>(command);
+      const {
+        config: file,
+        json,
+        loginLink,
+        verbose = output.isTerminal,
+      } = optionsOf<{ verbose?: boolean; loginLink: boolean }>(command);
       const loaded = await loadConfig(file);
-      printWarnings(errors, loaded.config.warnings);
+      warn(loaded.config, json);
       const host = await createHost(loaded);
       const [stop, hurry] = [new AbortController(), new AbortController()];
       const stopped = once(stop.signal, "abort");
@@ -36,26 +50,73 @@ export function serve(command: Command): void {
       const onSignal = (): void =>
         (performance.now() - (firstAt = Math.min(firstAt, performance.now())) > 500 ? hurry : stop).abort();
       for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, onSignal);
+      const reloading = new Coalesced(
+        () => reload(host, file, json),
+        (error) => {
+          const lines = [
+            "The config was not reloaded, and the old one stays in force.",
+            ...messageOf(error).split("\n"),
+          ].map((line) => host.vault.redactor.text(line));
+          for (const message of json ? [lines.join(" ")] : lines) host.events.emit("problem", message);
+        },
+      );
+      process.on("SIGHUP", () => void (stop.signal.aborted || reloading.run()));
       try {
         // Better no host than one that accepts events and can run none.
         await probeSandbox(host.launcher);
-        if (json) logJson(host);
+        if (json) logJson(host, verbose);
         else logText(host, verbose);
         const urls = await host.serve();
-        if (json) printJson({ event: "listening", ...urls }, 0);
-        else announce(host, urls.hooks);
+        if (json) log("info", "listening", urls);
+        else announce(host, urls.hooks, await invitation(host, urls.console, loginLink));
         await stopped;
-        if (host.runningTurns() > 0)
+        if (json) log("info", "stopping", { running: host.runningTurns() });
+        else if (host.runningTurns() > 0)
           errors.line(
             `Waiting up to 30s for ${host.runningTurns()} running turns. Signal again to interrupt them.`,
           );
       } finally {
+        await reloading.idle();
         await host.close(DRAIN_MS, hurry.signal);
       }
     });
 }
 
-function announce({ config }: Host, url: string): void {
+function warn({ warnings }: Config, json: boolean | undefined): void {
+  if (!json) printWarnings(errors, warnings);
+  else for (const warning of warnings) log("warn", "warning", { message: formatProblem(warning) });
+}
+
+async function reload(host: Host, file: string, json: boolean | undefined): Promise<void> {
+  const loaded = await loadConfig(file);
+  const needsRestart = await applyConfig(host, loaded);
+  warn(loaded.config, json);
+  if (json)
+    return log(needsRestart.length > 0 ? "warn" : "info", "reloaded", { needs_restart: needsRestart });
+  output.line(`Reloaded ${inertLine(file)}. Turns that are running keep their policy.`);
+  for (const key of needsRestart)
+    output.line(
+      `${output.paint("yellow", "warning")} \`${key}\` changed, and keeps its old value until a restart.`,
+    );
+}
+
+/** Whoever reads a login link first is an admin, so none goes where logs are known to be kept. */
+async function invitation({ config, store }: Host, bound: string, wanted: boolean): Promise<string> {
+  const url = consoleUrlOf(config, bound);
+  if (config.people) return url;
+  const stdout = fstatSync(1);
+  const isLogged = stdout.isFile() || process.env.JOURNAL_STREAM === `${stdout.dev}:${stdout.ino}`;
+  if (!wanted || isLogged) return `${url} (for a login link, run \`bulkhead console\`)`;
+  const link = await createLoginLink(
+    store,
+    url,
+    holderNamed(config, undefined, operatorName()),
+    operatorName(),
+  );
+  return `${link}\n${output.paint("dim", "  The link works once, for 15 minutes. `bulkhead console` prints another.")}`;
+}
+
+function announce({ config }: Host, url: string, consoleText: string): void {
   output.line(`${output.paint("bold", "Bulkhead is listening")} on ${url}`);
   for (const { name, webhook, omni } of config.triggers.values()) {
     if (omni) output.line(`  ${name}: Omni's chats, on ${omni.nats.servers.join(", ")}`);
@@ -64,9 +125,11 @@ function announce({ config }: Host, url: string): void {
         `  ${name}: POST ${url}/hooks/${name} ${output.paint("dim", `(${webhook.settings.scheme})`)}`,
       );
   }
+  output.line(`${output.paint("bold", "Console:")} ${consoleText}`);
 }
 
-function logText({ events, config }: Host, verbose: boolean): void {
+function logText(host: Host, verbose: boolean): void {
+  const { events } = host;
   const now = (): string => `${localTime(Date.now()).slice(output.isTerminal ? 11 : 0)} `;
   const say = (text: string): void => output.line(output.paint("dim", now()) + text);
   events.on("delivery", (delivery) => say(deliveryLine(output, delivery)));
@@ -78,27 +141,39 @@ function logText({ events, config }: Host, verbose: boolean): void {
   );
   events.on("entry", (turn, entry) => {
     if (isRoutine(entry) || (!verbose && entry.kind !== "refusal")) return;
-    const whose = config.concurrency > 1 ? output.paint("dim", ` [${turn.id.slice(-4)}]`) : "";
+    const whose = host.config.concurrency > 1 ? output.paint("dim", ` [${turn.id.slice(-4)}]`) : "";
     const [first, ...rest] = entryLines(output, entry, now());
     for (const line of [first + whose, ...rest]) output.line(line);
   });
 }
 
-function logJson({ events }: Host): void {
-  const log = (event: string, fields: object): void =>
-    printJson({ time: new Date().toISOString(), event, ...fields }, 0);
+function log(level: "info" | "warn" | "error", event: string, fields: object): void {
+  printJson({ time: new Date().toISOString(), level, event, ...fields }, 0);
+}
+
+function logJson({ events }: Host, verbose: boolean): void {
   events.on("delivery", ({ trigger, status, code, reason, turn, count }) =>
-    log("delivery", { trigger, status, code, reason, turn, count }),
+    log(status === "refused" ? "warn" : "info", "delivery", { trigger, status, code, reason, turn, count }),
   );
   events.on("started", ({ id, trigger, agent, scope }) =>
-    log("started", { turn: id, trigger, agent, scope }),
+    log("info", "started", { turn: id, trigger, agent, scope }),
   );
   events.on("ended", ({ id, trigger, status, reason, refusals, usage }) =>
-    log("ended", { turn: id, trigger, status, reason, refusals, usage }),
+    log(status === "succeeded" ? "info" : "warn", "ended", {
+      turn: id,
+      trigger,
+      status,
+      reason,
+      refusals,
+      usage,
+    }),
   );
-  events.on("asked", ({ id, turn, agent, summary }) => log("asked", { id, turn, agent, summary }));
-  events.on("problem", (message) => log("problem", { message }));
-  events.on("entry", (turn, { kind, summary, data }) => {
-    if (kind === "refusal" && !data?.routine) log("refusal", { turn: turn.id, summary, code: data?.code });
+  events.on("asked", ({ id, turn, agent, summary }) => log("info", "asked", { id, turn, agent, summary }));
+  events.on("problem", (message) => log("error", "problem", { message }));
+  events.on("entry", ({ id: turn }, entry) => {
+    const { kind, summary, data } = entry;
+    if (isRoutine(entry)) return;
+    if (kind === "refusal") log("warn", "refusal", { turn, summary, code: data?.code });
+    else if (verbose) log("info", "entry", { turn, kind, summary });
   });
 }

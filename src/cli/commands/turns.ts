@@ -1,11 +1,11 @@
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { clip, inert, inertLine } from "../../lib/text.ts";
 import { describeScope } from "../../policy/scope.ts";
 import type { Entry } from "../../store/chain.ts";
 import type { TurnFilter } from "../../store/ops/turns.ts";
 import type { Store } from "../../store/store.ts";
 import { END_STATUSES, OPEN_STATUSES, type Turn } from "../../turns/turn.ts";
-import { withStore } from "../data.ts";
+import { hereOrThere, remotable } from "../data.ts";
 import { limitOption, operatorName, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 import {
@@ -19,10 +19,15 @@ import {
 } from "../views.ts";
 
 export function turns(command: Command): void {
-  command
+  remotable(command)
     .description("list turns, or show one with its record")
     .argument("[id]")
     .addOption(limitOption())
+    .option("--agent <name>", "only this agent's")
+    .option("--scope <name=value>", "only those with this scope value, such as pr=17", (pair) => {
+      if (/^\w+=./.test(pair)) return pair;
+      throw new InvalidArgumentError("Write it like pr=17.");
+    })
     .option("--trigger <name>", "only this trigger's")
     .addOption(
       new Option("--status <status>", "only those with this status").choices([
@@ -32,21 +37,38 @@ export function turns(command: Command): void {
     )
     .option("--all", "with an id: also show shells, model calls and all that the agent says")
     .action(async (id: string | undefined) => {
-      const { config, json, all, ...filter } = optionsOf<TurnFilter & { all?: boolean }>(command);
-      await withStore(config, async (store) => {
-        if (id === undefined) return (json ? printJson : printList)(await store.turns(filter));
-        const [turn, record] = [await store.turn(id), await wholeRecord(store, id)];
-        if (json) printJson({ ...turn, record });
-        else printTurn(turn, all ? record : record.filter((entry) => !isRoutine(entry)));
-      });
+      const { json, all, limit, agent, trigger, status, scope } = optionsOf<TurnFilter & { all?: boolean }>(
+        command,
+      );
+      if (id === undefined) {
+        const query = { agent, trigger, status, scope };
+        const list = await hereOrThere(
+          command,
+          (store) => store.turns({ ...query, limit }),
+          (api) => api.list("turns", { query }, limit),
+        );
+        return (json ? printJson : printList)(list);
+      }
+      const [turn, record] = await hereOrThere<[Turn, Entry[]]>(
+        command,
+        async (store) => [await store.turn(id), await wholeRecord(store, id)],
+        async (api) => [
+          await api.call("turn", { params: { id } }),
+          await api.list("record", { params: { id } }),
+        ],
+      );
+      if (json) printJson({ ...turn, record });
+      else printTurn(turn, all ? record : record.filter((entry) => !isRoutine(entry)));
     });
 
   const act = (name: "cancel" | "retry", description: string, say: (turn: Turn) => string): void => {
     const inner = command.command(name).description(description).argument("<id>");
     inner.action(async (id: string) => {
-      const { config, json } = optionsOf(inner);
-      const turn = await withStore(config, (store, wake) =>
-        store[name]({ id, by: operatorName() }).finally(wake),
+      const { json } = optionsOf(inner);
+      const turn = await hereOrThere(
+        inner,
+        (store, wake) => store[name]({ id, by: operatorName() }).finally(wake),
+        (api) => api.call(name, { params: { id } }),
       );
       if (json) printJson(turn);
       else output.line(say(turn));

@@ -1,0 +1,170 @@
+import { expect, test } from "vitest";
+import { appFile } from "../../src/api/files.ts";
+import { isOwnHost, localPath } from "../../src/api/guards.ts";
+import { SERVED } from "../../src/api/openapi.ts";
+import { applyConfig } from "../../src/reload.ts";
+import { project } from "../support/project.ts";
+import { ask, JOB, served, TEAM } from "./client.ts";
+
+const CALLERS = [undefined, "kim", "bo", "ana", "root"];
+// As nobody, a viewer, another agent's owner, the agent's owner and an admin.
+const READ = [401, 200, 200, 200, 200];
+const DECIDE = [401, 403, 403, 200, 200];
+const ADMIN = [401, 403, 403, 403, 200];
+
+type Fixture = Awaited<ReturnType<typeof served>>;
+const openTurn = ({ queued }: Fixture) => queued();
+const endedTurn = async ({ queued, host }: Fixture) =>
+  (await host.store.cancel({ id: await queued(), by: "test" })).id;
+
+/** Every route needs a line: its statuses, and what makes a fresh value for its parameter. */
+const EXPECTED: Record<string, [number[], ((fixture: Fixture) => Promise<string> | string)?]> = {
+  "GET /openapi.json": [READ],
+  "GET /me": [READ],
+  "POST /logout": [READ],
+  "GET /tokens": [ADMIN],
+  "POST /tokens/{id}/revoke": [ADMIN, async ({ token }) => (await token("kim")).id],
+  "GET /turns": [READ],
+  "GET /turns/{id}": [READ, endedTurn],
+  "GET /turns/{id}/record": [READ, endedTurn],
+  "POST /turns/{id}/cancel": [DECIDE, openTurn],
+  "POST /turns/{id}/retry": [DECIDE, endedTurn],
+  "GET /triggers": [READ],
+  "GET /triggers/{name}": [READ, () => "job"],
+  "GET /triggers/{name}/daily": [READ, () => "job"],
+  "GET /deliveries": [READ],
+  "GET /agents": [READ],
+  "GET /audit": [READ],
+  "GET /audit/verify": [READ],
+  "GET /audit/export": [READ],
+  "GET /events": [READ],
+};
+
+test("every route of the OpenAPI document gives each kind of caller the right answer", async () => {
+  const fixture = await served(TEAM);
+  const { paths } = (await (await fixture.token("kim")).get("/openapi.json")).json;
+  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, { operationId }]) => ({
+      path,
+      method: method.toUpperCase(),
+      operationId,
+    })),
+  );
+  const keyOf = ({ method, path }) => `${method} ${path.replace("/api/v1", "")}`;
+  expect(routes.map(keyOf).sort()).toEqual(Object.keys(EXPECTED).sort());
+
+  const tokens = await Promise.all(CALLERS.map((name) => name && fixture.token(name)));
+  for (const route of routes) {
+    const [wanted, parameter] = EXPECTED[keyOf(route)];
+    const statuses = [];
+    for (const token of tokens) {
+      const path = route.path.replace(/\{\w+\}/, (await parameter?.(fixture)) ?? "");
+      const { status, json } = await ask(fixture.url, path, {
+        method: route.method,
+        headers: token?.headers,
+      });
+      statuses.push(status);
+      const { answer, streams } = SERVED[route.operationId];
+      if (status === 200 && !streams) expect(answer.parse(json)).toEqual(json);
+    }
+    expect(statuses, keyOf(route)).toEqual(wanted);
+  }
+  const acts = (await tokens[1].get("/audit?limit=200")).json.items.filter(({ kind }) =>
+    ["cancel", "retry", "token_revoked"].includes(kind),
+  );
+  expect(new Set(acts.map(({ data }) => data.by))).toEqual(new Set(["test", "ana", "root"]));
+});
+
+test("a stranger gets /healthz and the login, and nothing else", async () => {
+  const { url } = await served();
+  for (const path of ["/healthz", "/login", "/login/style.css", "/login/script.js"])
+    expect((await ask(url, path)).status, path).toBe(200);
+  for (const path of ["/", "/index.html", "/app.js", "/metrics", "/api/v1/nothing", "/loginx", "//login"])
+    expect((await ask(url, path)).status, path).toBe(401);
+  expect((await ask(url, "/login/../metrics")).status).toBe(404);
+  const page = await ask(url, "/turns/t_1?all=1", { headers: { accept: "text/html" } });
+  expect(page.headers.location).toBe("/login?next=%2Fturns%2Ft_1%3Fall%3D1");
+  expect((await ask(url, "/login")).headers["content-security-policy"]).toMatch(
+    /^default-src 'none'; script-src 'self';/,
+  );
+});
+
+test("a turn cannot reach the console, even with a rule that names its port", async () => {
+  const { bulkhead, host, url } = await served();
+  bulkhead.configure({
+    triggers: { job: { ...JOB, allow: { commands: ["curl **"], network: [`GET ${url}/**`] } } },
+  });
+  await applyConfig(host, await bulkhead.load());
+  const { stdout, refusals } = await bulkhead.sh("job", `curl -s ${url}/healthz`);
+  expect(stdout).not.toContain('"ok"');
+  expect(refusals).toMatchObject([{ code: "address_not_allowed" }]);
+});
+
+test("a cookie acts only for the console's own pages", async () => {
+  const { url, host, cookie, queued } = await served();
+  const [session, id] = [await cookie(), await queued()];
+  const cancel = async (headers) =>
+    (
+      await ask(url, `/api/v1/turns/${id}/cancel`, {
+        method: "POST",
+        headers: { cookie: session, ...headers },
+      })
+    ).status;
+  for (const headers of [
+    {},
+    { origin: "null" },
+    { origin: "http://127.0.0.1:1" },
+    { origin: "https://evil.example" },
+    { origin: url, "sec-fetch-site": "same-site" },
+  ])
+    expect(await cancel(headers)).toBe(403);
+  expect((await host.store.turn(id)).status).toBe("queued");
+  expect(await cancel({ origin: url, "sec-fetch-site": "same-origin" })).toBe(200);
+  expect(
+    (await ask(url, "/api/v1/audit", { headers: { cookie: session, "sec-fetch-site": "cross-site" } }))
+      .status,
+  ).toBe(403);
+});
+
+test("only known names are answered, and behind TLS the cookie is secure", async () => {
+  const { url, link } = await served({ console_url: "https://bulkhead.example" });
+  const body = { link: await link() };
+  const login = (host, origin) => ask(url, "/login", { method: "POST", headers: { host, origin }, body });
+  expect((await login("evil.example", "http://evil.example")).status).toBe(421);
+  expect((await login("bulkhead.example", "http://bulkhead.example")).status).toBe(403);
+  expect((await login("bulkhead.example", "https://bulkhead.example")).headers["set-cookie"][0]).toMatch(
+    /^__Host-bulkhead_session=bhs_\w+; Path=\/; Max-Age=43200; HttpOnly; SameSite=Lax; Secure$/,
+  );
+});
+
+test.each([
+  ["localhost:9000", true],
+  ["[::1]:7421", true],
+  ["127.0.0.1.evil.example", false],
+  ["localhost.evil.example:7421", false],
+  ["evil.example@localhost", false],
+  [undefined, false],
+])("the Host %s is the console's own: %s", (header, wanted) => {
+  expect(isOwnHost({ console: { host: "127.0.0.1", port: 7421 } }, header)).toBe(wanted);
+});
+
+test("a login never leads on to another site", () => {
+  for (const path of ["//evil.example", "/\\evil.example", "/\t/evil.example", "https://evil.example", ""])
+    expect(localPath(path)).toBe("/");
+  expect(localPath("/turns?scope=pr%3D1")).toBe("/turns?scope=pr%3D1");
+});
+
+test("each view gets index.html, and no path leaves the app's folder", async () => {
+  const { dir } = project(
+    {},
+    { files: { "app/index.html": "page", "app/app.js": "code", "outside.js": "no" } },
+  );
+  const read = async (path) => String((await appFile(`${dir}/app`, path)).bytes);
+  expect([await read("/"), await read("/turns/t_1"), await read("/app.js")]).toEqual([
+    "page",
+    "page",
+    "code",
+  ]);
+  for (const path of ["/../outside.js", "/%2e%2e/outside.js", "/gone.js"])
+    await expect(read(path)).rejects.toMatchObject({ status: 404 });
+});
