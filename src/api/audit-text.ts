@@ -86,7 +86,7 @@ export const EXPORTS = {
     type: "text/csv",
     // The byte-order mark tells a spreadsheet that this is UTF-8.
     header: `\ufeff${COLUMNS.join(",")}\r\n`,
-    line(entry: AuditEntry): string {
+    line: (entry: AuditEntry): string => {
       const row = timed(entry);
       return `${COLUMNS.map((column) => csvCell(String(row[column] ?? ""))).join(",")}\r\n`;
     },
