@@ -1,7 +1,6 @@
 // The one place that wires the parts together. Every process that runs turns is a host.
 import { EventEmitter } from "node:events";
 import type { Listening } from "./api/http.ts";
-import { serveConsole } from "./api/server.ts";
 import { Authority } from "./brokers/http/authority.ts";
 import { Dialer, type DialerSettings } from "./brokers/http/dialer.ts";
 import type { Config, Trigger } from "./config/config.ts";
@@ -21,6 +20,8 @@ export interface Host extends HostServices {
   serve(): Promise<{ hooks: string; console: string }>;
   /** Runs one turn in the foreground. */
   run(trigger: Trigger, turn: NewTurn, foreground?: Foreground): Promise<Turn>;
+  /** Listens for chats by the config now in force. */
+  reopenChats(): Promise<void>;
   runningTurns(): number;
   /** Turns that still run after `graceMs`, or when `hurry` fires, are interrupted. */
   close(graceMs?: number, hurry?: AbortSignal): Promise<void>;
@@ -64,22 +65,31 @@ export async function createHost(
     ports.push(port);
     return port.url;
   };
-  return {
-    ...services,
+  // One object, so that every part sees the `config` and `vault` that a reload puts there.
+  return Object.assign<HostServices, Omit<Host, keyof HostServices>>(services, {
     async serve() {
-      const urls = { hooks: await open(serveWebhooks), console: await open(serveConsole) };
+      const { serveConsole } = await import("./api/server.ts");
+      const hooks = await open(serveWebhooks);
+      const urls = { hooks, console: await open((host) => serveConsole(host, hooks)) };
       await scheduler.takeQueue();
-      chats = await serveChats(services);
+      chats = await serveChats({ ...services });
       return urls;
     },
     run: (trigger, turn, foreground = {}) => scheduler.runNow(trigger, turn, foreground),
+    async reopenChats() {
+      const old = chats;
+      if (!old) return;
+      // The new listeners come first, so that no message finds nobody listening.
+      chats = await serveChats({ ...services });
+      await old.close();
+    },
     runningTurns: () => scheduler.running,
     async close(graceMs = 0, hurry) {
       await Promise.all([...ports.map((port) => port.close()), scheduler.close(graceMs, hurry)]);
       await chats?.close();
       await store.close();
     },
-  };
+  });
 }
 
 export function createLauncher(config: Config): Launcher {

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "./config/config.ts";
 import type { Loaded } from "./config/load.ts";
-import type { HostServices } from "./turns/context.ts";
+import type { Host } from "./host.ts";
+import { Credentials } from "./secrets/github-app.ts";
 
 /** What is opened or built once, when the host starts. */
 const FIXED_KEYS = ["listen", "console", "data", "upstream", "sandbox"] as const satisfies (keyof Config)[];
@@ -10,7 +11,7 @@ const FIXED_KEYS = ["listen", "console", "data", "upstream", "sandbox"] as const
  * Puts a config that has loaded in force for new turns and requests. Resolves to the keys that
  * changed but keep their old value until a restart.
  */
-export async function applyConfig(host: HostServices, next: Loaded): Promise<string[]> {
+export async function applyConfig(host: Host, next: Loaded): Promise<string[]> {
   const needsRestart: string[] = FIXED_KEYS.filter(
     (key) => !isDeepStrictEqual(host.config[key], next.config[key]),
   );
@@ -27,7 +28,9 @@ export async function applyConfig(host: HostServices, next: Loaded): Promise<str
   host.launcher.hide([next.config.data, ...next.config.secretFiles]);
   next.vault.shareRedactor(host.vault);
   host.vault = next.vault;
+  host.credentials = new Credentials(next.vault, host.dialer);
   host.config = { ...next.config, ...Object.fromEntries(FIXED_KEYS.map((key) => [key, host.config[key]])) };
   host.wake();
+  await host.reopenChats();
   return needsRestart;
 }

@@ -1,6 +1,7 @@
 import type { GrantSettings } from "../gate/grant.ts";
 import type { ProtectedPath } from "../gate/protected.ts";
 import type { GateMode } from "../gate/verdict.ts";
+import type { PeopleConfig } from "../people/config.ts";
 import type { Program } from "../policy/commands/rule.ts";
 import type { Rules } from "../policy/policy.ts";
 import type { ScopeField } from "../policy/scope.ts";
@@ -20,7 +21,7 @@ import type { Address, Price } from "./schema/file.ts";
 import type { Limits } from "./schema/trigger.ts";
 
 /** A checked config. Its paths are absolute, and it holds no secret's value. */
-export interface Config {
+export interface Config extends PeopleConfig {
   file: string;
   listen: Address;
   console: Address;

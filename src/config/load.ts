@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { namedPaths } from "../gate/protected.ts";
 import { UsageError } from "../lib/errors.ts";
 import { suggest } from "../lib/text.ts";
+import { compilePeople } from "../people/config.ts";
 import { MIN_SECRET_LENGTH } from "../secrets/forms.ts";
 import { readSecret } from "../secrets/sources.ts";
 import { Vault } from "../secrets/vault.ts";
@@ -46,6 +47,7 @@ export async function loadConfig(
     problems.error(["console"], "The console must not share the port that outsiders reach. Choose another.");
   }
   const upstream = compileUpstream(context);
+  const { people, oidc, consoleUrl, listenUrl } = compilePeople(context);
   const mcpServers = compileMcpServers(context);
 
   const wanted = context.secrets.filter(({ path: [section, name, key] }) => {
@@ -54,6 +56,7 @@ export async function loadConfig(
       return section === "mcp_servers" ? name === secrets.server : section === "upstream";
     if (section === "mcp_servers")
       return triggers.get(secrets.trigger)?.rules.mcp.some(({ server }) => server === name);
+    if (section === "oidc") return false;
     if (section === "agents") return name === input.triggers[secrets.trigger]?.agent;
     return section !== "triggers" || (name === secrets.trigger && key !== "webhook");
   });
@@ -65,6 +68,7 @@ export async function loadConfig(
     file: resolve(file),
     data: context.resolve(input.data),
     upstream,
+    ...{ people, oidc, consoleUrl, listenUrl },
     prices: new Map(Object.entries(input.prices)),
     mcpServers,
     agents,

@@ -25,7 +25,7 @@ export class Launcher {
   readonly #warden = installPath("dist", "warden");
   readonly #system = systemRoot();
 
-  constructor(private readonly settings: LauncherSettings) {
+  constructor(private settings: LauncherSettings) {
     const found = findBubblewrap();
     if (!existsSync(this.#warden)) {
       throw new BulkheadError("warden_missing", `${this.#warden} is missing. Run \`npm run build\`.`);
@@ -34,6 +34,11 @@ export class Launcher {
     this.uid = process.getuid?.() === 0 ? settings.uid : undefined;
     this.cgroups = settings.cgroups ? findCgroupHome() : undefined;
     this.sweep();
+  }
+
+  /** Hides further paths from the turns that start from now on. */
+  hide(paths: readonly string[]): void {
+    this.settings = { ...this.settings, hidden: [...new Set([...this.settings.hidden, ...paths])] };
   }
 
   sweep(): void {

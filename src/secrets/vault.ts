@@ -7,7 +7,13 @@ export type SecretId = string;
 /** The one place that holds secrets' values. */
 export class Vault {
   readonly #values = new Map<SecretId, string>();
-  readonly redactor = new Redactor();
+  redactor = new Redactor();
+
+  /** After a reload, old and new turns share one redactor, which knows the old and the new secrets. */
+  shareRedactor({ redactor }: Vault): void {
+    for (const value of this.#values.values()) redactor.add(value);
+    this.redactor = redactor;
+  }
 
   set(id: SecretId, value: string): void {
     this.#values.set(id, value);

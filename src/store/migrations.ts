@@ -1,10 +1,13 @@
 import { CHAT_TABLES } from "./ops/chats.ts";
-import { DELIVERY_TABLES } from "./ops/deliveries.ts";
 import { OUTBOX_TABLES } from "./ops/outbox.ts";
 import { GATE_TABLES } from "./ops/gate.ts";
 import { GRANT_TABLES } from "./ops/grant-rows.ts";
+import { CREDENTIAL_TABLES } from "./ops/credentials.ts";
+import { DELIVERY_TABLES } from "./ops/deliveries.ts";
+import { FEED_TABLES } from "./ops/feed.ts";
 import { RECORD_TABLES } from "./ops/record.ts";
 import { SPEND_TABLES } from "./ops/spend.ts";
+import { TIMELINE_TABLES } from "./ops/timeline.ts";
 import { TRANSCRIPT_TABLES } from "./ops/transcripts.ts";
 import { TURN_TABLES } from "./ops/turn-rows.ts";
 
@@ -23,6 +26,9 @@ export const MIGRATIONS: readonly string[] = [
     CHAT_TABLES,
     GRANT_TABLES,
     GATE_TABLES,
+    CREDENTIAL_TABLES,
+    TIMELINE_TABLES,
+    FEED_TABLES,
   ].join("\n"),
 ];
 

@@ -1,13 +1,16 @@
 import { chatOperations } from "./ops/chats.ts";
-import { deliveryOperations } from "./ops/deliveries.ts";
 import { outboxOperations } from "./ops/outbox.ts";
 import { gateOperations } from "./ops/gate.ts";
 import { grantOperations } from "./ops/grants.ts";
 import { inboxOperations } from "./ops/inbox.ts";
+import { credentialOperations } from "./ops/credentials.ts";
+import { deliveryOperations } from "./ops/deliveries.ts";
+import { feedOperations } from "./ops/feed.ts";
 import { queueOperations } from "./ops/queue.ts";
 import { recordOperations } from "./ops/record.ts";
 import { scopeOperations } from "./ops/scope.ts";
 import { spendOperations } from "./ops/spend.ts";
+import { timelineOperations } from "./ops/timeline.ts";
 import { transcriptOperations } from "./ops/transcripts.ts";
 import { turnOperations } from "./ops/turns.ts";
 
@@ -25,4 +28,7 @@ export const OPERATIONS = {
   ...grantOperations,
   ...gateOperations,
   ...inboxOperations,
+  ...credentialOperations,
+  ...timelineOperations,
+  ...feedOperations,
 };

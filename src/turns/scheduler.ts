@@ -106,7 +106,7 @@ export class Scheduler {
     const askedAt = performance.now();
     for (const claimed of await store.claim({ ...this.#leases.claimant, limit })) {
       const held = this.#leases.hold(claimed.turn.id, askedAt);
-      this.#run(config.triggers.get(claimed.turn.trigger), claimed, held).catch((error: unknown) =>
+      this.#run(this.host.config.triggers.get(claimed.turn.trigger), claimed, held).catch((error: unknown) =>
         this.#report(error),
       );
     }
@@ -118,7 +118,8 @@ export class Scheduler {
     held: HeldLease,
     attachment?: Attachment,
   ): Promise<Turn> {
-    const running = runTurn(this.host, trigger, claimed, held, attachment).finally(() => {
+    // A copy, so that the turn keeps its config and secrets through a reload.
+    const running = runTurn({ ...this.host }, trigger, claimed, held, attachment).finally(() => {
       // A turn in the foreground stays held while it waits for a grant.
       if (!attachment) this.#leases.release(claimed.turn.id);
       this.#running.delete(running);

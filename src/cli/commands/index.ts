@@ -17,4 +17,6 @@ export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) 
   gate: async () => (await import("./gate.ts")).gate,
   audit: async () => (await import("./audit.ts")).audit,
   omni: async () => (await import("./omni.ts")).omni,
+  console: async () => (await import("./console.ts")).consoleLink,
+  tokens: async () => (await import("./tokens.ts")).tokens,
 };

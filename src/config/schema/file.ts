@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { peopleKeys } from "../../people/schema.ts";
 import { agentSchema } from "./agent.ts";
 import { address, block, count, duration, filledText, money, name, secretSource } from "./fields.ts";
 import { mcpServersSchema } from "./mcp-server.ts";
@@ -44,6 +45,7 @@ export const fileSchema = block({
   }).prefault({}),
   prices: z.record(z.string(), price).default({}).describe("By model, in US dollars for a million tokens."),
   mcp_servers: mcpServersSchema,
+  ...peopleKeys,
   agents: z.record(name, agentSchema).default({}),
   triggers: z.record(name, triggerSchema).default({}),
 });

@@ -6,6 +6,7 @@ import { Coalesced } from "../../lib/coalesce.ts";
 import { messageOf } from "../../lib/errors.ts";
 import { Pump } from "../../outbox/pump.ts";
 import type { HostServices } from "../../turns/context.ts";
+import type { Turn } from "../../turns/turn.ts";
 import { closeCourier, replyCourier } from "./couriers.ts";
 import { ChatIntake } from "./intake.ts";
 import { connectNats, Publisher } from "./nats.ts";
@@ -31,6 +32,9 @@ export class ChatListener {
     () => this.#beat(),
     (error) => this.#report(messageOf(error)),
   );
+  readonly #onEnded = (turn: Turn): void => {
+    if (turn.trigger === this.trigger.name) this.#wakePumps();
+  };
   readonly #heart: NodeJS.Timeout;
   #running: Promise<void> | undefined;
   #connection: NatsConnection | undefined;
@@ -46,7 +50,7 @@ export class ChatListener {
     this.#intake = new ChatIntake(host, trigger);
     this.#pumps = couriers.map((courier) => new Pump(host, courier));
     this.#heart = setInterval(() => void this.#beating.run(), trigger.omni.heartbeatMs);
-    host.events.on("ended", (turn) => turn.trigger === trigger.name && this.#wakePumps());
+    host.events.on("ended", this.#onEnded);
     this.tried = new Promise((resolve) => {
       this.#running = this.#run(resolve);
     });
@@ -55,6 +59,7 @@ export class ChatListener {
   /** Call it after the last turn has ended. Until then, messages are stored for the next host. */
   async close(): Promise<void> {
     clearInterval(this.#heart);
+    this.host.events.off("ended", this.#onEnded);
     await Promise.all(this.#pumps.map((pump) => pump.close()));
     this.#stop.abort();
     await this.#connection?.close();

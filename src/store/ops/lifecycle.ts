@@ -5,6 +5,7 @@ import type { Origin, Outcome, TurnInput } from "../../turns/turn.ts";
 import type { Db } from "../db.ts";
 import { endChatTurn } from "./chat-ending.ts";
 import { checkpoint, note } from "./record.ts";
+import { countEnded, indexScope } from "./timeline.ts";
 import type { TurnRow } from "./turn-rows.ts";
 
 export interface NewTurn extends TurnInput {
@@ -36,6 +37,7 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
       db.now,
     ],
   );
+  await indexScope(db, id, scope);
   await db.run("INSERT INTO turn_inputs (turn, payload, prompt) VALUES (?, ?, ?)", id, payload, prompt);
   await db.run(
     "INSERT INTO open_turns VALUES (?, 1) ON CONFLICT (trigger) DO UPDATE SET total = open_turns.total + 1",
@@ -68,6 +70,7 @@ export async function endTurn(
     ],
   );
   await db.run("UPDATE open_turns SET total = total - 1 WHERE trigger = ?", row.trigger);
+  await countEnded(db, row, { status, usage, refusals });
   const data = { reason: reason ?? null, reply: reply ?? null, usage: usage ?? null };
   await checkpoint(db, row.id, await note(db, row.id, { kind: status, summary: reason ?? status, data }));
   await endChatTurn(db, row, { status, reply });

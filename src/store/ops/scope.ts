@@ -1,6 +1,7 @@
 import type { Scope } from "../../policy/scope.ts";
 import type { Lease } from "../../turns/turn.ts";
 import { writing } from "../db.ts";
+import { indexScope } from "./timeline.ts";
 import { leasedRow } from "./turn-rows.ts";
 
 export const scopeOperations = {
@@ -8,5 +9,6 @@ export const scopeOperations = {
   completeScope: writing(async (db, { lease, scope }: { lease: Lease; scope: Scope }) => {
     await leasedRow(db, lease);
     await db.run("UPDATE turns SET scope = ? WHERE id = ?", JSON.stringify(scope), lease.turn);
+    await indexScope(db, lease.turn, scope);
   }),
 };

@@ -44,7 +44,11 @@ export interface Totals {
 
 export async function indexScope(db: Db, id: string, scope: Scope): Promise<void> {
   for (const [name, value] of Object.entries(scope))
-    await db.run("INSERT INTO turn_scopes SELECT ?, seq FROM turns WHERE id = ?", `${name}=${value}`, id);
+    await db.run(
+      "INSERT INTO turn_scopes SELECT ?, seq FROM turns WHERE id = ? ON CONFLICT DO NOTHING",
+      `${name}=${value}`,
+      id,
+    );
 }
 
 export async function countEnded(
