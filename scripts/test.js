@@ -3,7 +3,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { handOver, offline, root, say, setUp, stop, succeeds, which } from "./setup.js";
 
-/** Real servers that some tests run. Those tests are named `*.NAME.test.ts`. Each is unpacked under .cache/. */
+/** Real programs that some tests run. Those tests are named `*.NAME.test.ts`. One with an installer is unpacked under .cache/. */
 const SERVICES = [
   { name: "gitea", program: "gitea", variable: "TEST_GITEA", installer: "micromamba", path: "bin/gitea" },
   {
@@ -13,6 +13,7 @@ const SERVICES = [
     installer: "apt-get",
     path: "usr/sbin/nats-server",
   },
+  { name: "chromium", program: "chromium", variable: "TEST_CHROMIUM" },
 ];
 
 const INSTALLERS = {
@@ -39,6 +40,7 @@ const INSTALLERS = {
 };
 
 function findService({ program, installer, path }) {
+  if (!installer) return which(program) ?? which(`${program}-browser`);
   const prefix = join(root, ".cache", program);
   const installed = join(prefix, path);
   const found = which(program) ?? (existsSync(installed) ? installed : undefined);
@@ -47,7 +49,9 @@ function findService({ program, installer, path }) {
   return INSTALLERS[installer](program, prefix) ? installed : undefined;
 }
 
-await setUp({ programs: ["git", "curl", "jq", "openssl", "rg"], withDev: true });
+// A browser is too large to ask an ordinary user's sudo for, so only root gets it installed.
+const browser = process.getuid() === 0 && !which("chromium-browser") ? ["chromium"] : [];
+await setUp({ programs: ["git", "curl", "jq", "openssl", "rg", ...browser], withDev: true });
 
 const env = { ...process.env };
 const leftOut = [];
@@ -59,7 +63,7 @@ for (const service of SERVICES) {
 const advice = leftOut
   .map(
     ({ name, program, installer }) =>
-      `The tests named *.${name}.test.ts need ${program}: put it or ${installer} on PATH.`,
+      `The tests named *.${name}.test.ts need ${program}: put it${installer ? ` or ${installer}` : ""} on PATH.`,
   )
   .join("\n");
 if (leftOut.length > 0 && process.env.CI) stop(advice);
