@@ -44,6 +44,11 @@ bool read_string(pid_t tid, uint64_t address, struct buffer *into, size_t max) {
   }
 }
 
+bool read_memory(pid_t tid, uint64_t address, void *into, size_t length) {
+  struct iovec local = {into, length}, remote = {(void *)(uintptr_t)address, length};
+  return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)length;
+}
+
 /* Appends each string of an argv or envp array. Returns 0 or an errno. */
 int read_strings(pid_t tid, uint64_t address, struct buffer *into, size_t max) {
   append(into, "", 0);
@@ -94,16 +99,30 @@ uint64_t proc_field(const struct buffer *text, const char *label) {
   return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
+pid_t process_of(pid_t tid) {
+  struct buffer status = {0};
+  pid_t pid = read_proc(tid, "status", &status, 1 << 16) ? proc_field(&status, "\nTgid:") : 0;
+  release(&status);
+  return pid;
+}
+
+/* A copy of one of the caller's descriptors, or its working folder for AT_FDCWD. */
+int caller_fd(pid_t tid, int fd) {
+  static pid_t known;
+  static int process = -1;
+  if (fd == AT_FDCWD) return open_as_caller(tid, fd, "", O_PATH);
+  int copy = tid == known ? syscall(SYS_pidfd_getfd, process, fd, 0) : -1;
+  if (copy >= 0) return copy;
+  if (process >= 0) close(process);
+  known = tid;
+  process = syscall(SYS_pidfd_open, tid, O_EXCL); /* PIDFD_THREAD, from Linux 6.9 */
+  if (process < 0) process = syscall(SYS_pidfd_open, process_of(tid), 0);
+  return syscall(SYS_pidfd_getfd, process, fd, 0);
+}
+
 /* Writes to the caller's stderr. That may be a full pipe, so a timer cuts the write short. */
 void tell_caller(pid_t tid, struct reader text) {
-  struct buffer status = {0};
-  int process = read_proc(tid, "status", &status, 1 << 16)
-                    ? syscall(SYS_pidfd_open, (pid_t)proc_field(&status, "\nTgid:"), 0)
-                    : -1;
-  release(&status);
-  if (process < 0) return;
-  int stream = syscall(SYS_pidfd_getfd, process, STDERR_FILENO, 0);
-  close(process);
+  int stream = caller_fd(tid, STDERR_FILENO);
   if (stream < 0) return;
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL);
   ssize_t ignored = write(stream, text.at, text.left);

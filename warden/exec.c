@@ -5,9 +5,8 @@
  * approved call continues, the warden attaches to that one thread. The kernel then stops it after
  * the exec and before its first instruction, when it has a single thread and private memory. If
  * the file, arguments or environment differ from what the host approved, it is killed there. */
-#include "warden.h"
+#include "watch.h"
 
-#include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -50,9 +49,7 @@ static struct exec *approved_for(pid_t tid) {
 
 /* An error of 0 lets the call continue. Fails, harmlessly, when the caller has died. */
 static void answer(int notify, uint64_t notification, int error) {
-  struct seccomp_notif_resp response = {
-      .id = notification, .error = -error, .flags = error ? 0 : SECCOMP_USER_NOTIF_FLAG_CONTINUE};
-  while (ioctl(notify, SECCOMP_IOCTL_NOTIF_SEND, &response) && errno == EINTR) continue;
+  answer_call(notify, notification, error ? -error : CONTINUE);
 }
 
 static void put_link_target(struct buffer *frame, const char *format, int number) {
@@ -86,6 +83,7 @@ static bool read_shebang(int file, char line[SHEBANG], char **interpreter, char 
 static void expect_interpreter(struct exec *exec, int file, const char *name, int depth) {
   char line[SHEBANG], *interpreter, *option;
   if (depth == MAX_INTERPRETERS || !read_shebang(file, line, &interpreter, &option)) return;
+  if (judge_program(exec->tid, AT_FDCWD, interpreter)) return;
   int next = open_as_caller(exec->tid, AT_FDCWD, interpreter, O_PATH);
   if (next < 0) return;
   if (fstat(next, &exec->file) == 0 && S_ISREG(exec->file.st_mode)) {
@@ -121,6 +119,7 @@ static int ask_host(struct exec *exec, const struct seccomp_data *call, struct b
     return errno == E2BIG ? ENAMETOOLONG : errno;
   if (!*path->data && !(relative && call->args[4] & AT_EMPTY_PATH)) return ENOENT;
 
+  if (judge_program(exec->tid, directory, path->data)) return EACCES;
   int file = open_as_caller(exec->tid, directory, path->data, O_PATH);
   if (file < 0) return errno;
   int error = fstat(file, &exec->file) || !S_ISREG(exec->file.st_mode) ? EACCES : 0;
@@ -210,6 +209,8 @@ void exec_traced(pid_t pid, int status) {
     bool alive = ptrace(PTRACE_GETEVENTMSG, pid, 0, &caller) == 0;
     kill(pid, SIGKILL);
     if (exec && alive) send_number(CONTROL_FD, MSG_RACED, exec->number);
+  } else if (event == PTRACE_EVENT_EXEC && !may_run_mapped(pid)) {
+    kill(pid, SIGKILL);
   } else if (WIFSTOPPED(status)) {
     ptrace(PTRACE_DETACH, pid, 0, event ? 0 : WSTOPSIG(status));
   }

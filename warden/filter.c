@@ -1,9 +1,9 @@
 /* The seccomp filter of every process in a turn. */
-#include "warden.h"
+#include "watch.h"
 
 #include <linux/audit.h>
 #include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <linux/fs.h>
 #include <sched.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
@@ -83,7 +83,63 @@ static void refuse_argument(struct program *program, int call, int argument, uin
   by_argument(program, call, argument, test, &value, 1, FAIL(EPERM), SECCOMP_RET_ALLOW);
 }
 
-/* Returns the descriptor on which the warden hears of each exec. */
+/* As by_argument, but a call that does not match goes on to the rest of the filter. */
+static void divert(struct program *program, int call, int argument, uint16_t test, int value,
+                   uint32_t action) {
+  emit(program, BPF_JMP | BPF_JEQ | BPF_K, call, 0, 4);
+  load(program, offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t));
+  answer_if(program, test, value, action);
+  load(program, offsetof(struct seccomp_data, nr));
+}
+
+/* A file in a share belongs to the share's owner, who may be root, and the host does not mount it nosuid. */
+static void refuse_set_id(struct program *program) {
+  static const int MODES[][2] = {
+      {SYS_fchmod, 1}, {SYS_fchmodat, 2}, {FCHMODAT2, 2}, {SYS_openat, 3}, {SYS_mknodat, 2},
+#ifdef SYS_open
+      {SYS_chmod, 1},  {SYS_open, 2},     {SYS_creat, 1}, {SYS_mknod, 1}
+#endif
+  };
+  for (size_t index = 0; index < COUNT(MODES); index++) {
+    int call = MODES[index][0], mode = MODES[index][1];
+    bool opens = call == SYS_openat;
+#ifdef SYS_open
+    opens |= call == SYS_open;
+#endif
+    if (opens) { /* their mode is garbage unless they create */
+      emit(program, BPF_JMP | BPF_JEQ | BPF_K, call, 0, 8);
+      load(program, offsetof(struct seccomp_data, args) + (mode - 1) * sizeof(uint64_t));
+      emit(program, BPF_JMP | BPF_JSET | BPF_K, O_CREAT | (O_TMPFILE & ~O_DIRECTORY), 0, 6);
+      load(program, offsetof(struct seccomp_data, nr));
+    }
+    divert(program, call, mode, BPF_JSET, S_ISUID | S_ISGID, FAIL(EPERM));
+    load(program, offsetof(struct seccomp_data, nr));
+  }
+}
+
+static void watch_files(struct program *program) {
+  static const int LOCKS[] = {F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW, F_SETLEASE};
+  /* Each writes to an inode through a descriptor that was opened for reading. The last is ext4's. */
+  static const int FLAGS[] = {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, FS_IOC_SETVERSION, _IOW('f', 4, long)};
+  int calls[128];
+  for (size_t index = 0; index < COUNT(LOCKS); index++)
+    divert(program, SYS_fcntl, 1, BPF_JEQ, LOCKS[index], SECCOMP_RET_USER_NOTIF);
+  for (size_t index = 0; index < COUNT(FLAGS); index++)
+    divert(program, SYS_ioctl, 1, BPF_JEQ, FLAGS[index], FAIL(ENOTTY));
+  for (size_t index = file_calls(calls); index--;)
+    if (calls[index] != SYS_fcntl) answer_if(program, BPF_JEQ, calls[index], SECCOMP_RET_USER_NOTIF);
+  answer_if(program, BPF_JEQ, SYS_bind, SECCOMP_RET_USER_NOTIF);
+  answer_if(program, BPF_JEQ, SYS_name_to_handle_at, FAIL(ENOSYS));
+}
+
+static void watch_network(struct program *program) {
+  static const int CALLS[] = {SYS_connect, SYS_listen, SYS_sendmsg, SYS_sendmmsg};
+  for (size_t index = 0; index < COUNT(CALLS); index++)
+    answer_if(program, BPF_JEQ, CALLS[index], SECCOMP_RET_USER_NOTIF);
+  divert(program, SYS_sendto, 5, BPF_JGT, 0, SECCOMP_RET_USER_NOTIF); /* only with an address */
+}
+
+/* Returns the descriptor on which the warden hears of each exec, and of each watched call. */
 int install_filter(const struct limits *limits) {
   struct program program = {0};
   load(&program, offsetof(struct seccomp_data, arch));
@@ -100,6 +156,12 @@ int install_filter(const struct limits *limits) {
     answer_if(&program, BPF_JEQ, MISSING[index], FAIL(ENOSYS));
   /* A memfd is a written file that is on no noexec mount, and outside the disk limit. */
   if (!limits->any_program) answer_if(&program, BPF_JEQ, SYS_memfd_create, FAIL(ENOSYS));
+
+  /* openat2 keeps its flags and mode in memory, where a filter cannot see them. */
+  if (watching || limits->writes_to_host) answer_if(&program, BPF_JEQ, SYS_openat2, FAIL(ENOSYS));
+  if (limits->writes_to_host) refuse_set_id(&program);
+  if (watching) watch_files(&program);
+  watch_network(&program);
 
   refuse_argument(&program, SYS_clone, 0, BPF_JSET, NEW_NAMESPACE);
   refuse_argument(&program, SYS_ioctl, 1, BPF_JEQ, TIOCSTI);

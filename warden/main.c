@@ -1,14 +1,13 @@
 /* The warden's one loop. It ends when the host closes the control channel or dies, and the kernel
  * then kills all that is left in the PID namespace. */
-#include "warden.h"
+#include "watch.h"
 
-#include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
-enum { WATCHDOG_NS = 100 * 1000 * 1000 };
+enum { WATCHDOG_NS = 100 * 1000 * 1000, PIPE_RETRY_MS = 2 };
 
 static struct limits limits;
 static struct step step = {.notify = -1, .input = -1, .output = {-1, -1}};
@@ -38,6 +37,8 @@ static void obey(enum message type, struct reader *message) {
   if (type == MSG_LIMITS) return take_limits(message);
   if (type == MSG_LINK) return put_link(message);
   if (type == MSG_DOOR) return open_door(message);
+  if (type == MSG_LEDGER) return ledger_open(message);
+  if (type == MSG_SHARE) return restrict_share(message, &limits);
   expect(type == MSG_SEAL && limits.disk_kib, type);
   writable_proc = seal();
   send_number(CONTROL_FD, MSG_READY, 0);
@@ -55,7 +56,14 @@ static void reap(void) {
 
 static void hear_call(void) {
   struct seccomp_notif request = {0};
-  if (ioctl(step.notify, SECCOMP_IOCTL_NOTIF_RECV, &request) == 0) exec_requested(step.notify, &request);
+  if (ioctl(step.notify, SECCOMP_IOCTL_NOTIF_RECV, &request)) return;
+  int call = request.data.nr;
+  if (call == SYS_execve || call == SYS_execveat) return exec_requested(step.notify, &request);
+  forget_pages();
+  long result = is_network_call(call) ? network_call(&request) : file_call(step.notify, &request);
+  ledger_end();
+  flush_sightings(false);
+  answer_call(step.notify, request.id, result);
 }
 
 static bool drain(int fd) {
@@ -88,16 +96,19 @@ static int supervise(void) {
         [STDOUT] = {step.output[0], POLLIN, 0}, [STDERR] = {step.output[1], POLLIN, 0},
         [TICKS] = {ticks, POLLIN, 0},           [EXITS] = {exits, POLLIN, 0},
         [CONTROL] = {CONTROL_FD, POLLIN, 0}};
-    if (poll(events, COUNT, -1) < 0 && errno != EINTR) die("cannot wait for events");
+    int timeout = retry_pipes(step.notify) ? PIPE_RETRY_MS : -1;
+    if (poll(events, COUNT, timeout) < 0 && errno != EINTR) die("cannot wait for events");
     /* The last two may end or start a step, which makes the other descriptors stale. */
     if (events[CALLS].revents & POLLIN) hear_call();
     if (events[INPUT].revents) step_feed(&step);
     if (events[STDOUT].revents) step_relay(&step, 0);
     if (events[STDERR].revents) step_relay(&step, 1);
-    if (events[TICKS].revents && drain(ticks) && step.pid) watchdog_check(&limits);
+    if (events[TICKS].revents && drain(ticks) && step.pid) flush_sightings(true), watchdog_check(&limits);
     if (events[EXITS].revents && drain(exits)) reap();
-    if (events[CONTROL].revents && !frames_receive(CONTROL_FD, &inbox, obey)) return 0;
+    if (events[CONTROL].revents && !frames_receive(CONTROL_FD, &inbox, obey)) break;
   }
+  flush_sightings(true);
+  return 0;
 }
 
 int main(int argc, char **argv) {

@@ -1,5 +1,5 @@
 /* Finishes what bubblewrap began, while the warden still has the capabilities to do so. */
-#include "warden.h"
+#include "watch.h"
 
 #include <linux/capability.h>
 #include <sys/mount.h>
@@ -24,6 +24,16 @@ void mount_scratch(const struct limits *limits) {
   }
   close(root);
   if (chdir("/")) die("cannot leave the scratch space");
+}
+
+void restrict_share(struct reader *message, struct limits *limits) {
+  char *target = take_string(message);
+  limits->writes_to_host |= take_number(message);
+  uint64_t attributes[4] = {MS_NOSUID | MS_NODEV | (limits->any_program ? 0 : MS_NOEXEC)}; /* a mount_attr */
+  if (syscall(SYS_mount_setattr, AT_FDCWD, target, AT_RECURSIVE, attributes, sizeof attributes))
+    die("cannot restrict %s", target);
+  if (take_number(message)) watch_mounts_under(target);
+  free(target);
 }
 
 static void make_read_only(const char *path, unsigned long keep) {

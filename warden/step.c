@@ -1,6 +1,6 @@
 /* A step is one program and all that it starts: the checkout, then the agent. Its standard streams
  * are pipes to the warden, so it holds no descriptor of the host's. */
-#include "warden.h"
+#include "watch.h"
 
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -131,6 +131,8 @@ void step_end(struct step *step, int status) {
   close_stream(&step->notify);
   release(&step->unsent);
   exec_forget_all();
+  retry_pipes(-1);
+  flush_sightings(true);
   step->pid = 0;
   send_number(CONTROL_FD, MSG_EXIT, WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }

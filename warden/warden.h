@@ -32,6 +32,8 @@ enum message {
   MSG_STDIN,
   MSG_VERDICT,
   MSG_GET,
+  MSG_LEDGER,
+  MSG_SHARE,
   /* To the host. */
   MSG_READY = 32,
   MSG_EXEC,
@@ -42,6 +44,7 @@ enum message {
   MSG_RACED,
   MSG_FILE,
   MSG_DONE,
+  MSG_SEEN,
   /* Between an in-turn command and its broker, with OUTPUT, EXIT, PUT, GET, FILE and DONE. */
   MSG_CALL = 64,
 };
@@ -50,7 +53,8 @@ struct limits {
   uint32_t disk_kib;
   uint32_t memory_kib; /* 0 when a cgroup holds the limit */
   uint32_t processes;
-  bool any_program; /* written files may be executed */
+  bool any_program;    /* written files may be executed */
+  bool writes_to_host; /* a share is mounted writable */
 };
 
 /* wire.c: frames are a 32-bit length, a type byte, then 32-bit numbers and length-prefixed bytes. */
@@ -83,6 +87,7 @@ void free_strings(char **strings);
 
 /* setup.c */
 void mount_scratch(const struct limits *limits);
+void restrict_share(struct reader *message, struct limits *limits);
 int seal(void);
 
 /* doors.c */
@@ -112,7 +117,10 @@ void step_end(struct step *step, int status);
 /* caller.c: a look at a thread that waits in a system call. */
 bool read_string(pid_t tid, uint64_t address, struct buffer *into, size_t max);
 int read_strings(pid_t tid, uint64_t address, struct buffer *into, size_t max);
+bool read_memory(pid_t tid, uint64_t address, void *into, size_t length);
 void forget_pages(void);
+pid_t process_of(pid_t tid);
+int caller_fd(pid_t tid, int fd);
 int open_as_caller(pid_t tid, int directory, const char *path, int flags);
 void tell_caller(pid_t tid, struct reader text);
 bool read_proc(pid_t pid, const char *name, struct buffer *into, size_t max);

@@ -1,9 +1,10 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { existsSync, lstatSync, readlinkSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import { BulkheadError } from "../lib/errors.ts";
 import { newId } from "../lib/ids.ts";
 import { installPath } from "../lib/install.ts";
-import { findExecutable, realPath, searchFolders } from "../lib/paths.ts";
+import { findExecutable, isWithin, realPath, searchFolders } from "../lib/paths.ts";
 import { bubblewrapArguments, type Root } from "./bubblewrap.ts";
 import { type CgroupHome, type CgroupLimits, findCgroupHome, sweepCgroups, TurnCgroup } from "./cgroups.ts";
 import { type Mount, pathInside, SYSTEM_ETC, SYSTEM_FOLDERS, SYSTEM_PATH, WARDEN } from "./layout.ts";
@@ -47,7 +48,7 @@ export class Launcher {
 
   /** Descriptor 3 is the control channel. Descriptor 4 only carries the sockets of `warden/doors.c`. */
   launch(mounts: readonly Mount[], limits: CgroupLimits): { child: ChildProcess; cgroup?: TurnCgroup } {
-    const own = [{ source: this.#warden, target: WARDEN }, ...mounts];
+    const own = [{ source: this.#warden, target: WARDEN }, ...mounts, ...this.#pins(mounts)];
     const staged =
       this.uid === undefined ? own : own.map((mount, at) => ({ ...mount, source: `/tmp/${at}` }));
     const root = { ...this.#system, mounts: [...this.#system.mounts, ...staged], masks: this.#masks(mounts) };
@@ -57,7 +58,11 @@ export class Launcher {
       ...(cgroup?.joinFiles().flatMap((file) => ["--join", file]) ?? []),
       ...(this.uid === undefined
         ? []
-        : ["--uid", `${this.uid}`, ...own.flatMap(({ source }) => ["--stage", source])]),
+        : [
+            "--uid",
+            `${this.uid}`,
+            ...own.flatMap(({ source, share }) => [share ? "--share" : "--stage", source]),
+          ]),
       ...["--", this.bubblewrap, ...bubblewrapArguments(root)],
     ];
     // Detached, so that Ctrl-C at the host's terminal reaches the host alone.
@@ -68,6 +73,37 @@ export class Launcher {
       stdio: ["ignore", "ignore", "pipe", "pipe", "ipc"],
     });
     return { child, cgroup };
+  }
+
+  /**
+   * A mask covers a path, so an agent could rename a folder above it and find the file unmasked in its
+   * next turn. Each such folder becomes a mount point, which cannot be renamed. A link has no such cure.
+   */
+  #pins(mounts: readonly Mount[]): Mount[] {
+    return mounts
+      .filter(({ share, writable }) => share && writable)
+      .flatMap((mount) => {
+        const folders = new Set<string>();
+        for (const hidden of this.settings.hidden) {
+          const link = withParents(hidden).find(
+            (path) =>
+              isWithin(realPath(dirname(path)), mount.source) &&
+              lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink(),
+          );
+          if (link) {
+            const cause = `${link} is a link in a writable share, and leads to the config, the data or a secret`;
+            throw new BulkheadError("share_unusable", `${cause}. Name the real path in the config.`);
+          }
+          for (const folder of withParents(dirname(realPath(hidden))))
+            if (folder !== mount.source && isWithin(folder, mount.source) && existsSync(folder))
+              folders.add(folder);
+        }
+        return [...folders].map((source) => ({
+          ...mount,
+          source,
+          target: mount.target + source.slice(mount.source.length),
+        }));
+      });
   }
 
   #masks(mounts: readonly Mount[]): Root["masks"] {
@@ -88,6 +124,11 @@ export function findBubblewrap(): string {
     throw new BulkheadError("bubblewrap_missing", `bubblewrap (bwrap) was not found. ${fix}`);
   }
   return found;
+}
+
+/** Outermost first. */
+function withParents(path: string): string[] {
+  return path === dirname(path) ? [] : [...withParents(dirname(path)), path];
 }
 
 function systemRoot(): Pick<Root, "mounts" | "links"> {

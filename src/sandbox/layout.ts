@@ -8,6 +8,9 @@ export const INSTRUCTIONS_FILE = "/run/bulkhead/instructions.md";
 export const WARDEN = "/run/bulkhead/warden";
 /** Links to in-turn commands, and to allowed programs from outside the system folders. */
 export const LINKED_BIN = "/run/bulkhead/bin";
+export const SHARES = "/shares";
+/** The warden opens it and unmounts it before any program starts. */
+export const LEDGER = "/run/bulkhead/ledger";
 /** Host paths that cannot keep their own place appear under this one. */
 export const HOST_PREFIX = "/opt/host";
 
@@ -16,7 +19,7 @@ export const SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sb
 export const SYSTEM_ETC = ["/etc/alternatives", "/etc/ld.so.cache"];
 /** Must match WRITABLE in `warden/setup.c`. */
 export const WRITABLE_FOLDERS = [WORKSPACE, HOME, "/tmp", "/var/tmp", "/dev/shm"];
-const RESERVED_FOLDERS = [...WRITABLE_FOLDERS, "/dev", "/proc", "/run", "/etc", "/shares", HOST_PREFIX];
+const RESERVED_FOLDERS = [...WRITABLE_FOLDERS, "/dev", "/proc", "/run", "/etc", SHARES, HOST_PREFIX];
 
 /** Every name resolves to this address in a turn, and the host's brokers listen on it. */
 export const GATEWAY = "127.0.0.2";
@@ -28,6 +31,8 @@ export interface Mount {
   source: string;
   target: string;
   writable?: boolean;
+  /** A share is mounted as its owner's, and as the scratch space is: nosuid, nodev and mostly noexec. */
+  share?: "watched" | "private";
 }
 
 export function isSystemPath(path: string): boolean {

@@ -7,7 +7,8 @@ import { clip } from "../lib/text.ts";
 import type { TurnCgroup } from "./cgroups.ts";
 import { fixFor, readMachineFacts } from "./diagnose.ts";
 import type { Launcher } from "./launcher.ts";
-import { BASE_FILES } from "./layout.ts";
+import { BASE_FILES, LEDGER } from "./layout.ts";
+import { lookupOf, readSightings } from "./sightings.ts";
 import { type ExecCall, LimitError, type SandboxSpec, type Step, type StepSpec } from "./spec.ts";
 import { encodeFrame, type Field, type Frame, FrameDecoder, Message, ProtocolError } from "./wire.ts";
 
@@ -124,7 +125,7 @@ export class Sandbox {
   }
 
   async #setUp(): Promise<void> {
-    const { limits, anyProgram, files, links, doors } = this.spec;
+    const { limits, anyProgram, files, links, doors, mounts, observer } = this.spec;
     const kib = (bytes: number): number => Math.ceil(bytes / 1024);
     this.#control.cork();
     this.#send(
@@ -139,6 +140,10 @@ export class Sandbox {
     doors.forEach((door, number) =>
       this.#send(Message.Door, number, "onDatagram" in door, door.address, door.port),
     );
+    const ledger = observer?.ledger;
+    if (ledger) this.#send(Message.Ledger, LEDGER, ledger.party, ledger.turn, ledger.denies);
+    for (const { target, writable = false, share } of mounts)
+      if (share) this.#send(Message.Share, target, writable, share === "watched");
     const sealed = this.#request(Message.Seal);
     this.#control.uncork();
     await sealed;
@@ -158,6 +163,7 @@ export class Sandbox {
   }
 
   #receive(frame: Frame): void {
+    if (frame.type === Message.Seen) return this.#takeSightings(frame);
     if (this.#failure) return;
     switch (frame.type) {
       case Message.Exec:
@@ -194,6 +200,12 @@ export class Sandbox {
     }
   }
 
+  #takeSightings(frame: Frame): void {
+    const doors = new Set(this.spec.doors.map(({ address, port }) => `${address}:${port}`));
+    for (const sighting of readSightings(frame))
+      if (sighting.kind !== "dial" || !doors.has(sighting.subject)) this.spec.observer?.onSighting(sighting);
+  }
+
   #takeOutput(stream: "stdout" | "stderr", bytes: Buffer): void {
     const room = this.spec.limits.output - this.#outputBytes;
     this.#outputBytes += bytes.length;
@@ -210,6 +222,7 @@ export class Sandbox {
     if (door && "onDatagram" in door && handle instanceof DatagramSocket) {
       handle.on("message", (query, { port, address }) => {
         const answer = port === 0 ? undefined : door.onDatagram(query);
+        if (answer) this.spec.observer?.onSighting(lookupOf(query));
         if (answer && !this.#failure) handle.send(answer, port, address);
       });
     } else if (door && "onConnection" in door && handle instanceof Server) {
@@ -247,7 +260,8 @@ export class Sandbox {
     if (this.#failure) return;
     this.#failure = error;
     this.#step = undefined;
-    this.#control.destroy();
+    // Only half is closed, so that the warden's last sightings still arrive.
+    this.#control.end();
     for (const handle of this.#open) handle.close();
     const kill = setTimeout(() => this.#child.kill("SIGKILL"), KILL_AFTER_MS);
     void this.#gone.then(() => clearTimeout(kill));

@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import { BulkheadError } from "../lib/errors.ts";
 import { formatSize } from "../lib/units.ts";
 import type { Mount } from "./layout.ts";
+import type { Observer } from "./sightings.ts";
 
 export interface SandboxLimits {
   memory: number;
@@ -25,6 +26,7 @@ export interface SandboxSpec {
   limits: SandboxLimits;
   /** Whether files that the turn writes can be executed. */
   anyProgram: boolean;
+  observer?: Observer;
   /** Ends the sandbox. Whatever waits on it is rejected with the signal's reason. */
   signal: AbortSignal;
 }

@@ -17,6 +17,10 @@ export const Message = {
   Verdict: 8,
   /** path, most bytes */
   Get: 9,
+  /** path of the ledger, party, turn, denies */
+  Ledger: 10,
+  /** path, is writable, is watched */
+  Share: 11,
   Ready: 32,
   /** exec number, caller's file, file, path as given, argv, names of variables */
   Exec: 33,
@@ -33,6 +37,8 @@ export const Message = {
   File: 39,
   /** errno, or 0 */
   Done: 40,
+  /** any number of: kind, subject, other, was refused */
+  Seen: 41,
   /** command name, arguments */
   Call: 64,
 } as const;
@@ -70,6 +76,10 @@ export class Frame {
     readonly type: number,
     private readonly fields: Buffer,
   ) {}
+
+  get ended(): boolean {
+    return this.#at === this.fields.length;
+  }
 
   number(): number {
     return this.#take(4).readUInt32LE();

@@ -1,0 +1,98 @@
+import { posix } from "node:path";
+import type { Command } from "commander";
+import { UsageError } from "../../lib/errors.ts";
+import { clip, inertLine } from "../../lib/text.ts";
+import { Redactor } from "../../secrets/redactor.ts";
+import type { FindingDecision } from "../../store/ops/findings.ts";
+import type { Pause } from "../../store/ops/pauses.ts";
+import type { Finding } from "../../watch/finding.ts";
+import { redactName } from "../../watch/redact.ts";
+import { withStore } from "../data.ts";
+import { limitOption, operatorName, optionsOf } from "../options.ts";
+import { output, printJson } from "../terminal.ts";
+import { localTime } from "../views.ts";
+
+export function findings(command: Command): void {
+  command
+    .description("list signs of side channels, or show one")
+    .argument("[id]")
+    .addOption(limitOption())
+    .option("--all", "also those that are closed or expected")
+    .action(async (id: string | undefined) => {
+      const { config, json, limit, all } = optionsOf<{ limit: number; all?: boolean }>(command);
+      await withStore(config, async (store) => {
+        if (id !== undefined) return (json ? printJson : printFinding)(await store.finding(id));
+        const list = await store.findings({ limit, all });
+        if (json) printJson(list);
+        else printList(list, await store.pauses());
+      });
+    });
+
+  const decide = (
+    name: string,
+    status: FindingDecision["status"],
+    description: string,
+    said: string,
+  ): Command => {
+    const inner = command.command(name).description(description).argument("<id>");
+    return inner.option("--reason <text>", "why, for the record").action(async (id: string) => {
+      const { config, json, reason, under } = optionsOf<{ reason?: string; under?: string }>(inner);
+      if (under !== undefined && !/^\/shares\/[^/]/.test(posix.normalize(under)))
+        throw new UsageError("--under takes a path as a turn sees it, such as /shares/notes/reports.");
+      const finding = await withStore(config, (store) =>
+        store.decideFinding({
+          ...{ id, status, by: operatorName() },
+          reason: reason && redactName(new Redactor(), reason),
+          under: under && posix.normalize(under).replace(/\/$/, ""),
+        }),
+      );
+      if (json) printJson(finding);
+      else output.line(`${id} is ${status}. ${said}`);
+    });
+  };
+  decide(
+    "close",
+    "closed",
+    "mark a finding as dealt with, or no longer expected",
+    "If it happens again, it is a new finding.",
+  );
+  decide(
+    "expect",
+    "expected",
+    "stop reporting these parties at these places",
+    "Other parties and places are still reported.",
+  ).option("--under <path>", "also all that lies under this path in the share");
+}
+
+function printList(list: Finding[], pauses: Pause[]): void {
+  if (list.length === 0) output.line("No findings.");
+  else
+    output.table(
+      ["ID", "LAST", "KIND", "STATUS", "COUNT", "WHAT"],
+      list.map(({ id, last_at, kind, status, count, summary }) => [
+        ...[id, localTime(last_at), kind, status, String(count)],
+        clip(inertLine(summary), 160),
+      ]),
+    );
+  if (pauses.length > 0) output.line();
+  for (const { party, by, queued } of pauses)
+    output.line(
+      `${output.paint("yellow", "paused")} ${inertLine(party)}, by ${inertLine(by)}. Events waiting: ${queued}.`,
+    );
+}
+
+function printFinding(finding: Finding): void {
+  const { id, kind, status, summary, first_at, last_at, count, turns, places, decision } = finding;
+  output.line(`${output.paint("bold", `${id} ${kind}`)}, ${status}\n${inertLine(summary)}.\n`);
+  output.line(
+    `First ${localTime(first_at)}, last ${localTime(last_at)}, count ${count}\nTurns: ${turns.join(", ")}\n`,
+  );
+  for (const { name, how, refused } of places)
+    output.line(`  ${inertLine(name)} ${output.paint("dim", refused ? `${how}: refused` : how)}`);
+  if (!decision)
+    return output.line(`\n${finding.instead}\nIf it is meant to be: bulkhead findings expect ${id}`);
+  const under = decision.under ? `, for all under ${decision.under}` : "";
+  output.line(
+    `\n${inertLine(`Marked by ${decision.by}, ${localTime(decision.at)}${under}. ${decision.reason ?? ""}`)}`,
+  );
+}

@@ -1,0 +1,101 @@
+import { statSync } from "node:fs";
+import { z } from "zod";
+import type { ConfigContext } from "../config/context.ts";
+import type { Path } from "../config/problems.ts";
+import { block, count, filledText, name } from "../config/schema/fields.ts";
+import { isWithin, realPath } from "../lib/paths.ts";
+import { suggest } from "../lib/text.ts";
+import { SYSTEM_FOLDERS } from "../sandbox/layout.ts";
+import { MODES } from "./finding.ts";
+
+const SHARE_MODES = ["read", "write", "own"] as const;
+const HOST_STATE = /^\/(proc|sys|dev|run|etc|var|home|root|tmp)?$|^\/(proc|sys|dev)\//;
+
+export interface Share {
+  name: string;
+  /** Absolute, as configured. Its links are resolved at each turn. */
+  path: string;
+  mode: (typeof SHARE_MODES)[number];
+}
+
+export const sideChannels = z.enum(MODES).describe("What a finding does: warn, pause or deny.");
+
+export const watchFileKeys = {
+  side_channels: sideChannels.default("warn"),
+  shares: z
+    .record(name, block({ path: filledText }))
+    .default({})
+    .describe("Host folders that triggers may mount, at /shares/NAME."),
+};
+
+export const watchAllowKeys = {
+  shares: z
+    .record(name, z.enum(SHARE_MODES))
+    .default({})
+    .describe("The shares to mount: read, write, or own (a private subfolder for each agent or chat)."),
+  listen: z.array(count(1024, 65535)).default([]).describe("The ports of the turn's own servers."),
+};
+
+export function compileShares(
+  context: ConfigContext,
+  at: Path,
+  wanted: Record<string, Share["mode"]>,
+): Share[] {
+  const { input, problems } = context;
+  return Object.entries(wanted).flatMap(([share, mode]) => {
+    const given = Object.hasOwn(input.shares, share) ? input.shares[share] : undefined;
+    if (!given) {
+      const fix = suggest(share, Object.keys(input.shares));
+      problems.missing(["shares", share], [...at, share], `No share is named "${share}". ${fix}`);
+      return [];
+    }
+    const compiled = { name: share, path: context.resolve(given.path), mode };
+    const fault = folderFault(context, compiled);
+    if (fault) problems.error(["shares", share, "path"], fault);
+    const clash = sharesInUse(context).flatMap((other) => clashOf(compiled, other) ?? [])[0];
+    if (clash) problems.error([...at, share], clash);
+    return [compiled];
+  });
+}
+
+function sharesInUse(context: ConfigContext): Share[] {
+  const { triggers, shares } = context.input;
+  return Object.values(triggers).flatMap(({ allow }) =>
+    Object.entries(allow.shares).flatMap(([share, mode]) => {
+      const path = shares[share]?.path;
+      return path === undefined ? [] : [{ name: share, path: context.resolve(path), mode }];
+    }),
+  );
+}
+
+function folderFault(context: ConfigContext, { path, mode }: Share): string | undefined {
+  const folder = realPath(path);
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    return `${folder} is not a folder. Make it, or correct the path.`;
+  if (HOST_STATE.test(folder))
+    return `${folder} would show a turn the host's own state. Name a folder inside it.`;
+  if (isWithin(folder, realPath(context.resolve(context.input.data))))
+    return "This lies in the data folder, which no turn may see. Choose another.";
+  const mounted = Object.values(context.input.agents).flatMap(({ mounts }) =>
+    mounts.map((mount) => realPath(context.resolve(mount))),
+  );
+  const view = [...SYSTEM_FOLDERS, ...mounted].find((one) => isWithin(folder, one) || isWithin(one, folder));
+  return view && mode !== "read"
+    ? `Turns also see ${view}, where nothing is watched. A share that is written to must lie apart from it.`
+    : undefined;
+}
+
+function clashOf(share: Share, other: Share): string | undefined {
+  const [folder, otherFolder] = [realPath(share.path), realPath(other.path)];
+  if (
+    share.mode === "own" &&
+    other.mode !== "own" &&
+    (isWithin(folder, otherFolder) || isWithin(otherFolder, folder))
+  )
+    return `The share "${other.name}" is also used as \`${other.mode}\`, so these subfolders would not be private. Use separate folders.`;
+  const inside = (path: string, outer: string): boolean => path !== outer && isWithin(path, outer);
+  // An agent could put a link in its place, and the host would mount whatever that leads to.
+  if (other.mode !== "read" && (inside(folder, otherFolder) || inside(share.path, other.path)))
+    return `"${share.name}" lies inside "${other.name}", which agents can write to. Use separate folders.`;
+  return undefined;
+}

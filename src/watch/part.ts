@@ -1,0 +1,148 @@
+import { Coalesced } from "../lib/coalesce.ts";
+import { BulkheadError, messageOf } from "../lib/errors.ts";
+import { sha256 } from "../lib/ids.ts";
+import { RUNTIMES } from "../runtimes/index.ts";
+import { type Mount, SHARES } from "../sandbox/layout.ts";
+import type { Sighting } from "../sandbox/sightings.ts";
+import type { TurnContext, TurnPart } from "../turns/context.ts";
+import type { Share } from "./config.ts";
+import { evidenceOf, shareOf } from "./evidence.ts";
+import { partyOf } from "./party.ts";
+import { type Evidence, raiseFinding } from "./raise.ts";
+import { Ledger, mountShare } from "./shares.ts";
+
+/** The warden bounds its own reports. Lookups reach the host directly. */
+const MAX_LOOKUPS = 1000;
+const WRITES_PER_CALL = 1000;
+const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
+
+const PURPOSE: Record<Share["mode"], string> = {
+  read: "is a read-only folder",
+  write: "is a folder that outlasts this turn. Do not use it to pass things to other agents or chats",
+  own: "is your private folder, and outlasts this turn",
+};
+
+/** Mounts the turn's shares, and turns what the warden sees into findings. */
+export function watchPart(context: TurnContext): TurnPart {
+  const { host, trigger, turn } = context;
+  const party = partyOf(turn);
+  const mounts = trigger.shares.map((share) => mountShare(share, party));
+  const identity = {
+    party: sha256(party).slice(0, 22),
+    turn: turn.id,
+    denies: trigger.agent.sideChannels === "deny",
+  };
+  const ledger = mounts.some(({ share }) => share === "watched")
+    ? new Ledger(host.config.data, host.launcher.uid, identity)
+    : undefined;
+  const watcher = new Watcher(context, mounts);
+  return {
+    mounts: ledger ? [...mounts, ledger.mount] : mounts,
+    observer: { ledger: ledger?.identity, onSighting: (sighting) => watcher.take(sighting) },
+    // No port is named, since curl reads none here. A rule for a loopback host has a door of its own.
+    env: trigger.listen.length > 0 ? { NO_PROXY: OWN_LOOPBACK, no_proxy: OWN_LOOPBACK } : {},
+    instructions: trigger.shares.map(({ name, mode }) => `${SHARES}/${name} ${PURPOSE[mode]}.`).join("\n"),
+    async close() {
+      try {
+        await watcher.close();
+      } finally {
+        ledger?.end();
+      }
+    },
+  };
+}
+
+class Watcher {
+  /** Evidence that waits for the store, gathered by the finding that it folds into. */
+  readonly #pending = new Map<string, Evidence>();
+  readonly #written = new Set<string>();
+  readonly #lookups = new Set<string>();
+  readonly #raising = new Coalesced(
+    () => this.#raise(),
+    (error) => this.#lose(error),
+  );
+
+  constructor(
+    private readonly context: TurnContext,
+    private readonly mounts: readonly Mount[],
+  ) {}
+
+  take(sighting: Sighting): void {
+    const { kind, subject } = sighting;
+    if (kind === "write") this.#written.add(subject);
+    if (kind === "removal") this.#written.delete(subject);
+    if (kind === "lookup") {
+      if (this.#lookups.has(subject) || this.#lookups.size > MAX_LOOKUPS) return;
+      if (this.#lookups.add(subject).size > MAX_LOOKUPS)
+        return this.#add({
+          kind: "lost_events",
+          subject: "it looked up too many names",
+          places: [],
+          pauses: false,
+        });
+    }
+    const { door, trigger } = this.context;
+    const { runtime, program } = trigger.agent;
+    const runtimeProgram = RUNTIMES[runtime].cli && program.file;
+    const evidence = evidenceOf(sighting, { policy: door.policy, listen: trigger.listen, runtimeProgram });
+    if (evidence) this.#add(evidence);
+  }
+
+  /** Writes are counted only now, so that a lock or temporary file that is gone again does not count. */
+  async close(): Promise<void> {
+    await this.#countWrites().catch((error: unknown) => this.#lose(error));
+    await this.#raising.idle();
+  }
+
+  async #countWrites(): Promise<void> {
+    const { host, turn } = this.context;
+    for (const names = [...this.#written]; names.length > 0;) {
+      const byDigest = new Map(names.splice(0, WRITES_PER_CALL).map((name) => [this.#digestOf(name), name]));
+      const common = await host.store.countWrites({
+        party: partyOf(turn),
+        turn: turn.id,
+        paths: [...byDigest.keys()],
+      });
+      for (const [digest, name] of byDigest) {
+        const earlier = common.get(digest);
+        if (earlier)
+          this.#add({
+            kind: "common_path",
+            subject: shareOf(name),
+            places: [{ name, how: "written" }],
+            earlier,
+            pauses: true,
+          });
+      }
+    }
+  }
+
+  /** Of the path on the host, since two shares may name one folder. */
+  #digestOf(path: string): string {
+    const mount = this.mounts.find(({ target }) => path.startsWith(`${target}/`));
+    return sha256(mount ? mount.source + path.slice(mount.target.length) : path);
+  }
+
+  #add(evidence: Evidence): void {
+    const key = JSON.stringify({ ...evidence, places: [] });
+    const waiting = this.#pending.get(key);
+    if (waiting) waiting.places.push(...evidence.places);
+    else this.#pending.set(key, evidence);
+    void this.#raising.run();
+  }
+
+  async #raise(): Promise<void> {
+    const batch = [...this.#pending.values()];
+    this.#pending.clear();
+    await Promise.all(batch.map((evidence) => raiseFinding(this.context, evidence)));
+  }
+
+  /** A turn that cannot be watched does not go on. */
+  #lose(error: unknown): void {
+    const { host, turn, door } = this.context;
+    const summary = `A finding of turn ${turn.id} could not be stored, and is lost. ${messageOf(error)}`;
+    door.recorder.addOnce({ kind: "note", summary });
+    host.events.emit("problem", summary);
+    this.context.stop(new BulkheadError("finding_lost", summary));
+  }
+}

@@ -1,0 +1,251 @@
+/* Who wrote what in the shares. The ledger is a folder of the host's that all wardens use and no
+ * agent sees, so a mark is there before the write that it describes, and no call waits for a host.
+ *
+ *   index                 one bit for each key that may have marks; also the lock
+ *   KEY                   the marks of one file, or of one removed name
+ *   TURN                  empty while that turn runs; the host writes to it when the turn ends
+ *   live/MODE-PARTY-TURN  one bit for each file that a running turn has opened or locked
+ *
+ * It holds no name and no content. */
+#include "watch.h"
+
+#include <dirent.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+
+enum { INDEX_BYTES = 1 << 21, LIVE_BYTES = 1 << 18, MAX_AUTHORS = 64, MAX_MARKS = 200000 };
+enum use { USE_READING = 1, USE_SHARED, USE_EXCLUSIVE, USE_REMOVED_FROM };
+
+struct author {
+  char party[24], turn[38];
+  bool made_it;
+  bool set_attribute; /* which outlives the content */
+};
+struct marks {
+  size_t count;
+  struct author authors[MAX_AUTHORS];
+};
+
+bool watching, denying;
+static struct author self;
+static int ledger, index_fd, lock_kind;
+static bool locked;
+static unsigned char *index_bits, *live_bits;
+static unsigned marks_made;
+
+static unsigned char *map_bits(int fd, size_t size) {
+  void *bits = fd < 0 || ftruncate(fd, size) ? MAP_FAILED
+                                             : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  if (bits == MAP_FAILED) die("cannot open the ledger of the shares");
+  madvise(bits, size, MADV_DONTFORK);
+  return bits;
+}
+
+void ledger_open(struct reader *message) {
+  char *path = take_string(message), *party = take_string(message), *turn = take_string(message), name[96];
+  snprintf(self.party, sizeof self.party, "%s", party);
+  snprintf(self.turn, sizeof self.turn, "%s", turn);
+  denying = take_number(message);
+  if ((ledger = open(path, O_PATH | O_CLOEXEC)) < 0 || umount2(path, MNT_DETACH))
+    die("cannot hide the ledger");
+  index_bits = map_bits(index_fd = openat(ledger, "index", O_RDWR | O_CREAT | O_CLOEXEC, 0600), INDEX_BYTES);
+  mkdirat(ledger, "live", 0700);
+  snprintf(name, sizeof name, "live/%c-%s-%s", denying ? 'd' : 'w', self.party, self.turn);
+  ledger_begin(false), ledger_lock();
+  int live = openat(ledger, name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  live_bits = map_bits(live, LIVE_BYTES);
+  if (flock(live, LOCK_EX)) die("cannot lock the ledger"); /* held until the warden dies */
+  ledger_end();
+  walk_prepare();
+  watching = true;
+  free(path), free(party), free(turn);
+}
+
+/* A change and its mark happen under one lock, so no other turn sees the one without the other. */
+void ledger_begin(bool changes) { lock_kind = changes ? LOCK_EX : LOCK_SH; }
+
+void ledger_lock(void) {
+  while (!locked && !(locked = flock(index_fd, lock_kind) == 0))
+    if (errno != EINTR) die("cannot lock the ledger");
+}
+
+void ledger_end(void) {
+  if (locked) flock(index_fd, LOCK_UN);
+  locked = false;
+}
+
+bool ledger_is_full(void) { return marks_made >= MAX_MARKS; }
+
+static uint64_t derived(uint64_t key, enum use use) { return hash(key, &use, sizeof use); }
+static uint64_t name_key(const struct place *at) { return hash(at->parent_key, at->name, strlen(at->name)); }
+static bool is_own(const struct author *author) { return !strcmp(author->party, self.party); }
+
+static const char *key_name(uint64_t key) {
+  static char name[17];
+  snprintf(name, sizeof name, "%016llx", (unsigned long long)key);
+  return name;
+}
+
+static int64_t nanoseconds(struct statx_timestamp time) { return time.tv_sec * 1000000000 + time.tv_nsec; }
+
+static int64_t end_of(const struct author *author) {
+  struct statx turn;
+  return inspect(ledger, author->turn, &turn) == 0 && turn.stx_size ? nanoseconds(turn.stx_mtime) : INT64_MAX;
+}
+
+/* A turn that still runs may hold the file open, and write again. */
+static void drop_replaced(struct marks *marks, bool spare_own) {
+  size_t kept = 0;
+  for (struct author *author = marks->authors; author < marks->authors + marks->count; author++)
+    if (author->set_attribute || (spare_own && is_own(author)) || end_of(author) == INT64_MAX)
+      marks->authors[kept++] = *author;
+  marks->count = kept;
+}
+
+/* A write that came after every author's turn had ended is the owner's. No turn can set a ctime. */
+static void load(uint64_t key, const struct statx *status, struct marks *marks) {
+  marks->count = 0;
+  if (!(index_bits[key / 8 % INDEX_BYTES] & 1 << key % 8)) return;
+  int fd = openat(ledger, key_name(key), O_RDONLY | O_CLOEXEC);
+  if (fd < 0 && errno == ENOENT) return;
+  ssize_t length = fd < 0 ? -1 : read(fd, marks->authors, sizeof marks->authors);
+  if (length < 0) die("cannot read the ledger of the shares");
+  close(fd);
+  marks->count = length / sizeof(struct author);
+  if (!status || nanoseconds(status->stx_mtime) != nanoseconds(status->stx_ctime)) return;
+  for (size_t index = 0; index < marks->count; index++)
+    if (end_of(&marks->authors[index]) >= nanoseconds(status->stx_ctime)) return;
+  drop_replaced(marks, false);
+}
+
+static void load_file(const struct place *place, struct marks *marks) {
+  load(place->key, S_ISREG(place->status.stx_mode) ? &place->status : NULL, marks);
+}
+
+/* If a mark cannot be kept, the turn ends: a write must not go unseen. */
+static void add_self(uint64_t key, struct marks *marks, enum change change) {
+  size_t at = 0;
+  while (at < marks->count && !is_own(&marks->authors[at])) at++;
+  if (at == marks->count) marks->authors[at == MAX_AUTHORS ? --at : marks->count++] = self;
+  memcpy(marks->authors[at].turn, self.turn, sizeof self.turn);
+  marks->authors[at].made_it |= change == CREATE;
+  marks->authors[at].set_attribute |= change == ATTRIBUTE;
+
+  if (marks_made++ == 0) mknodat(ledger, self.turn, S_IFREG | 0600, 0);
+  index_bits[key / 8 % INDEX_BYTES] |= 1 << key % 8;
+  int fd = openat(ledger, key_name(key), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  size_t size = marks->count * sizeof(struct author);
+  if (fd < 0 || !write_all(fd, marks->authors, size) || ftruncate(fd, size))
+    die("cannot write the ledger of the shares");
+  close(fd);
+}
+
+static bool report_others(const struct marks *marks, const struct place *place, enum sighting kind,
+                          bool refused) {
+  bool found = false;
+  for (const struct author *author = marks->authors; author < marks->authors + marks->count; author++)
+    if (!is_own(author)) sighted(kind, path_of(place), author->turn, refused), found = true;
+  return found;
+}
+
+/* The caller is about to learn of this file, or that it is missing. */
+int judge(const struct place *place, enum sighting kind) {
+  struct marks marks;
+  if (place->key) {
+    load_file(place, &marks);
+    return report_others(&marks, place, kind, denying) && denying ? -EACCES : 0;
+  }
+  if (place->fd >= 0 || !place->parent_key) return 0;
+  load(name_key(place), NULL, &marks);
+  report_others(&marks, place, SAW_ABSENCE, false);
+  return 0;
+}
+
+void judge_listing(const struct place *folder) {
+  struct marks marks;
+  load(derived(folder->key, USE_REMOVED_FROM), &folder->status, &marks);
+  report_others(&marks, folder, SAW_ABSENCE, false);
+}
+
+void mark(const struct place *place, enum change change) {
+  struct marks marks;
+  if (!place->key) return;
+  load_file(place, &marks);
+  if (change == CREATE) marks.count = 0;
+  if (change == REPLACE) drop_replaced(&marks, true);
+  add_self(place->key, &marks, change);
+}
+
+/* The kernel grants a write lease only on a file that nothing else has open or mapped. */
+static bool is_open_elsewhere(const struct place *place) {
+  if (!S_ISREG(place->status.stx_mode)) return false;
+  int fd = openat(own_fds, fd_name(place->fd), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  bool alone = fd >= 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0;
+  if (fd >= 0) close(fd);
+  return !alone;
+}
+
+/* To remove one's own file leaves things as they were, as with a lock file. Any other removal shows. */
+void mark_removal(const struct place *place, bool unlinked) {
+  struct marks marks;
+  struct statx after;
+  if (!place->key) return;
+  load_file(place, &marks);
+  if (marks.count != 1 || !is_own(marks.authors) || !marks.authors->made_it) {
+    load(name_key(place), NULL, &marks);
+    add_self(name_key(place), &marks, CHANGE);
+    uint64_t key = derived(place->parent_key, USE_REMOVED_FROM);
+    load(key, NULL, &marks);
+    add_self(key, &marks, CHANGE);
+  }
+  bool gone = unlinked && inspect(place->fd, "", &after) == 0 && after.stx_nlink == 0;
+  if (gone && !is_open_elsewhere(place)) unlinkat(ledger, key_name(place->key), 0);
+}
+
+static void set_live(uint64_t key) { live_bits[key / 8 % LIVE_BYTES] |= 1 << key % 8; }
+
+/* Reports each running turn of another party that has set this bit. Refuses if either side denies. */
+static int meet(uint64_t key, const struct place *place, enum sighting kind, bool refusing) {
+  DIR *live = fdopendir(openat(ledger, "live", O_RDONLY | O_CLOEXEC));
+  if (!live) die("cannot read the ledger of the shares");
+  int error = 0;
+  for (struct dirent *entry; (entry = readdir(live));) {
+    struct author other;
+    char mode;
+    unsigned char byte;
+    if (sscanf(entry->d_name, "%c-%23[^-]-%37s", &mode, other.party, other.turn) != 3 || is_own(&other))
+      continue;
+    int fd = openat(dirfd(live), entry->d_name, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) continue;
+    if (flock(fd, LOCK_SH | LOCK_NB) == 0) unlinkat(dirfd(live), entry->d_name, 0); /* its host crashed */
+    else if (pread(fd, &byte, 1, key / 8 % LIVE_BYTES) == 1 && byte & 1 << key % 8) {
+      bool refused = refusing || mode == 'd';
+      sighted(kind, path_of(place), other.turn, refused);
+      if (refused) error = -EACCES;
+    }
+    close(fd);
+  }
+  closedir(live);
+  return error;
+}
+
+/* Locks and pipes change nothing on disk, and work only while both turns run. */
+int judge_meeting(const struct place *place, enum sighting kind, bool exclusive) {
+  if (!place->key) return 0;
+  int error = meet(derived(place->key, exclusive ? USE_SHARED : USE_EXCLUSIVE), place, kind, denying);
+  if (error) return error;
+  set_live(derived(place->key, USE_SHARED));
+  if (exclusive) set_live(derived(place->key, USE_EXCLUSIVE));
+  return 0;
+}
+
+void note_reader(const struct place *place) {
+  if (place->key) set_live(derived(place->key, USE_READING));
+}
+
+/* A reader that opened the file earlier, and holds it still, will see this write with no further call. */
+int check_readers(const struct place *place) {
+  if (!place->key || !is_open_elsewhere(place)) return 0;
+  return meet(derived(place->key, USE_READING), place, SAW_HELD_OPEN, false);
+}

@@ -1,0 +1,136 @@
+/* Opens a file for a caller, and puts the descriptor into its process. */
+#include "watch.h"
+
+#include <sys/ioctl.h>
+
+enum { MAX_WAITING = 256 };
+
+/* To open a FIFO waits for its other end, and the warden must never wait. So it tries again. */
+static struct waiting {
+  uint64_t id;
+  int fifo, opened, flags;
+} waiting[MAX_WAITING];
+static size_t waiting_count;
+
+void adopt_umask(pid_t tid) {
+  struct buffer status = {0};
+  const char *field = read_proc(tid, "status", &status, 1 << 16) ? strstr(status.data, "\nUmask:") : NULL;
+  umask(field ? strtoul(field + strlen("\nUmask:"), NULL, 8) : 077);
+  release(&status);
+}
+
+/* Marks what was just made under the place's name. */
+int created(struct place *place) {
+  if (!place->parent_key) return 0;
+  int error = arrive(place, openat(place->parent, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  mark(place, CREATE);
+  return error;
+}
+
+static long hand_over(int notify, uint64_t id, int fd, int flags) {
+  if (!(flags & O_NONBLOCK)) fcntl(fd, F_SETFL, flags);
+  struct seccomp_notif_addfd addition = {
+      .id = id, .flags = SECCOMP_ADDFD_FLAG_SEND, .srcfd = fd, .newfd_flags = flags & O_CLOEXEC};
+  ledger_end();
+  flush_sightings(false);
+  long result = ioctl(notify, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) < 0 ? -errno : ANSWERED;
+  close(fd);
+  return result;
+}
+
+static int own_flags(int flags) { return flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC; }
+
+static int reopen(int fd, int flags) {
+  return openat(own_fds, fd_name(fd), own_flags(flags) & ~(O_CREAT | O_EXCL | O_NOFOLLOW));
+}
+
+/* Whether a writer has come. With none, tee sees the end of the stream; with one, it would block. */
+static bool has_had_writer(int reader) {
+  int scratch[2];
+  if (poll(&(struct pollfd){reader, POLLIN, 0}, 1, 0) > 0 || pipe2(scratch, O_CLOEXEC)) return true;
+  bool has = tee(reader, scratch[1], 1, SPLICE_F_NONBLOCK) != 0;
+  close(scratch[0]), close(scratch[1]);
+  return has;
+}
+
+static bool settle(int notify, struct waiting *call) {
+  if (ioctl(notify, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id)) {
+    if (call->opened >= 0) close(call->opened);
+    return true;
+  }
+  if (call->opened < 0 && (call->opened = reopen(call->fifo, call->flags)) < 0) {
+    if (errno == ENXIO) return false;
+    return answer_call(notify, call->id, -errno), true;
+  }
+  if ((call->flags & O_ACCMODE) == O_RDONLY && !has_had_writer(call->opened)) return false;
+  answer_call(notify, call->id, hand_over(notify, call->id, call->opened, call->flags));
+  return true;
+}
+
+/* Returns whether any caller still waits. */
+bool retry_pipes(int notify) {
+  for (size_t index = waiting_count; index--;) {
+    if (!settle(notify, &waiting[index])) continue;
+    close(waiting[index].fifo);
+    waiting[index] = waiting[--waiting_count];
+  }
+  return waiting_count > 0;
+}
+
+static long create_for(int notify, const struct seccomp_notif *request, struct place *place, int flags,
+                       mode_t mode) {
+  bool unnamed = place->fd >= 0;
+  if (!unnamed && place->must_be_folder) return -EISDIR;
+  adopt_umask(request->pid);
+  int fd = unnamed ? openat(place->fd, ".", own_flags(flags), mode)
+                   : openat(place->parent, place->name, own_flags(flags) | O_EXCL, mode);
+  if (fd < 0) return -errno;
+  if ((place->key || place->parent_key) && !arrive(place, fcntl(fd, F_DUPFD_CLOEXEC, 0))) {
+    mark(place, CREATE);
+    if ((flags & O_ACCMODE) != O_WRONLY) note_reader(place);
+    if (!unnamed) sighted(SAW_WRITE, path_of(place), "", false);
+  }
+  return hand_over(notify, request->id, fd, flags);
+}
+
+long open_for(int notify, const struct seccomp_notif *request, struct place *place, int flags, mode_t mode) {
+  if (place->fd < 0 && !(flags & O_CREAT)) return judge(place, SAW_LOOK), -ENOENT;
+  if (place->fd < 0 || (flags & O_TMPFILE) == O_TMPFILE)
+    return create_for(notify, request, place, flags, mode);
+
+  mode_t kind = place->status.stx_mode;
+  bool regular = S_ISREG(kind), exclusive = flags & O_CREAT && flags & O_EXCL;
+  bool reads = (flags & O_ACCMODE) != O_WRONLY, writes = (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC;
+  /* `> file` and `>> file` succeed whether or not the file was there, and so learn nothing. */
+  bool blind = regular && flags & O_CREAT && !exclusive && (flags & O_TRUNC || (!reads && !denying));
+  int error = blind ? 0 : judge(place, regular && reads && !exclusive ? SAW_READ : SAW_LOOK);
+  if (error) return error;
+  if (exclusive) return -EEXIST;
+  if (S_ISLNK(kind)) return flags & O_DIRECTORY ? -ENOTDIR : -ELOOP;
+  if (S_ISDIR(kind) && flags & O_CREAT) return -EISDIR;
+
+  if (S_ISFIFO(kind)) {
+    if ((error = judge_meeting(place, SAW_PIPE, true))) return error;
+    if (!(flags & O_NONBLOCK)) {
+      if (waiting_count == MAX_WAITING) return -ENFILE;
+      waiting[waiting_count++] = (struct waiting){request->id, place->fd, -1, flags};
+      place->fd = -1;
+      return ANSWERED;
+    }
+  }
+  if (regular && writes && place->key) {
+    if (kind & (S_ISUID | S_ISGID)) return -EPERM; /* a write through a mapping would keep the bit */
+    if (faccessat(own_fds, fd_name(place->fd), W_OK, 0)) return -errno;
+    if ((error = check_readers(place))) return error;
+  }
+  int fd = reopen(place->fd, flags);
+  if (fd < 0) return -errno;
+  if (regular && writes && place->key) {
+    mark(place, flags & O_TRUNC ? REPLACE : CHANGE);
+    sighted(SAW_WRITE, path_of(place), "", false);
+    /* An earlier writer that still runs may hold the file, and fill it again. */
+    if (blind && reads && (error = judge(place, SAW_READ))) return close(fd), error;
+  }
+  if (regular && reads) note_reader(place);
+  return hand_over(notify, request->id, fd, flags);
+}

@@ -1,0 +1,56 @@
+/* Tells the host what was seen, in batches, and never waits for an answer. */
+#include "watch.h"
+
+#include <sys/ioctl.h>
+
+/* Plain writes have a budget of their own, so that a flood of them cannot hide a read. */
+enum { MAX_SIGHTINGS = 20000, MAX_WRITES = 50000, SLOTS = 1 << 16, BATCH_BYTES = 1 << 16 };
+
+static struct buffer batch;
+static bool urgent;
+
+uint64_t hash(uint64_t seed, const void *data, size_t length) {
+  for (const unsigned char *at = data; length--; at++) {
+    seed = (seed ^ *at) * 0x9e3779b97f4a7c15;
+    seed ^= seed >> 29;
+  }
+  return seed;
+}
+
+static bool is_new(uint64_t digest) {
+  static uint64_t seen[SLOTS];
+  size_t slot = digest % SLOTS;
+  while (seen[slot] && seen[slot] != digest) slot = (slot + 1) % SLOTS;
+  if (seen[slot]) return false;
+  seen[slot] = digest;
+  return true;
+}
+
+void sighted(enum sighting kind, const char *subject, const char *other, bool refused) {
+  static unsigned spent[2];
+  bool routine = kind == SAW_WRITE || kind == SAW_REMOVAL;
+  unsigned budget = routine ? MAX_WRITES : MAX_SIGHTINGS;
+  if (spent[routine] > budget) return;
+  if (!routine && !is_new(hash(hash(kind + 1, subject, strlen(subject) + 1), other, strlen(other)))) return;
+  if (++spent[routine] > budget) kind = SAW_TOO_MUCH, subject = other = "";
+  if (!batch.length) batch = frame_begin(MSG_SEEN);
+  put_number(&batch, kind);
+  put_string(&batch, subject);
+  put_string(&batch, other);
+  put_number(&batch, refused);
+  urgent |= !routine || batch.length > BATCH_BYTES;
+}
+
+void flush_sightings(bool all) {
+  if (batch.length && (all || urgent)) frame_send(CONTROL_FD, &batch);
+  urgent = false;
+}
+
+void answer_call(int notify, uint64_t id, long result) {
+  if (result == ANSWERED) return;
+  struct seccomp_notif_resp response = {.id = id};
+  if (result == CONTINUE) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  else if (result < 0) response.error = result;
+  else response.val = result;
+  while (ioctl(notify, SECCOMP_IOCTL_NOTIF_SEND, &response) && errno == EINTR) continue;
+}
