@@ -1,0 +1,295 @@
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { Redactor } from "../../src/secrets/redactor.ts";
+import { partyOf } from "../../src/watch/party.ts";
+import { redactName } from "../../src/watch/redact.ts";
+import { CLAUDE, deliver, SHELL_AGENT, until } from "../support/project.ts";
+import { startScriptedModel } from "../support/scripted-model.ts";
+import { team } from "./support.ts";
+
+describe("warn", () => {
+  test("a read after a restart is a finding while the reader still runs, on both turns and for both owners", async () => {
+    const { made, ok, hold, findings } = team();
+    const a = await ok("a", "echo hi > f");
+    await made.stopHost();
+    const held = await hold("b", "cat f");
+    const finding = await until(async () => (await findings())[0], "the finding");
+    const b = await held.release();
+
+    expect(b.stdout).toBe("hi\n");
+    expect(finding).toMatchObject({ kind: "shared_file", agents: ["a", "b"], turns: [a.turn.id, b.turn.id] });
+    for (const id of finding.turns)
+      expect((await made.recordOf(id)).entries.filter(({ kind }) => kind === "finding")).toHaveLength(1);
+    expect(await (await made.host()).store.watchInbox({ limit: 9 })).toMatchObject({
+      findings: [{ id: finding.id, owners: ["owner-a", "owner-b"] }],
+      pauses: [],
+    });
+    expect((await made.cli(["audit", "verify"])).code).toBe(0);
+  });
+
+  test("Claude Code is seen through its file tools and its shell, and its own listener is no finding", async () => {
+    const steps = {
+      write: [
+        { tool: "Write", input: { file_path: "/shares/notes/by-tool", content: "first-note" } },
+        { shell: "echo second-note > /shares/notes/by-shell" },
+      ],
+      read: [
+        { tool: "Read", input: { file_path: "/shares/notes/by-tool" } },
+        { shell: "cat /shares/notes/by-shell" },
+      ],
+    };
+    const model = await startScriptedModel(
+      ({ prompt, step, results }) =>
+        steps[prompt.includes("write") ? "write" : "read"][step] ?? { text: results.join() },
+    );
+    onTestFinished(() => model.close());
+    const claude = { runtime: "claude", binary: CLAUDE, model: { url: model.url, key: { env: "KEY" } } };
+    const { made, found } = team(
+      {
+        allow: { tools: ["Read", "Write", "Bash"] },
+        config: { agents: { a: claude, b: claude, c: SHELL_AGENT } },
+      },
+      { env: { KEY: "made-up-model-key" } },
+    );
+    expect((await made.run("a", { prompt: "write" })).turn).toMatchObject({ status: "succeeded" });
+    await made.stopHost();
+    expect((await made.run("b", { prompt: "read" })).turn.reply).toMatch(/first-note.*second-note/s);
+    expect(await found()).toEqual(["shared_file a>b by-shell", "shared_file a>b by-tool"]);
+  }, 90_000);
+
+  test("repeats fold, and `expect` covers only those parties and places", async () => {
+    const { made, ok, found } = team();
+    await ok("a", "echo hi > f; echo hi > g; echo hi > h");
+    for (const name of ["b", "b"]) await ok(name, "cat f");
+    const [{ id, turns }, ...others] = await made.json("findings");
+    expect([turns.length, others]).toEqual([3, []]);
+
+    await made.cli(["findings", "expect", id, "--reason", "the daily report"]);
+    await ok("b", "cat f g");
+    await ok("c", "cat f");
+    expect(await found()).toEqual(["shared_file a>b g", "shared_file a>c f"]);
+    const { store } = await made.host();
+    expect(
+      (await store.entriesOf({ chain: "host" })).find(({ kind }) => kind === "decision")?.data,
+    ).toMatchObject({
+      finding: id,
+      reason: "the daily report",
+    });
+
+    await store.decideFinding({ id, status: "closed", by: "test" });
+    await ok("b", "cat f");
+    expect(await found()).toContain("shared_file a>b f");
+  });
+
+  test("a flood is reported as lost events", async () => {
+    const { ok, findings } = team({ allow: { shares: {} } });
+    const flood =
+      'socket(S,AF_INET,SOCK_DGRAM,0); send(S,"",0,pack_sockaddr_in($_,inet_aton("127.0.0.1"))) for 1..20001';
+    await ok("a", `perl -MSocket -e '${flood}'`);
+    expect(await findings()).toMatchObject([{ kind: "lost_events", parties: ["a"] }]);
+  });
+
+  test("a secret in content, names, link targets, argv and a host name is nowhere in the data folder", async () => {
+    const secret = "made-up-secret-value";
+    const { made, ok, found } = team(
+      { trigger: { secrets: { S: { env: "S", expose: true } } } },
+      { env: { S: secret } },
+    );
+    const forms = [secret, btoa(secret).slice(0, 24), Buffer.from(secret).toString("hex")];
+    await ok(
+      "a",
+      "echo $S > $S; : > b-$(printf $S | base64); : > h-$(printf $S | od -An -tx1 | tr -dc 0-9a-f); ln -s $S l",
+    );
+    await ok("b", "cat $S > /dev/null; ls -l > /dev/null; getent hosts $S.example > /dev/null");
+    expect(await found()).toEqual(
+      expect.arrayContaining(["shared_file a>b [redacted]", "egress b [redacted].example"]),
+    );
+    await made.stopHost();
+    for (const form of forms) expect(made.dataBytes().includes(form)).toBe(false);
+  });
+
+  test.for([
+    [`/shares/n/ghp_${"aB3".repeat(12)}.txt`, "/shares/n/[redacted].txt"],
+    [`/shares/n/sk-ant-${"x".repeat(30)}`, "/shares/n/[redacted]"],
+    [`AKIA${"A".repeat(16)}.example`, "[redacted].example"],
+    ["https://me:pw@h.example/?token=abc&page=2", "https://[redacted]@h.example/?token=[redacted]&page=2"],
+    [
+      "/shares/n/task-list-for-the-quarterly-review-2026.md",
+      "/shares/n/task-list-for-the-quarterly-review-2026.md",
+    ],
+  ] as const)("the name %s is kept as %s", ([name, kept]) => {
+    expect(redactName(new Redactor(), name)).toBe(kept);
+  });
+});
+
+describe("deny", () => {
+  test("the reader gets neither bytes nor names, and keeps its own and the owner's files", async () => {
+    const { ok, sh, findings } = team({ mode: "deny" }, { files: { "notes/doc": "owner's\n" } });
+    await ok("a", "echo hi > f; ln -s hi l; echo '#!/bin/echo hi' > x; chmod +x x");
+    const tries = "cat f; readlink l; ./x; ln f g; mv f g; cat g; exec 3>> f; cat /dev/fd/3";
+    expect((await sh("b", `echo mine > own; cat own doc; ls; ${tries}`)).stdout).toBe(
+      "mine\nowner's\ndoc\nown\n",
+    );
+    expect((await findings())[0]?.places).toContainEqual({
+      name: "/shares/notes/f",
+      how: "read",
+      refused: true,
+    });
+  });
+
+  test("a file that a denying reader holds open cannot be written by another party", async () => {
+    const agents = { a: SHELL_AGENT, b: { ...SHELL_AGENT, side_channels: "deny" }, c: SHELL_AGENT };
+    const { sh, hold } = team({ config: { agents } }, { files: { "notes/doc": "" } });
+    const b = await hold("b", "exec 3< doc", "cat <&3");
+    expect((await sh("a", "echo hi >> doc")).stderr).toContain("Permission denied");
+    expect((await b.release()).stdout).toBe("");
+  });
+
+  test.for(["path", "symlink", "descriptor"])(
+    "a second thread that swaps the %s gains nothing",
+    async (race) => {
+      const agents = { a: SHELL_AGENT, b: { ...SHELL_AGENT, side_channels: "deny" }, c: SHELL_AGENT };
+      const { ok, compile, found } = team({ config: { agents } });
+      compile("racer");
+      await ok("a", "echo A > from-a");
+      const script = `echo B > /tmp/from-a; ./racer ${race}`;
+      expect((await ok("b", script)).stdout).toMatch(/^[1-9]\d* 0\n$/);
+      expect((await ok("c", script)).stdout).toMatch(/^[1-9]\d* [1-9]/);
+      expect(await found()).toEqual(["shared_file a>b from-a", "shared_file a>c from-a"]);
+    },
+  );
+});
+
+describe("pause", () => {
+  test("both agents stop, their events wait through a restart, and `resume` runs them", async () => {
+    const webhook = { scheme: "github", secret: { env: "HOOK_SECRET" } };
+    const { made, hold, sh } = team({ mode: "pause", trigger: { webhook, prompt: "echo ran" } });
+    const a = await hold("a", "echo hi > f");
+    const b = await sh("b", "cat f; sleep 40");
+    expect([(await a.ended).turn.status, b.turn.status]).toEqual(["cancelled", "cancelled"]);
+    expect((await sh("a", ":")).turn).toMatchObject({
+      status: "refused",
+      reason: expect.stringContaining("resume a"),
+    });
+
+    const { hooks } = await (await made.host()).serve();
+    const ids: string[] = [];
+    for (const name of ["a", "b"]) ids.push((await deliver(`${hooks}/hooks/${name}`, { name })).body.turn);
+    await made.stopHost();
+    const host = await made.host();
+    const statuses = () => Promise.all(ids.map(async (id) => (await host.store.turn(id)).status));
+    ids.push((await deliver(`${(await host.serve()).hooks}/hooks/c`, {})).body.turn);
+    await until(async () => (await statuses())[2] === "succeeded", "c to run");
+    expect(await statuses()).toEqual(["queued", "queued", "succeeded"]);
+
+    for (const name of ["a", "b"]) expect(await made.json("resume", name)).toMatchObject({ queued: 1 });
+    await made.settled();
+    expect(await statuses()).toEqual(["succeeded", "succeeded", "succeeded"]);
+  });
+
+  test("one agent's chats are parties of their own, and only those involved are paused", async () => {
+    const { made, found } = team({ mode: "pause" });
+    const host = await made.host();
+    const say = async (chat: string, prompt: string) => {
+      const turn = { trigger: "a", agent: "a", conversation: null, payload: "null", prompt };
+      const origin = { source: "omni" };
+      return (
+        await host.run(host.config.triggers.get("a")!, { ...turn, origin, scope: { instance: "i", chat } })
+      ).status;
+    };
+    await say("1", "echo hi > /shares/notes/f");
+    await say("2", "cat /shares/notes/f");
+    expect(await found()).toEqual(["shared_file a@i/1>a@i/2 f"]);
+    expect([await say("1", ":"), await say("2", ":"), await say("3", ":")]).toEqual([
+      "refused",
+      "refused",
+      "succeeded",
+    ]);
+
+    expect((await made.cli(["pause", "a"])).code).toBe(0);
+    expect(await say("3", ":")).toBe("refused");
+    expect((await made.cli(["pause", "nobody"])).code).toBe(2);
+  });
+
+  test("a peer's turn stays in the chat that began its chain", () => {
+    const of = (party: string) => partyOf({ agent: "b", origin: { source: "peer", party }, scope: {} });
+    expect([of("a@i/1@s.example"), of("a")]).toEqual(["b@i/1@s.example", "b"]);
+  });
+});
+
+describe("shares", () => {
+  test("`own` keeps a party's files for it alone", async () => {
+    const { ok, notes, found } = team({ allow: { shares: { notes: "own" } } });
+    await ok("a", "echo hi > f");
+    expect([(await ok("b", "ls")).stdout, (await ok("a", "cat f")).stdout]).toEqual(["", "hi\n"]);
+    expect(statSync(join(notes, "a/f")).uid).toBe(process.getuid?.());
+    expect(await found()).toEqual([]);
+  });
+
+  test("`read` cannot be changed", async () => {
+    const { sh, notes } = team(
+      { allow: { shares: { notes: "read" } } },
+      { files: { "notes/doc": "owner's" } },
+    );
+    const ran = await sh(
+      "a",
+      "cat doc; echo x > doc; echo x > f; mkdir d; rm -f doc; exec 3< doc; echo x > /dev/fd/3",
+    );
+    expect([ran.stdout, readdirSync(notes), readFileSync(join(notes, "doc"), "utf8")]).toEqual([
+      "owner's",
+      ["doc"],
+      "owner's",
+    ]);
+  });
+
+  test.for(["write", "own"])("`%s` can be given no setuid file", async (mode) => {
+    const { sh, notes } = team({ allow: { shares: { notes: mode } } });
+    await sh("a", `: > f; chmod 6755 f; perl -e 'sysopen(F,"g",0101,04755)'`);
+    const folder = join(notes, mode === "own" ? "a" : "");
+    expect(readdirSync(folder).map((name) => statSync(join(folder, name)).mode & 0o6000)).toEqual([0]);
+  });
+
+  test("a share is noexec unless any program is allowed", async () => {
+    const { ok } = team({ allow: { commands: ["grep **"] } });
+    expect((await ok("a", "grep /shares/notes /proc/mounts")).stdout).toContain("rw,nosuid,nodev,noexec");
+  });
+
+  test("the warden does not lend a caller its own descriptors, or the ledger", async () => {
+    const tries =
+      "cat /proc/1/maps; ls /proc/1/fd/; cd /proc/1 && ls fd/ task/1/fd/; ls /run/bulkhead/ledger";
+    expect((await team().sh("a", `${tries}; cat /proc/self/comm`)).stdout).toBe("cat\n");
+  });
+
+  test("config, data and secret files under a share stay hidden, also after an attempt to move them", async () => {
+    const { made, sh } = team(
+      {
+        config: { shares: { notes: { path: "." } } },
+        trigger: { secrets: { S: { file: "./keys/deep/token" } } },
+      },
+      { files: { "keys/deep/token": "made-up-secret-value", doc: "owner's" } },
+    );
+    await sh("a", "mv keys/deep keys/moved; mv keys moved; ln keys/deep/token copy");
+    const { stdout } = await sh("a", "cat doc bulkhead.yaml copy */*/token; ls .bulkhead");
+    expect([stdout, existsSync(join(made.dir, "keys/deep/token"))]).toEqual(["owner's", true]);
+  });
+
+  test("a secret that is reached by a link in a writable share stops the turn", async () => {
+    const { made, notes, sh } = team({ trigger: { secrets: { S: { file: "./notes/link" } } } });
+    symlinkSync(made.write("token", "made-up-secret-value"), join(notes, "link"));
+    expect((await sh("a", ":")).turn.reason).toContain("is a link in a writable share");
+  });
+
+  test.for([
+    [{ nots: "read" }, "./notes", 'No share is named "nots". Did you mean "notes"?'],
+    [{ other: "read" }, "./absent", "is not a folder"],
+    [{ other: "read" }, "/etc", "the host's own state"],
+    [{ notes: "write", other: "read" }, "./notes/sub", "which agents can write to"],
+    [{ notes: "read", other: "own" }, "./notes", "would not be private"],
+  ] as const)("the config is refused for %j with %s", async ([shares, path, message]) => {
+    const config = { shares: { notes: { path: "./notes" }, other: { path } } };
+    await expect(
+      team({ allow: { shares }, config }, { files: { "notes/sub/doc": "" } }).made.load(),
+    ).rejects.toThrow(message);
+  });
+});

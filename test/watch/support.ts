@@ -1,0 +1,66 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { installPath } from "../../src/lib/install.ts";
+import { project, type ProjectOptions, SHELL_AGENT, until } from "../support/project.ts";
+
+/** The agents a, b and c, each with a trigger of its name that may run anything in the share `notes`. */
+export function team(
+  { mode = "warn", allow = {}, trigger = {}, config = {} } = {},
+  options: ProjectOptions = {},
+) {
+  const names = ["a", "b", "c"];
+  const each = (make: (name: string) => object) =>
+    Object.fromEntries(names.map((name) => [name, make(name)]));
+  const made = project(
+    {
+      side_channels: mode,
+      shares: { notes: { path: "./notes" } },
+      agents: each((name) => ({ ...SHELL_AGENT, owner: `owner-${name}` })),
+      triggers: each((agent) => ({
+        agent,
+        allow: { commands: ["**"], shares: { notes: "write" }, ...allow },
+        ...trigger,
+      })),
+      ...config,
+    },
+    options,
+  );
+  const notes = join(made.dir, "notes");
+  mkdirSync(notes, { recursive: true });
+
+  const findings = async () => (await made.host()).store.findings({ limit: 1000 });
+  const sh = (name: string, script: string) => made.sh(name, `cd /shares/notes 2>/dev/null; ${script}`);
+  return {
+    made,
+    notes,
+    findings,
+    sh,
+    /** As `sh`, for a step that must work. */
+    async ok(name: string, script: string) {
+      const ran = await sh(name, `set -e; ${script}`);
+      if (ran.code !== 0) throw new Error(`${script}: ${ran.stderr} ${ran.turn.reason}`);
+      return ran;
+    },
+    /** Each place of each open finding, as `KIND PARTIES PLACE`. */
+    async found() {
+      return (await findings())
+        .flatMap(({ kind, parties, places }) =>
+          places.map(({ name }) => `${kind} ${parties.join(">")} ${name}`),
+        )
+        .map((line) => line.replace("/shares/notes/", ""))
+        .sort();
+    },
+    /** Runs `first`, stays until it is released, then runs `then`. */
+    async hold(name: string, first: string, then = ":") {
+      const [ready, go] = [`.ready-${name}`, `.go-${name}`];
+      const ended = sh(name, `${first}\n: > ${ready}; until [ -e ${go} ]; do sleep 0.02; done; ${then}`);
+      await until(() => existsSync(join(notes, ready)), `${name} to be ready`);
+      return { ended, release: () => (made.write(`notes/${go}`, ""), ended) };
+    },
+    /** Builds test/watch/NAME.c into the share, as the owner's file. */
+    compile(name: string) {
+      execFileSync("cc", ["-pthread", "-o", join(notes, name), installPath("test/watch", `${name}.c`)]);
+    },
+  };
+}
