@@ -2,7 +2,8 @@
  *
  * To read a path and let the call continue can be raced: another thread may rewrite the path or swap
  * a descriptor. So the warden, which has the caller's uid and mounts, makes the call itself, also
- * when it leads outside the shares. Only those that it cannot make for another process continue. */
+ * when it leads outside the shares. A call continues only when the warden cannot make it for another
+ * process, or when it changes nothing and no other party has ever written to this turn's shares. */
 #include "watch.h"
 
 #include <dirent.h>
@@ -125,6 +126,24 @@ static _Alignas(8) char scratch[1 << 16];
 size_t file_calls(int *numbers) {
   for (size_t index = 0; index < SHAPE_COUNT; index++) numbers[index] = SHAPES[index].number;
   return SHAPE_COUNT;
+}
+
+static const struct shape *shape_of(int number) {
+  for (const struct shape *shape = SHAPES; shape < SHAPES + SHAPE_COUNT; shape++)
+    if (shape->number == number) return shape;
+  return NULL;
+}
+
+static bool may_change(const struct shape *shape, const struct seccomp_data *call) {
+  if (shape->operation != OPEN) return shape->operation > OPEN;
+  int flags = call->args[shape->rest];
+  return !(flags & O_PATH) && flags & (O_ACCMODE | O_CREAT | O_TRUNC);
+}
+
+/* Whether the call may continue unread. Only registers decide, and no thread can rewrite those. */
+bool is_innocent(const struct seccomp_data *call) {
+  const struct shape *shape = shape_of(call->nr);
+  return shape && !may_change(shape, call) && nothing_to_find();
 }
 
 static long checked(long result) { return result < 0 ? -errno : result; }
@@ -336,14 +355,14 @@ static long perform(struct call *call) {
   uint64_t path = shape->path == NONE ? 0 : args[shape->path];
   bool sets_times = operation == UTIMENS || operation == UTIMES;
   if (shape->path == NONE || (sets_times && !path && shape->directory != NONE)) flags |= AT_EMPTY_PATH;
-  bool changes = operation == OPEN ? open_flags & (O_ACCMODE | O_CREAT | O_TRUNC) : operation > OPEN;
+  bool changes = may_change(shape, &call->request->data);
 
   ledger_begin(changes);
   int error =
       find(call->tid, shape->directory == NONE ? AT_FDCWD : (int)args[shape->directory], path, flags, place);
   if (error) return error;
   if (operation == FLOCK || operation == FCNTL) return lock(call);
-  if (changes && (place->key || place->parent_key) && ledger_is_full()) return -EDQUOT;
+  if (changes && (place->key || place->parent_key) && (error = prepare_change())) return error;
   if (operation == OPEN || operation == CREAT)
     return open_for(call->notify, call->request, place, open_flags, call->rest[operation == OPEN] & 01777);
 
@@ -365,9 +384,8 @@ static long perform(struct call *call) {
 }
 
 long file_call(int notify, const struct seccomp_notif *request) {
-  const struct shape *shape = SHAPES;
-  while (shape->number != request->data.nr)
-    if (++shape == SHAPES + SHAPE_COUNT) return -ENOSYS;
+  const struct shape *shape = shape_of(request->data.nr);
+  if (!shape) return -ENOSYS;
   const __u64 *args = request->data.args;
   int flags = shape->fixed_flags | (shape->flags == NONE ? 0 : (int)args[shape->flags]);
   struct call call = {notify, flags, request, shape, request->pid, args + shape->rest, NOWHERE, NOWHERE};

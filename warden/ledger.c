@@ -1,10 +1,10 @@
 /* Who wrote what in the shares. The ledger is a folder of the host's that all wardens use and no
  * agent sees, so a mark is there before the write that it describes, and no call waits for a host.
  *
- *   index                 one bit for each key that may have marks; also the lock
- *   KEY                   the marks of one file, or of one removed name
- *   TURN                  empty while that turn runs; the host writes to it when the turn ends
- *   live/MODE-PARTY-TURN  one bit for each file that a running turn has opened or locked
+ *   index                 one bit for each key that may have marks, then who has written to each zone; also
+ * the lock KEY                   the marks of one file, or of one removed name TURN                  empty
+ * while that turn runs; the host writes to it when the turn ends live/MODE-PARTY-TURN  one bit for each file
+ * that a running turn has opened or locked
  *
  * It holds no name and no content. */
 #include "watch.h"
@@ -13,9 +13,11 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <time.h>
 
 enum { INDEX_BYTES = 1 << 21, LIVE_BYTES = 1 << 18, MAX_AUTHORS = 64, MAX_MARKS = 200000 };
-enum use { USE_READING = 1, USE_SHARED, USE_EXCLUSIVE, USE_REMOVED_FROM };
+enum { ZONES = 1 << 16, MAX_ZONES = 4096 };
+enum use { USE_READING = 1, USE_SHARED, USE_EXCLUSIVE, USE_REMOVED_FROM, USE_UNCHECKED };
 
 struct author {
   char party[24], turn[38];
@@ -34,6 +36,15 @@ static bool locked;
 static unsigned char *index_bits, *live_bits;
 static unsigned marks_made;
 
+/* Zones say cheaply that a share holds nothing of another party's. src/watch/shares.ts picks them. */
+static struct zones {
+  size_t count;
+  uint32_t numbers[MAX_ZONES];
+} seen_zones, shown_zones, written_zones;
+static _Atomic uint64_t *zone_writers; /* 0, one party, or UINT64_MAX for several */
+static uint64_t own_zone_mark;
+static int64_t first_change;
+
 static unsigned char *map_bits(int fd, size_t size) {
   void *bits = fd < 0 || ftruncate(fd, size) ? MAP_FAILED
                                              : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -49,7 +60,10 @@ void ledger_open(struct reader *message) {
   denying = take_number(message);
   if ((ledger = open(path, O_PATH | O_CLOEXEC)) < 0 || umount2(path, MNT_DETACH))
     die("cannot hide the ledger");
-  index_bits = map_bits(index_fd = openat(ledger, "index", O_RDWR | O_CREAT | O_CLOEXEC, 0600), INDEX_BYTES);
+  index_bits = map_bits(index_fd = openat(ledger, "index", O_RDWR | O_CREAT | O_CLOEXEC, 0600),
+                        INDEX_BYTES + ZONES * sizeof *zone_writers);
+  zone_writers = (void *)(index_bits + INDEX_BYTES);
+  own_zone_mark = hash(1, party, strlen(party));
   mkdirat(ledger, "live", 0700);
   snprintf(name, sizeof name, "live/%c-%s-%s", denying ? 'd' : 'w', self.party, self.turn);
   ledger_begin(false), ledger_lock();
@@ -74,8 +88,6 @@ void ledger_end(void) {
   if (locked) flock(index_fd, LOCK_UN);
   locked = false;
 }
-
-bool ledger_is_full(void) { return marks_made >= MAX_MARKS; }
 
 static uint64_t derived(uint64_t key, enum use use) { return hash(key, &use, sizeof use); }
 static uint64_t name_key(const struct place *at) { return hash(at->parent_key, at->name, strlen(at->name)); }
@@ -205,6 +217,46 @@ void mark_removal(const struct place *place, bool unlinked) {
 
 static void set_live(uint64_t key) { live_bits[key / 8 % LIVE_BYTES] |= 1 << key % 8; }
 
+static void take_zones(struct reader *message, struct zones *into) {
+  for (uint32_t count = take_number(message); count--;) {
+    if (into->count == MAX_ZONES) die("the shares are too many, or lie too deep");
+    into->numbers[into->count++] = take_number(message) % ZONES;
+  }
+}
+
+void ledger_add_share(struct reader *message, bool writable) {
+  take_zones(message, &seen_zones);
+  struct reader again = *message;
+  take_zones(message, &shown_zones);
+  if (writable) take_zones(&again, &written_zones);
+}
+
+/* Whether any read is innocent, wherever it leads. `deny` takes no such short cut. */
+bool nothing_to_find(void) {
+  if (denying) return false;
+  for (size_t index = 0; index < seen_zones.count; index++) {
+    uint64_t writer = zone_writers[seen_zones.numbers[index]];
+    if (writer && writer != own_zone_mark) return false;
+  }
+  static bool announced;
+  for (size_t index = 0; !announced && index < seen_zones.count; index++)
+    set_live(derived(seen_zones.numbers[index], USE_UNCHECKED));
+  return announced = true;
+}
+
+/* Comes before each change in a share, so that other turns stop taking the short cut first. */
+int prepare_change(void) {
+  if (first_change) return marks_made < MAX_MARKS ? 0 : -EDQUOT;
+  for (size_t index = 0; index < written_zones.count; index++) {
+    _Atomic uint64_t *writer = &zone_writers[written_zones.numbers[index]];
+    *writer = !*writer || *writer == own_zone_mark ? own_zone_mark : UINT64_MAX;
+  }
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  first_change = now.tv_sec * 1000000000 + now.tv_nsec;
+  return 0;
+}
+
 /* Reports each running turn of another party that has set this bit. Refuses if either side denies. */
 static int meet(uint64_t key, const struct place *place, enum sighting kind, bool refusing) {
   DIR *live = fdopendir(openat(ledger, "live", O_RDONLY | O_CLOEXEC));
@@ -230,11 +282,21 @@ static int meet(uint64_t key, const struct place *place, enum sighting kind, boo
   return error;
 }
 
+/* Nothing is known of what a turn opened by the short cut, so it may hold any file that was there. */
+static void meet_unchecked(const struct place *place, enum sighting kind) {
+  if (first_change && place->status.stx_mask & STATX_BTIME &&
+      nanoseconds(place->status.stx_btime) >= first_change)
+    return;
+  for (size_t index = 0; index < shown_zones.count; index++)
+    meet(derived(shown_zones.numbers[index], USE_UNCHECKED), place, kind, false);
+}
+
 /* Locks and pipes change nothing on disk, and work only while both turns run. */
 int judge_meeting(const struct place *place, enum sighting kind, bool exclusive) {
   if (!place->key) return 0;
   int error = meet(derived(place->key, exclusive ? USE_SHARED : USE_EXCLUSIVE), place, kind, denying);
   if (error) return error;
+  if (kind == SAW_PIPE) meet_unchecked(place, kind);
   set_live(derived(place->key, USE_SHARED));
   if (exclusive) set_live(derived(place->key, USE_EXCLUSIVE));
   return 0;
@@ -247,5 +309,6 @@ void note_reader(const struct place *place) {
 /* A reader that opened the file earlier, and holds it still, will see this write with no further call. */
 int check_readers(const struct place *place) {
   if (!place->key || !is_open_elsewhere(place)) return 0;
+  meet_unchecked(place, SAW_HELD_OPEN);
   return meet(derived(place->key, USE_READING), place, SAW_HELD_OPEN, false);
 }

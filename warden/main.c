@@ -4,10 +4,11 @@
 
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
+#include <sys/time.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
-enum { WATCHDOG_NS = 100 * 1000 * 1000, PIPE_RETRY_MS = 2 };
+enum { WATCHDOG_NS = 100 * 1000 * 1000, PIPE_RETRY_MS = 2, BURST_AFTER = 32, BURST_US = 2000 };
 
 static struct limits limits;
 static struct step step = {.notify = -1, .input = -1, .output = {-1, -1}};
@@ -54,9 +55,36 @@ static void reap(void) {
   }
 }
 
+static volatile sig_atomic_t interrupted;
+
+static void interrupt(int number) { interrupted = number; }
+
+static bool receive(struct seccomp_notif *request) {
+  *request = (struct seccomp_notif){0};
+  return ioctl(step.notify, SECCOMP_IOCTL_NOTIF_RECV, request) == 0;
+}
+
+/* Polling before each call would cost as much as answering it. So a run of innocent calls is answered
+ * back to back, until a timer says to look at the rest. Returns whether another kind of call came. */
+static bool answer_burst(struct seccomp_notif *request) {
+  bool other = false;
+  interrupted = 0;
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, BURST_US}, {0, BURST_US}}, NULL);
+  while (!interrupted && receive(request) && !(other = !is_innocent(&request->data)))
+    answer_call(step.notify, request->id, CONTINUE);
+  setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+  return other;
+}
+
 static void hear_call(void) {
-  struct seccomp_notif request = {0};
-  if (ioctl(step.notify, SECCOMP_IOCTL_NOTIF_RECV, &request)) return;
+  static unsigned innocent;
+  struct seccomp_notif request;
+  if (!receive(&request)) return;
+  if (is_innocent(&request.data)) {
+    answer_call(step.notify, request.id, CONTINUE);
+    if (++innocent < BURST_AFTER || !answer_burst(&request)) return;
+  }
+  innocent = 0;
   int call = request.data.nr;
   if (call == SYS_execve || call == SYS_execveat) return exec_requested(step.notify, &request);
   forget_pages();
@@ -70,8 +98,6 @@ static bool drain(int fd) {
   struct signalfd_siginfo ignored;
   return read(fd, &ignored, sizeof ignored) > 0;
 }
-
-static void interrupt(int number) { (void)number; }
 
 static int supervise(void) {
   syscall(SYS_close_range, HANDOVER_FD + 1, ~0u, 0);

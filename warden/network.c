@@ -85,7 +85,7 @@ static long bind_path(pid_t tid, int number, struct address *address, struct pla
   if (place->parent_key) {
     if (faccessat(place->parent, ".", W_OK, 0)) return -errno;
     sighted(SAW_SHARED_SOCKET, path_of(place), "", denying);
-    if (denying || ledger_is_full()) return -EACCES;
+    if (denying || prepare_change()) return -EACCES;
   }
   /* A path with no link in it, outside the shares, means the same to the warden, and keeps its name. */
   if (place->parent_key || strcmp(given, path_of(place))) set_path(address, place->name);

@@ -28,11 +28,12 @@ void mount_scratch(const struct limits *limits) {
 
 void restrict_share(struct reader *message, struct limits *limits) {
   char *target = take_string(message);
-  limits->writes_to_host |= take_number(message);
+  bool writable = take_number(message);
+  limits->writes_to_host |= writable;
   uint64_t attributes[4] = {MS_NOSUID | MS_NODEV | (limits->any_program ? 0 : MS_NOEXEC)}; /* a mount_attr */
   if (syscall(SYS_mount_setattr, AT_FDCWD, target, AT_RECURSIVE, attributes, sizeof attributes))
     die("cannot restrict %s", target);
-  if (take_number(message)) watch_mounts_under(target);
+  if (take_number(message)) watch_mounts_under(target), ledger_add_share(message, writable);
   free(target);
 }
 

@@ -53,6 +53,9 @@ const char *path_of(const struct place *place);
 /* ledger.c: who wrote what. Those that return an int return 0 or a negated errno. */
 extern bool watching, denying;
 void ledger_open(struct reader *message);
+void ledger_add_share(struct reader *message, bool writable);
+bool nothing_to_find(void);
+int prepare_change(void);
 void ledger_begin(bool changes);
 void ledger_lock(void);
 void ledger_end(void);
@@ -64,7 +67,6 @@ int check_readers(const struct place *place);
 enum change { CREATE, CHANGE, REPLACE, ATTRIBUTE };
 void mark(const struct place *place, enum change change);
 void mark_removal(const struct place *place, bool unlinked);
-bool ledger_is_full(void);
 
 /* opening.c */
 long open_for(int notify, const struct seccomp_notif *request, struct place *place, int flags, mode_t mode);
@@ -74,6 +76,7 @@ int created(struct place *place);
 
 /* calls.c */
 size_t file_calls(int *numbers);
+bool is_innocent(const struct seccomp_data *call);
 long file_call(int notify, const struct seccomp_notif *request);
 int judge_program(pid_t tid, int directory, const char *path);
 bool may_run_mapped(pid_t pid);

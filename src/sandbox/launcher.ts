@@ -7,7 +7,15 @@ import { installPath } from "../lib/install.ts";
 import { findExecutable, isWithin, realPath, searchFolders } from "../lib/paths.ts";
 import { bubblewrapArguments, type Root } from "./bubblewrap.ts";
 import { type CgroupHome, type CgroupLimits, findCgroupHome, sweepCgroups, TurnCgroup } from "./cgroups.ts";
-import { type Mount, pathInside, SYSTEM_ETC, SYSTEM_FOLDERS, SYSTEM_PATH, WARDEN } from "./layout.ts";
+import {
+  type Mount,
+  pathInside,
+  SYSTEM_ETC,
+  SYSTEM_FOLDERS,
+  SYSTEM_PATH,
+  WARDEN,
+  withParents,
+} from "./layout.ts";
 
 export interface LauncherSettings {
   /** The uid of turns when the host runs as root. */
@@ -124,11 +132,6 @@ export function findBubblewrap(): string {
     throw new BulkheadError("bubblewrap_missing", `bubblewrap (bwrap) was not found. ${fix}`);
   }
   return found;
-}
-
-/** Outermost first. */
-function withParents(path: string): string[] {
-  return path === dirname(path) ? [] : [...withParents(dirname(path)), path];
 }
 
 function systemRoot(): Pick<Root, "mounts" | "links"> {

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { isWithin } from "../lib/paths.ts";
 
 /** What a turn sees. Everything that is not named here or mounted by name does not exist for it. */
@@ -27,12 +28,23 @@ export const PROXY_PORT = 3128;
 /** `warden/command.c` dials this. */
 export const COMMAND_DOOR = { address: GATEWAY, port: 1 };
 
+/** Present on a watched share: the zones in which a write would show here, and those in which a write here shows. */
+export interface Zones {
+  seen: number[];
+  shown: number[];
+}
+
 export interface Mount {
   source: string;
   target: string;
   writable?: boolean;
   /** A share is mounted as its owner's, and as the scratch space is: nosuid, nodev and mostly noexec. */
-  share?: "watched" | "private";
+  share?: { zones?: Zones };
+}
+
+/** A path and the folders above it but the root, outermost first. */
+export function withParents(path: string): string[] {
+  return path === dirname(path) ? [] : [...withParents(dirname(path)), path];
 }
 
 export function isSystemPath(path: string): boolean {

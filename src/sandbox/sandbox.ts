@@ -142,8 +142,11 @@ export class Sandbox {
     );
     const ledger = observer?.ledger;
     if (ledger) this.#send(Message.Ledger, LEDGER, ledger.party, ledger.turn, ledger.denies);
-    for (const { target, writable = false, share } of mounts)
-      if (share) this.#send(Message.Share, target, writable, share === "watched");
+    for (const { target, writable = false, share } of mounts) {
+      const zones = share?.zones ? [share.zones.seen, share.zones.shown] : [];
+      const lists = zones.flatMap((numbers) => [numbers.length, ...numbers]);
+      if (share) this.#send(Message.Share, target, writable, zones.length > 0, ...lists);
+    }
     const sealed = this.#request(Message.Seal);
     this.#control.uncork();
     await sealed;

@@ -32,7 +32,7 @@ export function watchPart(context: TurnContext): TurnPart {
     turn: turn.id,
     denies: trigger.agent.sideChannels === "deny",
   };
-  const ledger = mounts.some(({ share }) => share === "watched")
+  const ledger = mounts.some(({ share }) => share?.zones)
     ? new Ledger(host.config.data, host.launcher.uid, identity)
     : undefined;
   const watcher = new Watcher(context, mounts);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { BulkheadError, codeOf } from "../lib/errors.ts";
 import { sha256 } from "../lib/ids.ts";
 import { realPath } from "../lib/paths.ts";
-import { LEDGER, type Mount, SHARES } from "../sandbox/layout.ts";
+import { LEDGER, type Mount, SHARES, withParents, type Zones } from "../sandbox/layout.ts";
 import type { Observer } from "../sandbox/sightings.ts";
 import type { Share } from "./config.ts";
 import { agentOf } from "./party.ts";
@@ -29,8 +29,17 @@ export function mountShare({ name, path, mode }: Share, party: string): Mount {
     source,
     target: `${SHARES}/${name}`,
     writable: mode !== "read",
-    share: mode === "own" ? "private" : "watched",
+    share: mode === "own" ? {} : { zones: zonesOf(folder) },
   };
+}
+
+/** A write shows in the shares that hold its share, and in those that its share holds. A folder is known by its inode. */
+function zonesOf(folder: string): Zones {
+  const inodes = withParents(folder).map((path) => statSync(path, { bigint: true }).ino);
+  const zones = (role: string): number[] =>
+    inodes.map((inode) => parseInt(sha256(`${role} ${inode}`).slice(0, 8), 16));
+  const [at, under] = [zones("at"), zones("under")];
+  return { seen: [...at, ...under.slice(-1)], shown: [...under, ...at.slice(-1)] };
 }
 
 export class Ledger {

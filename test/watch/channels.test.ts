@@ -1,4 +1,5 @@
 // The rows of the table in docs/side-channels.md, on real sandboxes.
+import { execSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { team } from "./support.ts";
 
@@ -40,6 +41,28 @@ describe("what one party leaves in a share, another is found to see", () => {
     await ok("a", write);
     expect(await found()).toEqual([]);
     await ok("b", read);
+    expect(await found()).toEqual([`shared_file a>b ${place}`]);
+  });
+
+  test.for([
+    ["after the reader began", "./notes", "f"],
+    ["through a share that lies inside the reader's", "./notes/sub", "sub/f"],
+  ] as const)("row 1: a first write %s", async ([, path, place]) => {
+    const trigger = (agent: string, shares: object) => ({ agent, allow: { commands: ["**"], shares } });
+    const config = {
+      shares: { notes: { path: "./notes" }, inner: { path } },
+      triggers: { a: trigger("a", { inner: "write" }), b: trigger("b", { notes: "read" }) },
+    };
+    const { made, ok, found } = team({ config }, { files: { "notes/sub/doc": "" } });
+    const host = await made.host();
+    const polling = new Promise((resolve) =>
+      host.events.on("entry", (_, { summary }) => summary === "sleep 0.02" && resolve(0)),
+    );
+    const b = ok("b", `until [ -e go ]; do sleep 0.02; done; cat ${place}`);
+    await polling;
+    await ok("a", "echo hi > /shares/inner/f");
+    made.write("notes/go", "");
+    await b;
     expect(await found()).toEqual([`shared_file a>b ${place}`]);
   });
 
@@ -216,7 +239,6 @@ describe("look-alikes give no finding", () => {
 
   test("both clone one repository from a read-only share", async () => {
     const { made, ok, found, notes } = team({ allow: { shares: { notes: "read" } } }, { files });
-    const { execSync } = await import("node:child_process");
     execSync(`git init -q && git add . && ${GIT} commit -qm first`, { cwd: notes, env: made.env });
     for (const name of ["a", "b"])
       await ok(name, `git clone -q . /workspace/r; cd /workspace/r; echo hi > doc; ${GIT} commit -qam next`);

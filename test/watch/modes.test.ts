@@ -90,6 +90,14 @@ describe("warn", () => {
     expect(await findings()).toMatchObject([{ kind: "lost_events", parties: ["a"] }]);
   });
 
+  test("a turn with no share, or only its own, has no ledger", async () => {
+    for (const shares of [{}, { notes: "own" }]) {
+      const { made, ok } = team({ allow: { shares } });
+      await ok("a", "echo hi > f");
+      expect(existsSync(join(made.data, "ledger"))).toBe(false);
+    }
+  });
+
   test("a secret in content, names, link targets, argv and a host name is nowhere in the data folder", async () => {
     const secret = "made-up-secret-value";
     const { made, ok, found } = team(
@@ -257,8 +265,28 @@ describe("shares", () => {
 
   test("the warden does not lend a caller its own descriptors, or the ledger", async () => {
     const tries =
-      "cat /proc/1/maps; ls /proc/1/fd/; cd /proc/1 && ls fd/ task/1/fd/; ls /run/bulkhead/ledger";
-    expect((await team().sh("a", `${tries}; cat /proc/self/comm`)).stdout).toBe("cat\n");
+      "cat /proc/1/maps; cd /proc/1; for n in {3..16}; do ls fd/$n/ task/1/fd/$n/; done; ls /run/bulkhead/ledger";
+    // Under `deny`, the warden makes every call.
+    expect((await team({ mode: "deny" }).sh("a", `${tries}; cat /proc/self/comm`)).stdout).toBe("cat\n");
+  });
+
+  test("file calls that the warden makes give what the kernel gives", async () => {
+    const script = `exec 2>&1; umask 027; export TZ=UTC; mkdir -p d/e; echo hi > d/f; ln d/f h; ln -s d/f l; ln -s l2 l2; mkfifo p
+      touch -d @5 d/f; touch -h -d @7 l; chmod 600 h; chown agent:agent h; truncate -s 9 h; cp -a d copy; mv copy d/e/
+      tar cf /tmp/t d; rm -r d/e; tar xf /tmp/t; (echo piped > p &); cat p; cat <(echo sub); echo in | cat /dev/stdin
+      cat absent l2 d d/f/ l/x; mkdir d d/f/x; rmdir d . h; rm d; mv d d/e; ln d x; readlink h; readlink l; [ -w h ] && echo w
+      (set -C; echo > h); echo > absent/; mv h absent/; realpath d/e/../f; stat -c %Y l d/f; flock h echo locked
+      find . -mindepth 1 -printf '%p %y %m %u %n\\n' | sort`;
+    const run = async (allow: object) =>
+      (
+        await team({ mode: "deny", allow }).sh(
+          "a",
+          `[ $PWD = /shares/notes ] || cd /workspace; (${script}) | sed "s|$PWD||"`,
+        )
+      ).stdout;
+    const native = await run({ shares: {} });
+    expect(native).toContain("./d/e/copy/f f 600 agent 1");
+    expect(await run({})).toBe(native);
   });
 
   test("config, data and secret files under a share stay hidden, also after an attempt to move them", async () => {
