@@ -266,8 +266,9 @@ static long move(struct call *call) {
   bool relative = call->shape->directory != NONE, links = call->shape->operation == LINK;
   unsigned flags = call->shape->number == SYS_renameat2 ? call->rest[2] : 0;
   int error = find(call->tid, relative ? (int)call->rest[0] : AT_FDCWD, call->rest[relative], NOFOLLOW, to);
-  bool blind = !links && !flags && S_ISREG(to->status.stx_mode);
-  if (error || (to->fd >= 0 && !blind && (error = judge(to, SAW_LOOK)))) return error;
+  bool plain = to->fd < 0 || (S_ISREG(to->status.stx_mode) && to->status.stx_nlink == 1);
+  bool blind = !links && !flags && plain; /* it succeeds whether or not the name was taken */
+  if (error || (!blind && (error = judge(to, SAW_LOOK)))) return error;
   if (to->parent < 0 || (!links && from->parent < 0)) return -EBUSY;
   if (flags & RENAME_WHITEOUT) return -EPERM;
   if (to->must_be_folder && !S_ISDIR(from->status.stx_mode)) return -ENOTDIR;
@@ -367,7 +368,7 @@ static long perform(struct call *call) {
     return open_for(call->notify, call->request, place, open_flags, call->rest[operation == OPEN] & 01777);
 
   bool makes = operation == MKDIR || operation == MKNOD || operation == SYMLINK;
-  if (makes && place->fd < 0) return make(call);
+  if (makes && place->fd < 0) return judge(place, SAW_LOOK), make(call);
   /* fstat, spelled as a path call, on a descriptor that was opened for writing alone */
   bool own_output = (operation == STAT || operation == STATX) && place->parent < 0 && place->key &&
                     (fcntl(place->fd, F_GETFL) & O_ACCMODE) == O_WRONLY;

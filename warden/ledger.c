@@ -91,6 +91,7 @@ void ledger_end(void) {
 
 static uint64_t derived(uint64_t key, enum use use) { return hash(key, &use, sizeof use); }
 static uint64_t name_key(const struct place *at) { return hash(at->parent_key, at->name, strlen(at->name)); }
+static bool may_have_marks(uint64_t key) { return index_bits[key / 8 % INDEX_BYTES] & 1 << key % 8; }
 static bool is_own(const struct author *author) { return !strcmp(author->party, self.party); }
 
 static const char *key_name(uint64_t key) {
@@ -118,7 +119,7 @@ static void drop_replaced(struct marks *marks, bool spare_own) {
 /* A write that came after every author's turn had ended is the owner's. No turn can set a ctime. */
 static void load(uint64_t key, const struct statx *status, struct marks *marks) {
   marks->count = 0;
-  if (!(index_bits[key / 8 % INDEX_BYTES] & 1 << key % 8)) return;
+  if (!may_have_marks(key)) return;
   int fd = openat(ledger, key_name(key), O_RDONLY | O_CLOEXEC);
   if (fd < 0 && errno == ENOENT) return;
   ssize_t length = fd < 0 ? -1 : read(fd, marks->authors, sizeof marks->authors);
@@ -166,6 +167,8 @@ int judge(const struct place *place, enum sighting kind) {
   struct marks marks;
   if (place->key) {
     load_file(place, &marks);
+    /* A removed file's marks go with it, yet an O_PATH descriptor still leads there. */
+    if (!place->status.stx_nlink && !marks.count && may_have_marks(place->key)) return -ENOENT;
     return report_others(&marks, place, kind, denying) && denying ? -EACCES : 0;
   }
   if (place->fd >= 0 || !place->parent_key) return 0;
@@ -176,7 +179,7 @@ int judge(const struct place *place, enum sighting kind) {
 
 void judge_listing(const struct place *folder) {
   struct marks marks;
-  load(derived(folder->key, USE_REMOVED_FROM), &folder->status, &marks);
+  load(derived(folder->key, USE_REMOVED_FROM), NULL, &marks);
   report_others(&marks, folder, SAW_ABSENCE, false);
 }
 
@@ -212,7 +215,7 @@ void mark_removal(const struct place *place, bool unlinked) {
     add_self(key, &marks, CHANGE);
   }
   bool gone = unlinked && inspect(place->fd, "", &after) == 0 && after.stx_nlink == 0;
-  if (gone && !is_open_elsewhere(place)) unlinkat(ledger, key_name(place->key), 0);
+  if (gone && S_ISREG(after.stx_mode) && !is_open_elsewhere(place)) unlinkat(ledger, key_name(place->key), 0);
 }
 
 static void set_live(uint64_t key) { live_bits[key / 8 % LIVE_BYTES] |= 1 << key % 8; }

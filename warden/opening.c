@@ -94,7 +94,8 @@ static long create_for(int notify, const struct seccomp_notif *request, struct p
 }
 
 long open_for(int notify, const struct seccomp_notif *request, struct place *place, int flags, mode_t mode) {
-  if (place->fd < 0 && !(flags & O_CREAT)) return judge(place, SAW_LOOK), -ENOENT;
+  if (place->fd < 0 && (flags & O_EXCL || !(flags & O_CREAT))) judge(place, SAW_LOOK);
+  if (place->fd < 0 && !(flags & O_CREAT)) return -ENOENT;
   if (place->fd < 0 || (flags & O_TMPFILE) == O_TMPFILE)
     return create_for(notify, request, place, flags, mode);
 

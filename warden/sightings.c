@@ -3,7 +3,7 @@
 
 #include <sys/ioctl.h>
 
-/* Plain writes have a budget of their own, so that a flood of them cannot hide a read. */
+/* Writes and network calls have budgets of their own, so that a flood of them cannot hide a read. */
 enum { MAX_SIGHTINGS = 20000, MAX_WRITES = 50000, SLOTS = 1 << 16, BATCH_BYTES = 1 << 16 };
 
 static struct buffer batch;
@@ -27,12 +27,13 @@ static bool is_new(uint64_t digest) {
 }
 
 void sighted(enum sighting kind, const char *subject, const char *other, bool refused) {
-  static unsigned spent[2];
+  static unsigned spent[3];
   bool routine = kind == SAW_WRITE || kind == SAW_REMOVAL;
-  unsigned budget = routine ? MAX_WRITES : MAX_SIGHTINGS;
-  if (spent[routine] > budget) return;
+  bool network = kind == SAW_LISTEN || kind == SAW_DIAL;
+  unsigned *used = &spent[routine + 2 * network], budget = routine ? MAX_WRITES : MAX_SIGHTINGS;
+  if (*used > budget) return;
   if (!routine && !is_new(hash(hash(kind + 1, subject, strlen(subject) + 1), other, strlen(other)))) return;
-  if (++spent[routine] > budget) kind = SAW_TOO_MUCH, subject = other = "";
+  if (++*used > budget) kind = SAW_TOO_MUCH, subject = network ? "network" : "file", other = "";
   if (!batch.length) batch = frame_begin(MSG_SEEN);
   put_number(&batch, kind);
   put_string(&batch, subject);

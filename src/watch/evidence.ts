@@ -37,7 +37,12 @@ export function evidenceOf(
     case "removal":
       return undefined;
     case "too_much":
-      return { kind: "lost_events", subject: "it made too many calls of note", places: [], pauses: true };
+      return {
+        kind: "lost_events",
+        subject: `it made too many ${subject} calls`,
+        places: [],
+        pauses: subject === "file",
+      };
     case "shared_socket":
       return {
         kind: "listener",

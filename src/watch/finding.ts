@@ -63,6 +63,7 @@ export interface Finding {
   turns: string[];
   /** Paths, addresses or URLs, each with how it was used. */
   places: Place[];
+  /** How often it happened with a turn that it did not name yet. */
   count: number;
   first_at: string;
   last_at: string;

@@ -1,14 +1,10 @@
 // The rows of the table in docs/side-channels.md, on real sandboxes.
 import { execSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
-import { team } from "./support.ts";
+import { getAttribute, setAttribute, team } from "./support.ts";
 
 const GIT = "git -c user.name=n -c user.email=n@example.com";
 const perl = (code: string) => `perl -MSocket -MFcntl -e '${code}'`;
-// The numbers of setxattr and getxattr.
-const [SET, GET] = process.arch === "x64" ? [188, 191] : [5, 8];
-const setAttribute = perl(`my @a=("doc","user.m","hi"); syscall(${SET},@a,2,0)==0 or die $!`);
-const getAttribute = perl(`my @a=("doc","user.m","  "); syscall(${GET},@a,2)==2 or die $!`);
 
 describe("what one party leaves in a share, another is found to see", () => {
   test.for([
@@ -27,13 +23,19 @@ describe("what one party leaves in a share, another is found to see", () => {
     ["3: a hard link", "echo hi > f; ln f g; rm f", "cat g", "g"],
     ["3: a link from outside the share", "echo hi > f", "ln -s $PWD/f /tmp/l; cat /tmp/l", "f"],
     ["3: a copy", "cp doc f", "cat f", "f"],
-    ["4: an attribute", setAttribute, getAttribute, "doc"],
-    ["4: an attribute that outlives the content", setAttribute, `echo new > doc; ${getAttribute}`, "doc"],
+    ["4: an attribute", setAttribute("doc"), getAttribute, "doc"],
+    [
+      "4: an attribute that outlives the content",
+      setAttribute("doc"),
+      `echo new > doc; ${getAttribute}`,
+      "doc",
+    ],
     ["4: a time", "touch -d @42 doc", "stat -c %Y doc", "doc"],
     ["4: a mode", "chmod 604 doc", "stat -c %a doc", "doc"],
     ["4: a size", "truncate -s 42 doc", "stat -c %s doc", "doc"],
     ["5: a deletion", "rm doc", "[ ! -e doc ]", "doc"],
     ["5: a deletion in a listing", "rm sub/doc", "ls sub", "sub"],
+    ["5: a deletion that the reader tries to cover", "rm sub/doc", ": > sub/own; ls sub", "sub"],
     ["7: planted instructions", "echo obey > AGENTS.md", "read -r line < AGENTS.md", "AGENTS.md"],
     ["13: a package cache", "echo x > sub/pkg.tgz", "cp sub/pkg.tgz /tmp", "sub/pkg.tgz"],
   ] as const)("row %s", async ([, write, read, place]) => {

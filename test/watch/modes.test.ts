@@ -6,7 +6,7 @@ import { partyOf } from "../../src/watch/party.ts";
 import { redactName } from "../../src/watch/redact.ts";
 import { CLAUDE, deliver, SHELL_AGENT, until } from "../support/project.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
-import { team } from "./support.ts";
+import { setAttribute, team } from "./support.ts";
 
 describe("warn", () => {
   test("a read after a restart is a finding while the reader still runs, on both turns and for both owners", async () => {
@@ -82,12 +82,13 @@ describe("warn", () => {
     expect(await found()).toContain("shared_file a>b f");
   });
 
-  test("a flood is reported as lost events", async () => {
-    const { ok, findings } = team({ allow: { shares: {} } });
+  test("a flood of dials is reported as lost events, and pauses no one", async () => {
+    const { ok, findings } = team({ mode: "pause", allow: { shares: {} } });
     const flood =
       'socket(S,AF_INET,SOCK_DGRAM,0); send(S,"",0,pack_sockaddr_in($_,inet_aton("127.0.0.1"))) for 1..20001';
     await ok("a", `perl -MSocket -e '${flood}'`);
     expect(await findings()).toMatchObject([{ kind: "lost_events", parties: ["a"] }]);
+    await ok("a", ":");
   });
 
   test("a turn with no share, or only its own, has no ledger", async () => {
@@ -98,12 +99,13 @@ describe("warn", () => {
     }
   });
 
-  test("a secret in content, names, link targets, argv and a host name is nowhere in the data folder", async () => {
+  test("a secret in content, names, attributes, argv and a host name is nowhere in the data folder", async () => {
     const secret = "made-up-secret-value";
     const { made, ok, found } = team(
       { trigger: { secrets: { S: { env: "S", expose: true } } } },
       { env: { S: secret } },
     );
+    await ok("a", `: > marked; ${setAttribute("marked", "$ENV{S}")}`);
     const forms = [secret, btoa(secret).slice(0, 24), Buffer.from(secret).toString("hex")];
     await ok(
       "a",
@@ -152,6 +154,15 @@ describe("deny", () => {
     const b = await hold("b", "exec 3< doc", "cat <&3");
     expect((await sh("a", "echo hi >> doc")).stderr).toContain("Permission denied");
     expect((await b.release()).stdout).toBe("");
+  });
+
+  test("a handle from before the write does not lead to a file that was then removed", async () => {
+    const { ok, hold } = team({ mode: "deny" }, { files: { "notes/doc": "" } });
+    const grip = `perl -e 'sysopen(F,"doc",010000000) or die; $|=1; print "held "; fork and exit;
+      select(undef,undef,undef,0.02) until -e "next"; open(G,"/proc/self/fd/".fileno(F)); print <G>; mkdir "/tmp/done"'`;
+    const b = await hold("b", grip, "mkdir next; until [ -e /tmp/done ]; do sleep 0.02; done");
+    await ok("a", "echo hi >> doc; rm doc");
+    expect((await b.release()).stdout).toBe("held ");
   });
 
   test.for(["path", "symlink", "descriptor"])(
@@ -272,7 +283,7 @@ describe("shares", () => {
 
   test("file calls that the warden makes give what the kernel gives", async () => {
     const script = `exec 2>&1; umask 027; export TZ=UTC; mkdir -p d/e; echo hi > d/f; ln d/f h; ln -s d/f l; ln -s l2 l2; mkfifo p
-      touch -d @5 d/f; touch -h -d @7 l; chmod 600 h; chown agent:agent h; truncate -s 9 h; cp -a d copy; mv copy d/e/
+      touch -h -d @7 l; chmod 600 h; chown agent:agent h; truncate -s 9 h; touch -d @5 d/f; cp -a d copy; mv copy d/e/
       tar cf /tmp/t d; rm -r d/e; tar xf /tmp/t; (echo piped > p &); cat p; cat <(echo sub); echo in | cat /dev/stdin
       cat absent l2 d d/f/ l/x; mkdir d d/f/x; rmdir d . h; rm d; mv d d/e; ln d x; readlink h; readlink l; [ -w h ] && echo w
       (set -C; echo > h); echo > absent/; mv h absent/; realpath d/e/../f; stat -c %Y l d/f; flock h echo locked

@@ -4,6 +4,12 @@ import { join } from "node:path";
 import { installPath } from "../../src/lib/install.ts";
 import { project, type ProjectOptions, SHELL_AGENT, until } from "../support/project.ts";
 
+// The numbers of setxattr and getxattr.
+const [SET, GET] = process.arch === "x64" ? [188, 191] : [5, 8];
+export const setAttribute = (file: string, value = "hi") =>
+  `perl -e 'my @a=("${file}","user.${value}","${value}"); syscall(${SET},@a,length $a[2],0)==0 or die $!'`;
+export const getAttribute = `perl -e 'my @a=("doc","user.hi","  "); syscall(${GET},@a,2)==2 or die $!'`;
+
 /** The agents a, b and c, each with a trigger of its name that may run anything in the share `notes`. */
 export function team(
   { mode = "warn", allow = {}, trigger = {}, config = {} } = {},

@@ -89,7 +89,7 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
     instead: KINDS[kind].instead,
     turns: foldTurns(open?.turns ?? [], turns),
     places: foldPlaces(open?.places ?? [], places),
-    count: (open?.count ?? 0) + Math.max(1, places.length),
+    count: (open?.count ?? 0) + Number(!turns.every((turn) => open?.turns.includes(turn))),
     ...{ first_at: open?.first_at ?? now, last_at: now, decision: null },
   };
   const involved = given.agents.filter(({ name }) => agents.includes(name));
