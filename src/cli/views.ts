@@ -11,6 +11,7 @@ import type { Colour, Screen } from "./terminal.ts";
 const COLOURS: Readonly<Record<string, Colour>> = {
   ...{ succeeded: "green", accepted: "green", allowed: "green", running: "cyan" },
   ...{ failed: "red", refused: "red" },
+  ...{ finding: "yellow" },
   ...{ waiting: "yellow", cancelled: "yellow", interrupted: "yellow", duplicate: "yellow" },
 };
 const LABELS: Readonly<Record<string, string>> = {

@@ -67,6 +67,7 @@ export function compileAgent(context: ConfigContext, name: string, input: AgentI
     runtime: input.runtime,
     owner: input.owner,
     gate: input.gate,
+    sideChannels: input.side_channels ?? context.input.side_channels,
     ...(found?.ok ? found.value : NO_PROGRAM),
     installs: finder.installs,
     binFolders: hostBinFolders(context, input).flatMap(

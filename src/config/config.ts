@@ -15,6 +15,8 @@ import type { SchemeSettings } from "../sources/webhook/settings.ts";
 import type { McpServer } from "./mcp.ts";
 import type { Lookup } from "./lookups.ts";
 import type { OmniSettings } from "./omni.ts";
+import type { Share } from "../watch/config.ts";
+import type { Mode } from "../watch/finding.ts";
 import type { Problem } from "./problems.ts";
 import type { Confirm } from "./schema/confirm.ts";
 import type { Address, Price } from "./schema/file.ts";
@@ -60,6 +62,7 @@ export interface Agent {
   owner?: string;
   gate: GateMode;
   exo?: ExoSettings;
+  sideChannels: Mode;
   /** The runtime's program, the path to start it by, and for `command` its argv. */
   program: Program;
   path: string;
@@ -95,6 +98,8 @@ export interface Trigger {
   env: Record<string, string>;
   secrets: ReadonlyMap<string, { id: SecretId; expose: boolean; app?: GitHubApp }>;
   rules: Rules;
+  shares: Share[];
+  listen: number[];
   /** The agent's, and those of the programs that the rules name. */
   installs: Installs;
   limits: Limits;

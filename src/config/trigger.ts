@@ -4,6 +4,7 @@ import { LOADER_VARIABLE } from "../policy/commands/exec.ts";
 import { type ScopeField, wholeMatch } from "../policy/scope.ts";
 import { checkExoTrigger } from "../runtimes/exo/config.ts";
 import { checkSchemeSettings, checkSigningSecret, describeScheme } from "../sources/webhook/settings.ts";
+import { compileShares } from "../watch/config.ts";
 import { checkHeaderValue, finderFor } from "./agent.ts";
 import { compileCheckout } from "./checkout.ts";
 import type { Agent, Trigger } from "./config.ts";
@@ -92,6 +93,8 @@ export function compileTrigger(
     env: input.env,
     secrets: new Map(secrets),
     rules,
+    shares: compileShares(context, [...at, "allow", "shares"], input.allow.shares),
+    listen: input.allow.listen,
     installs: finder.installs,
     limits: input.limits,
   };

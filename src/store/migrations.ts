@@ -5,6 +5,8 @@ import { GRANT_TABLES } from "./ops/grant-rows.ts";
 import { CREDENTIAL_TABLES } from "./ops/credentials.ts";
 import { DELIVERY_TABLES } from "./ops/deliveries.ts";
 import { FEED_TABLES } from "./ops/feed.ts";
+import { FINDING_TABLES } from "./ops/findings.ts";
+import { PAUSE_TABLES } from "./ops/pauses.ts";
 import { RECORD_TABLES } from "./ops/record.ts";
 import { SPEND_TABLES } from "./ops/spend.ts";
 import { TIMELINE_TABLES } from "./ops/timeline.ts";
@@ -29,6 +31,8 @@ export const MIGRATIONS: readonly string[] = [
     CREDENTIAL_TABLES,
     TIMELINE_TABLES,
     FEED_TABLES,
+    FINDING_TABLES,
+    PAUSE_TABLES,
   ].join("\n"),
 ];
 

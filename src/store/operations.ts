@@ -6,6 +6,8 @@ import { inboxOperations } from "./ops/inbox.ts";
 import { credentialOperations } from "./ops/credentials.ts";
 import { deliveryOperations } from "./ops/deliveries.ts";
 import { feedOperations } from "./ops/feed.ts";
+import { findingOperations } from "./ops/findings.ts";
+import { pauseOperations } from "./ops/pauses.ts";
 import { queueOperations } from "./ops/queue.ts";
 import { recordOperations } from "./ops/record.ts";
 import { scopeOperations } from "./ops/scope.ts";
@@ -31,4 +33,6 @@ export const OPERATIONS = {
   ...credentialOperations,
   ...timelineOperations,
   ...feedOperations,
+  ...findingOperations,
+  ...pauseOperations,
 };

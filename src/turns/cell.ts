@@ -58,6 +58,7 @@ export class Cell {
       doors: [...broker.listeners(), ...(commands.size > 0 ? [commandDoor(commands)] : [])],
       limits: spec.limits,
       anyProgram: allowsAnyProgram(door.policy),
+      observer: parts.find((part) => part.observer)?.observer,
       signal: spec.signal,
     });
     return new Cell(sandbox, broker, spec);

@@ -8,6 +8,7 @@ import type { CommandHandler } from "../sandbox/commands.ts";
 import type { Launcher } from "../sandbox/launcher.ts";
 import type { Mount } from "../sandbox/layout.ts";
 import type { Credentials } from "../secrets/github-app.ts";
+import type { Observer } from "../sandbox/sightings.ts";
 import type { Vault } from "../secrets/vault.ts";
 import type { NewEntry } from "../store/chain.ts";
 import type { DeliveryNote } from "../store/ops/deliveries.ts";
@@ -64,6 +65,8 @@ export interface TurnPart {
   mcpServers?: Record<string, string>;
   /** Added to the agent's instructions. */
   instructions?: string;
+  /** Hears what the warden sees. Only one part may have it. */
+  observer?: Observer;
   /** Called when the sandbox is gone, before the turn's end is stored. */
   close?(): Promise<void>;
 }

@@ -83,7 +83,7 @@ class Watcher {
     }
     const { door, trigger } = this.context;
     const { runtime, program } = trigger.agent;
-    const runtimeProgram = RUNTIMES[runtime].cli && program.file;
+    const runtimeProgram = runtime === "exo" ? undefined : RUNTIMES[runtime].cli && program.file;
     const evidence = evidenceOf(sighting, { policy: door.policy, listen: trigger.listen, runtimeProgram });
     if (evidence) this.#add(evidence);
   }

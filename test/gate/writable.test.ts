@@ -14,8 +14,13 @@ function setUp(gate = "refuse") {
         shell: { ...SHELL_AGENT, gate, instructions: "./links/current.md" },
         other: { runtime: "command", command: ["./bin/agent"] },
       },
+      shares: { notes: { path: "./notes" } },
       triggers: {
-        job: { agent: "shell", secrets: { A: { file: "./keys/a" }, B: { command: ["./vault/print"] } } },
+        job: {
+          agent: "shell",
+          allow: { shares: { notes: "write" } },
+          secrets: { A: { file: "./keys/a" }, B: { command: ["./vault/print"] } },
+        },
       },
     },
     {
@@ -56,9 +61,7 @@ test.each([
 async function withWritableNotes(gate?: string) {
   const bulkhead = setUp(gate);
   const notes = join(bulkhead.dir, "notes");
-  (await bulkhead.host()).config.triggers
-    .get("job")!
-    .installs.mounts.push({ source: notes, target: "/shares/notes", writable: true });
+  await bulkhead.host();
   const relink = () => (rmSync(notes, { recursive: true }), symlinkSync("texts", notes));
   const write = () => bulkhead.run("job", { prompt: "echo hi > /shares/notes/new" });
   return {

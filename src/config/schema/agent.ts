@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { exoSchema } from "../../runtimes/exo/settings.ts";
 import { RUNTIME_NAMES } from "../../runtimes/index.ts";
+import { sideChannels } from "../../watch/config.ts";
 import { argv, block, filledText, name, secretSource } from "./fields.ts";
 
 const model = block({
@@ -20,6 +21,7 @@ export const agentSchema = block({
     .describe("For `command`: the program and its arguments. Prompt on stdin, reply on stdout."),
   instructions: filledText.optional().describe("A file of standing instructions."),
   owner: name.optional().describe("Who answers for this agent."),
+  side_channels: sideChannels.optional(),
   model: model.optional(),
   exo: exoSchema.optional(),
   gate: z.enum(["refuse", "ask"]).default("refuse").describe("For a turn that could modify the agent."),

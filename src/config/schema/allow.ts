@@ -2,6 +2,7 @@ import { z } from "zod";
 import { PROVIDER_FEATURES } from "../../brokers/model/rules.ts";
 import { TOOL_NAMES } from "../../policy/tools.ts";
 import { allowPresets } from "../presets/schema.ts";
+import { watchAllowKeys } from "../../watch/config.ts";
 import { block, count, filledText, oneOrMany, shape, text, variableName } from "./fields.ts";
 import { mcpRuleKeys } from "./mcp-rule.ts";
 import { omniExtras } from "./omni.ts";
@@ -57,6 +58,7 @@ export const allowSchema = block({
     .default({})
     .describe("By MCP server: the tools, resources and prompts that may be used."),
   omni: omniExtras,
+  ...watchAllowKeys,
 });
 
 export type AllowInput = z.output<typeof allowSchema>;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { peopleKeys } from "../../people/schema.ts";
+import { watchFileKeys } from "../../watch/config.ts";
 import { agentSchema } from "./agent.ts";
 import { address, block, count, duration, filledText, money, name, secretSource } from "./fields.ts";
 import { mcpServersSchema } from "./mcp-server.ts";
@@ -46,6 +47,7 @@ export const fileSchema = block({
   prices: z.record(z.string(), price).default({}).describe("By model, in US dollars for a million tokens."),
   mcp_servers: mcpServersSchema,
   ...peopleKeys,
+  ...watchFileKeys,
   agents: z.record(name, agentSchema).default({}),
   triggers: z.record(name, triggerSchema).default({}),
 });

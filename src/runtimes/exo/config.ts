@@ -45,6 +45,7 @@ export function compileExoAgent(context: ConfigContext, name: string, input: Age
     runtime: "exo",
     owner: input.owner,
     gate: input.gate,
+    sideChannels: "warn",
     exo: input.exo && compileSettings(context, input.exo),
     ...{ program: { file: path, names: [] }, path, argv: [], helpers: [] },
     installs: { mounts: [], links: {} },

@@ -2,6 +2,7 @@
 import { newId, sha256 } from "../../lib/ids.ts";
 import { describeScope, type Scope } from "../../policy/scope.ts";
 import type { Origin, Outcome, TurnInput } from "../../turns/turn.ts";
+import { partyOf } from "../../watch/party.ts";
 import type { Db } from "../db.ts";
 import { endChatTurn } from "./chat-ending.ts";
 import { checkpoint, note } from "./record.ts";
@@ -27,9 +28,9 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
   const { trigger, agent, conversation, scope, origin, payload, prompt } = turn;
   const isReady = !reserved && !(await firstOpen(db, turn));
   await db.run(
-    `INSERT INTO turns (id, trigger, agent, conversation, scope, origin, status, ready_at, owner, lease_expires, created_at)
-     VALUES (?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
-    ...[id, trigger, agent, conversation, JSON.stringify(scope), JSON.stringify(origin)],
+    `INSERT INTO turns (id, trigger, agent, party, conversation, scope, origin, status, ready_at, owner, lease_expires, created_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
+    ...[id, trigger, agent, partyOf(turn), conversation, JSON.stringify(scope), JSON.stringify(origin)],
     ...[
       isReady ? db.now : null,
       reserved?.owner ?? null,

@@ -4,6 +4,7 @@ import type { ClaimedTurn, Lease, Outcome, TurnInput } from "../../turns/turn.ts
 import type { NewEntry } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
 import { createTurn, endTurn, firstOpen, type NewTurn, type Reservation } from "./lifecycle.ts";
+import { NOT_PAUSED, pauseReason } from "./pauses.ts";
 import { appendEntries } from "./record.ts";
 import { saveTranscript, type Transcript } from "./transcripts.ts";
 import { leasedRow, toTurn, type TurnRow, turnRow } from "./turn-rows.ts";
@@ -32,7 +33,7 @@ export const queueOperations = {
   /** Takes the lease on up to `limit` turns, each first in its conversation. */
   claim: writing(async (db, { limit, ...claimant }: Reservation & { limit: number }) => {
     const rows = await db.all<TurnRow>(
-      "SELECT * FROM turns WHERE ready_at IS NOT NULL ORDER BY ready_at, seq LIMIT ?",
+      `SELECT * FROM turns WHERE ready_at IS NOT NULL AND ${NOT_PAUSED} ORDER BY ready_at, seq LIMIT ?`,
       limit,
     );
     const claimed: ClaimedTurn[] = [];
@@ -49,6 +50,11 @@ export const queueOperations = {
   claimReserved: writing(async (db, { id, ...claimant }: Reservation & { id: string }) => {
     const row = await turnRow(db, id);
     if (row.status !== "queued" || row.owner !== claimant.owner) return { ended: toTurn(row) };
+    const reason = await pauseReason(db, row);
+    if (reason) {
+      await endTurn(db, row, { status: "refused", reason });
+      return { ended: toTurn(await turnRow(db, id)) };
+    }
     const first = await firstOpen(db, row);
     return first && first.id !== id ? { behind: first.id } : { claimed: await claimRow(db, row, claimant) };
   }),

@@ -9,6 +9,7 @@ CREATE TABLE turns (
   id TEXT NOT NULL UNIQUE,
   trigger TEXT NOT NULL,
   agent TEXT NOT NULL,
+  party TEXT NOT NULL,
   conversation TEXT,
   scope TEXT NOT NULL,
   origin TEXT NOT NULL,
@@ -39,6 +40,7 @@ export interface TurnRow {
   id: string;
   trigger: string;
   agent: string;
+  party: string;
   conversation: string | null;
   scope: string;
   origin: string;
