@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { readUpTo } from "../lib/bytes.ts";
 import { codeOf, messageOf, UsageError } from "../lib/errors.ts";
 
 /** Bulkhead's own failure, when a command's exit code passes through. */
@@ -42,13 +43,9 @@ export async function readPayloadFile(file: string): Promise<Buffer> {
       if (statSync(file).size > MAX_PAYLOAD_BYTES) throw new Error("it is over 25 MiB");
       return readFileSync(file);
     }
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
-      if ((size += chunk.length) > MAX_PAYLOAD_BYTES) throw new Error("it is over 25 MiB");
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
+    const bytes = await readUpTo(process.stdin, MAX_PAYLOAD_BYTES);
+    if (!bytes) throw new Error("it is over 25 MiB");
+    return bytes;
   } catch (error) {
     throw new UsageError(
       `The payload ${file} cannot be read: ${codeOf(error) === "ENOENT" ? "it does not exist" : messageOf(error)}.`,

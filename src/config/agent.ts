@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { decodeText } from "../lib/decode.ts";
 import { codeOf } from "../lib/errors.ts";
-import { realPath } from "../lib/paths.ts";
+import { isWithin, realPath } from "../lib/paths.ts";
 import { ok, type Result } from "../lib/result.ts";
 import { parseUrl } from "../policy/network/target.ts";
 import { compileExoAgent } from "../runtimes/exo/config.ts";
@@ -16,7 +17,11 @@ import { ProgramFinder } from "./programs.ts";
 import type { AgentInput } from "./schema/agent.ts";
 
 const MAX_TEXT_FILE_BYTES = 2 ** 20;
-export const HOST_STATE = /^\/(proc|sys|dev|run|etc|var|home|root|tmp)?$|^\/(proc|sys|dev)\//;
+/** Whether a folder holds a home, or the machine's own state or sockets, and not just a tool. */
+export function showsHostState(folder: string): boolean {
+  const pattern = /^\/(etc|var|home(\/[^/]+)?|root|tmp)?$|^\/(proc|sys|dev|run)(\/|$)/;
+  return pattern.test(folder) || isWithin(realPath(homedir()), folder);
+}
 
 export type AgentProgram = Pick<Agent, "program" | "path" | "argv" | "helpers">;
 
@@ -35,7 +40,7 @@ export function compileAgent(context: ConfigContext, name: string, input: AgentI
     const folder = realPath(context.resolve(mount));
     const isFolder = statSync(folder, { throwIfNoEntry: false })?.isDirectory();
     if (!isFolder) problems.error([...at, "mounts", index], `${folder} is not a folder. Correct the path.`);
-    else if (HOST_STATE.test(folder)) {
+    else if (showsHostState(folder)) {
       problems.error(
         [...at, "mounts", index],
         `${folder} would show a turn the host's own state. Name the tool's folder alone.`,
@@ -60,6 +65,21 @@ export function compileAgent(context: ConfigContext, name: string, input: AgentI
       "The command runtime needs a `command`, such as [bash, ./agent.sh].",
     );
   else if (!found.ok) problems.error([...at, key], found.reason);
+
+  input.command?.forEach((arg, index) => {
+    if (index === 0 || !/^[\w./-]+\.(sh|py|[cm]?[jt]s|rb|pl)$/.test(arg) || arg.startsWith("/")) return;
+    const [isMounted, exists] = [/^\.\.?\//.test(arg), existsSync(context.resolve(arg))];
+    if (isMounted && !exists)
+      problems.warn(
+        [...at, "command", index],
+        `${arg} is not beside the config, so the turn will look for it in /workspace.`,
+      );
+    if (!isMounted && exists)
+      problems.warn(
+        [...at, "command", index],
+        `The turn cannot see this file. Write ./${arg} to have it mounted.`,
+      );
+  });
 
   const file = input.instructions === undefined ? undefined : context.resolve(input.instructions);
   return {

@@ -16,6 +16,16 @@ export interface DeclaredSecret {
   check?(value: string): string | undefined;
 }
 
+/** A path as a config gives it, from that file's folder. */
+export function resolvePath(folder: string, path: string): string {
+  return path.startsWith("~/")
+    ? join(homedir(), path.slice(2))
+    : resolve(
+        folder,
+        path.replace(/^\.\\.*/, (windows) => windows.replaceAll("\\", "/")),
+      );
+}
+
 /** What the compiler of each part of the file works with. */
 export class ConfigContext {
   readonly secrets: DeclaredSecret[] = [];
@@ -29,12 +39,7 @@ export class ConfigContext {
   ) {}
 
   resolve(path: string): string {
-    return path.startsWith("~/")
-      ? join(homedir(), path.slice(2))
-      : resolve(
-          this.folder,
-          path.replace(/^\.\\.*/, (windows) => windows.replaceAll("\\", "/")),
-        );
+    return resolvePath(this.folder, path);
   }
 
   declareSecret(

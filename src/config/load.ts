@@ -1,5 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { dirname, resolve } from "node:path";
+import { z } from "zod";
 import { namedPaths } from "../gate/protected.ts";
 import { UsageError } from "../lib/errors.ts";
 import { suggest } from "../lib/text.ts";
@@ -9,7 +10,7 @@ import { readSecret } from "../secrets/sources.ts";
 import { Vault } from "../secrets/vault.ts";
 import { compileAgent, readTextFile } from "./agent.ts";
 import type { Config, Trigger, Upstream } from "./config.ts";
-import { ConfigContext, type DeclaredSecret } from "./context.ts";
+import { ConfigContext, type DeclaredSecret, resolvePath } from "./context.ts";
 import { parseYaml, readConfigText } from "./document.ts";
 import { compileMcpServers } from "./mcp.ts";
 import { ConfigError } from "./problems.ts";
@@ -80,11 +81,13 @@ export async function loadConfig(
   return { config, vault };
 }
 
-/** For commands that only look at the data folder: they need no secret and no program. */
+/** For commands that work on the data folder. A half-edited config must not keep anyone from stopping a turn. */
 export function dataFolderOf(file: string): string {
-  const context = openConfig(file, {});
-  context.problems.throwIfAny();
-  return context.resolve(context.input.data);
+  const { data, problems } = parseYaml(file, readConfigText(file));
+  const { version, data: folder } = fileSchema.shape;
+  const input = validate(z.object({ version, data: folder }), data, problems);
+  problems.throwIfAny();
+  return resolvePath(dirname(resolve(file)), input?.data ?? "");
 }
 
 export function triggerNamed(config: Config, name: string): Trigger {

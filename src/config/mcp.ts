@@ -6,7 +6,7 @@ import { parseUrl, type Target } from "../policy/network/target.ts";
 import type { Rules } from "../policy/policy.ts";
 import { placeholdersIn } from "../policy/template.ts";
 import { pathInside } from "../sandbox/layout.ts";
-import { checkHeaderValue, findCommand, HOST_STATE } from "./agent.ts";
+import { checkHeaderValue, findCommand, showsHostState } from "./agent.ts";
 import type { Installs, Trigger } from "./config.ts";
 import { type ConfigContext, TriggerNames } from "./context.ts";
 import { scopeUsedBy } from "./mcp-rules.ts";
@@ -139,7 +139,7 @@ function compileStdio(
     const path = [...at, "mounts", index];
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
       problems.error(path, `${folder} is not a folder. Correct the path.`);
-    else if (HOST_STATE.test(folder))
+    else if (showsHostState(folder))
       problems.error(path, `${folder} would show the server the host's own state. Name a narrower folder.`);
     else finder.mountFolder(folder);
   });
@@ -155,7 +155,11 @@ function compileStdio(
   const allow = { ...allowSchema.parse({}), ...input.allow };
   const rules = compileRules({ problems, names, finder }, [{ at: [...at, "allow"], allow }], undefined);
   if (!found.ok) return void problems.error([...at, "command"], found.reason);
-  const itself = agentRules(found.value).map((rule) => ({ ...rule, text: "the server itself" }));
+  const itself = agentRules(found.value).map((rule) => ({
+    ...rule,
+    text: "the server itself",
+    max: undefined,
+  }));
   return {
     transport: "stdio",
     path: found.value.path,

@@ -50,8 +50,8 @@ const DEFAULT_PROMPT =
   "Earlier messages of the chat, if any:\n{{payload.contextMessages}}\n\nAnswer this message:\n{{payload.content}}";
 const SELF_CHOSEN = /^(senderName|content|env\.OMNI_DISPLAY_NAME)$/;
 
-export function chatScopeNames(input: TriggerInput): string[] {
-  return input.omni ? BUILT_IN_SCOPE.map(({ name }) => name) : [];
+export function chatScopeNames(isChat: boolean): string[] {
+  return isChat ? BUILT_IN_SCOPE.map(({ name }) => name) : [];
 }
 
 /** Adds what an `omni` block brings: the source, its scope, a prompt and the `omni` command. */
@@ -92,7 +92,7 @@ function checkChatTrigger({ problems }: ConfigContext, at: Path, input: TriggerI
     problems.error([...at, "conversation"], "Each chat is a conversation already. Remove this.");
   const selfChosen = "Whoever writes in the chat chooses this value. To tell people apart, use `sender`.";
   for (const [name, { from = "" }] of Object.entries(input.scope)) {
-    if (chatScopeNames(input).includes(name))
+    if (chatScopeNames(true).includes(name))
       problems.error([...at, "scope", name], `"${name}" is built into a chat trigger. Choose another name.`);
     if (SELF_CHOSEN.test(from)) problems.warn([...at, "scope", name], selfChosen);
   }

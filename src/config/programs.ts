@@ -77,8 +77,11 @@ export class ProgramFinder {
     const linked = this.installs.links[name] === file ? [join(LINKED_BIN, name)] : [];
 
     if (!shebang) return ok({ program: { file, names: [name] }, path: file });
-    const script: Program["script"] = { paths: [...new Set([file, ...linked, ...spellings])] };
     const [launcher = "", ...words] = shebang;
+    const script: Program["script"] = {
+      paths: [...new Set([file, ...linked, ...spellings])],
+      launcher: basename(launcher),
+    };
     if (launcher.endsWith("\r") || words.at(-1)?.endsWith("\r")) {
       return fail(`${real} has Windows line endings, so its #! line cannot work. Save it with LF.`);
     }

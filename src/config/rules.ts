@@ -20,6 +20,8 @@ import type { ProgramFinder } from "./programs.ts";
 import type { AllowInput, CommandRuleInput, NetworkRuleInput } from "./schema/allow.ts";
 import type { McpServerInput } from "./schema/mcp-server.ts";
 
+export const AGENT_RULE = "built-in:agent";
+
 export interface RuleContext {
   problems: Problems;
   names: TriggerNames;
@@ -71,9 +73,11 @@ export function builtInRule(
   return { id: "built-in", text, program, words };
 }
 
-/** A plain command gets its own argv and no other. */
+/** A plain command gets its own argv, once: started again under other variables, an interpreter runs any code. */
 export function agentRules({ program, argv }: AgentProgram): CommandRule[] {
-  return [builtInRule("the agent itself", program, literalWords(argv.slice(1)))];
+  return [
+    { ...builtInRule("the agent itself", program, literalWords(argv.slice(1))), id: AGENT_RULE, max: 1 },
+  ];
 }
 
 /** The fields that every rule has. */

@@ -4,7 +4,7 @@ import { HOST_PREFIX } from "../sandbox/layout.ts";
 import { findCommand } from "./agent.ts";
 import type { Trigger } from "./config.ts";
 import { ProgramFinder } from "./programs.ts";
-import { agentRules } from "./rules.ts";
+import { AGENT_RULE, agentRules } from "./rules.ts";
 
 /** The trigger with a command in its agent's place. The command starts as the agent would; all else is the same. */
 export function withCommand(
@@ -19,7 +19,7 @@ export function withCommand(
   const finder = new ProgramFinder(here, trigger.installs, binFolders);
   const found = findCommand(here, finder, command);
   if (!found.ok) throw new UsageError(found.reason);
-  const builtIn = trigger.rules.builtIn.filter(({ id }) => id !== "launch");
+  const builtIn = trigger.rules.builtIn.filter(({ id }) => id !== "launch" && id !== AGENT_RULE);
   return {
     ...trigger,
     agent: { ...trigger.agent, ...found.value, runtime: "command", instructions: undefined },

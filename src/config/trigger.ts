@@ -3,6 +3,7 @@ import { suggest } from "../lib/text.ts";
 import { LOADER_VARIABLE } from "../policy/commands/exec.ts";
 import { type ScopeField, wholeMatch } from "../policy/scope.ts";
 import { checkExoTrigger } from "../runtimes/exo/config.ts";
+import { placeholdersIn } from "../policy/template.ts";
 import { checkSchemeSettings, checkSigningSecret, describeScheme } from "../sources/webhook/settings.ts";
 import { compileShares } from "../watch/config.ts";
 import { checkHeaderValue, finderFor } from "./agent.ts";
@@ -39,7 +40,10 @@ export function compileTrigger(
     );
   }
 
-  const scopeNames = [...chatScopeNames(input), ...Object.keys(input.scope)];
+  const scopeNames = [
+    ...chatScopeNames(input.omni !== undefined || problems.droppedUnder([...at, "omni"])),
+    ...Object.keys(input.scope),
+  ];
   const names = new TriggerNames(problems, at, scopeNames, Object.keys(input.secrets));
   const finder = finderFor(context, context.input.agents[input.agent], agent);
   const ruleContext = { problems, names, finder, mcpServers: context.input.mcp_servers };
@@ -50,6 +54,14 @@ export function compileTrigger(
   names.checkTemplate([...at, "prompt"], input.prompt ?? "", (placeholder) =>
     /^payload(\.|$)/.test(placeholder),
   );
+  for (const field of placeholdersIn(input.prompt ?? "")) {
+    const given = Object.hasOwn(input.scope, field) ? input.scope[field] : undefined;
+    if (given?.type !== "string" || given.pattern !== undefined || given.one_of) continue;
+    problems.warn(
+      [...at, "prompt"],
+      `{{${field}}} puts any text into the prompt, unmarked. Give it a \`pattern\`, or quote it as {{payload.${given.from ?? "PATH"}}}.`,
+    );
+  }
   checkVariables(problems, names, input);
   if (agent) checkCaps(context, [...at, "limits"], input, agent);
 

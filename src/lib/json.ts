@@ -5,6 +5,8 @@ export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
 export const MAX_JSON_DEPTH = 64;
+/** Parsing blocks the host for a time that follows the number of values, not of bytes. */
+export const MAX_JSON_VALUES = 1_000_000;
 
 export function isJsonObject(value: Json | undefined): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -12,9 +14,10 @@ export function isJsonObject(value: Json | undefined): value is JsonObject {
 
 /**
  * Parses JSON that every parser reads alike: valid UTF-8, no repeated key, nothing after the
- * value, and at most MAX_JSON_DEPTH levels. A reason reads on from "The body ...".
+ * value, and at most MAX_JSON_DEPTH levels. Each value is taken from `budget`. A reason reads on
+ * from "The body ...".
  */
-export function parseJson(source: string | Uint8Array): Result<Json> {
+export function parseJson(source: string | Uint8Array, budget = { values: MAX_JSON_VALUES }): Result<Json> {
   let text: string;
   try {
     text =
@@ -25,7 +28,7 @@ export function parseJson(source: string | Uint8Array): Result<Json> {
     return fail("is not valid UTF-8");
   }
   try {
-    const problem = findStructureProblem(text);
+    const problem = findStructureProblem(text, budget);
     return problem === undefined ? ok(JSON.parse(text) as Json) : fail(problem);
   } catch (error) {
     return fail(`is not valid JSON${describeFault(text, String(error))}`);
@@ -54,11 +57,12 @@ function describeFault(text: string, engineMessage: string): string {
 }
 
 /** Runs before JSON.parse, which keeps only the last of two equal keys and has no depth limit. */
-function findStructureProblem(text: string): string | undefined {
+function findStructureProblem(text: string, budget: { values: number }): string | undefined {
   const open: (Set<string> | undefined)[] = [];
   let expectKey = false;
   for (let at = 0; at < text.length; at++) {
     const char = text[at];
+    if ((char === "," || char === "{" || char === "[") && --budget.values < 0) return "holds too many values";
     if (char === '"') {
       const end = closingQuote(text, at);
       const keys = open.at(-1);

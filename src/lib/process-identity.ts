@@ -1,4 +1,5 @@
 import { readFileSync, readlinkSync } from "node:fs";
+import { codeOf } from "./errors.ts";
 
 /** Names this process for as long as the machine exists: `boot.namespace.pid.start`. */
 export function ownIdentity(): string {
@@ -9,7 +10,14 @@ export function ownIdentity(): string {
 export function isKnownDead(identity: string): boolean {
   const [boot, namespace, pid = "", start] = identity.split(".");
   if (`${boot}.${namespace}` !== processTable() || !/^\d+$/.test(pid)) return false;
-  return startTime(pid) !== start;
+  const started = startTime(pid);
+  if (started !== undefined) return started !== start;
+  // The entry may only be unreadable, as under hidepid or with no descriptor left.
+  try {
+    return !process.kill(Number(pid), 0);
+  } catch (error) {
+    return codeOf(error) === "ESRCH";
+  }
 }
 
 function processTable(): string {
@@ -21,7 +29,7 @@ function startTime(pid: string): string | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
     const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return fields[0] === "Z" ? undefined : fields[19];
+    return fields[0] === "Z" ? "ended" : fields[19];
   } catch {
     return undefined;
   }

@@ -1,3 +1,4 @@
+import { ByteCollector } from "../lib/bytes.ts";
 import { fail, ok } from "../lib/result.ts";
 import { versioned } from "./base-url.ts";
 import type { Runtime } from "./runtime.ts";
@@ -15,7 +16,7 @@ export const command: Runtime = {
   declaredTools: () => null,
 
   launch({ agent, prompt, decoy }) {
-    const output: Buffer[] = [];
+    const output = new ByteCollector();
     const { model } = agent;
     return {
       argv: agent.argv,
@@ -36,7 +37,8 @@ export const command: Runtime = {
         return [];
       },
       finish: (exitCode) => ({
-        reply: Buffer.concat(output)
+        reply: output
+          .take()
           .toString()
           .replace(/\r?\n$/, ""),
         failure: exitCode === 0 ? undefined : `The command exited with ${exitCode}.`,

@@ -206,7 +206,7 @@ async function collectTranscript(
   if (saved) return [{ path: "messages", bytes: host.vault.redactor.scrubber().whole(Buffer.from(saved)) }];
   door.recorder.add({
     kind: "note",
-    summary: `The transcript ${found ? "is missing" : "is over 32 MiB"}, so the next turn starts afresh.`,
+    summary: `The transcript ${found ? "is missing or too long to read" : "is over 32 MiB"}, so the next turn starts afresh.`,
   });
   return null;
 }

@@ -2,6 +2,7 @@ import { HttpBroker } from "../brokers/http/broker.ts";
 import { CLIENT_ENV, clientFiles } from "../brokers/http/clients.ts";
 import type { Meter } from "../brokers/model/meter.ts";
 import type { Installs, Trigger } from "../config/config.ts";
+import { realPath } from "../lib/paths.ts";
 import { allowsAnyProgram } from "../policy/commands/exec.ts";
 import { commandDoor } from "../sandbox/commands.ts";
 import { BASE_ENV, LINKED_BIN, SYSTEM_PATH, WARDEN, WORKSPACE } from "../sandbox/layout.ts";
@@ -9,6 +10,11 @@ import { Sandbox } from "../sandbox/sandbox.ts";
 import type { SandboxLimits, Step, StepSpec } from "../sandbox/spec.ts";
 import type { HostServices, TurnPart } from "./context.ts";
 import type { Door } from "./door.ts";
+
+/** Where /bin is a link to /usr/bin, a search of both would try a refused program twice. */
+const DISTINCT_PATH = SYSTEM_PATH.filter(
+  (folder) => realPath(folder) === folder || !SYSTEM_PATH.includes(realPath(folder)),
+);
 
 export interface CellSpec {
   host: HostServices;
@@ -72,7 +78,7 @@ export class Cell {
       env: {
         ...BASE_ENV,
         ...CLIENT_ENV,
-        PATH: [LINKED_BIN, ...binFolders, ...SYSTEM_PATH].join(":"),
+        PATH: [LINKED_BIN, ...binFolders, ...DISTINCT_PATH].join(":"),
         ...step.env,
       },
       folder: step.folder ?? WORKSPACE,

@@ -1,3 +1,4 @@
+import { readUpTo } from "../lib/bytes.ts";
 import { credentialHeader } from "../brokers/http/headers.ts";
 import { Upstream } from "../brokers/http/upstream.ts";
 import type { Lookup } from "../config/lookups.ts";
@@ -97,13 +98,9 @@ async function ask(
 }
 
 async function readJson(answer: AsyncIterable<Buffer>): Promise<Json> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of answer) {
-    if ((size += chunk.length) > MAX_ANSWER_BYTES) throw new Error("its answer is over 1 MiB.");
-    chunks.push(chunk);
-  }
-  const json = parseJson(Buffer.concat(chunks));
+  const bytes = await readUpTo(answer, MAX_ANSWER_BYTES);
+  if (!bytes) throw new Error("its answer is over 1 MiB.");
+  const json = parseJson(bytes);
   if (!json.ok) throw new Error(`its answer ${json.reason}.`);
   return json.value;
 }

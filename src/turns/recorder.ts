@@ -8,8 +8,10 @@ export const FLUSH_AFTER_MS = 50;
 const MAX_SUMMARY = 500;
 /** The text of one entry. The rest is cut. */
 const MAX_ENTRY_CHARACTERS = 64 * 1024;
-/** The text of one turn's record. */
-const MAX_TURN_CHARACTERS = 128 * 2 ** 20;
+/** A refusal costs the agent nothing, so less of it is kept. */
+const MAX_REFUSAL_CHARACTERS = 8 * 1024;
+/** One turn's record, as it is stored. */
+const MAX_TURN_BYTES = 128 * 2 ** 20;
 
 export type EntryInput = Omit<NewEntry, "at">;
 
@@ -28,7 +30,7 @@ export class Recorder {
   #writing: Promise<void> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
   #entries = 0;
-  #characters = 0;
+  #bytes = 0;
   #closed = false;
   readonly #said = new Set<string>();
   /** Whether the last write failed. Nothing may be allowed until one succeeds. */
@@ -40,11 +42,11 @@ export class Recorder {
   add({ kind, summary, data = {} }: EntryInput): boolean {
     const { redactor, maxEntries } = this.options;
     if (this.#closed) return false;
-    if (this.#entries >= maxEntries || this.#characters > MAX_TURN_CHARACTERS) {
+    if (this.#entries >= maxEntries || this.#bytes > MAX_TURN_BYTES) {
       this.options.onFull();
       return false;
     }
-    const room = { left: MAX_ENTRY_CHARACTERS };
+    const room = { left: kind === "refusal" ? MAX_REFUSAL_CHARACTERS : MAX_ENTRY_CHARACTERS };
     const entry = {
       kind,
       at: Date.now(),
@@ -52,7 +54,7 @@ export class Recorder {
       data: boundObject(redactor.value(data, { clipped: true }), room),
     };
     this.#entries++;
-    this.#characters += MAX_ENTRY_CHARACTERS - room.left;
+    this.#bytes += Buffer.byteLength(JSON.stringify(entry));
     this.#pending.push(entry);
     this.#timer ??= setTimeout(() => void this.flush().catch(() => undefined), FLUSH_AFTER_MS);
     this.options.onEntry(entry);

@@ -175,3 +175,11 @@ test("the minimal template runs as its own comment says", async () => {
   expect((await bulkhead.cli(["init", "minimal"])).stdout).toContain('bulkhead run hello --prompt "Hi"');
   expect((await bulkhead.cli(["run", "hello", "--prompt", "Hi"])).stdout).toBe("Hi\n");
 });
+
+test("turns can be listed while the config is half edited", async () => {
+  const bulkhead = project(config);
+  await bulkhead.run("work", { prompt: "echo 1" });
+  bulkhead.configure({ ...config, trigers: {} });
+  expect(await bulkhead.json("turns")).toHaveLength(1);
+  expect((await bulkhead.cli(["check"])).code).toBe(2);
+});

@@ -112,6 +112,11 @@ test.each([
     "This key names a file",
   ],
   ["version: 1\nagents:\n  a: { runtime: command, command: [cat], mounts: [/] }", "the host's own state"],
+  ["version: 1\nagents:\n  a: { runtime: command, command: [cat], mounts: [~/] }", "the host's own state"],
+  [
+    `${HEAD}    prompt: "{{sender}}"\n    omni: { nats: "nats://n", api: "http://a", key: { env: HOOK_SECRET }, instance: UUID }`,
+    "omni.instance",
+  ],
 ])("%j is refused: %s", async (config, cause) => {
   expect(await problemsIn(config)).toEqual([expect.stringContaining(cause)]);
 });
@@ -164,4 +169,15 @@ test("the JSON Schema refuses unknown keys, and asks only for what has no defaul
     additionalProperties: false,
     properties: { triggers: { additionalProperties: { required: ["agent"], additionalProperties: false } } },
   });
+});
+
+test.each([
+  ["[bash, tool.sh]", "", "Write ./tool.sh"],
+  ["[bash, ./tol.sh]", "", "is not beside the config"],
+  ["[cat]", "allow: { commands: [./direct] }", "allows an interpreter"],
+  ["[cat]", 'prompt: "{{title}}"\n    scope: { title: { from: pr.title } }', "{{payload.pr.title}}"],
+])("the command %s with %j gets a warning: %s", async (command, more, warning) => {
+  const files = { "tool.sh": "", direct: "#!/usr/bin/perl\n" };
+  const { config } = await project(`${HEAD.replace("[cat]", command)}    ${more}`, { files }).load();
+  expect(config.warnings.map(({ message }) => message)).toEqual([expect.stringContaining(warning)]);
 });

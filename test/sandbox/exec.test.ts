@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { Project } from "../support/project.ts";
+import { Project, project } from "../support/project.ts";
 
 // `id` is the forbidden program, and `echo FORBIDDEN` the forbidden argument. Each shows itself when it runs.
 const RAN = /uid=\d+|^FORBIDDEN$/m;
@@ -220,4 +220,26 @@ test("the agent cannot stop or kill the warden", async () => {
   expect(
     (await sh("for s in STOP KILL TERM ALRM SEGV CHLD; do kill -$s 1; done; id; /bin/echo fine")).stdout,
   ).toBe("fine\n");
+});
+
+test("a script's `max` counts one use for the script and its interpreter", async () => {
+  const files = { tool: '#!/usr/bin/env perl\nprint "ran\\n";\n' };
+  const config = { triggers: { once: { agent: "shell", allow: { commands: [{ run: "./tool", max: 1 }] } } } };
+  const { stdout, refusals } = await project(config, { files }).sh(
+    "once",
+    "tool; tool; perl $(command -v tool)",
+  );
+  expect([stdout, refusals.map(({ code }) => code)]).toEqual(["ran\n", ["max_reached", "max_reached"]]);
+});
+
+test("an agent that is a script cannot start its interpreter a second time", async () => {
+  const files = {
+    "agent.pl": 'print "up\\n"; system "sh", "-c", "AGAIN=1 perl $0; :" unless $ENV{AGAIN};\n',
+  };
+  const agents = { script: { runtime: "command", command: ["perl", "./agent.pl"] } };
+  const { stdout, refusals } = await project(
+    { agents, triggers: { job: { agent: "script" } } },
+    { files },
+  ).run("job");
+  expect([stdout, refusals.map(({ code }) => code)]).toEqual(["up\n", ["max_reached"]]);
 });

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { ByteCollector } from "../../lib/bytes.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import type { Json } from "../../lib/json.ts";
 import { formatSize } from "../../lib/units.ts";
@@ -37,17 +38,17 @@ export class Exchange {
   readBody(max: number, pauseMs?: number): Promise<{ bytes: Buffer; whole: boolean }> {
     const { request } = this;
     return new Promise((resolve, reject) => {
-      const chunks: Buffer[] = [];
+      const body = new ByteCollector();
       let pause: NodeJS.Timeout | undefined;
       const settle = (whole: boolean): void => {
         clearTimeout(pause);
         request.off("data", take).off("end", end).pause();
-        resolve({ bytes: Buffer.concat(chunks.splice(0)), whole });
+        resolve({ bytes: body.take(), whole });
       };
       const end = (): void => settle(true);
       const take = (chunk: Buffer): void => {
         clearTimeout(pause);
-        chunks.push(chunk);
+        body.push(chunk);
         this.#held += chunk.length;
         this.budget.held += chunk.length;
         if (this.budget.held > MAX_HELD_BYTES) {

@@ -1,4 +1,5 @@
-import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
+import { readUpTo } from "../../lib/bytes.ts";
+import { codeOf, messageOf } from "../../lib/errors.ts";
 import { type Json, parseJson, pick } from "../../lib/json.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { quote } from "../../lib/text.ts";
@@ -40,14 +41,9 @@ export async function requestJson(dialer: Dialer, request: HostRequest): Promise
       exactHost,
       signal: controller.signal,
     });
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of answer as AsyncIterable<Buffer>) {
-      chunks.push(chunk);
-      if ((size += chunk.length) > MAX_ANSWER_BYTES)
-        throw new BulkheadError("too_large", "it sent over 4 MiB");
-    }
-    const json = parseJson(Buffer.concat(chunks));
+    const bytes = await readUpTo(answer, MAX_ANSWER_BYTES);
+    if (!bytes) return fail("could not be used: it sent over 4 MiB");
+    const json = parseJson(bytes);
     const status = answer.statusCode ?? 0;
     if (status < 300) return json.ok ? ok(json.value) : fail(`sent an answer that ${json.reason}`);
     const message = json.ok ? pick(json.value, "message") : undefined;

@@ -1,4 +1,5 @@
 import { JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
+import { ByteCollector } from "../../lib/bytes.ts";
 import type { StdioServer } from "../../config/mcp.ts";
 import { codeOf, messageOf } from "../../lib/errors.ts";
 import { parseJson } from "../../lib/json.ts";
@@ -88,7 +89,7 @@ function causeOf(error: unknown): string {
 
 /** Hands over each line. For one over `max` bytes it hands over undefined, and reads no further. */
 function boundedLines(max: number, onLine: (line: Buffer | undefined) => void): (chunk: Buffer) => void {
-  const pieces: Buffer[] = [];
+  const pieces = new ByteCollector();
   let size = 0;
   return (chunk) => {
     for (let from = 0; from < chunk.length && size <= max;) {
@@ -98,7 +99,7 @@ function boundedLines(max: number, onLine: (line: Buffer | undefined) => void): 
       if ((size += end - from) > max) return onLine(undefined);
       if (newline === -1) return;
       [from, size] = [end + 1, 0];
-      onLine(Buffer.concat(pieces.splice(0)));
+      onLine(pieces.take());
     }
   };
 }

@@ -1,3 +1,4 @@
+import { ByteCollector } from "../../lib/bytes.ts";
 import { isJsonObject, parseJson, type JsonObject } from "../../lib/json.ts";
 import { formatSize } from "../../lib/units.ts";
 import { errorBody } from "./errors.ts";
@@ -30,8 +31,7 @@ export class ReplyFilter implements ResponseFilter {
   private readonly tally: Tally;
   private readonly reader: ReplyReader;
   private form: "unknown" | "whole" | SseReader = "unknown";
-  private held: Buffer[] = [];
-  private heldSize = 0;
+  private readonly held = new ByteCollector();
 
   constructor(
     private readonly api: ModelApiName,
@@ -59,11 +59,10 @@ export class ReplyFilter implements ResponseFilter {
     if (this.failure !== undefined) return NOTHING;
     if (this.form instanceof SseReader) return this.filterEvents(this.form, this.form.push(chunk));
     this.held.push(chunk);
-    this.heldSize += chunk.length;
     if (this.form === "unknown") this.form = this.sniff();
-    if (this.form instanceof SseReader) return this.push(this.takeHeld());
-    if (this.heldSize <= MAX_REPLY_SIZE) return NOTHING;
-    this.held = [];
+    if (this.form instanceof SseReader) return this.push(this.held.take());
+    if (this.held.length <= MAX_REPLY_SIZE) return NOTHING;
+    this.held.take();
     return this.failWhole(`is larger than ${formatSize(MAX_REPLY_SIZE)}`);
   }
 
@@ -76,19 +75,15 @@ export class ReplyFilter implements ResponseFilter {
 
   /** A CLI reads the answer in the form that it asked for, whatever the label says. So the bytes decide. */
   private sniff(): typeof this.form {
-    const head = Buffer.concat(this.held, Math.min(this.heldSize, MAX_LEADING_BYTES));
+    const head = this.held.peek().subarray(0, MAX_LEADING_BYTES);
     const start = new TextDecoder().decode(head, { stream: true }).trimStart();
     if (start.startsWith("{")) return "whole";
     if (SSE_FIELD.test(start) || (this.labelledStream && start !== "")) return new SseReader(MAX_REPLY_SIZE);
     return start.length < LONGEST_FIELD && head.length < MAX_LEADING_BYTES ? "unknown" : "whole";
   }
 
-  private takeHeld(): Buffer {
-    return Buffer.concat(this.held.splice(0));
-  }
-
   private filterWhole(): Buffer {
-    const bytes = this.takeHeld();
+    const bytes = this.held.take();
     const parsed = parseJson(bytes);
     if (parsed.ok) {
       if (!isJsonObject(parsed.value)) return bytes;

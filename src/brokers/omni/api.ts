@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { readUpTo } from "../../lib/bytes.ts";
 import { BulkheadError, codeOf } from "../../lib/errors.ts";
 import { parseJson, type Json } from "../../lib/json.ts";
 import { clip, inertLine } from "../../lib/text.ts";
@@ -84,17 +85,10 @@ async function exchange(
       redirect: "manual",
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-      size += chunk.length;
-      if (size > limits.maxBytes) {
-        const limit = formatSize(limits.maxBytes);
-        throw new OmniApiError("BAD_ANSWER", `Omni's answer is larger than ${limit}. Ask for less.`);
-      }
-      chunks.push(chunk);
-    }
-    return { status: response.status, bytes: Buffer.concat(chunks) };
+    const bytes = await readUpTo((response.body ?? []) as AsyncIterable<Uint8Array>, limits.maxBytes);
+    if (bytes) return { status: response.status, bytes };
+    const limit = formatSize(limits.maxBytes);
+    throw new OmniApiError("BAD_ANSWER", `Omni's answer is larger than ${limit}. Ask for less.`);
   } catch (error) {
     if (error instanceof OmniApiError) throw error;
     if (signal?.aborted) throw new OmniApiError("CANCELLED", "The turn has ended.");

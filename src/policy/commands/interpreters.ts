@@ -7,6 +7,10 @@ const INTERPRETER =
 /** Whether a rule lets the agent run code of its own, which command rules cannot see into. */
 export function allowsOwnCode({ program }: CommandRule): boolean {
   if (!program) return true;
-  const names = [basename(program.file), ...(program.names ?? []), program.script?.interpreter?.name ?? ""];
+  const names = [
+    basename(program.file),
+    ...(program.names ?? []),
+    program.script?.interpreter?.name ?? program.script?.launcher ?? "",
+  ];
   return names.some((name) => INTERPRETER.test(name));
 }

@@ -16,6 +16,8 @@ export interface Program {
   script?: {
     /** The paths by which it may be started. Its interpreter opens it again by that path. */
     paths: string[];
+    /** The name of the program on its `#!` line. */
+    launcher: string;
     /** The program that `#!/usr/bin/env` goes on to start, and what it gets before the script. */
     interpreter?: { file: string; name: string; options: string[] };
   };

@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { createServer, type IncomingMessage } from "node:http";
+import { ByteCollector } from "../../lib/bytes.ts";
 import { listen, type Listening, pathOf, SERVER_OPTIONS, sendJson, serveHealth } from "../../api/http.ts";
 import { messageOf } from "../../lib/errors.ts";
 import type { HostServices } from "../../turns/context.ts";
@@ -19,20 +21,18 @@ export async function serveWebhooks(host: HostServices): Promise<Listening> {
   const readBody = (request: IncomingMessage): Promise<Buffer | "too_large" | "busy" | "gone"> =>
     new Promise((resolve) => {
       if (Number(request.headers["content-length"]) > MAX_BODY_BYTES) return resolve("too_large");
-      const chunks: Buffer[] = [];
-      let size = 0;
+      const body = new ByteCollector();
       const settle = (result?: "too_large" | "busy" | "gone"): void => {
         request.off("data", take);
-        resolve(result ?? Buffer.concat(chunks));
-        held -= size;
-        size = chunks.length = 0;
+        const bytes = body.take();
+        held -= bytes.length;
+        resolve(result ?? bytes);
       };
       const take = (chunk: Buffer): void => {
-        chunks.push(chunk);
-        size += chunk.length;
+        body.push(chunk);
         held += chunk.length;
-        if (size > MAX_BODY_BYTES) settle("too_large");
-        else if (held > MAX_HELD_BYTES && size > SMALL_BODY_BYTES) settle("busy");
+        if (body.length > MAX_BODY_BYTES) settle("too_large");
+        else if (held > MAX_HELD_BYTES && body.length > SMALL_BODY_BYTES) settle("busy");
       };
       request
         .on("data", take)
@@ -75,7 +75,14 @@ export async function serveWebhooks(host: HostServices): Promise<Listening> {
       })
       .then(({ status, body, headers }) => sendJson(response, status, body, headers));
   });
-  server.maxConnections = MAX_CONNECTIONS;
+  server.maxConnections = connectionLimit(MAX_CONNECTIONS);
   const listening = await listen(server, host.config.listen, "listen");
   return { ...listening, close: () => listening.close().then(() => intake.close()) };
+}
+
+/** Outsiders get a quarter of the process's descriptors at most, so that idle clients cannot starve turns. */
+function connectionLimit(wanted: number): number {
+  const [, files = "Infinity"] =
+    /^Max open files\s+(\d+)/m.exec(readFileSync("/proc/self/limits", "utf8")) ?? [];
+  return Math.min(wanted, Math.floor(Number(files) / 4));
 }

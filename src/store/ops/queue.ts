@@ -29,6 +29,12 @@ async function claimRow(db: Db, row: TurnRow, { owner, leaseMs }: Reservation): 
   };
 }
 
+/** For a turn whose host did not live to count them. */
+async function refusalsOnRecord(db: Db, turn: string): Promise<number> {
+  const sql = `SELECT COUNT(*) AS total FROM entries WHERE chain = ? AND kind = 'refusal' AND body NOT LIKE '%"routine":true%'`;
+  return (await db.get<{ total: number }>(sql, turn))?.total ?? 0;
+}
+
 export const queueOperations = {
   /** Takes the lease on up to `limit` turns, each first in its conversation. */
   claim: writing(async (db, { limit, ...claimant }: Reservation & { limit: number }) => {
@@ -110,6 +116,7 @@ export const queueOperations = {
     const cause = ownerIsDead ? "Its host stopped while it ran" : "Its host stopped renewing its lease";
     await endTurn(db, row, {
       status: "interrupted",
+      refusals: await refusalsOnRecord(db, row.id),
       reason: `${cause}. To run it again: bulkhead turns retry ${row.id}`,
     });
     return true;
