@@ -61,7 +61,10 @@ export class Surfaces {
 
   assign(to: string, title: string, text: string): Answer {
     const { agent, name } = this.context.trigger;
-    const person = this.#link.by ?? agent.owner ?? null;
+    const { by } = this.#link;
+    const { people } = this.context.host.config;
+    // An account on the host that is not among `people` has no inbox.
+    const person = by !== null && (people?.has(by) ?? true) ? by : (agent.owner ?? null);
     return this.#send({ what: "task", to, title, text }, (receiver, asker) => {
       const [id, now] = [newId("task"), new Date().toISOString()];
       const card: TaskCard = {
