@@ -224,7 +224,7 @@ describe("who is told", () => {
     await made.sh("a", `bulkhead task create b Work '${offence}'`);
     await made.settled(2);
     await made.sh("b", offence);
-    expect(await findingsOf(made)).toMatchObject([{ count: 2, owners: ["ben", "ada"] }]);
+    expect(await made.json("inbox")).toMatchObject([{ kind: "finding", owners: ["ben", "ada"] }]);
   });
 
   test("the assigner is the person who began the chain, if one did", async () => {
