@@ -54,6 +54,7 @@ export async function createHost(
     authority,
     dialer,
     credentials: new Credentials(vault, dialer),
+    decoyKey: (await store.decoyKey()) ?? (await store.makeDecoyKey()),
     events,
     wake: () => scheduler.wake(),
   };

@@ -30,6 +30,7 @@ export interface Config extends PeopleConfig {
   data: string;
   concurrency: number;
   queue: number;
+  chains: { hops: number; turns: number; per_minute: number };
   upstream: Upstream;
   sandbox: { uid: number; cgroups: boolean };
   prices: ReadonlyMap<string, Price>;
@@ -89,6 +90,7 @@ export interface Trigger {
   agent: Agent;
   webhook?: { settings: SchemeSettings; secrets: SecretId[]; windowMs: number };
   omni?: OmniSettings;
+  peer?: { from: string[]; rooms: string[] };
   when: Condition[];
   scope: ScopeField[];
   lookups: Lookup[];

@@ -14,6 +14,7 @@ import { compileAppSecret } from "./github-app.ts";
 import { expandPresets } from "./presets/expand.ts";
 import { splitScope } from "./lookups.ts";
 import { chatScopeNames, withOmni } from "./omni.ts";
+import { withPeers } from "./peers.ts";
 import type { Path, Problems } from "./problems.ts";
 import { compileRules } from "./rules.ts";
 import type { TriggerInput } from "./schema/trigger.ts";
@@ -110,7 +111,7 @@ export function compileTrigger(
     installs: finder.installs,
     limits: input.limits,
   };
-  return agent && withOmni(context, input, { ...trigger, agent });
+  return agent && withPeers(context, input, withOmni(context, input, { ...trigger, agent }));
 }
 
 function compileWebhook(

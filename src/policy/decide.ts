@@ -5,6 +5,7 @@ import { mcpKind } from "./mcp.ts";
 import { modelKind } from "./model.ts";
 import { requestKind } from "./network/request.ts";
 import { omniKind } from "./omni.ts";
+import { roomKind, sendKind, taskKind } from "./peers.ts";
 import type { Policy } from "./policy.ts";
 import { type ActionKind, type Description, type Refusal, refuse, type Rule } from "./rule.ts";
 import { unfitKind } from "./unfit.ts";
@@ -16,6 +17,9 @@ const KINDS = {
   model: modelKind,
   mcp: mcpKind,
   omni: omniKind,
+  peer: sendKind,
+  room: roomKind,
+  task: taskKind,
   unfit: unfitKind,
 };
 

@@ -1,6 +1,7 @@
 import { describeMcpRule } from "./mcp.ts";
 import { describeNetworkRule } from "./network/request.ts";
 import { describeOmni } from "./omni.ts";
+import { describePeers } from "./peers.ts";
 import type { Rules } from "./policy.ts";
 
 /** A policy in plain words, for the agent's instructions and for `check`. Empty sections are left out. */
@@ -21,6 +22,7 @@ export function describeRules(rules: Rules): { title: string; items: string[] }[
     },
     { title: "make these MCP calls", items: rules.mcp.map(describeMcpRule) },
     describeOmni(rules),
+    ...describePeers(rules),
   ];
   return sections.filter(({ items }) => items.length > 0);
 }

@@ -5,11 +5,12 @@ import type { ModelPolicy } from "./model.ts";
 import type { NetworkPolicy } from "./network/request.ts";
 import { bindNetworkRule } from "./network/rule.ts";
 import type { ChatPolicy } from "./omni.ts";
+import type { PeerPolicy } from "./peers.ts";
 import type { Scope } from "./scope.ts";
 import type { ToolName } from "./tools.ts";
 
 /** A trigger's `allow` block, checked, with its placeholders still open. */
-export interface Rules extends CommandPolicy, NetworkPolicy, ModelPolicy, McpPolicy, ChatPolicy {
+export interface Rules extends CommandPolicy, NetworkPolicy, ModelPolicy, McpPolicy, ChatPolicy, PeerPolicy {
   tools: ToolName[];
 }
 

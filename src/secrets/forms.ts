@@ -28,6 +28,7 @@ function spellingsOf(secret: string): string[] {
   const html = secret.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   return [
     secret,
+    secret.toLowerCase(), // in a host name
     json,
     json.replaceAll("/", "\\/"),
     json.replace(/[<>&]/g, (char) => `\\u${hex4(char)}`), // Go

@@ -4,10 +4,12 @@ import { GATE_TABLES } from "./ops/gate.ts";
 import { GRANT_TABLES } from "./ops/grant-rows.ts";
 import { CREDENTIAL_TABLES } from "./ops/credentials.ts";
 import { DELIVERY_TABLES } from "./ops/deliveries.ts";
+import { DROP_TABLES } from "./ops/drops.ts";
 import { FEED_TABLES } from "./ops/feed.ts";
 import { FINDING_TABLES } from "./ops/findings.ts";
 import { PAUSE_TABLES } from "./ops/pauses.ts";
 import { RECORD_TABLES } from "./ops/record.ts";
+import { SEND_TABLES } from "./ops/sends.ts";
 import { SPEND_TABLES } from "./ops/spend.ts";
 import { TIMELINE_TABLES } from "./ops/timeline.ts";
 import { TRANSCRIPT_TABLES } from "./ops/transcripts.ts";
@@ -23,6 +25,8 @@ export const MIGRATIONS: readonly string[] = [
     DELIVERY_TABLES,
     RECORD_TABLES,
     TRANSCRIPT_TABLES,
+    SEND_TABLES,
+    DROP_TABLES,
     SPEND_TABLES,
     OUTBOX_TABLES,
     CHAT_TABLES,

@@ -1,3 +1,4 @@
+import { taskOperations } from "./ops/answers.ts";
 import { chatOperations } from "./ops/chats.ts";
 import { outboxOperations } from "./ops/outbox.ts";
 import { gateOperations } from "./ops/gate.ts";
@@ -5,12 +6,14 @@ import { grantOperations } from "./ops/grants.ts";
 import { inboxOperations } from "./ops/inbox.ts";
 import { credentialOperations } from "./ops/credentials.ts";
 import { deliveryOperations } from "./ops/deliveries.ts";
+import { dropOperations } from "./ops/drops.ts";
 import { feedOperations } from "./ops/feed.ts";
 import { findingOperations } from "./ops/findings.ts";
 import { pauseOperations } from "./ops/pauses.ts";
 import { queueOperations } from "./ops/queue.ts";
 import { recordOperations } from "./ops/record.ts";
 import { scopeOperations } from "./ops/scope.ts";
+import { sendOperations } from "./ops/sends.ts";
 import { spendOperations } from "./ops/spend.ts";
 import { timelineOperations } from "./ops/timeline.ts";
 import { transcriptOperations } from "./ops/transcripts.ts";
@@ -23,6 +26,9 @@ export const OPERATIONS = {
   ...turnOperations,
   ...recordOperations,
   ...transcriptOperations,
+  ...sendOperations,
+  ...taskOperations,
+  ...dropOperations,
   ...spendOperations,
   ...outboxOperations,
   ...chatOperations,

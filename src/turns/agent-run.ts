@@ -79,7 +79,7 @@ export async function runAgent(
     tools: door.policy.tools,
     prompt,
     instructions,
-    decoy: newDecoy(turn.id),
+    decoy: newDecoy(host, turn.id),
     previous: previous && {
       session: previous.session,
       transcript: Buffer.concat(previous.files.map(({ bytes }) => bytes)).toString(),

@@ -37,6 +37,7 @@ export interface HostServices {
   authority: Authority;
   dialer: Dialer;
   credentials: Credentials;
+  decoyKey: string;
   events: EventEmitter<HostEvents>;
   /** Call it after queueing a turn. */
   wake(): void;

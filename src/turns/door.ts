@@ -10,12 +10,14 @@ import {
 } from "../policy/decide.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Description, type Refusal, refuse, type Rule } from "../policy/rule.ts";
+import type { TrafficObserver } from "../watch/traffic.ts";
 import type { Recorder } from "./recorder.ts";
 
 /** The one place where a turn's actions are allowed. Every broker and the warden ask here, then act. */
 export class Door {
   readonly #uses = new Map<string, number>();
   refusals = 0;
+  observer?: TrafficObserver;
 
   constructor(
     public policy: Policy,
@@ -35,6 +37,7 @@ export class Door {
       ? decide(this.policy, action, this.#uses)
       : refuse("turn_over", "The turn is over.");
     const description = describeAction(action);
+    this.observer?.decided(action, decision);
     if (decision.kind === "refuse") return this.#refuse(action, description, decision);
 
     const { summary, writes, details } = description;
@@ -92,7 +95,7 @@ export class Door {
 
   /** A door for another sandbox of this turn, such as an MCP server's. It closes when this one does. */
   beside(policy: Policy, recorder: Door["recorder"]): Door {
-    return new Door(policy, recorder, this.isLive, this.asker);
+    return Object.assign(new Door(policy, recorder, this.isLive, this.asker), { observer: this.observer });
   }
 
   /** Runs a part of the turn, such as the checkout, under a policy of its own. */

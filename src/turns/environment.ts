@@ -1,11 +1,11 @@
-import { randomBytes } from "node:crypto";
 import { fill } from "../policy/template.ts";
 import { EVENT_FILE } from "../sandbox/layout.ts";
-import type { TurnContext, TurnPart } from "./context.ts";
+import { signDecoy } from "../watch/decoys.ts";
+import type { HostServices, TurnContext, TurnPart } from "./context.ts";
 
 /** A value that makes tools believe they are logged in, opens nothing, and names the turn that leaks it. */
-export function newDecoy(turn: string): string {
-  return `bulkhead_decoy_${turn}_${randomBytes(8).toString("hex")}`;
+export function newDecoy(host: Pick<HostServices, "decoyKey">, turn: string): string {
+  return signDecoy(host.decoyKey, turn);
 }
 
 /** The trigger's variables, its secrets' decoys, the scope and the event. */
@@ -16,7 +16,7 @@ export function environmentPart({ host, trigger, turn, input }: TurnContext): Tu
   });
   const secrets = [...trigger.secrets].map(([name, { id, expose }]): [string, string] => [
     name,
-    expose ? host.vault.get(id) : newDecoy(turn.id),
+    expose ? host.vault.get(id) : newDecoy(host, turn.id),
   ]);
   const scope = Object.entries(turn.scope).map(([name, value]): [string, string] => [
     `BULKHEAD_${name.toUpperCase()}`,

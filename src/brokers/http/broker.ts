@@ -118,6 +118,7 @@ export class HttpBroker {
         method,
         target,
         headerNames: Object.keys(headers),
+        headers: request.rawHeaders,
         // Parsed only when a rule covers the method and path, so that refused bodies cost the host little.
         get body() {
           return upload.body();
@@ -154,6 +155,7 @@ export class HttpBroker {
       signal,
     });
     const status = answer.statusCode ?? 0;
+    await door.observer?.answered({ method, target, status, location: answer.headers.location });
     const relayed = await relayResponse(answer, exchange, {
       redactor,
       keepCookies: holdsSecret && !credential,

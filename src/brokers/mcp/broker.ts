@@ -103,6 +103,7 @@ export class McpBroker implements Endpoint {
       return answer;
     }
     const result = host.vault.redactor.value(answer.value);
+    await door.observer?.called(action, result);
     const text = JSON.stringify(result);
     const [bytes, error, scrubbed] = [
       Buffer.byteLength(text),

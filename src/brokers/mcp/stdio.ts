@@ -77,7 +77,7 @@ function environmentOf(
     return value === undefined ? [] : [[name, value] as const];
   });
   const held = [...secrets].map(
-    ([name, { id, expose }]) => [name, expose ? host.vault.get(id) : newDecoy(turn)] as const,
+    ([name, { id, expose }]) => [name, expose ? host.vault.get(id) : newDecoy(host, turn)] as const,
   );
   return Object.fromEntries([...plain, ...held]);
 }

@@ -3,9 +3,10 @@ import { PROVIDER_FEATURES } from "../../brokers/model/rules.ts";
 import { TOOL_NAMES } from "../../policy/tools.ts";
 import { allowPresets } from "../presets/schema.ts";
 import { watchAllowKeys } from "../../watch/config.ts";
-import { block, count, filledText, oneOrMany, shape, text, variableName } from "./fields.ts";
+import { block, count, filledText, name, oneOrMany, shape, text, variableName } from "./fields.ts";
 import { mcpRuleKeys } from "./mcp-rule.ts";
 import { omniExtras } from "./omni.ts";
+import { peerRuleKeys, roomRuleKeys } from "./peers.ts";
 
 /** The keys that every kind of rule has. */
 export const ruleKeys = {
@@ -57,6 +58,14 @@ export const allowSchema = block({
     .record(z.string(), z.array(z.union([filledText, block({ ...mcpRuleKeys, ...ruleKeys })])))
     .default({})
     .describe("By MCP server: the tools, resources and prompts that may be used."),
+  peers: z
+    .array(z.union([name, block({ ...peerRuleKeys, ...ruleKeys })]))
+    .default([])
+    .describe("The triggers that may be sent messages, tasks and files."),
+  rooms: z
+    .array(z.union([name, block({ ...roomRuleKeys, ...ruleKeys })]))
+    .default([])
+    .describe("The room logs that may be read and posted to."),
   omni: omniExtras,
   ...watchAllowKeys,
 });

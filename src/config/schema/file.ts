@@ -4,6 +4,7 @@ import { watchFileKeys } from "../../watch/config.ts";
 import { agentSchema } from "./agent.ts";
 import { address, block, count, duration, filledText, money, name, secretSource } from "./fields.ts";
 import { mcpServersSchema } from "./mcp-server.ts";
+import { chainsSchema } from "./peers.ts";
 import { triggerSchema } from "./trigger.ts";
 
 /** Reserved on Debian and unused elsewhere, so no other program runs under it. */
@@ -48,6 +49,7 @@ export const fileSchema = block({
   mcp_servers: mcpServersSchema,
   ...peopleKeys,
   ...watchFileKeys,
+  chains: chainsSchema,
   agents: z.record(name, agentSchema).default({}),
   triggers: z.record(name, triggerSchema).default({}),
 });

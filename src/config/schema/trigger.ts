@@ -20,6 +20,7 @@ import {
 import { githubAppSchema } from "./github-app.ts";
 import { lookupSchema } from "./lookup.ts";
 import { omniSchema } from "./omni.ts";
+import { peerSourceSchema } from "./peers.ts";
 
 const webhook = block({
   ...schemeSettingsShape,
@@ -76,6 +77,7 @@ export const triggerSchema = block({
   agent: name,
   webhook: webhook.optional().describe("Start a turn for each signed POST to /hooks/TRIGGER."),
   omni: omniSchema.optional().describe("Start a turn for each chat message from Omni."),
+  peer: peerSourceSchema,
   when: z
     .record(z.string(), z.union([values, block({ not: values })]))
     .default({})

@@ -16,6 +16,8 @@ export interface RequestAction {
   method: string;
   target: Target;
   headerNames: string[];
+  /** Names and values as the agent sent them. They are searched for decoys, and never recorded. */
+  headers?: string[];
   body: Body;
   /** For the record. Absent when there is no body, or it is too large to hold. */
   content?: { bytes: number; sha256: string; text?: string };

@@ -14,6 +14,7 @@ import {
 import { agentOf } from "../../watch/party.ts";
 import { HOST_CHAIN, type NewEntry } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
+import { alsoTold } from "./assigners.ts";
 import { listPauses, pauseParty } from "./pauses.ts";
 import { checkpoint, note } from "./record.ts";
 import type { TurnRow } from "./turn-rows.ts";
@@ -93,7 +94,8 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
     ...{ first_at: open?.first_at ?? now, last_at: now, decision: null },
   };
   const involved = given.agents.filter(({ name }) => agents.includes(name));
-  const owners = [...new Set(involved.flatMap(({ owner }) => owner ?? []))];
+  const others = await alsoTold(db, finding.id, rows);
+  const owners = [...new Set([...involved.flatMap(({ owner }) => owner ?? []), ...others])];
   await db.run(
     `INSERT INTO findings VALUES (?, ?, 'open', ?, ?, ?)
      ON CONFLICT (id) DO UPDATE SET last_at = excluded.last_at, owners = excluded.owners, body = excluded.body`,

@@ -1,4 +1,5 @@
 import { type Db, reading } from "../db.ts";
+import { openFindings } from "./finding-items.ts";
 import { type GrantRow, toGrant } from "./grant-rows.ts";
 
 /** Something that needs a person. Each kind adds fields of its own. */
@@ -26,7 +27,7 @@ const openRequests: InboxSource = async (db, limit) => {
 };
 
 /** Everything that can put an item in the inbox. */
-const SOURCES: readonly InboxSource[] = [openRequests];
+const SOURCES: readonly InboxSource[] = [openRequests, openFindings];
 
 export const inboxOperations = {
   /** Oldest first. */

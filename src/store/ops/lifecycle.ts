@@ -4,6 +4,7 @@ import { describeScope, type Scope } from "../../policy/scope.ts";
 import type { Origin, Outcome, TurnInput } from "../../turns/turn.ts";
 import { partyOf } from "../../watch/party.ts";
 import type { Db } from "../db.ts";
+import { endPeerTurn } from "./answers.ts";
 import { endChatTurn } from "./chat-ending.ts";
 import { checkpoint, note } from "./record.ts";
 import { countEnded, indexScope } from "./timeline.ts";
@@ -73,6 +74,7 @@ export async function endTurn(
   await db.run("UPDATE open_turns SET total = total - 1 WHERE trigger = ?", row.trigger);
   await countEnded(db, row, { status, usage, refusals });
   const data = { reason: reason ?? null, reply: reply ?? null, usage: usage ?? null };
+  await endPeerTurn(db, row, { status, reply });
   await checkpoint(db, row.id, await note(db, row.id, { kind: status, summary: reason ?? status, data }));
   await endChatTurn(db, row, { status, reply });
 
