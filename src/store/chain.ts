@@ -33,6 +33,14 @@ export interface StoredEntry extends Head {
   body: string | null;
 }
 
+export interface ChainHead extends Head {
+  chain: string;
+}
+
+export const SALT_BYTES = 16;
+/** Verification reads these, so their bodies are never removed. They hold nothing of an event. */
+export const LASTING_KINDS = ["checkpoint", "removed"];
+
 export const EMPTY_HEAD: Head = { seq: 0, hash: "" };
 
 export function link(
@@ -46,12 +54,12 @@ export function link(
   return { ...entry, hash: hashOf(head.hash, entry) };
 }
 
-/** Says what is wrong with the entry that should follow `head`. */
+/** Says what is wrong with the entry that should follow `head`. Whether its body may be absent is for a later entry to say. */
 export function linkProblem(head: Head, entry: StoredEntry): string | undefined {
   if (entry.seq !== head.seq + 1) return `entry ${head.seq + 1} is missing`;
   if (entry.hash !== hashOf(head.hash, entry)) return `entry ${entry.seq} was changed or moved`;
-  if (entry.body === null || entry.salt === null) return `the body of entry ${entry.seq} was removed`;
-  return entry.digest === sha256(entry.salt, entry.body)
+  if (entry.body === null) return undefined;
+  return entry.digest === sha256(entry.salt ?? "", entry.body) && entry.salt?.length === 2 * SALT_BYTES
     ? undefined
     : `the body of entry ${entry.seq} was changed`;
 }

@@ -54,6 +54,28 @@ test.each([
     "UPDATE turns SET status = 'succeeded' WHERE id = TURN",
     "does not say that the turn succeeded",
   ],
+  [
+    "a turn put back in the queue",
+    "UPDATE turns SET status = 'queued', ended_at = NULL WHERE id = TURN",
+    "is queued",
+  ],
+  ["a turn's removed row", "DELETE FROM turns WHERE id = TURN", "row was removed"],
+  ["an edited payload", "UPDATE turn_inputs SET payload = '1'", "payload is not"],
+  ["a removed payload", "DELETE FROM turn_inputs; UPDATE turns SET removed = 1", "payload is not"],
+  ["a planted prompt", "UPDATE turn_inputs SET prompt = 'id'", "prompt is not"],
+  ["an edited policy", "UPDATE turn_policies SET policy = '{}'", "policy is not"],
+  ["a removed policy", "DELETE FROM turn_policies", "policy is not"],
+  ["an edited reply", "UPDATE turns SET reply = 'all good' WHERE id = LAST", "reply is not"],
+  ["an edited reason", "UPDATE turns SET reason = NULL", "reason is not"],
+  ["a widened scope", `UPDATE turns SET scope = '{"pr":1}'`, "scope is not"],
+  ["an edited agent", "UPDATE turns SET agent = 'other'", "agent is not"],
+  ["an origin that is not JSON", "UPDATE turns SET origin = '{'", "origin is not"],
+  ["an emptied checkpoint", "UPDATE entries SET body = NULL WHERE kind = 'checkpoint'", "never does"],
+  [
+    "a body shifted into its salt",
+    "UPDATE entries SET salt = salt || body, body = '' WHERE kind = 'refusal'",
+    "was changed",
+  ],
 ])("%s is found", async (_, sql, problem) => {
   const { tamper, store } = await recorded();
   tamper(sql);
@@ -65,17 +87,44 @@ test.each([
   });
 });
 
-test("a head that was kept elsewhere shows that the newest turn was cut off", async () => {
-  const { bulkhead, tamper } = await recorded();
-  const { head } = await bulkhead.json("audit", "verify");
-  expect((await bulkhead.cli(["audit", "verify", "--head", head])).code).toBe(0);
-  tamper(
-    "DELETE FROM entries WHERE chain = LAST OR (chain = 'host' AND seq = 2); DELETE FROM turns WHERE id = LAST",
-  );
-  expect(await bulkhead.cli(["audit", "verify", "--head", head])).toMatchObject({
-    code: 1,
-    stdout: expect.stringContaining("cut or rewritten"),
+test("a scope that a lookup changed still verifies", async () => {
+  const { store } = await recorded();
+  const turn = {
+    trigger: "work",
+    agent: "shell",
+    conversation: null,
+    origin: { source: "test" },
+    prompt: null,
+  };
+  await store.admit({
+    turn: { ...turn, scope: { old: 1 }, payload: "null" },
+    deliveryId: null,
+    keys: [],
+    maxOpen: 9,
   });
+  const [claimed] = await store.claim({ owner: "test", leaseMs: 600_000, limit: 1 });
+  await store.completeScope({ lease: claimed!.lease, scope: { fresh: 2 } });
+  expect((await verifyRecord(store)).problems).toEqual([]);
+});
+
+test("text that a column cannot hold as it is still verifies", async () => {
+  const { bulkhead, store } = await recorded();
+  const odd = "a\ud800 \udc00\ud800\0 \ufffd 😀";
+  const turn = { trigger: "work", agent: "shell", scope: {}, origin: { source: "test" }, payload: "null" };
+  await store.admit({
+    turn: { ...turn, conversation: odd, prompt: odd },
+    deliveryId: null,
+    keys: [],
+    maxOpen: 9,
+  });
+  const [claimed] = await store.claim({ owner: "test", leaseMs: 600_000, limit: 1 });
+  expect((await verifyRecord(store)).problems).toEqual([]);
+  await store.finish({
+    lease: claimed!.lease,
+    entries: [],
+    outcome: { status: "failed", reply: odd, reason: odd },
+  });
+  expect(await bulkhead.json("audit", "verify")).toMatchObject({ ok: true, problems: [] });
 });
 
 test("a data folder of a newer format is refused untouched", async () => {

@@ -2,14 +2,14 @@ import { once } from "node:events";
 import { type Command, Option } from "commander";
 import { auditPage, exportAudit } from "../../api/audit-search.ts";
 import { type AuditEntry, type ExportFormat, EXPORTS } from "../../api/audit-text.ts";
-import { BulkheadError, codeOf, EXIT, messageOf } from "../../lib/errors.ts";
+import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
 import { inertLine } from "../../lib/text.ts";
 import type { Store } from "../../store/store.ts";
-import { verifyRecord } from "../../store/verify.ts";
 import { hereOrThere, remotable } from "../data.ts";
 import { limitOption, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 import { localTime } from "../views.ts";
+import { auditCheckpoint, auditCompact, auditVerify } from "./audit-proof.ts";
 
 export function audit(command: Command): void {
   remotable(command)
@@ -49,26 +49,9 @@ export function audit(command: Command): void {
       );
     });
 
-  const verify = command.command("verify");
-  verify
-    .description("check that no entry was changed, removed or moved")
-    .option("--head <hash>", "a head that an earlier run printed, which the record must still hold")
-    .action(async () => {
-      const { json, head } = optionsOf<{ head?: string }>(verify);
-      const result = await hereOrThere(
-        verify,
-        (store) => verifyRecord(store, head),
-        (api) => api.call("verifyAudit", { query: { head } }),
-      );
-      if (!result.ok) process.exitCode = EXIT.failure;
-      if (json) return printJson(result);
-      for (const { chain, problem } of result.problems) output.line(inertLine(`${chain}: ${problem}`));
-      if (!result.ok) return output.line(output.paint("red", "The record does not verify."));
-      output.line(
-        `${output.paint("green", "The record verifies:")} ${result.entries} entries in ${result.chains} chains.`,
-      );
-      if (result.head !== "") output.line(`Head: ${result.head}`);
-    });
+  auditVerify(command.command("verify"));
+  auditCheckpoint(command.command("checkpoint"));
+  auditCompact(command.command("compact"));
 }
 
 async function newest(store: Store, limit: number, search: string | undefined): Promise<AuditEntry[]> {

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Lease } from "../../turns/turn.ts";
 import {
+  type ChainHead,
   EMPTY_HEAD,
   type Entry,
   type Head,
@@ -8,6 +9,7 @@ import {
   link,
   type NewEntry,
   readEntry,
+  SALT_BYTES,
   type StoredEntry,
 } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
@@ -27,16 +29,19 @@ CREATE TABLE entries (
   UNIQUE (chain, seq)
 ) STRICT;`;
 
+export async function headOf(db: Db, chain: string): Promise<Head> {
+  const sql = "SELECT seq, hash FROM entries WHERE chain = ? ORDER BY seq DESC LIMIT 1";
+  return (await db.get<Head>(sql, chain)) ?? EMPTY_HEAD;
+}
+
 export async function appendEntries(db: Db, chain: string, entries: readonly NewEntry[]): Promise<Head> {
-  let head =
-    (await db.get<Head>("SELECT seq, hash FROM entries WHERE chain = ? ORDER BY seq DESC LIMIT 1", chain)) ??
-    EMPTY_HEAD;
+  let head = await headOf(db, chain);
   for (const entry of entries) {
     const { seq, kind, at, digest, hash, salt, body } = link(
       chain,
       head,
       entry,
-      randomBytes(16).toString("hex"),
+      randomBytes(SALT_BYTES).toString("hex"),
     );
     const sql =
       "INSERT INTO entries (chain, seq, kind, at, digest, hash, salt, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
@@ -87,7 +92,7 @@ export const recordOperations = {
     return db.all<StoredEntry>(sql, after.chain, after.seq, limit);
   }),
 
-  unmatchedCheckpoints: reading(async (db, checkpoints: (Head & { chain: string })[]) => {
+  unmatchedCheckpoints: reading(async (db, checkpoints: ChainHead[]) => {
     const unmatched: typeof checkpoints = [];
     for (const one of checkpoints) {
       const sql = "SELECT 1 FROM entries WHERE chain = ? AND seq = ? AND hash = ?";
@@ -95,18 +100,4 @@ export const recordOperations = {
     }
     return unmatched;
   }),
-
-  /** Turns whose row tells another story than their chain. */
-  turnsOutOfStep: reading((db, { limit }: { limit: number }) =>
-    db.all<{ id: string; problem: string }>(
-      `SELECT id, problem FROM (
-         SELECT id, CASE
-           WHEN NOT EXISTS (SELECT 1 FROM entries WHERE chain = turns.id) THEN 'the turn has no record'
-           WHEN ended_at IS NOT NULL AND NOT EXISTS (SELECT 1 FROM entries WHERE chain = turns.id AND kind = status)
-             THEN 'the record does not say that the turn ' || status
-         END AS problem FROM turns
-       ) AS checked WHERE problem IS NOT NULL LIMIT ?`,
-      limit,
-    ),
-  ),
 };

@@ -1,0 +1,36 @@
+import type { Command } from "commander";
+import { dataFolderOf } from "../../config/load.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { list, quote } from "../../lib/text.ts";
+import { compactDatabase } from "../../store/compact.ts";
+import type { Forgotten } from "../../store/ops/forget.ts";
+import { withStore } from "../data.ts";
+import { operatorName, optionsOf } from "../options.ts";
+import { output, printJson } from "../terminal.ts";
+
+function describe({ trigger, conversation, turns, transcripts }: Forgotten): string {
+  if (conversation === null) return `the content of ${list(turns, 5)}`;
+  return `the conversation ${quote(conversation)} of ${trigger} (turns: ${turns.length}, transcripts: ${transcripts})`;
+}
+
+export function forget(command: Command): void {
+  command
+    .description("remove one conversation's content for good")
+    .argument("<turn or trigger>", "any turn of the conversation, or its trigger")
+    .argument("[conversation]", "after a trigger: the conversation's name")
+    .option("--yes", "really remove it")
+    .action(async (first: string, conversation: string | undefined) => {
+      const { config, json, yes } = optionsOf<{ yes?: boolean }>(command);
+      const target = conversation === undefined ? { turn: first } : { trigger: first, conversation };
+      if (!yes) {
+        const found = await withStore(config, (store) => store.forgettable(target));
+        throw new UsageError(
+          `This would remove ${describe(found)}. It cannot be undone. To go ahead, add --yes.`,
+        );
+      }
+      const forgotten = await withStore(config, (store) => store.forget({ ...target, by: operatorName() }));
+      await compactDatabase(dataFolderOf(config));
+      if (json) printJson(forgotten);
+      else output.line(`Removed ${describe(forgotten)}. Backups and exports still hold it.`);
+    });
+}

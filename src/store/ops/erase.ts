@@ -1,0 +1,142 @@
+// Takes content out of the store, and says so on the chain that held it. `seen_keys` is never touched.
+import type { JsonObject } from "../../lib/json.ts";
+import { ADDRESSED, RAISED } from "../../notices/notice.ts";
+import { linkOf, senderOf } from "../../sources/peer/chain.ts";
+import type { Turn } from "../../turns/turn.ts";
+import type { Finding } from "../../watch/finding.ts";
+import { HOST_CHAIN, LASTING_KINDS } from "../chain.ts";
+import type { Db, SqlValue } from "../db.ts";
+import { checkpoint, headOf, note } from "./record.ts";
+import { toTurn, type TurnRow } from "./turn-rows.ts";
+
+/** The values of `turns.removed`. */
+export const REMOVED = { nothing: 0, payload: 1, all: 2 } as const;
+const GONE = "(removed)";
+const REMOVABLE = `body IS NOT NULL AND kind NOT IN (${LASTING_KINDS.map((kind) => `'${kind}'`).join(", ")})`;
+/** A condition on `entries`, which the index below serves. */
+export const REMOVABLE_ON_HOST = `chain = '${HOST_CHAIN}' AND ${REMOVABLE}`;
+
+export const ERASE_TABLES = `
+ALTER TABLE turns ADD COLUMN removed INTEGER NOT NULL DEFAULT ${REMOVED.nothing};
+CREATE INDEX turns_kept ON turns (removed, ended_at) WHERE ended_at IS NOT NULL;
+CREATE INDEX entries_removable ON entries (at) WHERE ${REMOVABLE_ON_HOST};
+CREATE INDEX deliveries_to_erase ON deliveries (turn) WHERE turn IS NOT NULL;
+CREATE INDEX grants_to_erase ON grants (turn);
+CREATE INDEX share_writers_to_erase ON share_writers (turn);
+CREATE INDEX room_posts_to_erase ON room_posts (sender);`;
+
+/** Every table that holds something of one turn's event. A new one needs a line here. */
+function erasures(turn: Turn, seq: number): [sql: string, ...values: SqlValue[]][] {
+  const { id } = turn;
+  const sender = JSON.stringify(senderOf(turn));
+  return [
+    ["DELETE FROM turn_policies WHERE turn = ?", id],
+    ["UPDATE deliveries SET delivery_id = NULL WHERE turn = ?", id],
+    ["UPDATE grants SET summary = ?, details = '{}', reason = NULL WHERE turn = ?", GONE, id],
+    ["DELETE FROM share_writers WHERE turn = ?", id],
+    // A realm is an unsalted digest of a chat and its sender.
+    ["UPDATE sends SET realm = '' WHERE chain = ?", id],
+    ["DELETE FROM room_posts WHERE sender = ? AND realm <> ''", sender],
+    ["UPDATE room_posts SET text = ? WHERE sender = ?", GONE, sender],
+    ["DELETE FROM tasks WHERE id = ?", linkOf(turn).task ?? null],
+    ...Object.entries(turn.scope).map(([name, value]): [string, ...SqlValue[]] => [
+      "DELETE FROM turn_scopes WHERE pair = ? AND seq = ?",
+      ...[`${name}=${value}`, seq],
+    ]),
+  ];
+}
+
+/** Who or what removes: a person's name, or a key of the config. */
+export type Remover = { by: string };
+
+async function account(db: Db, chain: string, summary: string, data: JsonObject): Promise<void> {
+  const head = await note(db, chain, { kind: "removed", summary, data });
+  if (chain !== HOST_CHAIN) await checkpoint(db, chain, head);
+}
+
+async function dropInput(db: Db, turn: Turn): Promise<void> {
+  await db.run("DELETE FROM turn_inputs WHERE turn = ?", turn.id);
+  const { file } = linkOf(turn);
+  // A retry that has yet to run needs the same file.
+  const sql = `DELETE FROM delivered_files WHERE id = ? AND NOT EXISTS
+               (SELECT 1 FROM turns WHERE status IN ('queued', 'waiting', 'running') AND origin LIKE ?)`;
+  if (file !== undefined) await db.run(sql, file, `%"${file}"%`);
+}
+
+export async function erasePayload(db: Db, row: TurnRow, { by }: Remover): Promise<void> {
+  await dropInput(db, toTurn(row));
+  await db.run("UPDATE turns SET removed = ? WHERE id = ?", REMOVED.payload, row.id);
+  await account(db, row.id, `${by} removed the payload`, { what: "payload", by });
+}
+
+/** Leaves that the turn ran: its trigger, agent, source, times, status and cost, and the kinds of its entries. */
+export async function eraseTurn(db: Db, row: TurnRow, { by }: Remover): Promise<void> {
+  const turn = toTurn(row);
+  const { id, trigger, agent, usage } = turn;
+  const origin = { source: turn.origin.source };
+  await db.run(
+    `UPDATE turns SET conversation = NULL, party = agent, scope = '{}', origin = ?, reason = NULL, reply = NULL,
+       cancelled_by = NULL, removed = ? WHERE id = ?`,
+    ...[JSON.stringify(origin), REMOVED.all, id],
+  );
+  await dropInput(db, turn);
+  for (const [sql, ...values] of erasures(turn, row.seq)) await db.run(sql, ...values);
+  await dropLetters(db, id);
+  await db.run(`UPDATE entries SET body = NULL, salt = NULL WHERE chain = ? AND ${REMOVABLE}`, id);
+  const entries = [[1, (await headOf(db, id)).seq]];
+  await account(db, id, `${by} removed the turn's content`, {
+    what: "all",
+    by,
+    entries,
+    trigger,
+    agent,
+    origin,
+    usage,
+  });
+}
+
+/** Removes some bodies from a chain, and appends the one entry that accounts for them. */
+export async function eraseEntries(
+  db: Db,
+  chain: string,
+  seqs: readonly number[],
+  { summary, data }: { summary: string; data: JsonObject },
+): Promise<void> {
+  const entries: [from: number, to: number][] = [];
+  for (const seq of seqs.toSorted((a, b) => a - b)) {
+    await db.run("UPDATE entries SET body = NULL, salt = NULL WHERE chain = ? AND seq = ?", chain, seq);
+    const last = entries.at(-1);
+    if (last?.[1] === seq - 1) last[1] = seq;
+    else entries.push([seq, seq]);
+  }
+  await account(db, chain, summary, { ...data, entries });
+}
+
+/** Leaves its kind, agents, turns and status. With its id for a fold, a repeat is a new finding. */
+export async function eraseFinding(db: Db, body: string): Promise<void> {
+  const finding = JSON.parse(body) as Finding;
+  const decision = finding.decision && { ...finding.decision, reason: null, under: null };
+  const bare: Finding = {
+    ...finding,
+    summary: GONE,
+    subject: GONE,
+    parties: finding.agents,
+    places: [],
+    decision,
+  };
+  await db.run("UPDATE findings SET fold = id, body = ? WHERE id = ?", JSON.stringify(bare), finding.id);
+  await dropLetters(db, finding.id);
+}
+
+/** Drops what is unsent about a turn or a finding. */
+async function dropLetters(db: Db, id: string): Promise<void> {
+  const naming = `%"${id}"%`;
+  await db.run("UPDATE notice_folds SET latest = NULL WHERE latest LIKE ?", naming);
+  const lanes = await db.all<{ kind: string; lane: string }>(
+    "DELETE FROM outbox WHERE turn = ? OR (kind IN (?, ?) AND body LIKE ?) RETURNING kind, lane",
+    ...[id, RAISED, ADDRESSED, naming],
+  );
+  const freeLane = `UPDATE outbox SET next_at = ?
+                    WHERE next_at IS NULL AND seq = (SELECT MIN(seq) FROM outbox WHERE kind = ? AND lane = ?)`;
+  for (const { kind, lane } of lanes) await db.run(freeLane, db.now, kind, lane);
+}
