@@ -1,0 +1,140 @@
+import { newId } from "../../lib/ids.ts";
+import { clip } from "../../lib/text.ts";
+import { MAX_DETAIL } from "../../notices/message.ts";
+import { ADDRESSED, type Addressed, type Fold, KEEP_MS, type Notice, RAISED } from "../../notices/notice.ts";
+import { linkOf } from "../../sources/peer/chain.ts";
+import type { Outcome } from "../../turns/turn.ts";
+import { type Db, writing } from "../db.ts";
+import { REMOVED } from "./erase.ts";
+import { postLetter } from "./outbox.ts";
+import { toTurn, type TurnRow } from "./turn-rows.ts";
+
+/** How many repeats go out singly before the rest are folded. */
+const BURST = 3;
+
+export const NOTICE_TABLES = `
+CREATE TABLE notice_folds (
+  audience TEXT NOT NULL, kind TEXT NOT NULL, agent TEXT NOT NULL,
+  until INTEGER NOT NULL, sent INTEGER NOT NULL, held INTEGER NOT NULL,
+  -- The latest notice that is held back.
+  latest TEXT,
+  PRIMARY KEY (audience, kind, agent)
+) STRICT;`;
+
+const OF_FOLD = "audience = ? AND kind = ? AND agent = ?";
+type FoldRow = { until: number; sent: number; held: number; latest: string | null };
+type Reach = { audience: string; channels: string[] };
+
+export interface Cause extends Pick<Notice, "kind" | "item" | "agents" | "summary"> {
+  /** Their assigners are told too. The last is the one that the notice names. */
+  turns: string[];
+  /** A grant that is still open by then gets one reminder. */
+  remindAfterMs?: number;
+}
+
+/** The one hook: call it in the transaction that makes something need a person. */
+export async function raiseNotice(db: Db, { turns, remindAfterMs, ...cause }: Cause): Promise<void> {
+  const assigners: string[] = [];
+  for (const id of turns) {
+    const row = await db.get<TurnRow>("SELECT * FROM turns WHERE id = ?", id);
+    if (row) assigners.push(...linkOf(toTurn(row)).assigners);
+  }
+  const about = { ...cause, turn: turns.at(-1) ?? null, assigners, summary: clip(cause.summary, MAX_DETAIL) };
+  const post = (kind: Notice["kind"], delayMs: number): Promise<void> => {
+    const notice: Notice = { ...about, kind, at: db.now + delayMs };
+    return postLetter(db, { kind: RAISED, lane: newId("n"), summary: "A notice", body: { notice }, delayMs });
+  };
+  await post(cause.kind, 0);
+  if (remindAfterMs !== undefined) await post("reminder", Math.round(remindAfterMs));
+}
+
+/** Whoever runs a turn in the foreground sees it fail. */
+export async function noticeEnding(db: Db, row: TurnRow, { status, reason = "" }: Outcome): Promise<void> {
+  if (status !== "failed" && status !== "interrupted") return;
+  const { id, trigger, agent, origin } = toTurn(row);
+  if (origin.source === "run" && origin.retry_of === undefined) return;
+  await raiseNotice(db, {
+    kind: "failed",
+    item: null,
+    turns: [id],
+    agents: [agent],
+    summary: `${trigger}: ${reason}`,
+  });
+}
+
+/** Nobody is called to a request that has been answered, or has expired. */
+async function isMoot(db: Db, { kind, item }: Notice): Promise<boolean> {
+  if (kind !== "grant" && kind !== "reminder") return false;
+  const sql = `SELECT 1 FROM grants JOIN turns ON turns.id = grants.turn
+               WHERE grants.id = ? AND state = 'open' AND expires_at > ? AND ended_at IS NULL`;
+  return !(await db.get(sql, item, db.now));
+}
+
+async function postTo(db: Db, { audience, channels }: Reach, notice: Notice, count: number): Promise<void> {
+  for (const channel of channels) {
+    const body: Addressed = { id: newId("n"), audience, channel, notice, count };
+    const turn = notice.turn ?? undefined;
+    await postLetter(db, { kind: ADDRESSED, lane: channel, turn, summary: `The notice to ${channel}`, body });
+  }
+}
+
+async function sendOrHold(db: Db, reach: Reach, notice: Notice, foldMs: number): Promise<void> {
+  const fold: Fold = { audience: reach.audience, kind: notice.kind, agent: notice.agents[0] ?? "" };
+  const key = [fold.audience, fold.kind, fold.agent];
+  await db.run(`DELETE FROM notice_folds WHERE ${OF_FOLD} AND held = 0 AND until <= ?`, ...key, db.now);
+  const row = await db.get<FoldRow>(`SELECT * FROM notice_folds WHERE ${OF_FOLD}`, ...key);
+  if (!row || row.sent < BURST) {
+    await db.run(
+      `INSERT INTO notice_folds VALUES (?, ?, ?, ?, 1, 0, NULL)
+       ON CONFLICT (audience, kind, agent) DO UPDATE SET sent = notice_folds.sent + 1`,
+      ...[...key, db.now + foldMs],
+    );
+    return postTo(db, reach, notice, 1);
+  }
+  const sql = `UPDATE notice_folds SET held = held + 1, latest = ? WHERE ${OF_FOLD}`;
+  await db.run(sql, JSON.stringify(notice), ...key);
+  if (row.held > 0) return;
+  const delayMs = row.until - db.now;
+  await postLetter(db, {
+    kind: RAISED,
+    lane: newId("n"),
+    summary: "A folded notice",
+    body: { fold },
+    delayMs,
+  });
+}
+
+export const noticeOperations = {
+  addressNotice: writing(
+    async (db, { notice, to, foldMs }: { notice: Notice; to: Reach[]; foldMs: number }) => {
+      // Its turn may have been forgotten since the letter was claimed.
+      const isErased = await db.get(
+        "SELECT 1 FROM turns WHERE id = ? AND removed = ?",
+        notice.turn,
+        REMOVED.all,
+      );
+      const isStale = db.now - notice.at > KEEP_MS;
+      if (isErased || isStale || (await isMoot(db, notice))) return;
+      for (const reach of to) await sendOrHold(db, reach, notice, foldMs);
+    },
+  ),
+
+  /** Sends what was held back as one notice. Repeats stay folded until a whole period passes with none. */
+  releaseFold: writing(async (db, { foldMs, kind, agent, ...reach }: Fold & Reach & { foldMs: number }) => {
+    const key = [reach.audience, kind, agent];
+    const row = await db.get<FoldRow>(`SELECT * FROM notice_folds WHERE ${OF_FOLD} AND held > 0`, ...key);
+    if (!row) return;
+    const sql = `UPDATE notice_folds SET until = ?, held = 0, latest = NULL WHERE ${OF_FOLD}`;
+    await db.run(sql, db.now + foldMs, ...key);
+    const latest = row.latest === null ? undefined : (JSON.parse(row.latest) as Notice);
+    if (latest && !(await isMoot(db, latest))) await postTo(db, reach, latest, row.held);
+    // The latest is gone, but the others may still need someone.
+    else if (row.held > 1)
+      await postTo(
+        db,
+        reach,
+        { kind, agents: [agent], item: null, turn: null, assigners: [], summary: "", at: db.now },
+        row.held - 1,
+      );
+  }),
+};
