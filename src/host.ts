@@ -1,10 +1,12 @@
 // The one place that wires the parts together. Every process that runs turns is a host.
 import { EventEmitter } from "node:events";
 import type { Listening } from "./api/http.ts";
+import { serveAudit } from "./audit/service.ts";
 import { Authority } from "./brokers/http/authority.ts";
 import { Dialer, type DialerSettings } from "./brokers/http/dialer.ts";
 import type { Config, Trigger } from "./config/config.ts";
 import type { Loaded } from "./config/load.ts";
+import { serveNotices } from "./notices/service.ts";
 import { Launcher } from "./sandbox/launcher.ts";
 import { Credentials } from "./secrets/github-app.ts";
 import { serveChats } from "./sources/omni/source.ts";
@@ -60,6 +62,7 @@ export async function createHost(
   };
   const scheduler = new Scheduler(services);
   let chats: { close(): Promise<void> } | undefined;
+  const background: { close(): Promise<void> }[] = [];
 
   const open = async (start: (host: HostServices) => Promise<Listening>): Promise<string> => {
     const port = await start(services);
@@ -74,6 +77,7 @@ export async function createHost(
       const urls = { hooks, console: await open((host) => serveConsole(host, hooks)) };
       await scheduler.takeQueue();
       chats = await serveChats({ ...services });
+      background.push(serveNotices(services, urls.console), serveAudit(services));
       return urls;
     },
     run: (trigger, turn, foreground = {}) => scheduler.runNow(trigger, turn, foreground),
@@ -88,6 +92,7 @@ export async function createHost(
     async close(graceMs = 0, hurry) {
       await Promise.all([...ports.map((port) => port.close()), scheduler.close(graceMs, hurry)]);
       await chats?.close();
+      for (const service of background.splice(0)) await service.close();
       await store.close();
     },
   });

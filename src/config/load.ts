@@ -4,11 +4,13 @@ import { z } from "zod";
 import { namedPaths } from "../gate/protected.ts";
 import { UsageError } from "../lib/errors.ts";
 import { suggest } from "../lib/text.ts";
+import { compileNotices } from "../notices/config.ts";
 import { compilePeople } from "../people/config.ts";
 import { MIN_SECRET_LENGTH } from "../secrets/forms.ts";
 import { readSecret } from "../secrets/sources.ts";
 import { Vault } from "../secrets/vault.ts";
 import { compileAgent, readTextFile } from "./agent.ts";
+import { compileAudit } from "./audit.ts";
 import type { Config, Trigger, Upstream } from "./config.ts";
 import { ConfigContext, type DeclaredSecret, resolvePath } from "./context.ts";
 import { parseYaml, readConfigText } from "./document.ts";
@@ -21,7 +23,7 @@ import { validate } from "./validate.ts";
 export interface LoadOptions {
   env?: NodeJS.ProcessEnv;
   /** Which secrets to read: all (the default), none, or those that one trigger's turns use. */
-  secrets?: "all" | "none" | { trigger: string } | { server: string };
+  secrets?: "all" | "none" | { trigger: string } | { server: string } | { under: string[] };
 }
 
 export interface Loaded {
@@ -50,14 +52,16 @@ export async function loadConfig(
   const upstream = compileUpstream(context);
   const { people, oidc, consoleUrl, listenUrl } = compilePeople(context);
   const mcpServers = compileMcpServers(context);
+  const [notices, audit] = [compileNotices(context), compileAudit(context)];
 
-  const wanted = context.secrets.filter(({ path: [section, name, key] }) => {
+  const wanted = context.secrets.filter(({ id, path: [section, name, key] }) => {
     if (typeof secrets === "string") return secrets === "all";
+    if ("under" in secrets) return secrets.under.some((path) => `${id}.`.startsWith(`${path}.`));
     if ("server" in secrets)
       return section === "mcp_servers" ? name === secrets.server : section === "upstream";
     if (section === "mcp_servers")
       return triggers.get(secrets.trigger)?.rules.mcp.some(({ server }) => server === name);
-    if (section === "oidc") return false;
+    if (["oidc", "people", "notices", "audit"].includes(String(section))) return false;
     if (section === "agents") return name === input.triggers[secrets.trigger]?.agent;
     return section !== "triggers" || (name === secrets.trigger && key !== "webhook");
   });
@@ -69,7 +73,7 @@ export async function loadConfig(
     file: resolve(file),
     data: context.resolve(input.data),
     upstream,
-    ...{ people, oidc, consoleUrl, listenUrl },
+    ...{ people, oidc, consoleUrl, listenUrl, notices, audit },
     prices: new Map(Object.entries(input.prices)),
     mcpServers,
     agents,

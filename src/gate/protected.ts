@@ -64,6 +64,7 @@ export function namedPaths(context: ConfigContext): ProtectedPath[] {
     ...secrets.flatMap(({ source }) =>
       source.kind === "command" ? programs("a program that prints a secret", source.argv) : [],
     ),
+    ...files("the signed checkpoints", [input.audit.checkpoints?.file]),
     ...files("the trusted certificate authorities", [input.upstream.ca]),
     ...files("a folder on the host's PATH", searchFolders(env.PATH)),
   ];

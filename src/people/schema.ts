@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { block, filledText, name, secretSource } from "../config/schema/fields.ts";
+import { notifySchema } from "../notices/schema.ts";
 
 export const ROLES = ["admin", "owner", "viewer"] as const;
 
@@ -10,6 +11,7 @@ export const personSchema = block({
     .regex(/^[!-?A-~]+@[!-?A-~]+$/, "Write an address in ASCII, like ops@example.com.")
     .optional()
     .describe("The address that OpenID Connect must vouch for."),
+  notify: notifySchema,
 });
 
 const publicUrl = z

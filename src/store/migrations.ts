@@ -1,5 +1,7 @@
 import { CHAT_TABLES } from "./ops/chats.ts";
 import { OUTBOX_TABLES } from "./ops/outbox.ts";
+import { ERASE_TABLES } from "./ops/erase.ts";
+import { NOTICE_TABLES } from "./ops/notices.ts";
 import { GATE_TABLES } from "./ops/gate.ts";
 import { GRANT_TABLES } from "./ops/grant-rows.ts";
 import { CREDENTIAL_TABLES } from "./ops/credentials.ts";
@@ -37,6 +39,8 @@ export const MIGRATIONS: readonly string[] = [
     FEED_TABLES,
     FINDING_TABLES,
     PAUSE_TABLES,
+    NOTICE_TABLES,
+    ERASE_TABLES,
   ].join("\n"),
 ];
 

@@ -1,5 +1,8 @@
 import { taskOperations } from "./ops/answers.ts";
+import { auditOperations } from "./ops/audit.ts";
 import { chatOperations } from "./ops/chats.ts";
+import { forgetOperations } from "./ops/forget.ts";
+import { noticeOperations } from "./ops/notices.ts";
 import { outboxOperations } from "./ops/outbox.ts";
 import { gateOperations } from "./ops/gate.ts";
 import { grantOperations } from "./ops/grants.ts";
@@ -12,6 +15,7 @@ import { findingOperations } from "./ops/findings.ts";
 import { pauseOperations } from "./ops/pauses.ts";
 import { queueOperations } from "./ops/queue.ts";
 import { recordOperations } from "./ops/record.ts";
+import { retentionOperations } from "./ops/retention.ts";
 import { scopeOperations } from "./ops/scope.ts";
 import { sendOperations } from "./ops/sends.ts";
 import { spendOperations } from "./ops/spend.ts";
@@ -25,6 +29,10 @@ export const OPERATIONS = {
   ...queueOperations,
   ...turnOperations,
   ...recordOperations,
+  ...auditOperations,
+  ...retentionOperations,
+  ...forgetOperations,
+  ...noticeOperations,
   ...transcriptOperations,
   ...sendOperations,
   ...taskOperations,

@@ -24,6 +24,7 @@ export class SqliteEngine implements Db {
       const format = this.#format();
       this.#useWriteAheadLog();
       this.#database.pragma("synchronous = FULL");
+      this.#database.pragma("secure_delete = ON");
       if (format < FORMAT_VERSION) this.#database.transaction(() => this.#migrate()).immediate();
     } catch (error) {
       this.#database.close();

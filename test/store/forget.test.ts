@@ -38,6 +38,7 @@ async function chats() {
     const grant = await store.askGrant({ lease, request: { ...asked, answer_within: DAY, use_within: DAY } });
     await store.reject({ id: grant.id, by: "ada", reason: `not for ${chat}` });
     await store.countWrites({ party: `shell@${INSTANCE}/${chat}`, turn: turn.id, paths: ["p"] });
+    await store.noteRemoteWrite({ resources: [chat], query: [], effect: "add", party: chat, turn: turn.id });
     await store.finish({
       lease,
       entries: [{ kind: "action", at: Date.now(), summary: chat }],

@@ -26,21 +26,18 @@ export const auditRoutes = {
     path: "/audit/verify",
     summary: "Check that no entry was changed, removed or moved",
     access: "viewer",
-    query: z.object({
-      head: z.string().max(64).optional().describe("An earlier head, which the record must still hold."),
-    }),
     answer: z.object({
       ok: z.boolean(),
       chains: z.int(),
       entries: z.int(),
-      head: z.string(),
+      removed: z.int(),
       problems: z.array(z.object({ chain: z.string(), problem: z.string() })),
     }),
-    handle({ host, site, query, signal }) {
+    handle({ host, site, signal }) {
       // It reads the whole record. So checks go one at a time, and one that nobody waits for is dropped.
       const verified = Promise.resolve(site.verifying).then(() => {
         signal.throwIfAborted();
-        return verifyRecord(host.store, query.head);
+        return verifyRecord(host.store);
       });
       site.verifying = verified.catch(() => undefined);
       return verified;

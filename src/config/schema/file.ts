@@ -1,7 +1,9 @@
 import { z } from "zod";
+import { noticesSchema } from "../../notices/schema.ts";
 import { peopleKeys } from "../../people/schema.ts";
 import { watchFileKeys } from "../../watch/config.ts";
 import { agentSchema } from "./agent.ts";
+import { auditSchema, retentionSchema } from "./audit.ts";
 import { address, block, count, duration, filledText, money, name, secretSource } from "./fields.ts";
 import { mcpServersSchema } from "./mcp-server.ts";
 import { chainsSchema } from "./peers.ts";
@@ -48,6 +50,9 @@ export const fileSchema = block({
   prices: z.record(z.string(), price).default({}).describe("By model, in US dollars for a million tokens."),
   mcp_servers: mcpServersSchema,
   ...peopleKeys,
+  notices: noticesSchema,
+  audit: auditSchema,
+  retention: retentionSchema,
   ...watchFileKeys,
   chains: chainsSchema,
   agents: z.record(name, agentSchema).default({}),

@@ -23,6 +23,7 @@ CREATE INDEX entries_removable ON entries (at) WHERE ${REMOVABLE_ON_HOST};
 CREATE INDEX deliveries_to_erase ON deliveries (turn) WHERE turn IS NOT NULL;
 CREATE INDEX grants_to_erase ON grants (turn);
 CREATE INDEX share_writers_to_erase ON share_writers (turn);
+CREATE INDEX remote_writes_to_erase ON remote_writes (turn);
 CREATE INDEX room_posts_to_erase ON room_posts (sender);`;
 
 /** Every table that holds something of one turn's event. A new one needs a line here. */
@@ -34,6 +35,7 @@ function erasures(turn: Turn, seq: number): [sql: string, ...values: SqlValue[]]
     ["UPDATE deliveries SET delivery_id = NULL WHERE turn = ?", id],
     ["UPDATE grants SET summary = ?, details = '{}', reason = NULL WHERE turn = ?", GONE, id],
     ["DELETE FROM share_writers WHERE turn = ?", id],
+    ["DELETE FROM remote_writes WHERE turn = ?", id],
     // A realm is an unsalted digest of a chat and its sender.
     ["UPDATE sends SET realm = '' WHERE chain = ?", id],
     ["DELETE FROM room_posts WHERE sender = ? AND realm <> ''", sender],

@@ -15,6 +15,7 @@ import { agentOf } from "../../watch/party.ts";
 import { HOST_CHAIN, type NewEntry } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
 import { alsoTold } from "./assigners.ts";
+import { raiseNotice } from "./notices.ts";
 import { listPauses, pauseParty } from "./pauses.ts";
 import { checkpoint, note } from "./record.ts";
 import type { TurnRow } from "./turn-rows.ts";
@@ -105,6 +106,8 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
   const data = { finding: finding.id, kind, parties, turns, places: foldPlaces([], places) };
   const entry = { kind: "finding", at: db.now, summary: `${finding.summary} (${finding.id})`, data };
   if (!open) await note(db, HOST_CHAIN, entry);
+  if (!open)
+    await raiseNotice(db, { kind: "finding", item: finding.id, turns, agents, summary: finding.summary });
   const raised: Raised = { finding, paused: false };
   for (const row of rows.filter((one) => one !== undefined)) {
     if (!(await db.run("INSERT INTO finding_turns VALUES (?, ?) ON CONFLICT DO NOTHING", finding.id, row.id)))

@@ -5,6 +5,7 @@ import { clip, quote } from "../../lib/text.ts";
 import { HOST_CHAIN } from "../chain.ts";
 import type { Db } from "../db.ts";
 import { endTurn } from "./lifecycle.ts";
+import { raiseNotice } from "./notices.ts";
 import { note } from "./record.ts";
 import { type TurnRow, turnRow } from "./turn-rows.ts";
 
@@ -70,6 +71,8 @@ export async function openRequest(db: Db, turn: TurnRow, request: GrantRequest):
     ...[request.use_within, db.now, db.now + request.answer_within],
   );
   await note(db, turn.id, { kind: "asked", summary, data: { grant: id, type, digest, details } });
+  const notice = { item: id, turns: [turn.id], agents: [turn.agent], summary };
+  await raiseNotice(db, { kind: "grant", ...notice, remindAfterMs: request.answer_within / 2 });
   return toGrant(await grantRow(db, id));
 }
 

@@ -5,7 +5,9 @@ import type { Origin, Outcome, TurnInput } from "../../turns/turn.ts";
 import { partyOf } from "../../watch/party.ts";
 import type { Db } from "../db.ts";
 import { endPeerTurn } from "./answers.ts";
+import { textDigest } from "../turn-claims.ts";
 import { endChatTurn } from "./chat-ending.ts";
+import { noticeEnding } from "./notices.ts";
 import { checkpoint, note } from "./record.ts";
 import { countEnded, indexScope } from "./timeline.ts";
 import type { TurnRow } from "./turn-rows.ts";
@@ -48,7 +50,15 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
   await note(db, id, {
     kind: "admitted",
     summary: `${trigger} admitted from ${origin.source} ${describeScope(scope)}`.trimEnd(),
-    data: { trigger, agent, conversation, scope, origin, payload_sha256: sha256(payload) },
+    data: {
+      trigger,
+      agent,
+      conversation,
+      scope,
+      origin,
+      payload_sha256: sha256(payload),
+      prompt_sha256: textDigest(prompt),
+    },
   });
   return id;
 }
@@ -77,6 +87,7 @@ export async function endTurn(
   await endPeerTurn(db, row, { status, reply });
   await checkpoint(db, row.id, await note(db, row.id, { kind: status, summary: reason ?? status, data }));
   await endChatTurn(db, row, { status, reply });
+  await noticeEnding(db, row, { status, reason });
 
   // The next turn joins the back of the queue, so that one busy conversation cannot starve the rest.
   const next = await firstOpen(db, row);

@@ -32,6 +32,8 @@ export interface NewLetter {
   /** What it is, such as "The reply". */
   summary: string;
   body: Json;
+  /** Puts off the first try of a letter that is alone in its lane. */
+  delayMs?: number;
 }
 
 export interface Letter {
@@ -53,7 +55,7 @@ function firstInLane(db: Db, { kind, lane }: Lane): Promise<{ id: string } | und
 
 export async function postLetter(db: Db, letter: NewLetter): Promise<void> {
   const { kind, lane, turn = null, summary, body } = letter;
-  const nextAt = (await firstInLane(db, letter)) ? null : db.now;
+  const nextAt = (await firstInLane(db, letter)) ? null : db.now + (letter.delayMs ?? 0);
   await db.run(
     "INSERT INTO outbox (id, kind, lane, turn, summary, body, next_at, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
     ...[newId("o"), kind, lane, turn, summary, JSON.stringify(body), nextAt, db.now],

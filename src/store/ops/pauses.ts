@@ -3,6 +3,7 @@ import { list, quote } from "../../lib/text.ts";
 import { agentOf } from "../../watch/party.ts";
 import { HOST_CHAIN } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
+import { raiseNotice } from "./notices.ts";
 import { note } from "./record.ts";
 import type { TurnRow } from "./turn-rows.ts";
 
@@ -41,6 +42,9 @@ export async function pauseParty(db: Db, { party, owner, by, finding }: NewPause
   }
   const data = { party, by, finding, ended: running.map(({ id }) => id) };
   await note(db, HOST_CHAIN, { kind: "pause", summary: `${by} paused ${party}`, data });
+  const agent = agentOf(party);
+  const summary = `${party === agent ? "Paused" : "One of its chats was paused"} by ${by}.`;
+  await raiseNotice(db, { kind: "pause", item: finding, turns: data.ended, agents: [agent], summary });
   return true;
 }
 

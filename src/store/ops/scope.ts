@@ -1,6 +1,7 @@
-import type { Scope } from "../../policy/scope.ts";
+import { describeScope, type Scope } from "../../policy/scope.ts";
 import type { Lease } from "../../turns/turn.ts";
 import { writing } from "../db.ts";
+import { note } from "./record.ts";
 import { indexScope } from "./timeline.ts";
 import { leasedRow } from "./turn-rows.ts";
 
@@ -10,5 +11,10 @@ export const scopeOperations = {
     await leasedRow(db, lease);
     await db.run("UPDATE turns SET scope = ? WHERE id = ?", JSON.stringify(scope), lease.turn);
     await indexScope(db, lease.turn, scope);
+    await note(db, lease.turn, {
+      kind: "scope",
+      summary: `The scope is ${describeScope(scope)}`,
+      data: { scope },
+    });
   }),
 };
