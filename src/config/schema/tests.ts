@@ -1,0 +1,34 @@
+import { z } from "zod";
+import { block, filledText, text } from "./fields.ts";
+
+export const ATTEMPT_KINDS = ["command", "request", "mcp", "omni", "share"] as const;
+const MAX_EXAMPLES = 1000;
+
+const object = z.record(z.string(), z.json());
+
+const attempt = block({
+  command: filledText.optional().describe("A line, as the agent would give it to a shell."),
+  request: filledText.optional().describe("A method and a URL."),
+  json: z.json().optional().describe("The request's JSON body."),
+  body: text.optional().describe("The request's body, as text."),
+  headers: z.record(z.string(), text).optional(),
+  mcp: filledText.optional().describe("SERVER TOOL, SERVER prompt NAME or SERVER resource URI."),
+  args: object.optional().describe("The MCP call's arguments."),
+  omni: filledText.optional().describe("The arguments of an `omni` command."),
+  share: filledText.optional().describe("read NAME, or write NAME."),
+});
+
+const examples = z.array(attempt).max(MAX_EXAMPLES, `Keep to ${MAX_EXAMPLES} examples.`).default([]);
+
+export const testsSchema = block({
+  payload: z.union([filledText, object]).optional().describe("A sample event, or a JSON file with one."),
+  scope: z.record(z.string(), text).default({}).describe("Scope values, such as a lookup would give."),
+  allow: examples.describe("What must be allowed."),
+  ask: examples.describe("What must wait for a person."),
+  refuse: examples.describe("What must be refused."),
+  preset: z.boolean().default(true).describe("False leaves out the examples that the preset brings."),
+}).describe("Examples for `bulkhead test`.");
+
+/** One thing that an agent might try. Its text may use {{scope}} values. */
+export type Attempt = z.output<typeof attempt>;
+export type TestsInput = z.output<typeof testsSchema>;

@@ -1,0 +1,57 @@
+import type { JsonObject } from "../lib/json.ts";
+import { placeholdersIn } from "../policy/template.ts";
+import type { ConfigContext, TriggerNames } from "./context.ts";
+import { presetExamples } from "./presets/examples.ts";
+import { type Attempt, ATTEMPT_KINDS } from "./schema/tests.ts";
+import type { TriggerInput } from "./schema/trigger.ts";
+
+export type Outcome = "allow" | "ask" | "refuse";
+
+export interface Example {
+  attempt: Attempt;
+  /** Any of these passes. */
+  expected: Outcome[];
+  line: number;
+  /** Set for a preset's example. With `other`, it is about another event than the turn's. */
+  preset?: "own" | "other";
+}
+
+export interface Tests {
+  /** A file is read only by the tools, so that a host starts without it. */
+  payload?: { file: string } | { value: JsonObject };
+  scope: Record<string, string>;
+  examples: Example[];
+}
+
+/** Says why an attempt's keys do not go together. */
+export function attemptProblem(attempt: Attempt): string | undefined {
+  const has = (key: keyof Attempt): boolean => attempt[key] !== undefined;
+  if (ATTEMPT_KINDS.filter(has).length !== 1) return `Give exactly one of ${ATTEMPT_KINDS.join(", ")}.`;
+  if (!has("request") && (has("json") || has("body") || has("headers")))
+    return "Only a request has a body or headers. An MCP call has args.";
+  if (has("json") && has("body")) return "A request has one body. Keep `json` or `body`.";
+  return has("args") && !has("mcp") ? "Only an MCP call has args. A request has a body." : undefined;
+}
+
+export function compileTests(context: ConfigContext, names: TriggerNames, input: TriggerInput): Tests {
+  const { problems } = context;
+  const at = [...names.at, "tests"];
+  const { payload, scope, preset } = input.tests;
+  names.checkPlaceholders([...at, "scope"], Object.keys(scope));
+  const own = (["allow", "ask", "refuse"] as const).flatMap((outcome) =>
+    input.tests[outcome].map((attempt, index): Example => {
+      const path = [...at, outcome, index];
+      const problem = attemptProblem(attempt);
+      if (problem !== undefined && !problems.droppedUnder(path)) problems.error(path, problem);
+      names.checkPlaceholders(path, placeholdersIn(JSON.stringify(attempt)));
+      return { attempt, expected: [outcome], line: problems.locate(path).line };
+    }),
+  );
+  const { line } = problems.locate([...names.at, "preset"]);
+  const settings = preset ? input.preset?.pull_request : undefined;
+  return {
+    payload: typeof payload === "string" ? { file: context.resolve(payload) } : payload && { value: payload },
+    scope,
+    examples: [...(settings ? presetExamples(settings).map((one) => ({ ...one, line })) : []), ...own],
+  };
+}

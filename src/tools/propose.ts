@@ -1,0 +1,208 @@
+import { basename } from "node:path";
+import { z } from "zod";
+import type { Trigger } from "../config/config.ts";
+import { type Json, type JsonObject } from "../lib/json.ts";
+import { findExecutable, realPath, searchFolders } from "../lib/paths.ts";
+import { fail, ok, type Result } from "../lib/result.ts";
+import { list } from "../lib/text.ts";
+import { allowsOwnCode } from "../policy/commands/interpreters.ts";
+import { wordsMatch } from "../policy/commands/rule.ts";
+import { type NetworkRule, originMatches } from "../policy/network/rule.ts";
+import { authorityOf, isSameOrigin, parseUrl, type Target } from "../policy/network/target.ts";
+import { bindPolicy } from "../policy/policy.ts";
+import type { Scope } from "../policy/scope.ts";
+import { suggestRule } from "../policy/suggest.ts";
+import { placeholdersIn, replacePlaceholders } from "../policy/template.ts";
+import { locateInTurn } from "./locate.ts";
+import { flowYaml } from "./yaml-edit.ts";
+
+/** A suggested rule, fitted to its trigger, with all that a person should know before saying yes. */
+export interface Proposal {
+  /** The list under `allow`. */
+  list: string[];
+  rule: string | JsonObject;
+  yaml: string;
+  warnings: string[];
+}
+
+export interface ProposeOptions {
+  recurring?: boolean;
+  /** The server turned the request away for want of a login. */
+  needsLogin?: boolean;
+  /** Which of the trigger's secrets a host that has none yet should get. */
+  secret?: string;
+  /** For a write: how often one turn did it. */
+  uses?: number;
+  /** The scope values of the trigger's other turns. */
+  otherValues?: ReadonlySet<string>;
+}
+
+const MAX_LEARNED_USES = 10;
+const RUNS_SCRIPTS = /^([gmn]?awk|sed|make|cc|gcc|g\+\+|clang|go|cargo|sqlite3|vim?|ex|ed|dc)$/;
+const LOGIN_HEADERS = ["authorization", "private-token", "x-api-key", "api-key"];
+const ID = /^(\d+|[0-9a-f]{7,})$/i;
+const WIDENS = "A rule for this exists, and this one opens what that one keeps closed.";
+
+const execData = z.object({ file: z.string(), argv: z.array(z.string()) });
+const requestData = z.object({ method: z.string(), url: z.string(), headers: z.array(z.string()).catch([]) });
+
+type Fitted = Result<Pick<Proposal, "rule" | "warnings">>;
+
+/** The refusal is an agent's doing, so it is read as an attacker's wish list. */
+export function proposeRule(
+  trigger: Trigger,
+  refusal: JsonObject,
+  scope: Scope,
+  options: ProposeOptions = {},
+): Result<Proposal> {
+  if (refusal.code === "max_reached") return fail("Its rule has used up `max`. Raise that yourself.");
+  if (refusal.action === "omni") return fail("The `omni` commands that can be opened go under allow.omni.");
+  const suggestion = suggestRule(refusal, scope, options);
+  if (!suggestion) return fail("No narrow rule can say this safely.");
+  const { key, rule: narrowest } = suggestion;
+  const fitted =
+    key === "commands"
+      ? fitCommand(trigger, refusal, scope, narrowest)
+      : key === "network"
+        ? fitRequest(trigger, refusal, scope, narrowest, options)
+        : fitCall(trigger, refusal, narrowest);
+  if (!fitted.ok) return fitted;
+  const { rule } = fitted.value;
+  const warnings = [...fitted.value.warnings, ...scopeWarnings(trigger, narrowest, scope, options)];
+  return ok({ list: key.split("."), rule, yaml: flowYaml(rule), warnings });
+}
+
+function fitCommand(trigger: Trigger, refusal: JsonObject, scope: Scope, rule: Proposal["rule"]): Fitted {
+  const { file, argv } = execData.parse(refusal);
+  const name = basename(argv[0] ?? "");
+  const onHost = (): string | undefined => findExecutable(name, searchFolders(process.env.PATH));
+  const found = locateInTurn(trigger, name)?.file ?? onHost();
+  if (found === undefined || realPath(found) !== realPath(file))
+    return fail(`${file} is not the program that this name finds on PATH.`);
+  const runsCode = allowsOwnCode({ id: "", text: "", words: [], program: { file, names: [name] } });
+  const isExcepted = bindPolicy(trigger.rules, scope).commands.some(
+    ({ program, words, without }) => without && program?.file === file && wordsMatch(words, argv.slice(1)),
+  );
+  const warnings = [
+    (runsCode || RUNS_SCRIPTS.test(name)) &&
+      `${name} is an interpreter: it runs code that no command rule sees.`,
+    isExcepted && WIDENS,
+  ];
+  return ok({ rule, warnings: warnings.filter((one) => one !== false) });
+}
+
+function fitRequest(
+  trigger: Trigger,
+  refusal: JsonObject,
+  scope: Scope,
+  narrowest: Proposal["rule"],
+  options: ProposeOptions,
+): Fitted {
+  const { method, url, headers } = requestData.parse(refusal);
+  const parsed = parseUrl(url);
+  if (!parsed.ok) return parsed;
+  const target = parsed.value;
+  const host = authorityOf(target);
+  const { model } = trigger.rules;
+  if (target.host.endsWith(".bulkhead.internal") || (model && isSameOrigin(model.origin, target)))
+    return fail("This host has a broker of its own, and a network rule would go round it.");
+
+  const known = rulesFor(trigger, scope, target);
+  const login = loginFor(trigger, known, headers, options);
+  if (!login.ok) return login;
+  const { name: secret, as } = login.value ?? {};
+  const writes = !["GET", "HEAD", "OPTIONS"].includes(method);
+  const pinned = typeof narrowest === "string" ? { request: narrowest } : narrowest;
+  const rule = {
+    ...pinned,
+    // With neither, a rule takes any query.
+    ...(!("query" in pinned) && !("json" in pinned) && { query: {} }),
+    ...(secret !== undefined && { secret }),
+    ...(as !== undefined && { as }),
+    ...(writes && { max: Math.min(options.uses ?? 1, MAX_LEARNED_USES) }),
+  };
+  const isNewToSecret = !known.some((one) => one.secret?.name === secret);
+  const warnings = [
+    known.length === 0 && `${host} is a new host: whatever the turn can read could leave for it.`,
+    secret !== undefined &&
+      (isNewToSecret
+        ? `It sends the secret ${secret} to a new host: ${host} has never had it.`
+        : `It ${writes ? "acts" : "reads"} as the owner of ${secret}.`),
+    writes && `It lets a turn change something at ${host}${"json" in rule ? "" : ", with any body"}.`,
+    (refusal.code === "query_not_allowed" || refusal.code === "body_not_allowed") && WIDENS,
+    Object.keys(scope).length > 0 &&
+      placeholdersIn(JSON.stringify(rule)).length === 0 &&
+      "It uses no scope value, so it is not tied to the turn's own event.",
+  ];
+  return ok({ rule, warnings: warnings.filter((one) => one !== false) });
+}
+
+/** Everything in the trigger that already reaches this origin. A checkout's way to log in is git's alone. */
+function rulesFor({ rules, checkout, lookups }: Trigger, scope: Scope, target: Target): NetworkRule[] {
+  const fetching = (checkout?.rules.network ?? []).map((rule) => ({
+    ...rule,
+    secret: rule.secret && { name: rule.secret.name },
+  }));
+  const network = [...rules.network, ...lookups.map(({ rule }) => rule), ...fetching];
+  return bindPolicy({ ...rules, network }, scope).network.filter((rule) => originMatches(rule, target));
+}
+
+function loginFor(
+  { secrets }: Trigger,
+  known: readonly NetworkRule[],
+  headers: readonly string[],
+  { needsLogin, secret: chosen }: ProposeOptions,
+): Result<NetworkRule["secret"]> {
+  const header = LOGIN_HEADERS.find((name) => headers.includes(name));
+  const usual = known.flatMap(({ secret }) => secret ?? []);
+  if (header === undefined && !needsLogin && usual.length === 0) return ok(undefined);
+  const names = [...new Set(usual.length > 0 ? usual.map(({ name }) => name) : secrets.keys())];
+  const name = names.length > 1 ? names.find((one) => one === chosen) : names[0];
+  if (name === undefined) {
+    if (names.length > 1)
+      return fail(`It needs a login. Choose one of ${list(names)} with learn's --secret.`);
+    return needsLogin ? fail("It needs a login. Declare one under the trigger's `secrets`.") : ok(undefined);
+  }
+  const as = header === undefined || header === "authorization" ? undefined : `header:${header}`;
+  return ok(usual.find((one) => one.name === name) ?? { name, as });
+}
+
+function fitCall({ rules }: Trigger, { server, code }: JsonObject, rule: Proposal["rule"]): Fitted {
+  if (!rules.mcp.some((one) => one.server === server))
+    return fail("The trigger does not use this server. Name it under allow.mcp yourself.");
+  const warnings = [
+    "The server carries this out with its own logins, and Bulkhead cannot tell what it does.",
+  ];
+  return ok({ rule, warnings: code === "arguments_not_allowed" ? [...warnings, WIDENS] : warnings });
+}
+
+function scopeWarnings(
+  trigger: Trigger,
+  rule: Json,
+  scope: Scope,
+  { otherValues }: ProposeOptions,
+): string[] {
+  if (Object.keys(scope).length === 0) return [];
+  const texts = textsOf(rule).map((text) => text.replace(/^[A-Z]+ https?:\/\/[^/]+/, ""));
+  const own = Object.values(scope).map(String);
+  const parts = texts
+    .map((text) => replacePlaceholders(text, () => "_"))
+    .flatMap((text) => [text, ...text.split(/[\s/=:'.]+/), ...text.split(/[\s/=']+/)]);
+  const foreign = parts.filter((part) => !own.includes(part) && (ID.test(part) || otherValues?.has(part)));
+  // A branch named `app` would turn /repos/acme/app into /repos/acme/{{branch}}.
+  const free = trigger.scope.filter(
+    ({ name, type, pattern, oneOf }) =>
+      type === "string" && !pattern && !oneOf && texts.flatMap(placeholdersIn).includes(name),
+  );
+  return [
+    ...(foreign.length > 0
+      ? [`It names ${list([...new Set(foreign)])}, which may be another event's resource.`]
+      : []),
+    ...free.map(({ name }) => `{{${name}}} has no pattern, so an event can put any text in its place.`),
+  ];
+}
+
+function textsOf(value: Json): string[] {
+  if (typeof value !== "object") return [String(value)];
+  return Object.values(value ?? {}).flatMap(textsOf);
+}
