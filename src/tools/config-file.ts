@@ -62,7 +62,7 @@ export class ConfigFile {
     const [at, column] = [above.length - 1, above.at(-1)?.length ?? 0];
     const line = this.#lines[at] ?? { text: "", ending: "" };
     const texts = (line.text.slice(0, column) + plan.value.text + line.text.slice(column)).split("\n");
-    const usual = line.ending || this.#lines[0]?.ending || "\n";
+    const usual = line.ending || this.#lines[at - 1]?.ending || "\n";
     const lines = texts.map((text, index) => ({
       before: index === 0 ? line.before : undefined,
       text,

@@ -10,7 +10,6 @@ import { quote } from "../lib/text.ts";
 import { allowsAnyProgram, type ExecAction } from "../policy/commands/exec.ts";
 import { shellLine } from "../policy/commands/rule.ts";
 import type { Policy } from "../policy/policy.ts";
-import { RUNTIMES } from "../runtimes/index.ts";
 import { WARDEN } from "../sandbox/layout.ts";
 import { type Judge, nearestOf, refused, type Step, stepOf } from "./judge.ts";
 import { locateInTurn } from "./locate.ts";
@@ -64,7 +63,7 @@ function judgeCommand(judge: Judge, { argv, variables, globs }: SimpleCommand, d
     decision,
     globs ? ["Its *, ? or ~ is taken as written. A shell may expand it."] : [],
   );
-  if (RUNTIMES[trigger.agent.runtime].cli && !policy.tools.includes("Bash"))
+  if (trigger.agent.runtime !== "command" && !policy.tools.includes("Bash"))
     step.notes.push("This agent has no Bash tool, so it cannot ask for a command.");
   if (decision.kind === "refuse") {
     if (isTurnsOwn && !allowsAnyProgram(policy))

@@ -27,6 +27,8 @@ export interface Lesson {
   skipped: { summary: string; reason: string }[];
   /** Actions beyond the proposals and refusals that are listed. */
   more: number;
+  /** A model is offered only the allowed tools, so with no shell it tries little and teaches nothing. */
+  lacks_shell: boolean;
   unused: Pick<Rule, "text" | "line">[];
 }
 
@@ -90,6 +92,7 @@ export async function learnFrom(
     proposals: [...proposals.values()],
     skipped: [...skipped].map(([summary, reason]) => ({ summary, reason })),
     more,
+    lacks_shell: !["command", "exo"].includes(trigger.agent.runtime) && !trigger.rules.tools.includes("Bash"),
     unused: unused.filter(isOwn).map(({ text, line }) => ({ text, line })),
   };
 }
@@ -100,8 +103,9 @@ function maxOf(proposal: Proposal | undefined): number {
 }
 
 /** The refusal to find a rule for. What a person turned down or an edit took away is not asked for again. */
-function wishOf({ entry: { data }, was, now, status }: Replayed): JsonObject | undefined {
-  if (now.kind === "refuse") return was === "refuse" ? { ...data, code: now.code } : undefined;
+function wishOf({ entry: { data }, was, now, status, tool }: Replayed): JsonObject | undefined {
+  if (now.kind === "refuse")
+    return was === "refuse" ? { ...data, code: now.code, ...(tool && { blocked: tool }) } : undefined;
   const lacksLogin = now.kind === "allow" && status === 401 && !("secret" in now.rule && now.rule.secret);
   return lacksLogin ? { ...data, code: "request_not_allowed" } : undefined;
 }

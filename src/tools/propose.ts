@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { z } from "zod";
 import type { Trigger } from "../config/config.ts";
-import { type Json, type JsonObject } from "../lib/json.ts";
+import type { Json, JsonObject } from "../lib/json.ts";
 import { findExecutable, realPath, searchFolders } from "../lib/paths.ts";
 import { fail, ok, type Result } from "../lib/result.ts";
 import { list } from "../lib/text.ts";
@@ -13,6 +13,8 @@ import { bindPolicy } from "../policy/policy.ts";
 import type { Scope } from "../policy/scope.ts";
 import { suggestRule } from "../policy/suggest.ts";
 import { placeholdersIn, replacePlaceholders } from "../policy/template.ts";
+import { TOOL_NAMES } from "../policy/tools.ts";
+import { RUNTIMES } from "../runtimes/index.ts";
 import { locateInTurn } from "./locate.ts";
 import { flowYaml } from "./yaml-edit.ts";
 
@@ -57,6 +59,7 @@ export function proposeRule(
 ): Result<Proposal> {
   if (refusal.code === "max_reached") return fail("Its rule has used up `max`. Raise that yourself.");
   if (refusal.action === "omni") return fail("The `omni` commands that can be opened go under allow.omni.");
+  if (typeof refusal.blocked === "string") return proposeTool(trigger, refusal.blocked);
   const suggestion = suggestRule(refusal, scope, options);
   if (!suggestion) return fail("No narrow rule can say this safely.");
   const { key, rule: narrowest } = suggestion;
@@ -70,6 +73,17 @@ export function proposeRule(
   const { rule } = fitted.value;
   const warnings = [...fitted.value.warnings, ...scopeWarnings(trigger, narrowest, scope, options)];
   return ok({ list: key.split("."), rule, yaml: flowYaml(rule), warnings });
+}
+
+/** Each CLI declares the tools under names of its own. */
+function proposeTool({ agent: { runtime } }: Trigger, declared: string): Result<Proposal> {
+  const rule = TOOL_NAMES.find(
+    (name) => runtime !== "exo" && RUNTIMES[runtime].declaredTools([name])?.includes(declared),
+  );
+  if (rule === undefined) return fail("No name under allow.tools opens this tool.");
+  const warnings =
+    rule === "WebSearch" ? ["The provider searches the web for the turn, outside the network rules."] : [];
+  return ok({ list: ["tools"], rule, yaml: rule, warnings });
 }
 
 function fitCommand(trigger: Trigger, refusal: JsonObject, scope: Scope, rule: Proposal["rule"]): Fitted {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isListed } from "../brokers/model/rules.ts";
 import type { Config, Trigger } from "../config/config.ts";
 import type { Outcome } from "../config/tests.ts";
 import { sha256 } from "../lib/ids.ts";
@@ -8,6 +9,7 @@ import { MCP_FEATURES } from "../policy/mcp.ts";
 import { type Body, readBody } from "../policy/network/body.ts";
 import { parseUrl } from "../policy/network/target.ts";
 import type { Policy } from "../policy/policy.ts";
+import { refuse } from "../policy/rule.ts";
 import { readScopeValue, type Scope } from "../policy/scope.ts";
 import { WARDEN } from "../sandbox/layout.ts";
 import { REDACTED } from "../secrets/redactor.ts";
@@ -30,6 +32,8 @@ export interface Replayed {
   isExact: boolean;
   /** What the server answered, for a request that left. */
   status?: number;
+  /** For a call to one of the CLI's tools that the model broker took out. */
+  tool?: string;
 }
 
 const texts = z.array(z.string());
@@ -74,6 +78,18 @@ export async function replayTurn(
     const asked = kind === "response" ? unanswered.get(request) : undefined;
     if (asked && typeof data.status === "number") asked.status = data.status;
     if ((kind !== "action" && kind !== "refusal") || data.routine || data.code === "turn_over") continue;
+    if (data.action === "unfit" && data.code === "tool_not_allowed") {
+      const tool = entry.summary.slice("tool ".length);
+      replayed.push({
+        turn,
+        scope,
+        entry,
+        was: "refuse",
+        now: decideTool(judge.policy, tool),
+        isExact: true,
+        tool,
+      });
+    }
     const read = actionOf(data, judge.policy);
     if (!read) continue;
     // Omni's own answer turned this one away, and no rule had a say.
@@ -90,6 +106,12 @@ export async function replayTurn(
     if (kind === "action") unanswered.set(request, one);
   }
   return replayed;
+}
+
+function decideTool({ model }: Policy, tool: string): Decision {
+  return model && isListed(model.rules.tools, tool)
+    ? { kind: "allow", rule: { id: "tools", text: "allow.tools" } }
+    : refuse("tool_not_allowed", "The trigger does not allow this tool.");
 }
 
 function outcomeOf({ kind, data }: Entry): Outcome {

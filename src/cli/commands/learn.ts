@@ -21,16 +21,16 @@ interface LearnOptions {
   write?: boolean;
 }
 
-const more = (value: string, earlier: string[] = []): string[] => [...earlier, ...value.split(",")];
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, ...value.split(",")];
 
 export function learn(command: Command): void {
   command
     .description("propose rules for what recorded turns were refused, and list the rules never used")
     .argument("[trigger]", "default: all")
     .addOption(limitOption(200))
-    .option("--turn <id>", "learn from this turn alone; may be repeated", more)
+    .option("--turn <id>", "learn from this turn alone; may be repeated", collect)
     .option("--secret <name>", "the secret for requests that need a login, if several could be meant")
-    .option("--accept <id>", "say yes to a proposal that has a warning; may be repeated", more)
+    .option("--accept <id>", "say yes to a proposal that has a warning; may be repeated", collect)
     .option("--write", "write the diff to the config")
     .action(async (name: string | undefined) => {
       const options = optionsOf<LearnOptions>(command);
@@ -116,7 +116,8 @@ async function add(file: ConfigFile, { trigger, list: keys, rule }: Learned): Pr
   return ok(undefined);
 }
 
-function printLesson({ trigger, turns, proposals, skipped, more, unused }: Lesson, accepted: string[]): void {
+function printLesson(lesson: Lesson, accepted: string[]): void {
+  const { trigger, turns, proposals, skipped, more, unused } = lesson;
   output.line(`\n${output.paint("bold", trigger)}: ${turns} recorded ${turns === 1 ? "turn" : "turns"}`);
   for (const { id, yaml, warnings, because, turns: ids } of proposals) {
     if (warnings.length === 0) continue;
@@ -128,5 +129,9 @@ function printLesson({ trigger, turns, proposals, skipped, more, unused }: Lesso
   for (const { summary, reason } of skipped)
     output.line(`  No rule for ${inertLine(summary)}\n    ${inertLine(reason)}`);
   if (more > 0) output.line(`  ${more} more refusals are not listed. Choose turns with --turn.`);
+  if (lesson.lacks_shell && turns > 0 && proposals.length === 0)
+    output.line(
+      "  Its agent has no shell, so it tries no command. If it needs one, add Bash to allow.tools.",
+    );
   for (const { text, line } of unused) output.line(`  Never used: \`${inertLine(text)}\` (line ${line})`);
 }
