@@ -31,7 +31,7 @@ export interface Host extends HostServices {
 
 export async function createHost(
   { config, vault }: Loaded,
-  options: Pick<DialerSettings, "resolve"> = {},
+  options: Pick<DialerSettings, "resolve"> & { dialer?: Dialer } = {},
 ): Promise<Host> {
   const launcher = createLauncher(config);
   const opening = openStore(config.data);
@@ -54,7 +54,7 @@ export async function createHost(
     store,
     launcher,
     authority,
-    dialer,
+    dialer: options.dialer ?? dialer,
     credentials: new Credentials(vault, dialer),
     decoyKey: (await store.decoyKey()) ?? (await store.makeDecoyKey()),
     events,

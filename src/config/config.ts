@@ -24,6 +24,7 @@ import type { Retention } from "./schema/audit.ts";
 import type { Confirm } from "./schema/confirm.ts";
 import type { Address, Price } from "./schema/file.ts";
 import type { Limits } from "./schema/trigger.ts";
+import type { Tests } from "./tests.ts";
 
 /** A checked config. Its paths are absolute, and it holds no secret's value. */
 export interface Config extends PeopleConfig {
@@ -111,6 +112,7 @@ export interface Trigger {
   /** The agent's, and those of the programs that the rules name. */
   installs: Installs;
   limits: Limits;
+  tests: Tests;
 }
 
 export interface Checkout {

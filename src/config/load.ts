@@ -22,6 +22,8 @@ import { validate } from "./validate.ts";
 
 export interface LoadOptions {
   env?: NodeJS.ProcessEnv;
+  /** In place of the file's own, to check an edit before it is written. */
+  text?: string;
   /** Which secrets to read: all (the default), none, or those that one trigger's turns use. */
   secrets?: "all" | "none" | { trigger: string } | { server: string } | { under: string[] };
 }
@@ -34,9 +36,9 @@ export interface Loaded {
 /** Reads and checks a config and its secrets. Throws a ConfigError that holds every problem. */
 export async function loadConfig(
   file: string,
-  { env = process.env, secrets = "all" }: LoadOptions = {},
+  { env = process.env, secrets = "all", text }: LoadOptions = {},
 ): Promise<Loaded> {
-  const context = openConfig(file, env);
+  const context = openConfig(file, env, text);
   const { input, problems } = context;
   const agents = new Map(
     Object.entries(input.agents).map(([name, agent]) => [name, compileAgent(context, name, agent)]),
@@ -101,8 +103,8 @@ export function triggerNamed(config: Config, name: string): Trigger {
   return trigger;
 }
 
-function openConfig(file: string, env: NodeJS.ProcessEnv): ConfigContext {
-  const { data, problems } = parseYaml(file, readConfigText(file));
+function openConfig(file: string, env: NodeJS.ProcessEnv, text = readConfigText(file)): ConfigContext {
+  const { data, problems } = parseYaml(file, text);
   if (data === null) problems.error([], "The file is empty. Write a starter with `bulkhead init`.");
   const input = data === null ? undefined : validate(fileSchema, data, problems);
   if (!input) throw new ConfigError(problems.errors);

@@ -18,6 +18,7 @@ import { withPeers } from "./peers.ts";
 import type { Path, Problems } from "./problems.ts";
 import { compileRules } from "./rules.ts";
 import type { TriggerInput } from "./schema/trigger.ts";
+import { compileTests } from "./tests.ts";
 
 const DEFAULT_WINDOW_MS = 5 * 60_000;
 const RESERVED_VARIABLE = /^(BULKHEAD_.*|HOME|PATH|(https?|all)_proxy)$/i;
@@ -110,6 +111,7 @@ export function compileTrigger(
     listen: input.allow.listen,
     installs: finder.installs,
     limits: input.limits,
+    tests: compileTests(context, names, input),
   };
   return agent && withPeers(context, input, withOmni(context, input, { ...trigger, agent }));
 }

@@ -21,6 +21,7 @@ import { sendOperations } from "./ops/sends.ts";
 import { spendOperations } from "./ops/spend.ts";
 import { timelineOperations } from "./ops/timeline.ts";
 import { transcriptOperations } from "./ops/transcripts.ts";
+import { payloadOperations } from "./ops/payloads.ts";
 import { turnOperations } from "./ops/turns.ts";
 
 /** Everything that the store can do. */
@@ -28,6 +29,7 @@ export const OPERATIONS = {
   ...deliveryOperations,
   ...queueOperations,
   ...turnOperations,
+  ...payloadOperations,
   ...recordOperations,
   ...auditOperations,
   ...retentionOperations,

@@ -60,7 +60,7 @@ export function proposeRule(
   if (refusal.code === "max_reached") return fail("Its rule has used up `max`. Raise that yourself.");
   if (refusal.action === "omni") return fail("The `omni` commands that can be opened go under allow.omni.");
   if (typeof refusal.blocked === "string") return proposeTool(trigger, refusal.blocked);
-  const suggestion = suggestRule(refusal, scope, options);
+  const suggestion = suggestRule(underUsualName(trigger, refusal), scope, options);
   if (!suggestion) return fail("No narrow rule can say this safely.");
   const { key, rule: narrowest } = suggestion;
   const fitted =
@@ -86,13 +86,22 @@ function proposeTool({ agent: { runtime } }: Trigger, declared: string): Result<
   return ok({ list: ["tools"], rule, yaml: rule, warnings });
 }
 
+function isOnPath(trigger: Trigger, name: string, file: string): boolean {
+  const found = locateInTurn(trigger, name)?.file ?? findExecutable(name, searchFolders(process.env.PATH));
+  return found !== undefined && realPath(found) === realPath(file);
+}
+
+/** `awk` is a link to mawk, and `npm` to npm-cli.js. Such a name is honest, which only the host can tell. */
+function underUsualName(trigger: Trigger, refusal: JsonObject): JsonObject {
+  const { file, argv = [] } = execData.safeParse(refusal).data ?? {};
+  const name = basename(argv[0] ?? "");
+  return file !== undefined && isOnPath(trigger, name, file) ? { ...refusal, file: name } : refusal;
+}
+
 function fitCommand(trigger: Trigger, refusal: JsonObject, scope: Scope, rule: Proposal["rule"]): Fitted {
   const { file, argv } = execData.parse(refusal);
   const name = basename(argv[0] ?? "");
-  const onHost = (): string | undefined => findExecutable(name, searchFolders(process.env.PATH));
-  const found = locateInTurn(trigger, name)?.file ?? onHost();
-  if (found === undefined || realPath(found) !== realPath(file))
-    return fail(`${file} is not the program that this name finds on PATH.`);
+  if (!isOnPath(trigger, name, file)) return fail(`${file} is not the program that this name finds on PATH.`);
   const runsCode = allowsOwnCode({ id: "", text: "", words: [], program: { file, names: [name] } });
   const isExcepted = bindPolicy(trigger.rules, scope).commands.some(
     ({ program, words, without }) => without && program?.file === file && wordsMatch(words, argv.slice(1)),

@@ -14,8 +14,8 @@ const MAX_LISTED_REPLY = 2000;
 const MAX_EVENT_CHARACTERS = 256 * 1024;
 
 const suggestion = z.object({
-  key: z.enum(["commands", "network"]),
-  rule: z.union([z.string(), z.object({ request: z.string(), query: z.record(z.string(), z.string()) })]),
+  key: z.string(),
+  rule: z.union([z.string(), z.record(z.string(), z.unknown())]),
   yaml: z.string(),
 });
 

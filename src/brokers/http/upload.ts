@@ -34,13 +34,19 @@ export async function readUpload(exchange: Exchange): Promise<Upload> {
     isOpaque && length === undefined ? PAUSE_MS : undefined,
   );
   const isText = !isOpaque || /^text\//i.test(type ?? "");
+  const declared = { ...(type && { type }), ...(encoding && { encoding }) };
   let body: Body | undefined;
   return {
     bytes,
     whole,
     content:
       whole && bytes.length > 0
-        ? { bytes: bytes.length, sha256: sha256(bytes), ...(isText && { text: bytes.toString() }) }
+        ? {
+            bytes: bytes.length,
+            sha256: sha256(bytes),
+            ...declared,
+            ...(isText && { text: bytes.toString() }),
+          }
         : undefined,
     body: () => (body ??= whole || isOpaque ? readBody(bytes, type, encoding) : TOO_LARGE),
     stream() {

@@ -79,7 +79,7 @@ async function perform(parsed: ParsedArgv, context: OmniContext): Promise<Output
 }
 
 /** Refuses what needs no look-up, so that it is recorded once, as refused. A UUID may be this chat's. */
-function checkPin(invocation: Invocation, pin: OmniPin): void {
+export function checkPin(invocation: Invocation, pin: OmniPin): void {
   const instance = flagOf(invocation, "instance");
   if (instance !== undefined && instance.toLowerCase() !== pin.instance.toLowerCase()) {
     throw notFound("Instance", instance);

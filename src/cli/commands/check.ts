@@ -8,7 +8,7 @@ import { formatDuration } from "../../lib/units.ts";
 import { describeRules } from "../../policy/describe.ts";
 import { EXO_COVERAGE } from "../../runtimes/exo/settings.ts";
 import { describeScheme } from "../../sources/webhook/settings.ts";
-import { optionsOf } from "../options.ts";
+import { limitOption, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 import { printWarnings } from "../views.ts";
 
@@ -17,7 +17,11 @@ export function check(command: Command): void {
     .description("check the config, and say what each trigger may do")
     .option("--no-secrets", "do not read the secrets, as in a CI job that has none")
     .option("--expand", "print the triggers as YAML, with every preset written out")
+    .option("--against-history", "replay recorded turns, and list the verdicts that would change")
+    .addOption(limitOption(200))
     .action(async () => {
+      const history = optionsOf<{ againstHistory?: boolean; limit: number }>(command);
+      if (history.againstHistory) return (await import("../history.ts")).checkHistory(history);
       const {
         config: file,
         json,

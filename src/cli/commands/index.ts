@@ -4,6 +4,9 @@ import type { Command } from "commander";
 export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) => void>>> = {
   init: async () => (await import("./init.ts")).init,
   check: async () => (await import("./check.ts")).check,
+  explain: async () => (await import("./explain.ts")).explain,
+  test: async () => (await import("./test.ts")).test,
+  learn: async () => (await import("./learn.ts")).learn,
   doctor: async () => (await import("./doctor.ts")).doctor,
   serve: async () => (await import("./serve.ts")).serve,
   run: async () => (await import("./run.ts")).run,

@@ -21,6 +21,7 @@ import { githubAppSchema } from "./github-app.ts";
 import { lookupSchema } from "./lookup.ts";
 import { omniSchema } from "./omni.ts";
 import { peerSourceSchema } from "./peers.ts";
+import { testsSchema } from "./tests.ts";
 
 const webhook = block({
   ...schemeSettingsShape,
@@ -107,6 +108,7 @@ export const triggerSchema = block({
     .default({}),
   allow: allowSchema.prefault({}),
   limits: limits.prefault({}),
+  tests: testsSchema.prefault({}),
 });
 
 export type TriggerInput = z.output<typeof triggerSchema>;

@@ -44,7 +44,13 @@ export const execKind: ActionKind<CommandPolicy, ExecAction, CommandRule> = {
   describe: (call) => ({
     summary: commandLine(call),
     writes: false,
-    details: { file: call.file, argv: call.argv, caller: call.caller },
+    details: {
+      file: call.file,
+      caller: call.caller,
+      path: call.path,
+      variables: call.variables.filter((name) => LOADER_VARIABLE.test(name)),
+      argv: call.argv,
+    },
   }),
 };
 

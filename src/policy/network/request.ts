@@ -20,7 +20,7 @@ export interface RequestAction {
   headers?: string[];
   body: Body;
   /** For the record. Absent when there is no body, or it is too large to hold. */
-  content?: { bytes: number; sha256: string; text?: string };
+  content?: { bytes: number; sha256: string; text?: string; type?: string; encoding?: string };
   /** For a grant. It has no body when that is too large to hold. */
   sent?: { headers: Record<string, string | string[]>; body?: Buffer };
 }
@@ -64,10 +64,10 @@ export const requestKind: ActionKind<NetworkPolicy & ModelPolicy, RequestAction,
     );
   },
 
-  describe: ({ method, target, content }) => ({
+  describe: ({ method, target, headerNames, content }) => ({
     summary: `${method} ${urlOf(target)}`,
     writes: !READING.includes(method),
-    details: { method, url: urlOf(target), ...(content && { body: { ...content } }) },
+    details: { method, url: urlOf(target), headers: headerNames, ...(content && { body: { ...content } }) },
   }),
 
   exact: exactRequest,
