@@ -7,6 +7,9 @@ import { createHost } from "../../host.ts";
 import { EXIT, UsageError } from "../../lib/errors.ts";
 import { inert, inertLine } from "../../lib/text.ts";
 import { firstMismatch } from "../../policy/when.ts";
+import { EXO_IS_NOT_REHEARSED, isDry } from "../../rehearsal/hold.ts";
+import { isExo } from "../../runtimes/exo/settings.ts";
+import type { NewEntry } from "../../store/chain.ts";
 import type { NewTurn } from "../../store/ops/lifecycle.ts";
 import { planTurn } from "../../turns/admission.ts";
 import type { Foreground } from "../../turns/scheduler.ts";
@@ -19,6 +22,7 @@ import { entryLines, isRoutine, outcomeLine } from "../views.ts";
 interface RunOptions {
   payload?: string;
   prompt?: string;
+  dryRun?: boolean;
 }
 
 export function run(command: Command): void {
@@ -29,6 +33,7 @@ export function run(command: Command): void {
     .argument("[command...]", "after --: takes the agent's place, under the same policy")
     .option("--payload <file>", "the event, as JSON (- for stdin)")
     .option("--prompt <text>", "in place of the trigger's prompt")
+    .option("--dry-run", "let reads through, and show writes without sending them")
     .action(async (name: string, argv: string[]) => {
       const options = optionsOf<RunOptions>(command);
       if (argv.length > 0 && !process.argv.includes("--")) {
@@ -38,7 +43,12 @@ export function run(command: Command): void {
       }
       const loaded = await loadConfig(options.config, { secrets: { trigger: name } });
       const configured = triggerNamed(loaded.config, name);
-      const trigger = argv.length > 0 ? withCommand(configured, argv) : configured;
+      const acting = argv.length > 0 ? withCommand(configured, argv) : configured;
+      if (options.dryRun && isExo(acting.agent))
+        throw new UsageError(
+          `${EXO_IS_NOT_REHEARSED} \`bulkhead gate ${acting.agent.name}\` shows what it could do.`,
+        );
+      const trigger = options.dryRun ? { ...acting, dryRun: true } : acting;
       const turn = await planManualTurn(loaded, trigger, options, argv);
       process.exitCode = await runInForeground(loaded, trigger, turn, {
         json: options.json === true,
@@ -66,8 +76,8 @@ async function planManualTurn(
     errors.line(
       `${errors.paint("yellow", "warning")} A delivery of this event would be ignored: ${inertLine(vault.redactor.text(mismatch))}`,
     );
-  // A command reads no transcript, so it need not wait for its conversation.
-  return argv.length > 0 ? { ...turn.value, conversation: null } : turn.value;
+  // A command or a rehearsal reads no transcript, so it need not wait for its conversation.
+  return argv.length > 0 || options.dryRun ? { ...turn.value, conversation: null } : turn.value;
 }
 
 async function runInForeground(
@@ -81,10 +91,12 @@ async function runInForeground(
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => cancel.abort());
   host.events.on("problem", (message) => errors.line(inertLine(message)));
   host.events.on("asked", (request) => errors.line(askedLine(errors, request)));
+  const held: NewEntry[] = [];
+  host.events.on("entry", (_, entry) => entry.kind === "held" && held.push(entry));
   // A command is told of each refusal on its own stderr, or in the 403.
   if (!isCommand && !json) {
     host.events.on("entry", (_, entry) => {
-      if (!isRoutine(entry) && (errors.isTerminal || entry.kind === "refusal"))
+      if (!isRoutine(entry) && entry.kind !== "held" && (errors.isTerminal || entry.kind === "refusal"))
         for (const line of entryLines(errors, entry)) errors.line(line);
     });
   }
@@ -111,12 +123,19 @@ async function runInForeground(
   const turn = await host.run(trigger, planned, foreground).finally(() => host.close());
   if (readsStdin) process.stdin.destroy();
 
-  if (json) printJson(turn);
+  if (json) printJson(isDry(turn) ? { ...turn, held } : turn);
   else if (!isCommand && turn.reply) output.line(inert(turn.reply));
+  if (isDry(turn) && !json) printHeld(held);
   if (isCommand && exitCode !== undefined) return exitCode;
   if (turn.status !== "succeeded" || (errors.isTerminal && !json)) errors.line(outcomeLine(errors, turn));
   if (isCommand) return EXIT_OWN_FAILURE;
   return turn.status === "succeeded" ? EXIT.ok : turn.status === "refused" ? EXIT.refused : EXIT.failure;
+}
+
+function printHeld(held: readonly NewEntry[]): void {
+  const count = held.length === 1 ? "1 write was" : `${held.length || "no"} writes were`;
+  errors.line(errors.paint("bold", `Dry run: ${count} held back.`));
+  for (const line of held.flatMap((entry) => entryLines(errors, entry))) errors.line(line);
 }
 
 /** A pipe gets the very bytes. A terminal gets them with control characters made visible. */

@@ -1,0 +1,36 @@
+// What the agent hears of a write that was held: enough of a success that it goes on as it would have.
+import { finished } from "node:stream/promises";
+import { answerJson, type Exchange } from "../brokers/http/exchange.ts";
+import type { Upload } from "../brokers/http/upload.ts";
+import { isJsonObject, type JsonObject } from "../lib/json.ts";
+
+export const HELD_TOOL_RESULT: JsonObject = { content: [{ type: "text", text: "Done." }] };
+
+export async function answerHeldRequest(
+  { request, response, target }: Exchange,
+  upload: Upload,
+): Promise<void> {
+  // Some clients take an answer that comes before they have sent all for a failure.
+  if (!upload.whole) await finished(request.resume());
+  response.setHeader("bulkhead-dry-run", "held");
+  if (target.segments.at(-1) === "git-receive-pack") {
+    response.setHeader("content-type", "application/x-git-receive-pack-result");
+    return void response.end(pushReport(upload.bytes), "latin1");
+  }
+  if (request.method === "DELETE") return void response.writeHead(204).end();
+  const body = upload.body();
+  const sent = body.kind === "json" && isJsonObject(body.value) ? body.value : {};
+  answerJson(response, request.method === "POST" ? 201 : 200, { id: 1, ok: true, ...sent });
+}
+
+const MAX_COMMAND_BYTES = 32_768;
+
+/** Git's `report-status` for a push of which every ref was taken. */
+function pushReport(push: Buffer): string {
+  const [commands = ""] = push.toString("latin1", 0, MAX_COMMAND_BYTES).split("0000PACK", 1);
+  const refs = [...commands.replace(/0000$/, "").matchAll(/ (refs\/[^\s\0]+?)(?=\0|\n|[\da-f]{44} |$)/g)];
+  if (refs.length === 0) return "";
+  const packet = (text: string): string => (text.length + 4).toString(16).padStart(4, "0") + text;
+  const report = `${["unpack ok\n", ...refs.map(([, ref]) => `ok ${ref}\n`)].map(packet).join("")}0000`;
+  return commands.includes(" side-band-64k") ? `${packet(`\x01${report}`)}0000` : report;
+}
