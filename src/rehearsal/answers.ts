@@ -23,14 +23,18 @@ export async function answerHeldRequest(
   answerJson(response, request.method === "POST" ? 201 : 200, { id: 1, ok: true, ...sent });
 }
 
-const MAX_COMMAND_BYTES = 32_768;
+/** So that the report fits in one packet. */
+const MAX_COMMAND_BYTES = 60_000;
 
 /** Git's `report-status` for a push of which every ref was taken. */
 function pushReport(push: Buffer): string {
-  const [commands = ""] = push.toString("latin1", 0, MAX_COMMAND_BYTES).split("0000PACK", 1);
-  const refs = [...commands.replace(/0000$/, "").matchAll(/ (refs\/[^\s\0]+?)(?=\0|\n|[\da-f]{44} |$)/g)];
+  const text = push.toString("latin1", 0, MAX_COMMAND_BYTES);
+  const commands: string[] = [];
+  for (let at = 0, size; (size = parseInt(text.slice(at, at + 4), 16)) > 4; at += size)
+    commands.push(text.slice(at + 4, at + size));
+  const refs = commands.flatMap((command) => /^\w+ \w+ ([^\0\n]+)/.exec(command)?.[1] ?? []);
   if (refs.length === 0) return "";
-  const packet = (text: string): string => (text.length + 4).toString(16).padStart(4, "0") + text;
-  const report = `${["unpack ok\n", ...refs.map(([, ref]) => `ok ${ref}\n`)].map(packet).join("")}0000`;
-  return commands.includes(" side-band-64k") ? `${packet(`\x01${report}`)}0000` : report;
+  const packet = (data: string): string => (data.length + 4).toString(16).padStart(4, "0") + data;
+  const report = `${["unpack ok\n", ...refs.map((ref) => `ok ${ref}\n`)].map(packet).join("")}0000`;
+  return commands.join().includes(" side-band-64k") ? `${packet(`\x01${report}`)}0000` : report;
 }
