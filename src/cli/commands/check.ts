@@ -1,40 +1,55 @@
-import type { Command } from "commander";
-import type { Trigger } from "../../config/config.ts";
+import { type Command, Option } from "commander";
+import type { Config, Trigger } from "../../config/config.ts";
+import { parseYaml, readConfigText } from "../../config/document.ts";
 import { loadConfig } from "../../config/load.ts";
 import { expandedTriggers, toYaml } from "../../config/presets/print.ts";
+import type { Problem } from "../../config/problems.ts";
+import { EXIT } from "../../lib/errors.ts";
 import { inert, inertLine } from "../../lib/text.ts";
 import { describeSource } from "../../config/omni.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { describeRules } from "../../policy/describe.ts";
 import { EXO_COVERAGE } from "../../runtimes/exo/settings.ts";
 import { describeScheme } from "../../sources/webhook/settings.ts";
+import { adviceOn } from "../../tools/warnings.ts";
 import { limitOption, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 import { printWarnings } from "../views.ts";
+
+interface CheckOptions {
+  againstHistory?: boolean;
+  limit: number;
+  secrets: boolean;
+  expand?: boolean;
+  strict?: boolean;
+  import?: string;
+}
 
 export function check(command: Command): void {
   command
     .description("check the config, and say what each trigger may do")
     .option("--no-secrets", "do not read the secrets, as in a CI job that has none")
     .option("--expand", "print the triggers as YAML, with every preset written out")
+    .addOption(new Option("--strict", "fail if there is a warning").conflicts(["expand", "import"]))
+    .option("--import <file>", "print a Claude Code settings file's permissions as an `allow` block")
     .option("--against-history", "replay recorded turns, and list the verdicts that would change")
     .addOption(limitOption(200))
     .action(async () => {
-      const history = optionsOf<{ againstHistory?: boolean; limit: number }>(command);
-      if (history.againstHistory) return (await import("../history.ts")).checkHistory(history);
-      const {
-        config: file,
-        json,
-        secrets,
-        expand,
-      } = optionsOf<{ secrets: boolean; expand?: boolean }>(command);
+      const options = optionsOf<CheckOptions>(command);
+      const { config: file, json, secrets, expand, strict } = options;
+      if (options.againstHistory) return (await import("../history.ts")).checkHistory(options);
+      if (options.import !== undefined)
+        return (await import("../import.ts")).printImport(options.import, json === true);
       const { config } = await loadConfig(file, { secrets: secrets && !expand ? "all" : "none" });
       if (expand) {
         const expanded = expandedTriggers(file);
         return json ? printJson(expanded) : output.line(inert(toYaml(expanded)).trimEnd());
       }
       const triggers = [...config.triggers.values()].map(summarise);
-      if (json) return printJson({ ok: true, triggers, warnings: config.warnings });
+      const warnings = warningsOn(file, config);
+      const failing = strict ? warnings.filter(({ reminder }) => !reminder).length : 0;
+      if (failing > 0) process.exitCode = EXIT.usage;
+      if (json) return printJson({ ok: failing === 0, triggers, warnings });
 
       for (const { name, agent, starts, notes, may } of triggers) {
         output.line(`${output.paint("bold", name)} runs ${agent}, ${starts}`);
@@ -47,11 +62,21 @@ export function check(command: Command): void {
           );
         output.line();
       }
-      printWarnings(output, config.warnings);
+      printWarnings(output, warnings);
+      if (failing > 0) {
+        const count = `${failing} ${failing === 1 ? "warning" : "warnings"}`;
+        return output.line(`${output.paint("red", "failed")} ${file} has ${count}, and --strict allows none`);
+      }
       output.line(
         `${output.paint("green", "ok")} ${file}${triggers.length === 0 ? ", which has no triggers yet" : ""}`,
       );
     });
+}
+
+function warningsOn(file: string, config: Config): Problem[] {
+  const { problems } = parseYaml(file, readConfigText(file));
+  for (const { path, message } of adviceOn(config)) problems.warn(path, message);
+  return [...config.warnings, ...problems.warnings].sort((a, b) => a.line - b.line);
 }
 
 /** A long list, such as a preset's programs, goes several to a line. */
@@ -75,6 +100,7 @@ function summarise(trigger: Trigger): {
 } {
   const { name, agent, webhook, checkout } = trigger;
   const notes = [
+    trigger.dryRun ? "It is a dry run: its writes are recorded, and not sent." : undefined,
     webhook &&
       (describeScheme(webhook.settings).signsTime
         ? `A signed time must be within ${formatDuration(webhook.windowMs)} of now.`

@@ -1,0 +1,80 @@
+// Whether one rule allows all that another does. A "no" may be wrong; a "yes" is not.
+import { isDeepStrictEqual } from "node:util";
+import type { CommandRule, Word } from "../policy/commands/rule.ts";
+import type { McpRule } from "../policy/mcp.ts";
+import { type NetworkRule, originMatches, type Segment } from "../policy/network/rule.ts";
+import type { Rule } from "../policy/rule.ts";
+import type { Shape } from "../policy/shape.ts";
+
+type Part = Word | Segment;
+
+export function commandCovers(wide: CommandRule, narrow: CommandRule): boolean {
+  if (!isAsFree(wide, narrow)) return false;
+  // `**` mounts no program from outside the system folders, which a rule that names it does.
+  if (!wide.program) return !narrow.program;
+  return (
+    isDeepStrictEqual(wide.program, narrow.program) &&
+    (wide.without ?? []).every((option) => narrow.without?.includes(option)) &&
+    partsCover(wide.words, narrow.words, (text) => !text.startsWith("-"))
+  );
+}
+
+export function requestCovers(wide: NetworkRule, narrow: NetworkRule): boolean {
+  const hasSlash = narrow.segments.some((part) => typeof part === "object" && part.text.includes("/"));
+  return (
+    isAsFree(wide, narrow) &&
+    !hasSlash &&
+    originMatches(wide, narrow) &&
+    wide.exactHost === narrow.exactHost &&
+    isDeepStrictEqual(wide.secret, narrow.secret) &&
+    narrow.methods.every((method) => wide.methods.includes(method)) &&
+    (wide.slashCommands !== false || narrow.slashCommands === false) &&
+    partsCover(wide.segments, narrow.segments, (text) => /^[^/?#]+$/.test(text)) &&
+    shapeCovers(wide.json, narrow.json) &&
+    // A rule with `json` and no `query` takes no query.
+    (wide.json && !wide.query ? !narrow.query : shapeCovers(wide.query, narrow.query))
+  );
+}
+
+export function mcpCovers(wide: McpRule, narrow: McpRule): boolean {
+  return (
+    isAsFree(wide, narrow) &&
+    wide.server === narrow.server &&
+    wide.feature === narrow.feature &&
+    (wide.name === narrow.name
+      ? wide.under === narrow.under
+      : wide.under === true && narrow.name.startsWith(wide.name)) &&
+    shapeCovers(wide.args, narrow.args)
+  );
+}
+
+/** Two rules with a `max` add up, so neither covers the other. */
+function isAsFree(wide: Rule, narrow: Rule): boolean {
+  return wide.max === undefined && (!wide.ask || narrow.ask === true) && wide.readOnly === narrow.readOnly;
+}
+
+function partsCover(
+  wide: readonly Part[],
+  narrow: readonly Part[],
+  isOne: (text: string) => boolean,
+): boolean {
+  if (wide.at(-1) !== "rest" && wide.length !== narrow.length) return false;
+  return wide.every((part, index) => {
+    const other = narrow[index];
+    if (part === "rest") return true;
+    if (typeof other !== "object") return part === other;
+    return part === "one" ? isOne(other.text) : part.text === other.text;
+  });
+}
+
+function shapeCovers(wide: Shape | undefined, narrow: Shape | undefined): boolean {
+  if (!wide || wide.kind === "any") return true;
+  if (wide.kind === "one_of")
+    return narrow?.kind === "one_of" && narrow.values.every((value) => wide.values.includes(value));
+  if (narrow?.kind !== "object") return false;
+  const [wideKeys, narrowKeys] = [new Map(wide.keys), new Map(narrow.keys)];
+  return (
+    narrow.keys.every(([key]) => wideKeys.has(key)) &&
+    wide.keys.every(([key, inner]) => shapeCovers(inner, narrowKeys.get(key)))
+  );
+}
