@@ -32,6 +32,7 @@ if (wardenFiles.some((file) => modified(file) > modified("dist/warden"))) {
 const { metafile } = await build({
   entryPoints: {
     bulkhead: "src/cli/main.ts",
+    index: "src/index.ts",
     "store-worker": "src/store/worker.ts",
     schema: "src/config/schema/file.ts",
   },
@@ -52,3 +53,11 @@ for (const name of readdirSync("dist/chunks")) {
 
 const { jsonSchema } = await import("../dist/schema.js");
 writeFileSync("bulkhead.schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);
+
+// Only `npm run build` asks for the library's declarations: they need TypeScript, and take seconds.
+if (process.argv.includes("--types")) {
+  rmSync("dist/types", { recursive: true, force: true });
+  const tsc = "node_modules/typescript/bin/tsc";
+  if (modified(tsc)) execFileSync(process.execPath, [tsc, "-p", "tsconfig.types.json"], { stdio: "inherit" });
+  else console.error("dist/types was left out, as TypeScript is not installed. For it, run `npm install`.");
+}

@@ -27,8 +27,8 @@ async function main(args: string[]): Promise<void> {
     .exitOverride()
     .configureOutput({ outputError: () => undefined });
 
-  // Only the command that was asked for is loaded, so that each starts fast.
-  const asked = Object.entries(COMMANDS).filter(([name]) => name === args[0]);
+  // Only the command that was asked for is loaded, so that each starts fast. Completions need them all.
+  const asked = Object.entries(COMMANDS).filter(([name]) => name === args[0] && name !== "completions");
   for (const [name, load] of asked.length > 0 ? asked : Object.entries(COMMANDS)) {
     const command = program.command(name).enablePositionalOptions(false);
     (await load())(command);

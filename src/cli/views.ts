@@ -3,6 +3,8 @@ import { formatProblem, type Problem } from "../config/problems.ts";
 import { clip, inert, inertLine } from "../lib/text.ts";
 import { formatDuration } from "../lib/units.ts";
 import { describeScope } from "../policy/scope.ts";
+import { isDry } from "../rehearsal/hold.ts";
+import { heldContent } from "../rehearsal/view.ts";
 import type { NewEntry } from "../store/chain.ts";
 import type { DeliveryNote } from "../store/ops/deliveries.ts";
 import type { Turn } from "../turns/turn.ts";
@@ -13,11 +15,13 @@ const COLOURS: Readonly<Record<string, Colour>> = {
   ...{ failed: "red", refused: "red" },
   ...{ finding: "yellow" },
   ...{ waiting: "yellow", cancelled: "yellow", interrupted: "yellow", duplicate: "yellow" },
+  "not sent": "cyan",
 };
 const LABELS: Readonly<Record<string, string>> = {
   action: "allowed",
   refusal: "refused",
   claim: "agent says",
+  held: "not sent",
 };
 const LABEL_WIDTH = 11;
 
@@ -49,6 +53,11 @@ function labelOf({ kind, data }: NewEntry): string {
 export function entryLines(screen: Screen, entry: NewEntry, prefix = ""): string[] {
   const width = Math.max(60, Math.min(300, screen.columns - LABEL_WIDTH - 24));
   const line = `${screen.paint("dim", prefix)}${statusWord(screen, labelOf(entry), LABEL_WIDTH)} ${clip(inertLine(entry.summary), width)}`;
+  if (entry.kind === "held")
+    return [
+      line,
+      ...heldContent(entry).map((text) => `${" ".repeat(prefix.length + LABEL_WIDTH + 1)}| ${text}`),
+    ];
   const reason = entry.kind === "refusal" ? entry.data?.reason : undefined;
   if (typeof reason !== "string") return [line];
   return [
@@ -72,7 +81,9 @@ export function durationOf({ started_at: started, ended_at: ended }: Turn): stri
 }
 
 export function turnTitle(turn: Turn): string {
-  return inertLine(`${turn.trigger} ${describeScope(turn.scope)}`.trimEnd());
+  return (
+    inertLine(`${turn.trigger} ${describeScope(turn.scope)}`.trimEnd()) + (isDry(turn) ? " (dry run)" : "")
+  );
 }
 
 export function outcomeLine(screen: Screen, turn: Turn): string {

@@ -113,6 +113,7 @@ export interface Trigger {
   installs: Installs;
   limits: Limits;
   tests: Tests;
+  dryRun: boolean;
 }
 
 export interface Checkout {

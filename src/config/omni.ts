@@ -103,7 +103,7 @@ function checkChatTrigger({ problems }: ConfigContext, at: Path, input: TriggerI
 function compileSettings(context: ConfigContext, at: Path, input: OmniInput, trigger: string): OmniSettings {
   const { api, jetstream, apology, backlog } = input;
   if (input.instance.some((id) => /^[0-]+$/.test(id)))
-    context.problems.warn(
+    context.problems.remind(
       [...at, "instance"],
       "This is the starter's id. `omni instances list` shows yours.",
     );

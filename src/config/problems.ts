@@ -10,6 +10,8 @@ export interface Problem {
   path: string;
   /** The cause and the fix. */
   message: string;
+  /** A warning about a blank that is still to be filled in. `check --strict` lets it pass. */
+  reminder?: true;
 }
 
 export class ConfigError extends BulkheadError {
@@ -47,6 +49,10 @@ export class Problems {
     this.#add(this.warnings, path, message);
   }
 
+  remind(path: Path, message: string): void {
+    this.#add(this.warnings, path, message, { reminder: true });
+  }
+
   /** Notes that a faulty value was left out, so that the rest of the file can still be checked. */
   drop(path: Path): void {
     this.#dropped.push(path);
@@ -66,8 +72,8 @@ export class Problems {
     if (this.errors.length > 0) throw new ConfigError(this.errors.toSorted((a, b) => a.line - b.line));
   }
 
-  #add(problems: Problem[], path: Path, message: string): void {
-    const problem = { file: this.file, ...this.locate(path), path: formatPath(path), message };
+  #add(problems: Problem[], path: Path, message: string, more: Partial<Problem> = {}): void {
+    const problem = { file: this.file, ...this.locate(path), path: formatPath(path), message, ...more };
     if (!problems.some((other) => formatProblem(other) === formatProblem(problem))) problems.push(problem);
   }
 }

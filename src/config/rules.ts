@@ -85,7 +85,7 @@ export function ruleAt(
   problems: Problems,
   at: Path,
   text: string,
-  input: Omit<CommandRuleInput, "run">,
+  input: Omit<CommandRuleInput, "run"> & { read_only?: boolean },
 ): Rule {
   return {
     id: formatPath(at),
@@ -93,6 +93,7 @@ export function ruleAt(
     line: problems.locate(at).line,
     max: input.max,
     ask: input.ask,
+    readOnly: input.read_only,
   };
 }
 

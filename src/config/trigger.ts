@@ -4,6 +4,7 @@ import { LOADER_VARIABLE } from "../policy/commands/exec.ts";
 import { type ScopeField, wholeMatch } from "../policy/scope.ts";
 import { checkExoTrigger } from "../runtimes/exo/config.ts";
 import { placeholdersIn } from "../policy/template.ts";
+import { EXO_IS_NOT_REHEARSED } from "../rehearsal/hold.ts";
 import { checkSchemeSettings, checkSigningSecret, describeScheme } from "../sources/webhook/settings.ts";
 import { compileShares } from "../watch/config.ts";
 import { checkHeaderValue, finderFor } from "./agent.ts";
@@ -65,6 +66,8 @@ export function compileTrigger(
     );
   }
   checkVariables(problems, names, input);
+  if (input.dry_run && agent?.runtime === "exo")
+    problems.error([...at, "dry_run"], `${EXO_IS_NOT_REHEARSED} Remove this.`);
   if (agent) checkCaps(context, [...at, "limits"], input, agent);
 
   const fields = Object.entries(input.scope).map(([field, given]) =>
@@ -112,6 +115,7 @@ export function compileTrigger(
     installs: finder.installs,
     limits: input.limits,
     tests: compileTests(context, names, input),
+    dryRun: input.dry_run,
   };
   return agent && withPeers(context, input, withOmni(context, input, { ...trigger, agent }));
 }

@@ -13,6 +13,8 @@ export interface Rule {
   max?: number;
   /** Each use waits for a grant. */
   ask?: boolean;
+  /** The config's word that it changes nothing, whatever its method. */
+  readOnly?: boolean;
 }
 
 export interface Refusal {

@@ -16,6 +16,7 @@ import { pauseOperations } from "./ops/pauses.ts";
 import { queueOperations } from "./ops/queue.ts";
 import { recordOperations } from "./ops/record.ts";
 import { retentionOperations } from "./ops/retention.ts";
+import { rehearsalOperations } from "./ops/rehearsal.ts";
 import { scopeOperations } from "./ops/scope.ts";
 import { sendOperations } from "./ops/sends.ts";
 import { spendOperations } from "./ops/spend.ts";
@@ -43,6 +44,7 @@ export const OPERATIONS = {
   ...outboxOperations,
   ...chatOperations,
   ...scopeOperations,
+  ...rehearsalOperations,
   ...grantOperations,
   ...gateOperations,
   ...inboxOperations,

@@ -28,7 +28,7 @@ export function planTurn(trigger: Trigger, event: IncomingEvent, redactor: Redac
     agent: trigger.agent.name,
     conversation: conversationOf(trigger.conversation, scope),
     scope,
-    origin: redactor.value(event.origin),
+    origin: { ...redactor.value(event.origin), ...(trigger.dryRun && { dry_run: true }) },
     payload: payloadText(payload, event.raw),
     prompt: event.prompt === undefined ? null : redactor.text(event.prompt),
   });

@@ -4,6 +4,7 @@ import type { Meter } from "../brokers/model/meter.ts";
 import type { Installs, Trigger } from "../config/config.ts";
 import { realPath } from "../lib/paths.ts";
 import { allowsAnyProgram } from "../policy/commands/exec.ts";
+import { withoutShareWrites } from "../rehearsal/shares.ts";
 import { commandDoor } from "../sandbox/commands.ts";
 import { BASE_ENV, LINKED_BIN, SYSTEM_PATH, WARDEN, WORKSPACE } from "../sandbox/layout.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
@@ -57,8 +58,9 @@ export class Cell {
       ...Object.entries(installs.links),
       ...[...commands.keys()].map((name) => [name, WARDEN] as const),
     ];
+    const mounts = [...installs.mounts, ...parts.flatMap((part) => part.mounts ?? [])];
     const sandbox = await Sandbox.start(host.launcher, {
-      mounts: [...installs.mounts, ...parts.flatMap((part) => part.mounts ?? [])],
+      mounts: door.dryRun ? mounts.map(withoutShareWrites) : mounts,
       files: { ...clientFiles(host.authority.certificate), ...merged(parts.map((part) => part.files)) },
       links: Object.fromEntries(links.map(([name, target]) => [`${LINKED_BIN}/${name}`, target])),
       doors: [...broker.listeners(), ...(commands.size > 0 ? [commandDoor(commands)] : [])],

@@ -11,6 +11,7 @@ import {
 import type { Policy } from "../policy/policy.ts";
 import { type Description, type Refusal, refuse, type Rule } from "../policy/rule.ts";
 import type { TrafficObserver } from "../watch/traffic.ts";
+import { HELD, isHeldBack } from "../rehearsal/hold.ts";
 import type { Recorder } from "./recorder.ts";
 
 /** The one place where a turn's actions are allowed. Every broker and the warden ask here, then act. */
@@ -18,6 +19,8 @@ export class Door {
   readonly #uses = new Map<string, number>();
   refusals = 0;
   observer?: TrafficObserver;
+  /** In a dry run, a write that the policy allows is recorded, and answered with `HELD`. */
+  dryRun = false;
 
   constructor(
     public policy: Policy,
@@ -44,6 +47,11 @@ export class Door {
     const verdict = { kind: "allow", rule: decision.rule } as const;
     const { id, text, line = null } = decision.rule;
     this.#count(id, 1);
+    if (this.dryRun && isHeldBack(description, decision.rule)) {
+      const data = { action: action.kind, rule: text, rule_id: id, line, would_ask: decision.kind === "ask" };
+      this.recorder.add({ kind: "held", summary, data: { ...data, ...details } });
+      return HELD;
+    }
     const grant =
       decision.kind === "ask" ? await this.#ask(action, description, decision.rule, gone) : undefined;
     if (grant?.kind === "refuse") {
@@ -95,7 +103,8 @@ export class Door {
 
   /** A door for another sandbox of this turn, such as an MCP server's. It closes when this one does. */
   beside(policy: Policy, recorder: Door["recorder"]): Door {
-    return Object.assign(new Door(policy, recorder, this.isLive, this.asker), { observer: this.observer });
+    const { observer, dryRun } = this;
+    return Object.assign(new Door(policy, recorder, this.isLive, this.asker), { observer, dryRun });
   }
 
   /** Runs a part of the turn, such as the checkout, under a policy of its own. */

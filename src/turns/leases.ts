@@ -11,7 +11,7 @@ const RENEW_AFTER_MS = 5000;
 /** One turn that this host holds. */
 export class HeldLease {
   readonly #controller = new AbortController();
-  readonly signal = this.#controller.signal;
+  readonly signal: AbortSignal = this.#controller.signal;
   readonly stop = (error: Error): void => this.#controller.abort(error);
 
   /** `renewedAt` is by the monotonic clock, from before the store was asked, so it errs early. */

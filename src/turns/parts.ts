@@ -1,5 +1,6 @@
 import { mcpPart } from "../brokers/mcp/part.ts";
 import { peersPart } from "../brokers/peers/part.ts";
+import { rehearsalPart } from "../rehearsal/shares.ts";
 import { chatPart } from "../sources/omni/part.ts";
 import { watchPart } from "../watch/part.ts";
 import { trafficPart } from "../watch/traffic.ts";
@@ -14,4 +15,5 @@ export const PARTS: readonly PartFactory[] = [
   chatPart,
   peersPart,
   trafficPart,
+  rehearsalPart,
 ];

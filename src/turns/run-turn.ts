@@ -10,6 +10,7 @@ import { sha256 } from "../lib/ids.ts";
 import { clip } from "../lib/text.ts";
 import { formatDuration } from "../lib/units.ts";
 import { bindPolicy, NO_RULES } from "../policy/policy.ts";
+import { withRehearsal } from "../rehearsal/begin.ts";
 import { isExo } from "../runtimes/exo/settings.ts";
 import { runExo } from "../runtimes/exo/turn.ts";
 import type { NewEntry } from "../store/chain.ts";
@@ -70,7 +71,7 @@ export async function runTurn(
         `The config no longer has the trigger "${turn.trigger}" with the agent "${turn.agent}".`,
       );
     }
-    const context = await withLookups({ ...claimed, host, trigger, door, signal, stop });
+    const context = await withLookups(await withRehearsal({ ...claimed, host, trigger, door, signal, stop }));
     const passage = await passGate(context);
     signal.throwIfAborted();
     if (passage.kind === "wait")

@@ -1,4 +1,5 @@
 import { sha256 } from "../lib/ids.ts";
+import { isDry } from "../rehearsal/hold.ts";
 import type { Turn } from "./turn.ts";
 
 /**
@@ -7,7 +8,10 @@ import type { Turn } from "./turn.ts";
  * `origin.resets` parts the turns before a reset from those after it.
  */
 export function transcriptKey({ conversation, scope, origin }: Turn): string | null {
-  if (conversation === null || origin.source !== "omni") return conversation;
+  if (conversation === null) return null;
+  // A real turn must not believe that it posted what a dry run held. No scope value holds a newline.
+  const dry = isDry({ origin }) ? "\ndry run" : "";
+  if (origin.source !== "omni") return conversation + dry;
   const values = Object.entries(scope).sort(([a], [b]) => (a < b ? -1 : 1));
-  return `${conversation} ${sha256(JSON.stringify([origin.resets, values]))}`;
+  return `${conversation} ${sha256(JSON.stringify([origin.resets, values]))}${dry}`;
 }

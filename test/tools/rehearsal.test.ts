@@ -8,6 +8,7 @@ import { requestAction } from "../../src/tools/request-action.ts";
 import { Door } from "../../src/turns/door.ts";
 import { transcriptKey } from "../../src/turns/transcript-key.ts";
 import { ask, call, EVERYTHING, rpc, textOf, trigger } from "../brokers/mcp/support.ts";
+import { serving } from "../peers/support.ts";
 import { deliver, project } from "../support/project.ts";
 import { upstream } from "../support/upstream.ts";
 import { team } from "../watch/support.ts";
@@ -165,6 +166,27 @@ test.for(["write", "own"])("a share of the mode %s can be read, and is left as i
     ["doc"],
     "old",
   ]);
+});
+
+test("a dry turn starts no other turn, by a send or by its answer", async () => {
+  const allow = { commands: ["cat *"], peers: [{ to: "b", deliver: "ask" }], rooms: ["log"] };
+  const made = project({
+    triggers: {
+      dry: { agent: "shell", allow, dry_run: true },
+      real: { agent: "shell", allow },
+      b: { agent: "shell", peer: { from: ["dry", "real"] }, dry_run: true },
+    },
+  });
+  const { store } = await serving(made);
+  const sends = ["message b hi", "task create b Work hi", "deliver b /etc/passwd", "room post log hi"];
+  const dry = await made.sh("dry", `set -e; ${sends.map((send) => `bulkhead ${send}`).join(";")}`);
+  expect([dry.code, held(dry.entries).length]).toEqual([0, 4]);
+  expect([await store.tasks({ limit: 9 }), await store.allPosts({ limit: 9 })]).toEqual([[], []]);
+
+  await made.run("real", { prompt: "bulkhead message b 'echo an answer'" });
+  const turns = await made.settled(3);
+  expect(turns.map(({ trigger }) => trigger)).toEqual(["dry", "real", "b"]);
+  expect(held((await made.recordOf(turns[2]!.id)).entries)).toMatchObject([{ data: { text: "an answer" } }]);
 });
 
 test("an Exo agent is not rehearsed, by flag or by setting", async () => {

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { installPath } from "../../src/lib/install.ts";
 import { project, type ProjectOptions, SHELL_AGENT, until } from "../support/project.ts";
+import { predicted } from "../tools/predicted.ts";
 
 // The numbers of setxattr and getxattr.
 const [SET, GET] = process.arch === "x64" ? [188, 191] : [5, 8];
@@ -35,7 +36,10 @@ export function team(
   const notes = join(made.dir, "notes");
   mkdirSync(notes, { recursive: true });
 
-  const findings = async () => (await made.host()).store.findings({ limit: 1000 });
+  const findings = async () => {
+    const { config, store } = await made.host();
+    return predicted(config, await store.findings({ limit: 1000 }));
+  };
   const sh = (name: string, script: string) => made.sh(name, `cd /shares/notes 2>/dev/null; ${script}`);
   return {
     made,

@@ -5,6 +5,8 @@ import { formatSize } from "../../lib/units.ts";
 import { modelRouteOf } from "../../policy/model.ts";
 import { originMatches } from "../../policy/network/rule.ts";
 import { authorityOf, urlOf } from "../../policy/network/target.ts";
+import { answerHeldRequest } from "../../rehearsal/answers.ts";
+import { wasHeld } from "../../rehearsal/hold.ts";
 import { GATEWAY } from "../../sandbox/layout.ts";
 import type { Listener } from "../../sandbox/spec.ts";
 import type { Redactor } from "../../secrets/redactor.ts";
@@ -131,6 +133,7 @@ export class HttpBroker {
       },
       signal,
     );
+    if (wasHeld(verdict)) return answerHeldRequest(exchange, upload);
     if (verdict.kind === "refuse") return answerRefusal(response, 403, verdict.code, verdict.reason);
 
     const { secret, exactHost } = verdict.rule;

@@ -11,6 +11,8 @@ import {
   mcpText,
   rulesNaming,
 } from "../../policy/mcp.ts";
+import { HELD_TOOL_RESULT } from "../../rehearsal/answers.ts";
+import { wasHeld } from "../../rehearsal/hold.ts";
 import { Connection } from "./connection.ts";
 import { shownTool, toolDigest } from "./digest.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -86,6 +88,7 @@ export class McpBroker implements Endpoint {
     const change = isCovered ? await this.#checkDigest(action) : undefined;
     if (change !== undefined) return fail(change);
     const verdict = await door.authorize(action, signal);
+    if (wasHeld(verdict)) return ok(HELD_TOOL_RESULT);
     if (verdict.kind === "refuse") return fail(verdict.reason);
     // A person may have taken long to answer.
     const laterChange = verdict.rule.ask ? await this.#checkDigest(action) : undefined;
@@ -132,6 +135,8 @@ export class McpBroker implements Endpoint {
       if (feature !== "tool") shown.push(item);
       else if ((await this.#refuseIfChanged(name, item)) === undefined) shown.push(shownTool(item));
     }
+    // Clients check a result against this, and that of a held call cannot fit it.
+    if (door.dryRun) for (const item of shown) delete item.outputSchema;
     const absent = door.policy.mcp
       .filter((rule) => rule.server === server && rule.feature === feature && feature !== "resource")
       .filter(({ name }) => !all.value.has(name));

@@ -31,7 +31,9 @@ export interface OmniContext {
    * Called first for every invocation. Called a second time, with `refusal`, when the command
    * was allowed but an id or URL in it turns out not to be.
    */
-  authorize(action: OmniAction): Promise<{ allowed: true } | { allowed: false; reason: string }>;
+  authorize(
+    action: OmniAction,
+  ): Promise<{ allowed: true } | { allowed: false; reason: string; held?: boolean }>;
   /** Both act inside the turn. The turn reads their errors. */
   readFile(path: string): Promise<Buffer>;
   writeFile(path: string, bytes: Buffer): Promise<void>;

@@ -1,6 +1,5 @@
-import { z } from "zod";
-import { parseJson } from "../../lib/json.ts";
 import { list, quote } from "../../lib/text.ts";
+import { readClaudeSettings } from "../../tools/claude-settings.ts";
 import { bashPattern, covers, reaches } from "./claude-rules.ts";
 import { REFUSED, SERVED, SERVED_NAMES } from "./commands.ts";
 
@@ -19,15 +18,6 @@ interface Rule {
   pattern: string;
 }
 
-const MAX_BYTES = 1024 * 1024;
-const MAX_RULES = 1000;
-const ruleList = z.array(z.string().max(4096)).max(MAX_RULES).default([]);
-const settingsSchema = z.object({
-  permissions: z
-    .object({ allow: ruleList, ask: ruleList, deny: ruleList, defaultMode: z.string().optional() })
-    .prefault({}),
-});
-
 const LEAKS = [
   ...SERVED_NAMES.flatMap((name) => {
     const reason = SERVED[name].leaksUnbrokered;
@@ -45,36 +35,21 @@ const PIPELINE_TOOLS = ["grep", "echo", "["];
 
 /** Finds shadowed, redundant and leaking Bash rules in the text of a Claude Code settings file. */
 export function lintClaudeSettings(text: string): LintFinding[] {
-  const unreadable = (line: number, cause: string): LintFinding[] => [
-    { line, kind: "unreadable", cause, fix: "Correct it, or start from what `bulkhead omni export` writes." },
-  ];
-  if (Buffer.byteLength(text) > MAX_BYTES) return unreadable(1, `The file is over ${MAX_BYTES} bytes.`);
-  const json = parseJson(text);
-  if (!json.ok) {
-    const position = Number(/at character (\d+)/.exec(json.reason)?.[1] ?? 0);
-    return unreadable(text.slice(0, position).split("\n").length, `The file ${json.reason}.`);
+  const settings = readClaudeSettings(text);
+  if (Array.isArray(settings)) {
+    const fix = "Correct it, or start from what `bulkhead omni export` writes.";
+    return settings.map((fault) => ({ ...fault, kind: "unreadable", fix }));
   }
-  const lines = linesByPath(text);
-  const settings = settingsSchema.safeParse(json.value);
-  if (!settings.success) {
-    return settings.error.issues.slice(0, 20).flatMap(({ path, message }) => {
-      const place = path.join(".");
-      return unreadable(lines.get(place) ?? 1, `${place || "The file"}: ${message}.`);
-    });
-  }
-  const { permissions } = settings.data;
-  const rules = (["allow", "ask", "deny"] as const).flatMap((list) =>
-    permissions[list].flatMap((rule, index): Rule[] => {
-      const pattern = bashPattern(rule);
-      const line = lines.get(`permissions.${list}.${index}`) ?? 1;
-      return pattern === undefined ? [] : [{ line, list, name: quote(rule), pattern }];
-    }),
-  );
+  const { permissions, lineOf } = settings;
+  const rules = settings.rules.flatMap(({ line, list, text: rule }): Rule[] => {
+    const pattern = bashPattern(rule);
+    return pattern === undefined ? [] : [{ line, list, name: quote(rule), pattern }];
+  });
   const checks = [shadowed, redundant, leaking, missingTools, neverWorked];
   const findings = rules.flatMap((rule) => checks.flatMap((check) => check(rule, rules) ?? []));
   if (permissions.defaultMode === "bypassPermissions" || permissions.defaultMode === "auto") {
     findings.push({
-      line: lines.get("permissions.defaultMode") ?? 1,
+      line: lineOf("defaultMode"),
       kind: "leak",
       cause: `In the mode "${permissions.defaultMode}", commands run without being on the allow list.`,
       fix: 'Set defaultMode to "default".',
@@ -171,29 +146,4 @@ function neverWorked(rule: Rule, rules: Rule[]): LintFinding | undefined {
     "`omni where --json` prints flat strings, so the `jq .chat.id` that often goes with this rule has never worked.",
     'Have the instructions read `.chat` and `.instance`, and allow "Bash(omni where *)" and "Bash(jq *)".',
   );
-}
-
-/** The line of each value in valid JSON, by dotted path. */
-function linesByPath(text: string): Map<string, number> {
-  const lines = new Map<string, number>();
-  const path: (string | number)[] = [];
-  let line = 1;
-  let isKey = false;
-  for (const [token] of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],\n]|[\w.+-]+/g)) {
-    const last = path.at(-1);
-    if (token === "\n") line++;
-    else if (token === "}" || token === "]") path.pop();
-    else if (token === ",") {
-      isKey = typeof last === "string";
-      if (typeof last === "number") path[path.length - 1] = last + 1;
-    } else if (isKey) {
-      path[path.length - 1] = JSON.parse(token) as string;
-      isKey = false;
-    } else {
-      if (path.length <= 3) lines.set(path.join("."), line);
-      if (token === "{" || token === "[") path.push(token === "{" ? "" : 0);
-      isKey = token === "{";
-    }
-  }
-  return lines;
 }

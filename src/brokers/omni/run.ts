@@ -1,4 +1,5 @@
 import { EXIT } from "../../lib/errors.ts";
+import { heldOmniCommand } from "../../rehearsal/omni.ts";
 import { OmniApiError } from "./api.ts";
 import { flagOf, parseOmniArgv, type Invocation, type ParsedArgv } from "./argv.ts";
 import type { ServedName } from "./commands.ts";
@@ -58,8 +59,12 @@ export async function runOmniCommand(argv: readonly string[], context: OmniConte
   try {
     if (parsed.kind === "command") checkPin(parsed.invocation, context.pin);
     const verdict = await context.authorize(action);
-    if (!verdict.allowed) return failed(verdict.reason, EXIT.refused);
-    return { exitCode: EXIT.ok, stdout: (await perform(parsed, context))[format], stderr: "" };
+    if (!verdict.allowed && !verdict.held) return failed(verdict.reason, EXIT.refused);
+    return {
+      exitCode: EXIT.ok,
+      stdout: (await perform(parsed, context, !verdict.allowed))[format],
+      stderr: "",
+    };
   } catch (error) {
     if (error instanceof OmniApiError) return failed(error.message, EXIT.failure);
     if (!(error instanceof CommandFailure)) throw error;
@@ -69,13 +74,13 @@ export async function runOmniCommand(argv: readonly string[], context: OmniConte
   }
 }
 
-async function perform(parsed: ParsedArgv, context: OmniContext): Promise<Output> {
+async function perform(parsed: ParsedArgv, context: OmniContext, held: boolean): Promise<Output> {
   if (parsed.kind === "help") return plain(omniHelp(context.policy, parsed.topic));
   if (parsed.kind !== "command") return plain("omni, as served by Bulkhead");
   const { invocation } = parsed;
   const chat = new OwnChat(context);
   for (const id of chatIdsOf(invocation)) if (!(await chat.isNamedBy(id))) throw noSuchChat(invocation, id);
-  return HANDLERS[invocation.name]({ ...invocation, context, chat });
+  return (held ? heldOmniCommand : HANDLERS[invocation.name])({ ...invocation, context, chat });
 }
 
 /** Refuses what needs no look-up, so that it is recorded once, as refused. A UUID may be this chat's. */

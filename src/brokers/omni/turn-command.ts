@@ -3,6 +3,7 @@ import type { OmniSettings } from "../../config/omni.ts";
 import { decide } from "../../policy/decide.ts";
 import type { RequestAction } from "../../policy/network/request.ts";
 import { parseUrl } from "../../policy/network/target.ts";
+import { wasHeld } from "../../rehearsal/hold.ts";
 import type { CommandHandler } from "../../sandbox/commands.ts";
 import { conversationOfChat, replyKind } from "../../sources/omni/letters.ts";
 import type { TurnContext } from "../../turns/context.ts";
@@ -36,7 +37,9 @@ export function omniCommand(
         if (action.writes && action.refusal === undefined)
           await (earlierReplies ??= afterEarlierReplies(context, pin));
         const verdict = await door.authorize(action);
-        return verdict.kind === "allow" ? { allowed: true } : { allowed: false, reason: verdict.reason };
+        return verdict.kind === "allow"
+          ? { allowed: true }
+          : { allowed: false, reason: verdict.reason, held: wasHeld(verdict) };
       },
       readFile: async (path) => redactor.scrubber().whole(await call.readFile(path, MAX_FILE_BYTES + 1)),
       writeFile: (path, bytes) => call.writeFile(path, bytes),

@@ -7,6 +7,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) 
   explain: async () => (await import("./explain.ts")).explain,
   test: async () => (await import("./test.ts")).test,
   learn: async () => (await import("./learn.ts")).learn,
+  map: async () => (await import("./map.ts")).map,
   doctor: async () => (await import("./doctor.ts")).doctor,
   serve: async () => (await import("./serve.ts")).serve,
   run: async () => (await import("./run.ts")).run,
@@ -29,4 +30,5 @@ export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) 
   omni: async () => (await import("./omni.ts")).omni,
   console: async () => (await import("./console.ts")).consoleLink,
   tokens: async () => (await import("./tokens.ts")).tokens,
+  completions: async () => (await import("./completions.ts")).completions,
 };

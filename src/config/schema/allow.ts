@@ -14,6 +14,8 @@ export const ruleKeys = {
   ask: z.boolean().optional().describe("Each use waits until a person approves that exact action."),
 };
 
+const readOnly = z.literal(true).optional().describe("It changes nothing, so a dry run lets it through.");
+
 const commandRule = block({
   run: filledText.describe(
     "A program and its arguments: * is one argument that is not an option, ** is any rest.",
@@ -36,6 +38,7 @@ const networkRule = block({
   query: z.record(z.string(), oneOrMany(text)).optional().describe('The only query keys. "*" is any value.'),
   json: z.record(z.string(), shape).optional().describe('The only keys of the JSON body. "*" is any value.'),
   slash_commands: z.boolean().optional().describe("False refuses text with a line like /approve."),
+  read_only: readOnly,
   ...ruleKeys,
 });
 
@@ -55,7 +58,10 @@ export const allowSchema = block({
     .default([])
     .describe("The requests that may leave."),
   mcp: z
-    .record(z.string(), z.array(z.union([filledText, block({ ...mcpRuleKeys, ...ruleKeys })])))
+    .record(
+      z.string(),
+      z.array(z.union([filledText, block({ ...mcpRuleKeys, read_only: readOnly, ...ruleKeys })])),
+    )
     .default({})
     .describe("By MCP server: the tools, resources and prompts that may be used."),
   peers: z

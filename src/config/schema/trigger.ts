@@ -109,6 +109,7 @@ export const triggerSchema = block({
   allow: allowSchema.prefault({}),
   limits: limits.prefault({}),
   tests: testsSchema.prefault({}),
+  dry_run: z.boolean().default(false).describe("Let reads through, and record writes without sending them."),
 });
 
 export type TriggerInput = z.output<typeof triggerSchema>;

@@ -43,7 +43,9 @@ export class ChatIntake {
 
     if (topic === "message") {
       const message = readMessage(from, bytes);
-      return message.ok ? this.#admit(from, message.value) : drop(message.reason);
+      if (!message.ok) return drop(message.reason);
+      // Omni's turn belongs to whoever really answers: a dry run neither keeps it alive nor closes it.
+      return this.#admit(from, this.trigger.dryRun ? { ...message.value, omniTurn: null } : message.value);
     }
     if (topic === "session.reset") {
       const reset = readReset(from, bytes);
@@ -95,8 +97,11 @@ export class ChatIntake {
     const { store, config } = this.host;
     await this.#note(status, code, reason, sha256(JSON.stringify(payload)), messageId);
     const isForAnother = [...config.triggers.values()].some(
-      ({ name, omni, when }) =>
-        name !== this.trigger.name && omni?.instances.includes(instance) && !firstMismatch(when, payload),
+      ({ name, omni, when, dryRun }) =>
+        name !== this.trigger.name &&
+        !dryRun &&
+        omni?.instances.includes(instance) &&
+        !firstMismatch(when, payload),
     );
     if (omniTurn !== null && !isForAnother)
       await store.postLetter(closeLetter(this.trigger.name, omniTurn, "skip"));

@@ -31,7 +31,7 @@ interface Row {
   revoked_at: number | null;
 }
 
-interface NewCredential {
+export interface NewCredential {
   hash: string;
   holder: Holder;
   name?: string;

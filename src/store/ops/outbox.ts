@@ -3,6 +3,7 @@ import { newId } from "../../lib/ids.ts";
 import type { Json } from "../../lib/json.ts";
 import { type Db, reading, writing } from "../db.ts";
 import { checkpoint, note } from "./record.ts";
+import { holdLetter } from "./rehearsal.ts";
 
 export const OUTBOX_TABLES = `
 CREATE TABLE outbox (
@@ -54,6 +55,7 @@ function firstInLane(db: Db, { kind, lane }: Lane): Promise<{ id: string } | und
 }
 
 export async function postLetter(db: Db, letter: NewLetter): Promise<void> {
+  if (await holdLetter(db, letter)) return;
   const { kind, lane, turn = null, summary, body } = letter;
   const nextAt = (await firstInLane(db, letter)) ? null : db.now + (letter.delayMs ?? 0);
   await db.run(
