@@ -1,4 +1,4 @@
-// Builds dist/: the `bulkhead` bin, the store's worker and the warden. Also writes the config's JSON Schema.
+// Builds dist/: the `bulkhead` bin, the store's worker, the warden and the console. Also writes the config's JSON Schema.
 import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -50,6 +50,16 @@ chmodSync("dist/bulkhead.js", 0o755);
 for (const name of readdirSync("dist/chunks")) {
   if (!metafile.outputs[`dist/chunks/${name}`]) rmSync(`dist/chunks/${name}`);
 }
+
+await build({
+  entryPoints: ["app.tsx", "style.css", "index.html", "logo.svg"].map((name) => `console/${name}`),
+  outdir: "dist/console",
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2023",
+});
 
 const { jsonSchema } = await import("../dist/schema.js");
 writeFileSync("bulkhead.schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { z } from "zod";
 import type { Json } from "../lib/json.ts";
+import { quote } from "../lib/text.ts";
 import { mayDecide } from "../people/person.ts";
 import { isFromOtherSite } from "./guards.ts";
 import { pathOf, sendJson } from "./http.ts";
@@ -52,9 +53,10 @@ async function requireAccess(
 ): Promise<void> {
   if (access === "viewer" || person.role === "admin") return;
   if (access === "admin") throw new HttpError(403, "forbidden", "Only an admin may do this.");
-  const agent = await access.agentOf(host, params);
-  if (!mayDecide(host.config, person, agent))
-    throw new HttpError(403, "forbidden", `Only an admin or the owner of "${agent}" may do this.`);
+  const agents = [await access.agentOf(host, params)].flat();
+  if (agents.length > 0 && agents.every((agent) => mayDecide(host.config, person, agent))) return;
+  const names = agents.map((agent) => quote(agent)).join(" and ");
+  throw new HttpError(403, "forbidden", `Only an admin or the owner of ${names} may do this.`);
 }
 
 export async function serveApi(

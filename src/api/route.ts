@@ -59,9 +59,9 @@ export class Streamed {
   ) {}
 }
 
-/** `viewer` is anyone who is logged in. With `agentOf`, it is an admin or the owner of that agent. */
+/** `viewer` is anyone who is logged in. With `agentOf`, it is an admin or the owner of all the agents that it gives. */
 export type Access<Params> =
-  "viewer" | "admin" | { agentOf(host: HostServices, params: Params): string | Promise<string> };
+  "viewer" | "admin" | { agentOf(host: HostServices, params: Params): string | Promise<string | string[]> };
 
 export interface Route<
   Params extends z.ZodObject = z.ZodObject,

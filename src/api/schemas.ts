@@ -13,6 +13,8 @@ export function openObject<T>(description: string): z.ZodType<T> {
 }
 
 export const time = z.iso.datetime();
+export const canDecide = z.boolean().describe("Whether the caller may decide this.");
+export const note = z.string().max(500).optional();
 export const turnStatus = z.enum([...OPEN_STATUSES, ...END_STATUSES]);
 
 export const turnSchema = z.object({

@@ -7,6 +7,8 @@ import { GRANT_TABLES } from "./ops/grant-rows.ts";
 import { CREDENTIAL_TABLES } from "./ops/credentials.ts";
 import { DELIVERY_TABLES } from "./ops/deliveries.ts";
 import { DROP_TABLES } from "./ops/drops.ts";
+import { FAILURE_TABLES } from "./ops/failures.ts";
+import { MARK_TABLES } from "./ops/marks.ts";
 import { FEED_TABLES } from "./ops/feed.ts";
 import { FINDING_TABLES } from "./ops/findings.ts";
 import { PAUSE_TABLES } from "./ops/pauses.ts";
@@ -38,6 +40,8 @@ export const MIGRATIONS: readonly string[] = [
     TIMELINE_TABLES,
     FEED_TABLES,
     FINDING_TABLES,
+    MARK_TABLES,
+    FAILURE_TABLES,
     PAUSE_TABLES,
     NOTICE_TABLES,
     ERASE_TABLES,

@@ -10,6 +10,8 @@ import { inboxOperations } from "./ops/inbox.ts";
 import { credentialOperations } from "./ops/credentials.ts";
 import { deliveryOperations } from "./ops/deliveries.ts";
 import { dropOperations } from "./ops/drops.ts";
+import { failureOperations } from "./ops/failures.ts";
+import { markOperations } from "./ops/marks.ts";
 import { feedOperations } from "./ops/feed.ts";
 import { findingOperations } from "./ops/findings.ts";
 import { pauseOperations } from "./ops/pauses.ts";
@@ -48,6 +50,8 @@ export const OPERATIONS = {
   ...grantOperations,
   ...gateOperations,
   ...inboxOperations,
+  ...failureOperations,
+  ...markOperations,
   ...credentialOperations,
   ...timelineOperations,
   ...feedOperations,

@@ -1,5 +1,8 @@
+import { agentRoutes } from "./agents.ts";
 import { auditRoutes } from "./audit.ts";
 import { eventRoutes } from "./events.ts";
+import { findingRoutes } from "./findings.ts";
+import { inboxRoutes } from "./inbox.ts";
 import { peopleRoutes } from "./people.ts";
 import { triggerRoutes } from "./triggers.ts";
 import { turnRoutes } from "./turns.ts";
@@ -7,8 +10,11 @@ import { turnRoutes } from "./turns.ts";
 /** The whole API, by operation id. The server, the OpenAPI document and the clients' types come from it. */
 export const ROUTES = {
   ...peopleRoutes,
+  ...inboxRoutes,
+  ...findingRoutes,
   ...turnRoutes,
   ...triggerRoutes,
+  ...agentRoutes,
   ...auditRoutes,
   ...eventRoutes,
 };

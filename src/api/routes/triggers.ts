@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Config, Trigger } from "../../config/config.ts";
 import { quote } from "../../lib/text.ts";
-import { mayDecide } from "../../people/person.ts";
 import { describeRules } from "../../policy/describe.ts";
 import { HttpError, pageOf, paging, route, type Site, word } from "../route.ts";
 import { sampleCurl, sampleSend } from "../samples.ts";
@@ -104,31 +103,5 @@ export const triggerRoutes = {
     query: z.object({ ...paging, trigger: word.optional() }),
     answer: pageOf(deliverySchema),
     handle: ({ host, query }) => host.store.deliveryPage(query),
-  }),
-
-  agents: route({
-    method: "GET",
-    path: "/agents",
-    summary: "All agents",
-    access: "viewer",
-    answer: z.object({
-      items: z.array(
-        z.object({
-          name: z.string(),
-          runtime: z.string(),
-          owner: z.string().nullable(),
-          model: z.string().nullable(),
-          triggers: z.array(z.string()),
-          can_decide: z.boolean(),
-        }),
-      ),
-    }),
-    handle: ({ host: { config }, person }) => ({
-      items: [...config.agents.values()].map(({ name, runtime, owner, model }) => ({
-        ...{ name, runtime, owner: owner ?? null, model: model?.name ?? null },
-        triggers: [...config.triggers.values()].flatMap((one) => (one.agent.name === name ? one.name : [])),
-        can_decide: mayDecide(config, person, name),
-      })),
-    }),
   }),
 };

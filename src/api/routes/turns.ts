@@ -49,10 +49,14 @@ export const turnRoutes = {
         .optional()
         .describe("One scope value, such as pr=17."),
     }),
-    answer: pageOf(turnSchema),
+    answer: pageOf(turnSchema.extend({ findings: z.int() })),
     async handle({ host, query }) {
       const { items, next } = await host.store.turnPage({ ...query, cursor: cursorNumber(query.cursor) });
-      return { items: items.map(listed), next: next?.toString() ?? null };
+      const marks = await host.store.marksOf(items.map(({ id, status }) => ({ id, status })));
+      return {
+        items: items.map((turn, at) => ({ ...listed(turn), findings: 0, ...marks[at] })),
+        next: next?.toString() ?? null,
+      };
     },
   }),
 
@@ -63,6 +67,7 @@ export const turnRoutes = {
     access: "viewer",
     params: byId,
     answer: turnSchema.extend({
+      findings: z.int(),
       policy: openObject<Policy>("Null until the turn starts.").nullable(),
       may: rulesInWords.describe("The policy in plain words."),
       event: z
@@ -80,7 +85,15 @@ export const turnRoutes = {
         store.turnEvent({ id, max: MAX_EVENT_CHARACTERS }),
       ]);
       const may = turn.policy ? describeRules(turn.policy) : [];
-      return { ...turn, may, event, can_decide: mayDecide(config, person, turn.agent) };
+      const [marks] = await store.marksOf([{ id, status: turn.status }]);
+      return {
+        ...turn,
+        findings: 0,
+        ...marks,
+        may,
+        event,
+        can_decide: mayDecide(config, person, turn.agent),
+      };
     },
   }),
 
@@ -125,5 +138,15 @@ export const turnRoutes = {
     params: byId,
     answer: turnSchema,
     handle: (call) => act("retry", call),
+  }),
+
+  dismiss: route({
+    method: "POST",
+    path: "/turns/{id}/dismiss",
+    summary: "Take a failed turn out of the inbox, with its trigger's earlier failures",
+    access: turnOwner,
+    params: byId,
+    answer: z.object({ dismissed: z.int() }),
+    handle: ({ host, params, person }) => host.store.dismiss({ id: params.id, by: person.name }),
   }),
 };

@@ -2,28 +2,30 @@ import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import type { Grant } from "../../gate/grant.ts";
 import { BulkheadError, EXIT, UsageError } from "../../lib/errors.ts";
-import type { Result } from "../../lib/result.ts";
-import { withStore } from "../data.ts";
+import { fail, type Result } from "../../lib/result.ts";
+import { hereOrThere, remotable } from "../data.ts";
 import { printGrant } from "../grant-view.ts";
 import { operatorName, optionsOf } from "../options.ts";
 import { errors, output, printJson } from "../terminal.ts";
 import { localTime } from "../views.ts";
+import { readGrant } from "./inbox.ts";
 
 export function approve(command: Command): void {
-  command
+  remotable(command)
     .description("grant one request from the inbox, once")
     .argument("<id>")
     .option("--digest <digest>", "the digest that `inbox` showed, in place of the question")
     .action(async (id: string) => {
-      const { config, json, digest } = optionsOf<{ digest?: string }>(command);
-      const grant = await withStore(config, async (store, wake) => {
-        const shown = await store.grant(id);
-        if (shown.state === "open" && digest === undefined) await confirm(shown);
-        else if (shown.state === "open" && !json) printGrant(output, shown);
-        return answered(
-          await store.approve({ id, by: operatorName(), digest: digest ?? shown.digest }).finally(wake),
-        );
-      });
+      const { json, digest: given } = optionsOf<{ digest?: string }>(command);
+      const shown = await readGrant(command, id);
+      if (shown.state === "open" && given === undefined) await confirm(shown);
+      else if (shown.state === "open" && !json) printGrant(output, shown);
+      const digest = given ?? shown.digest;
+      const grant = await hereOrThere(
+        command,
+        (store, wake) => store.approve({ id, by: operatorName(), digest }).finally(wake).then(answered),
+        (api) => api.call("approve", { params: { id }, body: { digest } }).catch(asRefusal),
+      );
       if (json) return printJson(grant);
       const next =
         grant.type === "turn"
@@ -34,16 +36,16 @@ export function approve(command: Command): void {
 }
 
 export function reject(command: Command): void {
-  command
+  remotable(command)
     .description("refuse one request from the inbox")
     .argument("<id>")
     .option("--reason <text>", "for the record, and for the agent that waits")
     .action(async (id: string) => {
-      const { config, json, reason } = optionsOf<{ reason?: string }>(command);
-      const grant = answered(
-        await withStore(config, (store, wake) =>
-          store.reject({ id, by: operatorName(), reason }).finally(wake),
-        ),
+      const { json, reason } = optionsOf<{ reason?: string }>(command);
+      const grant = await hereOrThere(
+        command,
+        (store, wake) => store.reject({ id, by: operatorName(), reason }).finally(wake).then(answered),
+        (api) => api.call("reject", { params: { id }, body: { reason } }).catch(asRefusal),
       );
       if (json) printJson(grant);
       else output.line(`Rejected ${id}.`);
@@ -53,6 +55,12 @@ export function reject(command: Command): void {
 function answered(answer: Result<Grant>): Grant {
   if (answer.ok) return answer.value;
   throw new BulkheadError("grant_refused", answer.reason, EXIT.refused);
+}
+
+/** So that the exit code is the same through --url. */
+function asRefusal(error: unknown): Grant {
+  if (error instanceof BulkheadError && error.code === "grant_refused") return answered(fail(error.message));
+  throw error;
 }
 
 async function confirm(grant: Grant): Promise<void> {

@@ -7,25 +7,35 @@ import type { FindingDecision } from "../../store/ops/findings.ts";
 import type { Pause } from "../../store/ops/pauses.ts";
 import type { Finding } from "../../watch/finding.ts";
 import { redactName } from "../../watch/redact.ts";
-import { withStore } from "../data.ts";
+import { hereOrThere, remotable } from "../data.ts";
 import { limitOption, operatorName, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 import { localTime } from "../views.ts";
 
 export function findings(command: Command): void {
-  command
+  remotable(command)
     .description("list signs of side channels, or show one")
     .argument("[id]")
     .addOption(limitOption())
     .option("--all", "also those that are closed or expected")
     .action(async (id: string | undefined) => {
-      const { config, json, limit, all } = optionsOf<{ limit: number; all?: boolean }>(command);
-      await withStore(config, async (store) => {
-        if (id !== undefined) return (json ? printJson : printFinding)(await store.finding(id));
-        const list = await store.findings({ limit, all });
-        if (json) printJson(list);
-        else printList(list, await store.pauses());
-      });
+      const { json, limit, all } = optionsOf<{ limit: number; all?: boolean }>(command);
+      if (id !== undefined)
+        return (json ? printJson : printFinding)(
+          await hereOrThere<Finding>(
+            command,
+            (store) => store.finding(id),
+            (api) => api.call("finding", { params: { id } }),
+          ),
+        );
+      const query = { limit: Math.min(limit, 200), status: all ? "any" : "open" } as const;
+      const [list, pauses] = await hereOrThere<[Finding[], Pause[]]>(
+        command,
+        async (store) => [await store.findings({ limit, all }), await store.pauses()],
+        async (api) => [(await api.call("findings", { query })).items, []],
+      );
+      if (json) printJson(list);
+      else printList(list, pauses);
     });
 
   const decide = (
@@ -36,15 +46,22 @@ export function findings(command: Command): void {
   ): Command => {
     const inner = command.command(name).description(description).argument("<id>");
     return inner.option("--reason <text>", "why, for the record").action(async (id: string) => {
-      const { config, json, reason, under } = optionsOf<{ reason?: string; under?: string }>(inner);
+      const { json, reason, under } = optionsOf<{ reason?: string; under?: string }>(inner);
       if (under !== undefined && !/^\/shares\/[^/]/.test(posix.normalize(under)))
         throw new UsageError("--under takes a path as a turn sees it, such as /shares/notes/reports.");
-      const finding = await withStore(config, (store) =>
-        store.decideFinding({
-          ...{ id, status, by: operatorName() },
-          reason: reason && redactName(new Redactor(), reason),
-          under: under && posix.normalize(under).replace(/\/$/, ""),
-        }),
+      const finding = await hereOrThere(
+        inner,
+        (store) =>
+          store.decideFinding({
+            ...{ id, status, by: operatorName() },
+            reason: reason && redactName(new Redactor(), reason),
+            under: under && posix.normalize(under).replace(/\/$/, ""),
+          }),
+        (api) =>
+          api.call(status === "closed" ? "closeFinding" : "expectFinding", {
+            params: { id },
+            body: { reason, under },
+          }),
       );
       if (json) printJson(finding);
       else output.line(`${id} is ${status}. ${said}`);

@@ -1,38 +1,99 @@
 import type { Command } from "commander";
+import type { Grant } from "../../gate/grant.ts";
+import { UsageError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import type { InboxItem } from "../../store/ops/inbox.ts";
-import { withStore } from "../data.ts";
+import { hereOrThere, remotable } from "../data.ts";
 import { printGrant, visible } from "../grant-view.ts";
-import { limitOption, optionsOf } from "../options.ts";
+import { limitOption, operatorName, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 import { localTime } from "../views.ts";
 
+const SHOWN_BY = new Map([
+  ["f_", "findings"],
+  ["t_", "turns"],
+]);
+
+const NEXT_STEPS: Record<InboxItem["kind"], string> = {
+  grant: "`bulkhead approve ID` shows a request in full, and asks. `bulkhead reject ID` refuses it.",
+  finding: "`bulkhead findings ID` shows a finding.",
+  pause: "`bulkhead resume AGENT` lets a paused agent run again.",
+  failed:
+    "`bulkhead turns retry ID` runs a failed turn again. `bulkhead inbox dismiss ID` takes it off this list.",
+};
+
 export function inbox(command: Command): void {
-  command
+  remotable(command)
     .description("list what needs a person, or show one request in full")
     .argument("[id]")
     .addOption(limitOption())
     .action(async (id: string | undefined) => {
-      const { config, json, limit } = optionsOf<{ limit: number }>(command);
-      await withStore(config, async (store) => {
-        if (id === undefined) return (json ? printJson : printList)(await store.inbox({ limit }));
-        const grant = await store.grant(id);
-        if (json) printJson(grant);
-        else printGrant(output, grant);
-      });
+      const { json, limit } = optionsOf<{ limit: number }>(command);
+      if (id === undefined) {
+        const items = await hereOrThere<InboxItem[]>(
+          command,
+          (store) => store.inbox({ limit }),
+          async (api) =>
+            (await api.call("inbox", { query: { limit: Math.min(limit, 200) } })).items.slice(0, limit),
+        );
+        return (json ? printJson : printList)(items);
+      }
+      const elsewhere = SHOWN_BY.get(id.slice(0, 2));
+      if (elsewhere) throw new UsageError(`That is not a request. \`bulkhead ${elsewhere} ID\` shows it.`);
+      const grant = await readGrant(command, id);
+      if (json) printJson(grant);
+      else printGrant(output, grant);
     });
+
+  const dismiss = command
+    .command("dismiss")
+    .description("take a failed turn out of the inbox, with its trigger's earlier failures")
+    .argument("<turn>");
+  dismiss.action(async (id: string) => {
+    const answer = await hereOrThere(
+      dismiss,
+      (store) => store.dismiss({ id, by: operatorName() }),
+      (api) => api.call("dismiss", { params: { id } }),
+    );
+    if (optionsOf(dismiss).json) printJson(answer);
+    else output.line(`Failed turns dismissed: ${answer.dismissed}.`);
+  });
+}
+
+export function readGrant(command: Command, id: string): Promise<Grant> {
+  return hereOrThere<Grant>(
+    command,
+    (store) => store.grant(id),
+    (api) => api.call("grant", { params: { id } }),
+  );
 }
 
 function printList(items: InboxItem[]): void {
   if (items.length === 0) return output.line("Nothing needs a person.");
-  for (const { id, kind, turn, agent, summary, created_at: created, expires_at: expires, digest } of items) {
-    const facts = [kind, agent, turn, localTime(created), expires && `until ${localTime(expires)}`];
-    output.line(`${output.paint("bold", id)}  ${output.paint("dim", facts.filter(Boolean).join("  "))}`);
+  for (const {
+    id,
+    kind,
+    turn,
+    agent,
+    summary,
+    created_at: created,
+    expires_at: expires,
+    digest,
+    count = 1,
+  } of items) {
+    const facts = [
+      kind === "failed" && count > 1 ? `failed ${count} times` : kind,
+      agent,
+      turn !== id && turn,
+      localTime(created),
+      expires && `until ${localTime(expires)}`,
+    ];
+    output.line(
+      `${output.paint("bold", visible(id))}  ${output.paint("dim", facts.filter(Boolean).join("  "))}`,
+    );
     output.line(`  ${clip(visible(summary), 300)}`);
     if (digest !== undefined) output.line(output.paint("dim", `  digest ${digest}`));
   }
-  if (items.some(({ kind }) => kind === "grant"))
-    output.line(
-      "\n`bulkhead approve ID` shows a request in full, and asks. `bulkhead reject ID` refuses it.",
-    );
+  output.line();
+  for (const kind of new Set(items.map((item) => item.kind))) output.line(NEXT_STEPS[kind]);
 }

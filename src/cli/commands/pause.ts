@@ -3,27 +3,31 @@ import { loadConfig } from "../../config/load.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { inertLine, quote, suggest } from "../../lib/text.ts";
 import { agentOf } from "../../watch/party.ts";
-import { withStore } from "../data.ts";
+import { hereOrThere, remotable } from "../data.ts";
 import { operatorName, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 
 const PARTY = "an agent, or one of its chats as AGENT@INSTANCE/CHAT";
 
 export function pause(command: Command): void {
-  command
+  remotable(command)
     .description("end an agent's running turns, and let its new events wait")
     .argument("<agent>", PARTY)
     .action(async (party: string) => {
       const { config, json } = optionsOf(command);
-      const { agents } = (await loadConfig(config, { secrets: "none" })).config;
-      const agent = agents.get(agentOf(party));
-      if (!agent)
-        throw new UsageError(
-          `No agent is named ${quote(agentOf(party))}. ${suggest(agentOf(party), [...agents.keys()])}`,
-        );
-      if (party !== agent.name && !/@.+\/./.test(party)) throw new UsageError(`Name ${PARTY}.`);
-      const changed = await withStore(config, (store, wake) =>
-        store.pause({ party, owner: agent.owner ?? null, by: operatorName() }).finally(wake),
+      const changed = await hereOrThere(
+        command,
+        async (store, wake) => {
+          const { agents } = (await loadConfig(config, { secrets: "none" })).config;
+          const agent = agents.get(agentOf(party));
+          if (!agent)
+            throw new UsageError(
+              `No agent is named ${quote(agentOf(party))}. ${suggest(agentOf(party), [...agents.keys()])}`,
+            );
+          if (party !== agent.name && !/@.+\/./.test(party)) throw new UsageError(`Name ${PARTY}.`);
+          return store.pause({ party, owner: agent.owner ?? null, by: operatorName() }).finally(wake);
+        },
+        async (api) => (await api.call("pause", { params: { party } })).changed,
       );
       if (json) printJson({ party, paused: true, changed });
       else
@@ -34,13 +38,15 @@ export function pause(command: Command): void {
 }
 
 export function resume(command: Command): void {
-  command
+  remotable(command)
     .description("let a paused agent run again")
     .argument("<agent>", PARTY)
     .action(async (party: string) => {
-      const { config, json } = optionsOf(command);
-      const { queued } = await withStore(config, (store, wake) =>
-        store.resume({ party, by: operatorName() }).finally(wake),
+      const { json } = optionsOf(command);
+      const { queued } = await hereOrThere<{ queued: number }>(
+        command,
+        (store, wake) => store.resume({ party, by: operatorName() }).finally(wake),
+        (api) => api.call("resume", { params: { party } }),
       );
       if (json) printJson({ party, paused: false, queued });
       else output.line(`Resumed ${inertLine(party)}. Events that waited: ${queued}.`);

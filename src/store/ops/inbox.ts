@@ -1,19 +1,35 @@
+import type { Finding } from "../../watch/finding.ts";
 import { type Db, reading } from "../db.ts";
-import { openFindings } from "./finding-items.ts";
+import { openFailures } from "./failures.ts";
 import { type GrantRow, toGrant } from "./grant-rows.ts";
+import { listPauses } from "./pauses.ts";
+
+export const INBOX_KINDS = ["grant", "finding", "pause", "failed"] as const;
 
 /** Something that needs a person. Each kind adds fields of its own. */
 export interface InboxItem {
   id: string;
-  kind: string;
+  kind: (typeof INBOX_KINDS)[number];
   turn: string | null;
   agent: string | null;
+  /** Every agent that it concerns. */
+  agents: string[];
   /** It may hold outside text. */
   summary: string;
   created_at: string;
   /** For a grant: what `approve` must be given. */
   digest?: string;
   expires_at?: string;
+  /** For a finding: the people to tell. */
+  owners?: string[];
+  /** For a pause: who is paused, by whom, and over which finding. */
+  party?: string;
+  by?: string | null;
+  finding?: string | null;
+  /** For failed turns. */
+  trigger?: string;
+  /** The events that wait behind a pause, or the failed turns that the item stands for. */
+  count?: number;
 }
 
 /** Resolves to its oldest `limit` items. */
@@ -23,17 +39,45 @@ const openRequests: InboxSource = async (db, limit) => {
   const sql = `SELECT grants.* FROM grants JOIN turns ON turns.id = grants.turn
                WHERE state IN ('open', 'approved') AND state = 'open' AND expires_at > ? AND ended_at IS NULL
                ORDER BY grants.created_at, grants.id LIMIT ?`;
-  return (await db.all<GrantRow>(sql, db.now, limit)).map(toGrant);
+  return (await db.all<GrantRow>(sql, db.now, limit)).map((row) => ({
+    ...toGrant(row),
+    agents: [row.agent],
+  }));
 };
 
-/** Everything that can put an item in the inbox. */
-const SOURCES: readonly InboxSource[] = [openRequests, openFindings];
+/** `owners` are the people to tell: those of its agents, and the assigners of its turns' tasks. */
+const openFindings: InboxSource = async (db, limit) => {
+  const sql = "SELECT body, owners FROM findings WHERE status = 'open' ORDER BY id LIMIT ?";
+  return (await db.all<{ body: string; owners: string }>(sql, limit)).map(({ body, owners }) => {
+    const { id, summary, turns, agents, first_at: first } = JSON.parse(body) as Finding;
+    return {
+      ...{ id, kind: "finding", turn: turns.at(-1) ?? null, agent: agents.at(-1) ?? null, agents },
+      ...{ summary, created_at: first, owners: JSON.parse(owners) as string[] },
+    };
+  });
+};
+
+const pausedParties: InboxSource = async (db, limit) =>
+  (await listPauses(db)).slice(0, limit).map(({ party, agent, by, finding, at, queued }) => ({
+    ...{ id: `pause:${party}`, kind: "pause", turn: null, agent, agents: [agent] },
+    ...{ summary: `${party} was paused by ${by}`, created_at: at, party, by, finding, count: queued },
+  }));
+
+/** Requests come first, since they expire: no flood of findings or failures can push one out of sight. */
+const SOURCES: readonly InboxSource[] = [openRequests, openFindings, pausedParties, openFailures];
+
+async function byKind(db: Db, { limit }: { limit: number }): Promise<InboxItem[][]> {
+  const groups: InboxItem[][] = [];
+  for (const source of SOURCES) groups.push(await source(db, limit));
+  return groups;
+}
 
 export const inboxOperations = {
-  /** Oldest first. */
-  inbox: reading(async (db, { limit }: { limit: number }): Promise<InboxItem[]> => {
-    const items: InboxItem[] = [];
-    for (const source of SOURCES) items.push(...(await source(db, limit)));
-    return items.sort((a, b) => a.created_at.localeCompare(b.created_at)).slice(0, limit);
-  }),
+  /** Kind after kind, each oldest first. */
+  inbox: reading(async (db, { limit }: { limit: number }) =>
+    (await byKind(db, { limit })).flat().slice(0, limit),
+  ),
+
+  /** Up to `limit` of each kind. */
+  inboxByKind: reading(byKind),
 };

@@ -8,6 +8,7 @@ import { endPeerTurn } from "./answers.ts";
 import { textDigest } from "../turn-claims.ts";
 import { endChatTurn } from "./chat-ending.ts";
 import { noticeEnding } from "./notices.ts";
+import { noteFailure } from "./failures.ts";
 import { checkpoint, note } from "./record.ts";
 import { countEnded, indexScope } from "./timeline.ts";
 import type { TurnRow } from "./turn-rows.ts";
@@ -86,6 +87,7 @@ export async function endTurn(
   const data = { reason: reason ?? null, reply: reply ?? null, usage: usage ?? null };
   await endPeerTurn(db, row, { status, reply });
   await checkpoint(db, row.id, await note(db, row.id, { kind: status, summary: reason ?? status, data }));
+  await noteFailure(db, row, status);
   await endChatTurn(db, row, { status, reply });
   await noticeEnding(db, row, { status, reason });
 

@@ -30,7 +30,7 @@ async function claimRow(db: Db, row: TurnRow, { owner, leaseMs }: Reservation): 
 }
 
 /** For a turn whose host did not live to count them. */
-async function refusalsOnRecord(db: Db, turn: string): Promise<number> {
+export async function refusalsOnRecord(db: Db, turn: string): Promise<number> {
   const sql = `SELECT COUNT(*) AS total FROM entries WHERE chain = ? AND kind = 'refusal' AND body NOT LIKE '%"routine":true%'`;
   return (await db.get<{ total: number }>(sql, turn))?.total ?? 0;
 }

@@ -2,6 +2,7 @@ import { BulkheadError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import { hasEnded, type Turn, type TurnDetail, type TurnInput } from "../../turns/turn.ts";
 import { reading, writing } from "../db.ts";
+import { forgetFailure } from "./failures.ts";
 import { createTurn, endTurn } from "./lifecycle.ts";
 import { checkpoint, note } from "./record.ts";
 import { type TurnFilter, turnPage } from "./timeline.ts";
@@ -60,6 +61,7 @@ export const turnOperations = {
         `Turn ${id} has no stored event for its agent. Start a new one with \`bulkhead run\`.`,
       );
     }
+    await forgetFailure(db, id);
     const retried = await createTurn(db, { ...old, ...input, origin: { ...old.origin, retry_of: id, by } });
     await checkpoint(
       db,

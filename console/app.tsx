@@ -1,0 +1,64 @@
+import { Fragment, render } from "preact";
+import { Live, LiveContext } from "./lib/live.ts";
+import { useLocation } from "./lib/router.ts";
+import { AgentsPage } from "./pages/agents.tsx";
+import { AuditPage } from "./pages/audit.tsx";
+import { type Inbox, InboxItemPage, InboxPage, useInbox } from "./pages/inbox.tsx";
+import { TimelinePage } from "./pages/timeline.tsx";
+import { TriggerPage, TriggersPage } from "./pages/triggers.tsx";
+import { TurnPage } from "./pages/turn.tsx";
+import { Toasts } from "./parts/act.tsx";
+import { Empty, Header } from "./parts/page.tsx";
+import { applyTheme, Shell } from "./parts/shell.tsx";
+
+function pageAt(section: string, id: string, query: URLSearchParams, inbox: Inbox) {
+  if ((section === "turns" && id) || (section === "inbox" && id.startsWith("t_")))
+    return <TurnPage id={id} query={query} />;
+  switch (section) {
+    case "inbox":
+      return /^[gf]_/.test(id) ? <InboxItemPage id={id} /> : <InboxPage inbox={inbox} />;
+    case "turns":
+      return <TimelinePage query={query} />;
+    case "triggers":
+      return id ? <TriggerPage name={id} /> : <TriggersPage />;
+    case "agents":
+      return <AgentsPage />;
+    case "audit":
+      return <AuditPage query={query} />;
+    default:
+      return (
+        <>
+          <Header title="Not found" />
+          <Empty icon="search" title="Nothing is at this address">
+            <a class="button" href="/">
+              See what needs you
+            </a>
+          </Empty>
+        </>
+      );
+  }
+}
+
+function App() {
+  const { pathname, searchParams } = useLocation();
+  // Ids and names hold nothing that a URL escapes.
+  const [section = "inbox", id = ""] = pathname.split("/").filter(Boolean);
+  const inbox = useInbox();
+  return (
+    <Shell section={`/${section}`} path={pathname} inbox={inbox}>
+      <Fragment key={pathname}>{pageAt(section, id, searchParams, inbox)}</Fragment>
+    </Shell>
+  );
+}
+
+const live = new Live();
+applyTheme();
+render(
+  <LiveContext.Provider value={live}>
+    <Toasts>
+      <App />
+    </Toasts>
+  </LiveContext.Provider>,
+  document.body.appendChild(document.createElement("div")),
+);
+live.start();

@@ -1,0 +1,178 @@
+import { inert } from "../../src/lib/text.ts";
+import { call, type Item, withQuery } from "../lib/api.ts";
+import { plural } from "../lib/format.ts";
+import { onKinds } from "../lib/live.ts";
+import { useLoad } from "../lib/load.ts";
+import { inboxPath, triggerPath } from "../lib/router.ts";
+import { Act } from "../parts/act.tsx";
+import { Resume } from "../parts/buttons.tsx";
+import { Graph } from "../parts/graph.tsx";
+import { Await, Badge, Facts, Header, Panel } from "../parts/page.tsx";
+import { Prose, Tree, When } from "../parts/text.tsx";
+
+type Agent = Item<"agents">;
+
+export function AgentsPage() {
+  const agents = useLoad(
+    "agents",
+    () => call("agents"),
+    onKinds("pause", "resume", "reload", "prompt", "gate"),
+  );
+  return (
+    <>
+      <Header title="Agents" about="Who talked to whom, and what the gate last saw." />
+      <Await loaded={agents}>
+        {({ items }) => (
+          <>
+            <Traffic agents={items} />
+            <div class="tiles">
+              {items.map((agent) => (
+                <AgentCard key={agent.name} agent={agent} />
+              ))}
+            </div>
+          </>
+        )}
+      </Await>
+    </>
+  );
+}
+
+function Traffic({ agents }: { agents: Agent[] }) {
+  const traffic = useLoad(
+    "traffic",
+    () => call("traffic"),
+    onKinds("finding", "decision", "admitted", "succeeded"),
+  );
+  return (
+    <Panel title="Who talked to whom">
+      <Await loaded={traffic}>
+        {({ items }) => {
+          if (items.length === 0)
+            return (
+              <p class="soft">
+                No agent has talked to another. To open a logged route, name a trigger under{" "}
+                <code>allow.peers</code>.
+              </p>
+            );
+          const nodes = [...new Set(items.flatMap(({ from, to }) => [from, to]))].map((id) => {
+            const agent = agents.find(({ name }) => name === id);
+            const note = agent?.paused ? "paused" : agent?.runtime;
+            return { id, label: id, note, tone: agent?.paused ? ("warn" as const) : undefined };
+          });
+          const edges = items.map((line) => ({
+            ...line,
+            label: wordsFor(line),
+            logged: line.finding === null,
+          }));
+          return (
+            <>
+              <Graph
+                title="Who talked to whom"
+                nodes={nodes}
+                edges={edges}
+                legend={["On a logged surface", "A finding: outside the record"]}
+              />
+              <ul class="rows flush">
+                {edges.map(({ from, to, label, finding, last_at: at }) => (
+                  <li class="row turn-row">
+                    <Badge tone={finding ? "odd" : "info"} icon={finding ? "eye" : "scroll"}>
+                      {finding ? "Finding" : "Logged"}
+                    </Badge>
+                    <span class="row-main">
+                      <span>
+                        <strong>{inert(from)}</strong> to <strong>{inert(to)}</strong>:{" "}
+                        {finding ? <a href={inboxPath(finding)}>{label}</a> : label}
+                      </span>
+                    </span>
+                    <span class="row-end">
+                      <When time={at} />
+                    </span>
+                  </li>
+                ))}
+              </ul>
+            </>
+          );
+        }}
+      </Await>
+    </Panel>
+  );
+}
+
+function wordsFor({ how, count, status }: Item<"traffic">): string {
+  const words = `${how.replaceAll("_", " ")}, ${count === 1 ? "once" : plural(count, "time")}`;
+  return status === null || status === "open" ? words : `${words} (${status})`;
+}
+
+function AgentCard({ agent }: { agent: Agent }) {
+  const { name, paused, triggers } = agent;
+  const pause = async (): Promise<string> => {
+    await call("pause", { params: { party: name } });
+    return `Paused ${name}. Its running turns end, and new events wait.`;
+  };
+  const aside = (
+    <div class="actions">
+      {paused && (
+        <Badge tone="warn" icon="pause">
+          Paused
+        </Badge>
+      )}
+      <a class="button" href={withQuery("/turns", { agent: name })}>
+        Turns
+      </a>
+      {agent.can_decide && (paused ? <Resume party={name} /> : <Act run={pause}>Pause</Act>)}
+    </div>
+  );
+  const links = triggers.map((trigger) => <a href={triggerPath(trigger)}>{trigger}</a>);
+  return (
+    <Panel title={name} aside={aside}>
+      <Facts
+        facts={{
+          Runtime: agent.runtime,
+          Model: agent.model,
+          Owner: agent.owner,
+          Triggers: links.length > 0 ? <span class="inline">{links}</span> : "none",
+        }}
+      />
+      <Gate name={name} gate={agent.gate} />
+    </Panel>
+  );
+}
+
+const VERDICTS = {
+  admit: ["good", "Cannot modify itself"],
+  ask: ["warn", "Each turn needs a grant"],
+  refuse: ["bad", "Turns are refused"],
+} as const;
+
+function Gate({ name, gate }: Pick<Agent, "name" | "gate">) {
+  if (!gate)
+    return (
+      <p class="covers soft">
+        The gate reads this agent before its first turn. To look now: <code>bulkhead gate {name}</code>
+      </p>
+    );
+  const [tone, words] = VERDICTS[gate.verdict];
+  return (
+    <div class="covers">
+      <p class="inline">
+        <Badge tone={tone} icon="shield">
+          {words}
+        </Badge>
+        <span class="soft small">
+          The gate looked <When time={gate.observed_at} />
+        </span>
+      </p>
+      {[gate.reason ?? [], gate.notes].flat().map((text) => (
+        <p>
+          <Prose text={text} />
+        </p>
+      ))}
+      {gate.facts && (
+        <details>
+          <summary>What it read</summary>
+          <Tree value={gate.facts} />
+        </details>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,116 @@
+import { useEffect, useState } from "preact/hooks";
+import { inert } from "../../src/lib/text.ts";
+import { type Answer, call, type Item, urlOf } from "../lib/api.ts";
+import { clock, plural } from "../lib/format.ts";
+import { useLive } from "../lib/live.ts";
+import { messageOf, usePaged } from "../lib/load.ts";
+import { turnPath } from "../lib/router.ts";
+import { Icon } from "../parts/icon.tsx";
+import { Await, Empty, Header, More } from "../parts/page.tsx";
+import { Search } from "../parts/search.tsx";
+import { toneOf } from "../parts/step.tsx";
+
+export function AuditPage({ query }: { query: URLSearchParams }) {
+  const search = query.get("search") ?? "";
+  const entries = usePaged(search, (page) => call("audit", { query: { search, ...page } }));
+  // New entries wait to be asked for, so that a line does not move while it is read.
+  const [isBehind, setBehind] = useState(false);
+  useLive((event) => event.type === "entry" && setBehind(true));
+  useEffect(() => setBehind(false), [entries.value]);
+  return (
+    <>
+      <Header title="Audit" about="Who allowed what, for whom, and when.">
+        {(["csv", "jsonl"] as const).map((format) => (
+          <a class="button" href={urlOf("exportAudit", { query: { format, search } })} download>
+            <Icon name="download" />
+            {format === "csv" ? "CSV" : "JSON Lines"}
+          </a>
+        ))}
+      </Header>
+      <Verification />
+      <div class="filters" role="search">
+        <Search name="search" label="Search the record" value={search} />
+        {isBehind && <button onClick={entries.reload}>Show new entries</button>}
+      </div>
+      <Await loaded={entries}>
+        {({ items }) =>
+          items.length > 0 ? (
+            <Days entries={items} />
+          ) : (
+            <Empty icon="search" title="No entry matches">
+              <p>An entry must hold every word. Try fewer, or a name, a host or a turn's id.</p>
+            </Empty>
+          )
+        }
+      </Await>
+      <More paged={entries} />
+    </>
+  );
+}
+
+function Days({ entries }: { entries: Item<"audit">[] }) {
+  const days = new Map<string, Item<"audit">[]>();
+  for (const entry of entries) {
+    const day = new Date(entry.at).toLocaleDateString([], { dateStyle: "full" });
+    days.set(day, [...(days.get(day) ?? []), entry]);
+  }
+  return (
+    <>
+      {[...days].map(([day, items]) => (
+        <section key={day} class="day">
+          <h2>{day}</h2>
+          <ol class="card rows">
+            {items.map((entry) => (
+              <li key={entry.id} class="row audit-row" tabIndex={-1} data-row>
+                <time>{clock(entry.at)}</time>
+                <span class={`dot ${toneOf(entry.kind)}`} />
+                <span class="sentence">{entry.sentence}</span>
+                {entry.agent !== null && <a href={turnPath(entry.chain)}>Turn</a>}
+              </li>
+            ))}
+          </ol>
+        </section>
+      ))}
+    </>
+  );
+}
+
+function Verification() {
+  const [result, setResult] = useState<Answer<"verifyAudit"> | string>();
+  const verify = (): void => {
+    setResult(undefined);
+    call("verifyAudit").then(setResult, (error) => setResult(messageOf(error)));
+  };
+  useEffect(verify, []);
+  if (result === undefined)
+    return (
+      <div class="banner plain" role="status">
+        <Icon name="spin" />
+        <p>Checking the record…</p>
+      </div>
+    );
+  const isSound = typeof result !== "string" && result.ok;
+  return (
+    <div class={isSound ? "banner good" : "banner bad"} role="status">
+      <Icon name={isSound ? "shield" : "alert"} />
+      {typeof result === "string" ? (
+        <p>The record could not be checked. {result}</p>
+      ) : result.ok ? (
+        <p>
+          <strong>The record verifies.</strong> {plural(result.entries, "entry", "entries")} in{" "}
+          {plural(result.chains, "chain")}.
+        </p>
+      ) : (
+        <div>
+          <strong>The record does not verify.</strong> Keep a copy of the data folder before anything else.
+          <ul>
+            {result.problems.slice(0, 20).map(({ chain, problem }) => (
+              <li>{inert(`${chain}: ${problem}`)}</li>
+            ))}
+          </ul>
+        </div>
+      )}
+      <button onClick={verify}>Check again</button>
+    </div>
+  );
+}

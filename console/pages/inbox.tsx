@@ -1,0 +1,123 @@
+import { clip, inert } from "../../src/lib/text.ts";
+import { type Answer, call, type Item, withQuery } from "../lib/api.ts";
+import { plural } from "../lib/format.ts";
+import { onKinds } from "../lib/live.ts";
+import { type Loaded, useLoad } from "../lib/load.ts";
+import { inboxPath, turnPath } from "../lib/router.ts";
+import { Act } from "../parts/act.tsx";
+import { Resume, Retry } from "../parts/buttons.tsx";
+import { FindingCard } from "../parts/finding.tsx";
+import { GrantCard } from "../parts/grant.tsx";
+import { ItemCard, NotYours } from "../parts/item.tsx";
+import { Await, Empty, Header } from "../parts/page.tsx";
+import { When } from "../parts/text.tsx";
+
+export type Inbox = Loaded<Answer<"inbox">>;
+
+export function useInbox(): Inbox {
+  return useLoad(
+    "inbox",
+    () => call("inbox", { query: { limit: 20 } }),
+    onKinds(
+      ...["asked", "grant", "finding", "decision", "pause", "resume", "dismiss", "retry", "reload"],
+      ...["admitted", "succeeded", "failed", "refused", "cancelled", "interrupted"],
+    ),
+  );
+}
+
+export function InboxPage({ inbox }: { inbox: Inbox }) {
+  return (
+    <>
+      <Header title="Needs you" about="Requests, findings, paused agents and failed turns." />
+      <Await loaded={inbox}>
+        {({ items, more }) => (
+          <>
+            {items.length === 0 && (
+              <Empty icon="check" title="Nothing needs you">
+                <p>When an agent asks for a grant, talks outside the record or fails, it shows up here.</p>
+                <a class="button" href="/turns">
+                  See the timeline
+                </a>
+              </Empty>
+            )}
+            {items.map((item, at) => (
+              <Card
+                key={item.id}
+                item={item}
+                place={items
+                  .slice(0, at)
+                  .map(({ id }) => id)
+                  .join()}
+              />
+            ))}
+            {more && <p class="soft">More are waiting. They appear as you answer these.</p>}
+          </>
+        )}
+      </Await>
+    </>
+  );
+}
+
+/** Where a notice leads. It still shows the thing once someone has answered it. */
+export function InboxItemPage({ id }: { id: string }) {
+  const isGrant = id.startsWith("g_");
+  return (
+    <>
+      <Header title={isGrant ? "Request" : "Finding"} back={["/inbox", "Needs you"]} />
+      {isGrant ? <GrantCard id={id} /> : <FindingCard id={id} whole />}
+    </>
+  );
+}
+
+function Card({ item, place }: { item: Item<"inbox">; place: string }) {
+  if (item.kind === "grant") return <GrantCard id={item.id} place={place} />;
+  if (item.kind === "finding") return <FindingCard id={item.id} />;
+  return item.kind === "pause" ? <Paused item={item} /> : <Failed item={item} />;
+}
+
+function Paused({ item }: { item: Item<"inbox"> }) {
+  const { party = "", count = 0, finding, by = "" } = item;
+  return (
+    <ItemCard
+      tone="warn"
+      icon="pause"
+      title={`${inert(party)} is paused`}
+      meta={[
+        finding ? <a href={inboxPath(finding)}>By a finding</a> : `By ${inert(by)}`,
+        <When time={item.created_at} />,
+        `${plural(count, "event")} waiting`,
+      ]}
+      actions={item.can_decide ? <Resume party={party} /> : <NotYours agents={item.agents} />}
+    />
+  );
+}
+
+function Failed({ item }: { item: Item<"inbox"> }) {
+  const { id, trigger, count = 1 } = item;
+  const dismiss = async (): Promise<string> => {
+    const { dismissed } = await call("dismiss", { params: { id } });
+    return `Dismissed ${plural(dismissed, "failure")}. The timeline keeps every turn.`;
+  };
+  const answers = (
+    <>
+      <Retry id={id} />
+      <Act run={dismiss}>{count > 1 ? `Dismiss all ${count}` : "Dismiss"}</Act>
+    </>
+  );
+  return (
+    <ItemCard
+      tone="bad"
+      icon="cross"
+      title={`${count > 1 ? `${count} turns` : "A turn"} of ${trigger} failed`}
+      meta={[
+        item.agent,
+        <When time={item.created_at} />,
+        <a href={turnPath(id)}>See the {count > 1 ? "latest" : "turn"}</a>,
+        count > 1 && <a href={withQuery("/turns", { trigger })}>See all</a>,
+      ]}
+      actions={item.can_decide ? answers : <NotYours agents={item.agents} />}
+    >
+      <p>{clip(inert(item.summary), 400)}</p>
+    </ItemCard>
+  );
+}

@@ -1,0 +1,143 @@
+import { clip, inert } from "../../src/lib/text.ts";
+import { END_STATUSES, OPEN_STATUSES } from "../../src/turns/turn.ts";
+import { call, type Item } from "../lib/api.ts";
+import { capital, dollars, plural, runTime } from "../lib/format.ts";
+import { onKinds } from "../lib/live.ts";
+import { useLoad, useNow, usePaged } from "../lib/load.ts";
+import { setQuery, triggerPath, turnPath } from "../lib/router.ts";
+import { Await, Badge, Empty, Header, More, Status } from "../parts/page.tsx";
+import { Search } from "../parts/search.tsx";
+import { Scope, Snippet, When } from "../parts/text.tsx";
+
+const STATUSES = [...OPEN_STATUSES, ...END_STATUSES];
+const changesRow = onKinds(...END_STATUSES, "admitted", "started", "asked", "grant", "refusal", "finding");
+
+export function TimelinePage({ query }: { query: URLSearchParams }) {
+  const typed = query.get("scope") ?? "";
+  const filter = {
+    agent: query.get("agent") || undefined,
+    trigger: query.get("trigger") || undefined,
+    status: STATUSES.find((status) => status === query.get("status")),
+    scope: /^\w+=./.test(typed) ? typed : undefined,
+  };
+  const isFiltered = Object.values(filter).some(Boolean);
+  const turns = usePaged(
+    JSON.stringify(filter),
+    (page) => call("turns", { query: { ...filter, ...page } }),
+    changesRow,
+  );
+  const triggers = useLoad("triggers", () => call("triggers"), onKinds("reload")).value?.items ?? [];
+  return (
+    <>
+      <Header title="Timeline" about="Every turn, as it happens." />
+      <div class="filters" role="search">
+        <Choice
+          name="agent"
+          all="All agents"
+          value={filter.agent}
+          options={triggers.map(({ agent }) => agent)}
+        />
+        <Choice
+          name="trigger"
+          all="All triggers"
+          value={filter.trigger}
+          options={triggers.map(({ name }) => name)}
+        />
+        <Choice name="status" all="Any status" value={filter.status} options={STATUSES} />
+        <Search name="scope" label="Scope, such as pr=17" value={typed} />
+      </div>
+      {typed && !filter.scope && (
+        <p class="soft small">
+          Write a scope as a name and a value, such as <code>pr=17</code>.
+        </p>
+      )}
+      <Await loaded={turns}>
+        {({ items }) =>
+          items.length > 0 ? (
+            <ol class="card rows" aria-label="Turns">
+              {items.map((turn) => (
+                <Row key={turn.id} turn={turn} />
+              ))}
+            </ol>
+          ) : isFiltered ? (
+            <Empty icon="search" title="No turn matches">
+              <a class="button" href="/turns">
+                Clear the filters
+              </a>
+            </Empty>
+          ) : (
+            <FirstTurn trigger={triggers[0]?.name} />
+          )
+        }
+      </Await>
+      <More paged={turns} />
+    </>
+  );
+}
+
+function FirstTurn({ trigger }: { trigger?: string }) {
+  return (
+    <Empty icon="pulse" title="No turns yet">
+      <p>A turn starts when a trigger gets an event. Send one, or run one from a terminal:</p>
+      <Snippet name="the command" text={`bulkhead run ${trigger ?? "TRIGGER"} --payload event.json`} />
+      <a class="button" href={trigger ? triggerPath(trigger) : "/triggers"}>
+        See how to send an event
+      </a>
+    </Empty>
+  );
+}
+
+function Choice(props: { name: string; all: string; value?: string; options: readonly string[] }) {
+  const { name, all, value = "", options } = props;
+  return (
+    <select
+      aria-label={capital(name)}
+      value={value}
+      onChange={(event) => setQuery({ [name]: event.currentTarget.value })}
+    >
+      {[...new Set(["", ...options, value])].map((option) => (
+        <option value={option}>{inert(option) || all}</option>
+      ))}
+    </select>
+  );
+}
+
+function Row({ turn }: { turn: Item<"turns"> }) {
+  const { refusals, findings, usage } = turn;
+  const now = useNow(turn.status === "running" ? 1000 : 3_600_000);
+  const said = clip(inert(turn.reason ?? turn.reply ?? ""), 200);
+  return (
+    <li>
+      <a class="row turn-row" href={turnPath(turn.id)} data-row>
+        <Status status={turn.status} />
+        <span class="row-main">
+          <span class="inline">
+            <strong>{turn.trigger}</strong>
+            <Scope scope={turn.scope} />
+            {turn.origin.dry_run === true && <Badge tone="info">Dry run</Badge>}
+            {refusals > 0 && (
+              <Badge tone="bad" icon="ban">
+                {refusals} refused
+              </Badge>
+            )}
+            {findings > 0 && (
+              <Badge tone="odd" icon="eye">
+                {plural(findings, "finding")}
+              </Badge>
+            )}
+          </span>
+          <span class="soft one-line">
+            {turn.agent}
+            {said && ` · ${said}`}
+          </span>
+        </span>
+        <span class="row-end">
+          <When time={turn.created_at} />
+          <span>
+            {[runTime(turn, now), usage?.cost_usd && dollars(usage.cost_usd)].filter(Boolean).join(" · ")}
+          </span>
+        </span>
+      </a>
+    </li>
+  );
+}

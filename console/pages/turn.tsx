@@ -1,0 +1,172 @@
+import { useRef } from "preact/hooks";
+import { inert } from "../../src/lib/text.ts";
+import { type Answer, call, type Item, withQuery } from "../lib/api.ts";
+import { dollars, indentJson, runTime, tokensOf } from "../lib/format.ts";
+import type { LiveEvent } from "../lib/live.ts";
+import { type Page, useLoad, useNow } from "../lib/load.ts";
+import { setQuery, triggerPath, turnPath } from "../lib/router.ts";
+import { Act } from "../parts/act.tsx";
+import { Retry } from "../parts/buttons.tsx";
+import { GrantCard } from "../parts/grant.tsx";
+import { Await, Badge, Facts, Header, May, Panel, Status } from "../parts/page.tsx";
+import { isRoutine, Step } from "../parts/step.tsx";
+import { Block, Scope, Tree, When } from "../parts/text.tsx";
+
+const BACK: [string, string] = ["/turns", "Timeline"];
+const ENTRIES_AT_A_TIME = 1000;
+
+export function TurnPage({ id, query }: { id: string; query: URLSearchParams }) {
+  const isStale = (event: LiveEvent): boolean => event.type === "turn" && event.turn.id === id;
+  const loaded = useLoad(id, () => call("turn", { params: { id } }), isStale);
+  const wanted = useRef(ENTRIES_AT_A_TIME);
+  // A record only grows, so each load goes on from the last entry.
+  const record = useLoad<Page<Item<"record">>>(
+    id,
+    async (before) => {
+      const items = [...(before?.items ?? [])];
+      for (let next: string | null = "more"; ;) {
+        if (next === null || items.length >= wanted.current) return { items, next };
+        const cursor = items.at(-1)?.seq.toString();
+        const page = await call("record", { params: { id }, query: { cursor, limit: 200 } });
+        items.push(...page.items);
+        next = page.next;
+      }
+    },
+    isStale,
+  );
+  const more = (): void => {
+    wanted.current += ENTRIES_AT_A_TIME;
+    record.reload();
+  };
+  const all = query.has("all");
+  const toggle = (
+    <label class="soft small inline">
+      <input type="checkbox" checked={all} onChange={() => setQuery({ all: all ? "" : "1" })} />
+      Show every entry
+    </label>
+  );
+  return (
+    <>
+      {!loaded.value && <Header title="Turn" back={BACK} />}
+      <Await loaded={loaded}>
+        {(turn) => (
+          <>
+            <Summary turn={turn} />
+            {turn.ended_at === null &&
+              openRequests(record.value?.items ?? []).map((grant, at) => (
+                <GrantCard key={grant} id={grant} place={String(at)} />
+              ))}
+            <div class="columns">
+              <Panel title="What happened" aside={toggle}>
+                <Await loaded={record}>
+                  {({ items, next }) => (
+                    <>
+                      <ol class="steps">
+                        {items.map(
+                          (entry) => (all || !isRoutine(entry)) && <Step key={entry.seq} entry={entry} />,
+                        )}
+                      </ol>
+                      {next !== null && (
+                        <button class="more" onClick={more}>
+                          Show later entries
+                        </button>
+                      )}
+                    </>
+                  )}
+                </Await>
+              </Panel>
+              <Bounds turn={turn} />
+            </div>
+          </>
+        )}
+      </Await>
+    </>
+  );
+}
+
+function openRequests(entries: Item<"record">[]): string[] {
+  const open = new Set<string>();
+  for (const { kind, data } of entries) {
+    if (typeof data.grant !== "string") continue;
+    if (kind === "asked") open.add(data.grant);
+    else open.delete(data.grant);
+  }
+  return [...open];
+}
+
+function Summary({ turn }: { turn: Answer<"turn"> }) {
+  const { id, trigger, agent, origin, usage } = turn;
+  const now = useNow(turn.status === "running" ? 1000 : 3_600_000);
+  const cancel = async (): Promise<string> => {
+    await call("cancel", { params: { id } });
+    return "The turn is being cancelled.";
+  };
+  const beside = (
+    <>
+      <Scope scope={turn.scope} />
+      <Status status={turn.status} />
+      {origin.dry_run === true && <Badge tone="info">Dry run</Badge>}
+    </>
+  );
+  const link = (other: unknown) =>
+    typeof other === "string" ? <a href={turnPath(other)}>An earlier turn</a> : undefined;
+  return (
+    <>
+      <Header title={trigger} beside={beside} back={BACK}>
+        {turn.can_decide && turn.ended_at === null && (
+          <Act kind="danger" run={cancel}>
+            Cancel turn
+          </Act>
+        )}
+        {turn.can_decide && turn.ended_at !== null && turn.event && origin.command === undefined && (
+          <Retry id={id} />
+        )}
+      </Header>
+      <div class="card panel">
+        <Facts
+          facts={{
+            Agent: <a href={withQuery("/turns", { agent })}>{agent}</a>,
+            Trigger: <a href={triggerPath(trigger)}>{trigger}</a>,
+            Source: origin.source,
+            "Retry of": link(origin.retry_of),
+            Arrived: <When time={turn.created_at} />,
+            Time: runTime(turn, now),
+            Refused: turn.refusals,
+            Tokens: tokensOf(turn)?.toLocaleString(),
+            Cost: typeof usage?.cost_usd === "number" ? dollars(usage.cost_usd) : undefined,
+            Turn: <span class="mono">{id}</span>,
+          }}
+        />
+      </div>
+    </>
+  );
+}
+
+function Bounds({ turn: { policy, may, scope, event, origin } }: { turn: Answer<"turn"> }) {
+  return (
+    <div class="stack">
+      <Panel title="This turn may">
+        {policy ? <May may={may} /> : <p class="soft">Its policy is bound when it starts.</p>}
+      </Panel>
+      <Panel title="Event">
+        {Object.keys(scope).length > 0 && (
+          <Facts
+            facts={Object.fromEntries(
+              Object.entries(scope).map(([name, value]) => [
+                name,
+                <a href={withQuery("/turns", { scope: `${name}=${value}` })}>{inert(String(value))}</a>,
+              ]),
+            )}
+          />
+        )}
+        {event === null && <p class="soft">The event has been removed.</p>}
+        {event && event.payload !== "null" && <Block text={indentJson(event.payload)} />}
+        {event?.cut && <p class="soft small">This is only the start of a larger event.</p>}
+        <details>
+          <summary>Where it came from</summary>
+          <Tree value={origin} />
+        </details>
+      </Panel>
+    </div>
+  );
+}

@@ -1,0 +1,101 @@
+// One entry of a turn's record.
+import { useState } from "preact/hooks";
+import { clip, inert } from "../../src/lib/text.ts";
+import type { Item } from "../lib/api.ts";
+import { capital, clock } from "../lib/format.ts";
+import { inboxPath, turnPath } from "../lib/router.ts";
+import { Icon, type IconName } from "./icon.tsx";
+import type { Tone } from "./page.tsx";
+import { Block, Snippet, Tree } from "./text.tsx";
+
+type Entry = Item<"record">;
+type Look = [label: string, icon: IconName, tone: Tone];
+
+const LOOKS = new Map<string, Look>([
+  ["admitted", ["Arrived", "bolt", "plain"]],
+  ["prompt", ["Prompt", "prompt", "info"]],
+  ["action", ["Allowed", "send", "good"]],
+  ["refusal", ["Refused", "ban", "bad"]],
+  ["response", ["Answer", "receive", "plain"]],
+  ["claim", ["Agent says", "prompt", "plain"]],
+  ["asked", ["Asked", "key", "warn"]],
+  ["grant", ["Grant", "key", "warn"]],
+  ["gate", ["Gate", "shield", "plain"]],
+  ["finding", ["Finding", "eye", "odd"]],
+  ["leak", ["Leak", "alert", "bad"]],
+  ["succeeded", ["Reply", "check", "good"]],
+  ["failed", ["Failed", "cross", "bad"]],
+  ["refused", ["Turn refused", "ban", "bad"]],
+  ["interrupted", ["Interrupted", "alert", "warn"]],
+  ["cancelled", ["Cancelled", "cross", "plain"]],
+]);
+
+export const toneOf = (kind: string): Tone => LOOKS.get(kind)?.[2] ?? "plain";
+
+function lookOf({ kind, data }: Entry): Look {
+  // A program that was allowed to start may still be refused all that it tries, so it only "ran".
+  if (kind === "action" && data.action === "exec") return ["Ran", "terminal", "plain"];
+  if (kind === "claim" && data.type === "tool_call") return ["Tool call", "terminal", "info"];
+  return LOOKS.get(kind) ?? [capital(kind.replaceAll("_", " ")), "dot", "plain"];
+}
+
+/** Shells, model calls and bookkeeping are on the record, but would drown out the rest. */
+export function isRoutine({ kind, data }: Entry): boolean {
+  if (kind === "action") return typeof data.rule_id === "string" && /^(built-in|model$)/.test(data.rule_id);
+  if (kind === "refusal") return data.routine === true;
+  if (kind === "claim") return data.type !== "tool_call" && data.type !== "error";
+  return kind === "started" || kind === "exit" || (kind === "response" && data.usage !== undefined);
+}
+
+const CODE_KINDS = ["action", "refusal", "response", "asked", "claim"];
+
+export function Step({ entry }: { entry: Entry }) {
+  const { kind, summary, data, suggestion } = entry;
+  const [open, setOpen] = useState(false);
+  const [label, icon, tone] = lookOf(entry);
+  const text = (key: string): string => (typeof data[key] === "string" ? data[key] : "");
+  const body = text("prompt") || text("reply");
+  const line =
+    kind === "prompt" ? "" : kind === "succeeded" ? (body ? "" : "It ended with no reply.") : summary;
+  const href =
+    kind === "finding" ? inboxPath(text("finding")) : kind === "retry" ? turnPath(text("turn")) : undefined;
+  return (
+    <li class={`step ${tone}`}>
+      <span class={`emblem ${tone}`}>
+        <Icon name={icon} />
+      </span>
+      <div class="step-main">
+        <button class="step-head" aria-expanded={open} onClick={() => setOpen(!open)} data-row>
+          <span class="step-line">
+            <strong>{label}</strong>{" "}
+            <span class={CODE_KINDS.includes(kind) ? "mono" : undefined}>{inert(line)}</span>
+          </span>
+          <time>{clock(entry.at)}</time>
+        </button>
+        {kind === "refusal" && <p class="soft">{clip(inert(cause(text("reason"))), 600)}</p>}
+        {suggestion && (
+          <details>
+            <summary>The rule that would allow it</summary>
+            <Snippet name="the rule" text={suggestion.yaml} />
+            <p class="soft small">The agent chose this action. Read the rule before you add it.</p>
+          </details>
+        )}
+        {href && <a href={href}>{kind === "finding" ? "Review the finding" : "See the new turn"}</a>}
+        {body && <Block text={body} plain />}
+        {open && (
+          <div class="covers">
+            <Tree value={data} />
+          </div>
+        )}
+      </div>
+    </li>
+  );
+}
+
+/** Leaves out what the line above says, and the list of rules that is meant for the agent. */
+function cause(reason: string): string {
+  const [, given] = / is refused: (.*)/s.exec(reason) ?? [];
+  if (given === undefined && / is not allowed\. (Allowed|This turn)/.test(reason))
+    return "No rule allows it.";
+  return capital((given ?? reason).replace(/\. Allowed: .*/s, "."));
+}

@@ -1,0 +1,32 @@
+// What the console draws beside turns and between agents.
+import type { Turn } from "../../turns/turn.ts";
+import { reading } from "../db.ts";
+import { refusalsOnRecord } from "./queue.ts";
+
+export const MARK_TABLES = "CREATE INDEX finding_turns_by_turn ON finding_turns (turn);";
+
+export const MAX_TRAFFIC_TURNS = 5000;
+
+export const markOperations = {
+  /** For each turn, its findings, and its refusals so far: a turn's row has those only once it has ended. */
+  marksOf: reading(async (db, turns: Pick<Turn, "id" | "status">[]) => {
+    const marks: { findings: number; refusals?: number }[] = [];
+    for (const { id, status } of turns) {
+      const sql = "SELECT COUNT(*) AS findings FROM finding_turns WHERE turn = ?";
+      marks.push({
+        findings: (await db.get<{ findings: number }>(sql, id))?.findings ?? 0,
+        ...(status === "running" && { refusals: await refusalsOnRecord(db, id) }),
+      });
+    }
+    return marks;
+  }),
+
+  /** Of the latest turns, those that a peer started, newest first. */
+  peerTurns: reading((db) =>
+    db.all<{ agent: string; origin: string; created_at: number }>(
+      `SELECT agent, origin, created_at FROM turns
+       WHERE seq > (SELECT MAX(seq) FROM turns) - ? AND origin LIKE '%"source":"peer"%' ORDER BY seq DESC`,
+      MAX_TRAFFIC_TURNS,
+    ),
+  ),
+};
