@@ -12,7 +12,7 @@ export const root = fileURLToPath(new URL("..", import.meta.url));
 const INSTALLERS = {
   "apt-get": (packages) => [
     ["apt-get", "update", "-qq"],
-    ["apt-get", "install", "-y", "-qq", ...packages],
+    ["apt-get", "install", "-y", "-qq", "--no-install-recommends", ...packages],
   ],
   dnf: (packages) => [["dnf", "install", "-y", ...packages]],
   pacman: (packages) => [["pacman", "-S", "--needed", "--noconfirm", ...packages]],
