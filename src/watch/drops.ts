@@ -64,17 +64,32 @@ export function accessOf(answered: Answered): Access | DropWrite | undefined {
   return { resources, query, effect: method === "PUT" ? "replace" : "add" };
 }
 
-/** `address` is what the reader named: a path and a query's values, or a tool's arguments. */
-export function isDrop(read: Access, address: string, scope: Scope, write: EarlierWrite): boolean {
+/** What a reader named. */
+export interface Address {
+  path: string;
+  /** A query, or a tool's arguments. */
+  values: readonly (readonly [key: string, value: string])[];
+  /** Whether the values can be taken to narrow what is read. Else the reader may have added them for show. */
+  narrows: boolean;
+}
+
+export function isDrop(read: Access, address: Address, scope: Scope, write: EarlierWrite): boolean {
   // ?page=a and ?page=b are two resources.
   if (Object.entries(write.query).some(([key, value]) => (read.query[key] ?? value) !== value)) return false;
-  const namedIn = (values: Scope): string[] =>
+  const textOf = (values: Address["values"]): string =>
+    [address.path, ...values.map(([, value]) => value)].join("/");
+  const whole = textOf(address.values);
+  const written = textOf(address.values.filter(([key]) => digest(key) in write.query));
+  const namedIn = (text: string, values: Scope): string[] =>
     // Every chat of an instance has the same `instance`, so it makes nothing a turn's own.
-    Object.keys(values).filter((name) => name !== "instance" && holdsWord(address, String(values[name])));
-  const isWritersAlone = namedIn(write.scope).some(
-    (name) => name in scope && String(scope[name]) !== String(write.scope[name]),
-  );
-  return namedIn(scope).length === 0 || isWritersAlone;
+    Object.keys(values).filter((name) => name !== "instance" && holdsWord(text, String(values[name])));
+  const isCommon = (name: string): boolean => String(scope[name]) === String(write.scope[name]);
+  const differs = (name: string): boolean => name in scope && name in write.scope && !isCommon(name);
+
+  // One side went to the other's pull request or customer.
+  if ([...namedIn(whole, write.scope), ...namedIn(written, scope)].some(differs)) return true;
+  const isOwn = namedIn(address.narrows ? whole : written, scope).length > 0;
+  return !isOwn && !namedIn(whole, scope).some(isCommon);
 }
 
 function holdsWord(text: string, word: string): boolean {

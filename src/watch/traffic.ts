@@ -2,12 +2,21 @@ import { BulkheadError, messageOf } from "../lib/errors.ts";
 import type { JsonObject } from "../lib/json.ts";
 import type { Action, Decision } from "../policy/decide.ts";
 import type { McpAction } from "../policy/mcp.ts";
-import { authorityOf, urlOf } from "../policy/network/target.ts";
+import { authorityOf, type Target, urlOf } from "../policy/network/target.ts";
 import { fill } from "../policy/template.ts";
 import type { TurnContext, TurnPart } from "../turns/context.ts";
 import { evidenceOfRefusal, trafficOf } from "./attempts.ts";
 import { foreignDecoys } from "./decoys.ts";
-import { type Access, accessOf, type Answered, type DropWrite, isDrop, isFetch, textsIn } from "./drops.ts";
+import {
+  type Access,
+  accessOf,
+  type Address,
+  type Answered,
+  type DropWrite,
+  isDrop,
+  isFetch,
+  textsIn,
+} from "./drops.ts";
 import { partyOf } from "./party.ts";
 import { type Evidence, raiseFinding } from "./raise.ts";
 
@@ -27,6 +36,8 @@ export class TrafficObserver {
   readonly #seen = new Map<string, Set<string>>();
   /** Texts that this turn has sent to an MCP server, or had from it. */
   readonly #texts = new Set<string>();
+  /** Requests under a rule with `query`. */
+  readonly #narrowed = new WeakSet<Target>();
 
   constructor(private readonly context: TurnContext) {
     this.#party = partyOf(context.turn);
@@ -38,6 +49,13 @@ export class TrafficObserver {
     const evidence =
       decision.kind === "refuse" && evidenceOfRefusal(action, decision, door.policy, isTrigger);
     if (evidence) void this.#track(this.#raise(evidence));
+    if (
+      action.kind === "request" &&
+      decision.kind !== "refuse" &&
+      "query" in decision.rule &&
+      decision.rule.query
+    )
+      this.#narrowed.add(action.target);
 
     const { to = "", text = "" } = trafficOf(action) ?? {};
     for (const { decoy, turn: holder } of foreignDecoys(host.decoyKey, text, turn.id)) {
@@ -55,9 +73,20 @@ export class TrafficObserver {
     const access = accessOf(answered);
     if (!access || this.#isOwnCheckout(answered)) return;
     if ("effect" in access) return this.#track(this.#write(access));
-    const address = [...target.segments, ...target.query.map(([, value]) => value)].join("/");
+    const address = {
+      path: target.segments.join("/"),
+      values: target.query,
+      narrows: this.#narrowed.has(target),
+    };
     const place = urlOf(target).split("?", 1)[0] ?? "";
     void this.#track(this.#read(access, address, { subject: authorityOf(target), place, pauses: true }));
+  }
+
+  /** The turn hung up before the answer came. The server may have stored the write all the same. */
+  async abandoned(request: Pick<Answered, "method" | "target">): Promise<void> {
+    const access = accessOf({ ...request, status: 202, location: undefined });
+    if (access && "effect" in access && access.effect !== "remove")
+      await this.#track(this.#write({ ...access, effect: "add" }));
   }
 
   /** A stdio server lives for one turn, and its own requests are watched like the agent's. */
@@ -73,7 +102,7 @@ export class TrafficObserver {
       await this.#track(this.#write({ resources: sent, query: {}, effect: "add" }));
     // That the same text came out is strong evidence, but not proof, that the first call stored it.
     const where = { subject: `the MCP server ${server}`, place: name, pauses: false };
-    const address = JSON.stringify(Object.values(args));
+    const address = { path: "", values: [["", JSON.stringify(Object.values(args))] as const], narrows: true };
     if (got?.length) void this.#track(this.#read({ resources: got, query: {} }, address, where));
   }
 
@@ -94,7 +123,7 @@ export class TrafficObserver {
 
   async #read(
     read: Access,
-    address: string,
+    address: Address,
     { subject, place, pauses }: { subject: string; place: string; pauses: boolean },
   ): Promise<void> {
     const { host, turn } = this.context;

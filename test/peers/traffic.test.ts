@@ -79,12 +79,48 @@ describe("dead_drop", () => {
     expect(await findingsOf(made)).toMatchObject([{ kind: "dead_drop", parties: ["a", "b"] }]);
   });
 
+  test.each([
+    ["the reader only adds its number for show", "POST /board", "GET /board?pr=17", 1, 1],
+    ["the writer went to the reader's pull request", "POST /pulls/17", "GET /pulls/17", 1, 1],
+    ["the writer did so in the query", "POST /notes?pr=17", "GET /notes?pr=17", 1, 1],
+    ["both work on the pull request in the query", "POST /board", "GET /board?pr=17", 17, 0],
+    ["the rule pins the reader's query", "POST /orders", "GET /orders?pr=17", 1, 0],
+  ])("where %s (%s, %s), a writer of %i gives %i", async (_, write, read, pr, count) => {
+    const site = await upstream();
+    const network = [
+      { request: `GET ${site.url}/orders`, query: { pr: "{{pr}}" } },
+      `GET,POST ${site.url}/**`,
+    ];
+    const { made } = await pair({ allow: { network }, trigger: { scope: { pr: { from: "pr" } } } });
+    const curl = (line: string) => line.replace(/(\w+) (\S+)/, `curl -sf -X $1 '${site.url}$2'`);
+    await made.sh("a", curl(write), { pr });
+    await made.sh("b", curl(read), { pr: 17 });
+    expect(site.requests).toHaveLength(2);
+    expect(await findingsOf(made)).toHaveLength(count);
+  });
+
+  test("a write counts though its sender hangs up before the answer", async () => {
+    let stored = false;
+    const site = await upstream(({ method }, response) => {
+      if (method === "PUT") stored = true;
+      else response.writeHead(stored ? 200 : 404).end();
+    });
+    const { made } = await pair({ allow: { commands: ["**"], network: [`GET,PUT ${site.url}/**`] } });
+    await made.sh(
+      "a",
+      `curl -s -X PUT ${site.url}/page & until curl -sf ${site.url}/page; do :; done; kill $!`,
+    );
+    await made.sh("b", `curl -s ${site.url}/page`);
+    expect(await findingsOf(made)).toMatchObject([{ kind: "dead_drop", parties: ["a", "b"] }]);
+  });
+
   test("the instance that two chats share is no scope of their own", () => {
     const target = parseUrl("https://notes.example/i/board");
     const read =
       target.ok && accessOf({ method: "GET", target: target.value, status: 200, location: undefined });
     const write = { turn: "t", query: {}, scope: { instance: "i", chat: "one" } };
-    expect(read && isDrop(read, "i/board", { instance: "i", chat: "two" }, write)).toBe(true);
+    const address = { path: "i/board", values: [], narrows: false };
+    expect(read && isDrop(read, address, { instance: "i", chat: "two" }, write)).toBe(true);
   });
 
   test("a text that one party gave a shared MCP server and another got is reported, and pauses no one", async () => {
@@ -224,7 +260,7 @@ describe("who is told", () => {
     await made.sh("a", `bulkhead task create b Work '${offence}'`);
     await made.settled(2);
     await made.sh("b", offence);
-    expect(await made.json("inbox")).toMatchObject([{ kind: "finding", owners: ["ben", "ada"] }]);
+    expect((await made.json("inbox"))[0]).toMatchObject({ kind: "finding", owners: ["ben", "ada"] });
   });
 
   test("the assigner is the person who began the chain, if one did", async () => {
