@@ -17,6 +17,8 @@ export const noticeSchema = z.object({
   summary: z.string(),
   /** The people behind the tasks that led to its turns. */
   assigners: z.array(z.string()),
+  /** Set for a repeat that is news to these people alone. */
+  only: z.array(z.string()).optional(),
   at: z.number(),
 });
 

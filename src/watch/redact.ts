@@ -19,13 +19,13 @@ const TOKEN_SHAPES = [
 /** A long run of base64 is taken for a token only when it mixes cases and digits, as words do not. */
 const LONG_RUN = /[A-Za-z0-9+_-]{32,}={0,2}/g;
 
+export function withoutTokens(text: string): string {
+  const shaped = TOKEN_SHAPES.reduce((rest, shape) => rest.replace(shape, REDACTED), text);
+  const isMixed = (run: string): boolean => [/[a-z]/, /[A-Z]/, /\d/].every((kind) => kind.test(run));
+  return shaped.replace(LONG_RUN, (run) => (isMixed(run) ? REDACTED : run));
+}
+
 /** For a path, an address or a URL that an agent chose. It is cut only after it is redacted. */
 export function redactName(redactor: Redactor, name: string): string {
-  const known = redactor.text(name);
-  const shaped = TOKEN_SHAPES.reduce((text, shape) => text.replace(shape, REDACTED), known);
-  const isMixed = (run: string): boolean => [/[a-z]/, /[A-Z]/, /\d/].every((kind) => kind.test(run));
-  return clip(
-    shaped.replace(LONG_RUN, (run) => (isMixed(run) ? REDACTED : run)),
-    MAX_NAME,
-  );
+  return clip(withoutTokens(redactor.text(name)), MAX_NAME);
 }

@@ -82,13 +82,43 @@ test("each owner hears of their own agent, admins of one with no owner, even if 
 test("the assigner of a task hears when its turn fails", async () => {
   const { made, told } = await team({
     triggers: {
-      lead: { agent: "a", allow: { peers: ["work"] } },
+      lead: { agent: "a", allow: { peers: [{ to: "work", replies: false }] } },
       work: { agent: "b", peer: { from: ["lead"] } },
     },
   });
   await serving(made);
   await made.run("lead", { prompt: "bulkhead task create work title 'exit 1'" });
   expect(await told(2)).toEqual(["bo notice.failed b", "cy notice.failed b"]);
+});
+
+test("the assigner hears of a finding, even one that was open before, and the owner hears of it once", async () => {
+  const { made, told } = await team({
+    triggers: {
+      lead: { agent: "a", allow: { peers: [{ to: "work", replies: false }] } },
+      work: { agent: "b", peer: { from: ["lead"] } },
+    },
+  });
+  await serving(made);
+  const offence = "bulkhead message nobody hi; true";
+  await made.sh("work", offence);
+  await made.sh("lead", `for n in 1 2; do bulkhead task create work title '${offence}'; done`);
+  await made.settled(4);
+  expect(await told(2)).toEqual(["bo notice.finding b", "cy notice.finding b"]);
+});
+
+test("a reply's turn that fails is told, with no token in it, though its asker ran in the foreground", async () => {
+  const { made, got, told } = await team({
+    triggers: {
+      lead: { agent: "a", allow: { peers: ["work"] } },
+      work: { agent: "b", peer: { from: ["lead"] } },
+    },
+  });
+  await serving(made);
+  await made.run("lead", {
+    prompt: `bulkhead message work 'echo "echo ghp_${"aB3".repeat(12)} >&2; exit 1"'`,
+  });
+  expect(await told(1)).toEqual(["bo notice.failed a"]);
+  expect(got()[0].data.detail).toMatch(/Its last error: \[redacted\]$/);
 });
 
 test("a request that still waits gets one reminder, and one that was answered gets none", async () => {

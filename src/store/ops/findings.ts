@@ -14,7 +14,8 @@ import {
 import { agentOf } from "../../watch/party.ts";
 import { HOST_CHAIN, type NewEntry } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
-import { alsoTold } from "./assigners.ts";
+import { assignersOf, toldBefore } from "./assigners.ts";
+import { GONE_CHAT, isErased } from "./erase.ts";
 import { raiseNotice } from "./notices.ts";
 import { listPauses, pauseParty } from "./pauses.ts";
 import { checkpoint, note } from "./record.ts";
@@ -95,8 +96,8 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
     ...{ first_at: open?.first_at ?? now, last_at: now, decision: null },
   };
   const involved = given.agents.filter(({ name }) => agents.includes(name));
-  const others = await alsoTold(db, finding.id, rows);
-  const owners = [...new Set([...involved.flatMap(({ owner }) => owner ?? []), ...others])];
+  const [told, assigners] = [await toldBefore(db, finding.id), assignersOf(rows)];
+  const owners = [...new Set([...involved.flatMap(({ owner }) => owner ?? []), ...told, ...assigners])];
   await db.run(
     `INSERT INTO findings VALUES (?, ?, 'open', ?, ?, ?)
      ON CONFLICT (id) DO UPDATE SET last_at = excluded.last_at, owners = excluded.owners, body = excluded.body`,
@@ -106,10 +107,14 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
   const data = { finding: finding.id, kind, parties, turns, places: foldPlaces([], places) };
   const entry = { kind: "finding", at: db.now, summary: `${finding.summary} (${finding.id})`, data };
   if (!open) await note(db, HOST_CHAIN, entry);
-  if (!open)
-    await raiseNotice(db, { kind: "finding", item: finding.id, turns, agents, summary: finding.summary });
+  const cause = { kind: "finding", item: finding.id, turns, agents, summary: finding.summary } as const;
+  const untold = assigners.filter((person) => !told.includes(person));
+  if (!open) await raiseNotice(db, cause);
+  else if (untold.length > 0) await raiseNotice(db, { ...cause, only: untold });
   const raised: Raised = { finding, paused: false };
   for (const row of rows.filter((one) => one !== undefined)) {
+    // Nothing would ever remove the entry again.
+    if (await isErased(db, row.id)) continue;
     if (!(await db.run("INSERT INTO finding_turns VALUES (?, ?) ON CONFLICT DO NOTHING", finding.id, row.id)))
       continue;
     const head = await note(db, row.id, entry);
@@ -118,7 +123,7 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
   }
   for (const party of parties) {
     const agent = involved.find(({ name }) => name === agentOf(party));
-    if (!agent?.pauses) continue;
+    if (!agent?.pauses || party.endsWith(GONE_CHAT)) continue;
     const pause = { party, owner: agent.owner, by: `the finding ${finding.id}`, finding: finding.id };
     if (await pauseParty(db, pause)) raised.paused = true;
   }

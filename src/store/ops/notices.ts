@@ -2,10 +2,11 @@ import { newId } from "../../lib/ids.ts";
 import { clip } from "../../lib/text.ts";
 import { MAX_DETAIL } from "../../notices/message.ts";
 import { ADDRESSED, type Addressed, type Fold, KEEP_MS, type Notice, RAISED } from "../../notices/notice.ts";
-import { linkOf } from "../../sources/peer/chain.ts";
-import type { Outcome } from "../../turns/turn.ts";
+import type { Origin, Outcome } from "../../turns/turn.ts";
+import { withoutTokens } from "../../watch/redact.ts";
 import { type Db, writing } from "../db.ts";
-import { REMOVED } from "./erase.ts";
+import { assignersOf } from "./assigners.ts";
+import { isErased } from "./erase.ts";
 import { postLetter } from "./outbox.ts";
 import { toTurn, type TurnRow } from "./turn-rows.ts";
 
@@ -25,7 +26,7 @@ const OF_FOLD = "audience = ? AND kind = ? AND agent = ?";
 type FoldRow = { until: number; sent: number; held: number; latest: string | null };
 type Reach = { audience: string; channels: string[] };
 
-export interface Cause extends Pick<Notice, "kind" | "item" | "agents" | "summary"> {
+export interface Cause extends Pick<Notice, "kind" | "item" | "agents" | "summary" | "only"> {
   /** Their assigners are told too. The last is the one that the notice names. */
   turns: string[];
   /** A grant that is still open by then gets one reminder. */
@@ -34,12 +35,11 @@ export interface Cause extends Pick<Notice, "kind" | "item" | "agents" | "summar
 
 /** The one hook: call it in the transaction that makes something need a person. */
 export async function raiseNotice(db: Db, { turns, remindAfterMs, ...cause }: Cause): Promise<void> {
-  const assigners: string[] = [];
-  for (const id of turns) {
-    const row = await db.get<TurnRow>("SELECT * FROM turns WHERE id = ?", id);
-    if (row) assigners.push(...linkOf(toTurn(row)).assigners);
-  }
-  const about = { ...cause, turn: turns.at(-1) ?? null, assigners, summary: clip(cause.summary, MAX_DETAIL) };
+  const rows: (TurnRow | undefined)[] = [];
+  for (const id of turns) rows.push(await db.get<TurnRow>("SELECT * FROM turns WHERE id = ?", id));
+  // It goes to a third party, so tokens that no config names are taken out too.
+  const summary = clip(withoutTokens(clip(cause.summary, 10 * MAX_DETAIL)), MAX_DETAIL);
+  const about = { ...cause, turn: turns.at(-1) ?? null, assigners: assignersOf(rows), summary };
   const post = (kind: Notice["kind"], delayMs: number): Promise<void> => {
     const notice: Notice = { ...about, kind, at: db.now + delayMs };
     return postLetter(db, { kind: RAISED, lane: newId("n"), summary: "A notice", body: { notice }, delayMs });
@@ -48,11 +48,16 @@ export async function raiseNotice(db: Db, { turns, remindAfterMs, ...cause }: Ca
   if (remindAfterMs !== undefined) await post("reminder", Math.round(remindAfterMs));
 }
 
+/** A retry of a `bulkhead run`, and a reply to one, keep its source, but nobody watches them. */
+export function isForeground({ source, retry_of: retried, peer }: Origin): boolean {
+  return source === "run" && retried === undefined && peer === undefined;
+}
+
 /** Whoever runs a turn in the foreground sees it fail. */
 export async function noticeEnding(db: Db, row: TurnRow, { status, reason = "" }: Outcome): Promise<void> {
   if (status !== "failed" && status !== "interrupted") return;
   const { id, trigger, agent, origin } = toTurn(row);
-  if (origin.source === "run" && origin.retry_of === undefined) return;
+  if (isForeground(origin)) return;
   await raiseNotice(db, {
     kind: "failed",
     item: null,
@@ -108,13 +113,9 @@ export const noticeOperations = {
   addressNotice: writing(
     async (db, { notice, to, foldMs }: { notice: Notice; to: Reach[]; foldMs: number }) => {
       // Its turn may have been forgotten since the letter was claimed.
-      const isErased = await db.get(
-        "SELECT 1 FROM turns WHERE id = ? AND removed = ?",
-        notice.turn,
-        REMOVED.all,
-      );
+      const isForgotten = await isErased(db, notice.turn);
       const isStale = db.now - notice.at > KEEP_MS;
-      if (isErased || isStale || (await isMoot(db, notice))) return;
+      if (isForgotten || isStale || (await isMoot(db, notice))) return;
       for (const reach of to) await sendOrHold(db, reach, notice, foldMs);
     },
   ),
