@@ -1,17 +1,20 @@
 // Takes content out of the store, and says so on the chain that held it. `seen_keys` is never touched.
-import type { JsonObject } from "../../lib/json.ts";
+import { isJsonObject, type JsonObject } from "../../lib/json.ts";
 import { ADDRESSED, RAISED } from "../../notices/notice.ts";
 import { linkOf, senderOf } from "../../sources/peer/chain.ts";
 import type { Turn } from "../../turns/turn.ts";
 import type { Finding } from "../../watch/finding.ts";
-import { HOST_CHAIN, LASTING_KINDS } from "../chain.ts";
+import { HOST_CHAIN, type StoredEntry, LASTING_KINDS } from "../chain.ts";
 import type { Db, SqlValue } from "../db.ts";
+import { dataIn } from "../turn-claims.ts";
 import { checkpoint, headOf, note } from "./record.ts";
 import { toTurn, type TurnRow } from "./turn-rows.ts";
 
 /** The values of `turns.removed`. */
 export const REMOVED = { nothing: 0, payload: 1, all: 2 } as const;
 const GONE = "(removed)";
+/** Stands for a chat in a party's name. The agent's name alone would stand for all of its chats. */
+export const GONE_CHAT = `@${GONE}`;
 const REMOVABLE = `body IS NOT NULL AND kind NOT IN (${LASTING_KINDS.map((kind) => `'${kind}'`).join(", ")})`;
 /** A condition on `entries`, which the index below serves. */
 export const REMOVABLE_ON_HOST = `chain = '${HOST_CHAIN}' AND ${REMOVABLE}`;
@@ -24,10 +27,11 @@ CREATE INDEX deliveries_to_erase ON deliveries (turn) WHERE turn IS NOT NULL;
 CREATE INDEX grants_to_erase ON grants (turn);
 CREATE INDEX share_writers_to_erase ON share_writers (turn);
 CREATE INDEX remote_writes_to_erase ON remote_writes (turn);
+CREATE INDEX sends_to_erase ON sends (turn);
 CREATE INDEX room_posts_to_erase ON room_posts (sender);`;
 
 /** Every table that holds something of one turn's event. A new one needs a line here. */
-function erasures(turn: Turn, seq: number): [sql: string, ...values: SqlValue[]][] {
+function erasures(turn: Turn, seq: number, scopes: JsonObject[]): [sql: string, ...values: SqlValue[]][] {
   const { id } = turn;
   const sender = JSON.stringify(senderOf(turn));
   return [
@@ -36,16 +40,30 @@ function erasures(turn: Turn, seq: number): [sql: string, ...values: SqlValue[]]
     ["UPDATE grants SET summary = ?, details = '{}', reason = NULL WHERE turn = ?", GONE, id],
     ["DELETE FROM share_writers WHERE turn = ?", id],
     ["DELETE FROM remote_writes WHERE turn = ?", id],
-    // A realm is an unsalted digest of a chat and its sender.
-    ["UPDATE sends SET realm = '' WHERE chain = ?", id],
+    ["DELETE FROM failures WHERE turn = ?", id],
+    ["DELETE FROM finding_turns WHERE turn = ?", id],
+    ["DELETE FROM sends WHERE turn = ?", id],
     ["DELETE FROM room_posts WHERE sender = ? AND realm <> ''", sender],
     ["UPDATE room_posts SET text = ? WHERE sender = ?", GONE, sender],
     ["DELETE FROM tasks WHERE id = ?", linkOf(turn).task ?? null],
-    ...Object.entries(turn.scope).map(([name, value]): [string, ...SqlValue[]] => [
-      "DELETE FROM turn_scopes WHERE pair = ? AND seq = ?",
-      ...[`${name}=${value}`, seq],
-    ]),
+    ...scopes
+      .flatMap(Object.entries)
+      .map(([name, value]): [string, ...SqlValue[]] => [
+        "DELETE FROM turn_scopes WHERE pair = ? AND seq = ?",
+        ...[`${name}=${value}`, seq],
+      ]),
   ];
+}
+
+/** A lookup can replace a value, and the timeline's index keeps both. */
+async function scopesOf(db: Db, turn: Turn): Promise<JsonObject[]> {
+  const sql = "SELECT * FROM entries WHERE chain = ? AND kind IN ('admitted', 'scope')";
+  const entries = await db.all<StoredEntry>(sql, turn.id);
+  return [turn.scope, ...entries.map((entry) => dataIn(entry).scope).filter(isJsonObject)];
+}
+
+export async function isErased(db: Db, turn: string | null): Promise<boolean> {
+  return Boolean(await db.get("SELECT 1 FROM turns WHERE id = ? AND removed = ?", turn, REMOVED.all));
 }
 
 /** Who or what removes: a person's name, or a key of the config. */
@@ -77,12 +95,13 @@ export async function eraseTurn(db: Db, row: TurnRow, { by }: Remover): Promise<
   const { id, trigger, agent, usage } = turn;
   const origin = { source: turn.origin.source };
   await db.run(
-    `UPDATE turns SET conversation = NULL, party = agent, scope = '{}', origin = ?, reason = NULL, reply = NULL,
+    `UPDATE turns SET conversation = NULL, party = ?, scope = '{}', origin = ?, reason = NULL, reply = NULL,
        cancelled_by = NULL, removed = ? WHERE id = ?`,
-    ...[JSON.stringify(origin), REMOVED.all, id],
+    ...[row.party === agent ? agent : agent + GONE_CHAT, JSON.stringify(origin), REMOVED.all, id],
   );
   await dropInput(db, turn);
-  for (const [sql, ...values] of erasures(turn, row.seq)) await db.run(sql, ...values);
+  for (const [sql, ...values] of erasures(turn, row.seq, await scopesOf(db, turn)))
+    await db.run(sql, ...values);
   await dropLetters(db, id);
   await db.run(`UPDATE entries SET body = NULL, salt = NULL WHERE chain = ? AND ${REMOVABLE}`, id);
   const entries = [[1, (await headOf(db, id)).seq]];

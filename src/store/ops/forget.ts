@@ -2,6 +2,8 @@ import { BulkheadError } from "../../lib/errors.ts";
 import { quote } from "../../lib/text.ts";
 import { linkOf } from "../../sources/peer/chain.ts";
 import { transcriptKey } from "../../turns/transcript-key.ts";
+import type { Turn } from "../../turns/turn.ts";
+import type { Finding } from "../../watch/finding.ts";
 import { HOST_CHAIN } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
 import { eraseEntries, eraseFinding, eraseTurn, REMOVABLE_ON_HOST, type Remover } from "./erase.ts";
@@ -62,7 +64,9 @@ async function transcriptsOf(db: Db, { trigger, conversation }: Named, rows: Tur
     const sql = `${select} substr(conversation, 1, ?) = ?`;
     const alike = await db.all<Named>(sql, trigger, [...conversation].length, conversation);
     add(
-      alike.filter((key) => /^( [0-9a-f]{64})?$/.test(String(key.conversation).slice(conversation.length))),
+      alike.filter((key) =>
+        /^( [0-9a-f]{64})?(\ndry run)?$/.test(String(key.conversation).slice(conversation.length)),
+      ),
     );
   }
   return [...found.values()];
@@ -90,28 +94,43 @@ function summarise({ rows, transcripts, ...name }: Found): Forgotten {
 }
 
 /** Findings name chats and files, also on the record of the other turn that they mark. Resolves to their ids. */
-async function forgetFindings(db: Db, turns: ReadonlySet<string>, { by }: Remover): Promise<string[]> {
+async function forgetFindings(
+  db: Db,
+  turns: ReadonlySet<string>,
+  party: string | undefined,
+  { by }: Remover,
+): Promise<string[]> {
   const marks = await db.all<{ finding: string; turn: string }>("SELECT finding, turn FROM finding_turns");
   const findings = new Set(marks.flatMap(({ finding, turn }) => (turns.has(turn) ? finding : [])));
-  for (const id of findings) {
-    const stored = await db.get<{ body: string }>("SELECT body FROM findings WHERE id = ?", id);
-    if (stored) await eraseFinding(db, stored.body);
+  // An open finding outlives the turns and marks that retention removes.
+  const sql = "SELECT id, body FROM findings WHERE fold <> id AND id > ? ORDER BY id LIMIT ?";
+  for (let after: string | undefined = ""; after !== undefined;) {
+    const page: { id: string; body: string }[] = await db.all(sql, after, PAGE);
+    for (const { id, body } of page) {
+      const { turns: named, parties } = JSON.parse(body) as Finding;
+      const isOfChat = party !== undefined && parties.some((one) => one.endsWith(party));
+      if (isOfChat || named.some((turn) => turns.has(turn))) findings.add(id);
+      if (findings.has(id)) await eraseFinding(db, body);
+    }
+    after = page.at(-1)?.id;
   }
   for (const { finding, turn } of marks) {
     if (!findings.has(finding) || turns.has(turn)) continue;
-    const sql = "SELECT seq FROM entries WHERE chain = ? AND kind = 'finding' AND body LIKE ?";
-    const seqs = (await db.all<{ seq: number }>(sql, turn, `%"${finding}"%`)).map(({ seq }) => seq);
+    const marking = "SELECT seq FROM entries WHERE chain = ? AND kind = 'finding' AND body LIKE ?";
+    const seqs = (await db.all<{ seq: number }>(marking, turn, `%"${finding}"%`)).map(({ seq }) => seq);
     const summary = `${by} removed the details of the finding ${finding}`;
     if (seqs.length > 0) await eraseEntries(db, turn, seqs, { summary, data: { by, finding } });
   }
   return [...findings];
 }
 
+function chatTurnOf({ conversation, rows }: Found): Turn | undefined {
+  return rows.map(toTurn).find((one) => one.origin.source === "omni" && one.conversation === conversation);
+}
+
 /** How the host chain speaks of a chat where it names no turn: resets, a full backlog, pauses. */
-function phrasesOfChat({ trigger, conversation, rows }: Found): string[] {
-  const turn = rows
-    .map(toTurn)
-    .find((one) => one.origin.source === "omni" && one.conversation === conversation);
+function phrasesOfChat(found: Found): string[] {
+  const [trigger, turn] = [found.trigger, chatTurnOf(found)];
   if (!turn) return [];
   const chat = JSON.stringify(String(turn.scope.chat)).slice(1, -1);
   return [
@@ -156,7 +175,8 @@ export const forgetOperations = {
       );
     }
     const turns = new Set(rows.map(({ id }) => id));
-    const findings = await forgetFindings(db, turns, { by });
+    const chat = chatTurnOf(found)?.scope;
+    const findings = await forgetFindings(db, turns, chat && `@${chat.instance}/${chat.chat}`, { by });
     for (const row of rows) await eraseTurn(db, row, { by });
     for (const key of transcripts) await saveTranscript(db, key, null);
     await db.run("DELETE FROM chat_resets WHERE trigger = ? AND conversation = ?", trigger, conversation);

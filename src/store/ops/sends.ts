@@ -11,7 +11,7 @@ import { leasedRow, toTurn } from "./turn-rows.ts";
 
 export const SEND_TABLES = `
 CREATE TABLE sends (
-  id TEXT PRIMARY KEY, chain TEXT NOT NULL, trigger TEXT NOT NULL, realm TEXT NOT NULL,
+  id TEXT PRIMARY KEY, chain TEXT NOT NULL, turn TEXT NOT NULL, trigger TEXT NOT NULL, realm TEXT NOT NULL,
   turns INTEGER NOT NULL, at INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX sends_chain ON sends (chain);
@@ -26,6 +26,8 @@ CREATE TABLE tasks (
   assigner TEXT NOT NULL, assigner_conversation TEXT, assignee TEXT NOT NULL, assignee_conversation TEXT,
   -- Null when the result starts no turn.
   asker TEXT,
+  -- 1 when it was settled only because its turn did not succeed.
+  abandoned INTEGER NOT NULL,
   card TEXT NOT NULL
 ) STRICT;
 CREATE INDEX tasks_assigner ON tasks (assigner, realm);
@@ -77,13 +79,8 @@ async function send(db: Db, given: Send): Promise<Sent | Refusal> {
   const turns: string[] = [];
   for (const turn of given.turns) turns.push(await createTurn(db, turn));
   await db.run(
-    "INSERT INTO sends VALUES (?, ?, ?, ?, ?, ?)",
-    id,
-    chain,
-    sender.trigger,
-    realm,
-    turns.length,
-    db.now,
+    "INSERT INTO sends VALUES (?, ?, ?, ?, ?, ?, ?)",
+    ...[id, chain, sender.id, sender.trigger, realm, turns.length, db.now],
   );
   if (file)
     await db.run("INSERT INTO delivered_files VALUES (?, ?, ?, ?)", id, file.name, file.sha256, file.content);
@@ -95,7 +92,7 @@ async function send(db: Db, given: Send): Promise<Sent | Refusal> {
   }
   if (task) {
     await db.run(
-      "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?)",
       ...[id, chain, realm, sender.trigger, sender.conversation],
       ...[task.card.assignee.trigger, given.turns[0]?.conversation ?? null],
       ...[task.asker ? JSON.stringify(task.asker) : null, JSON.stringify(task.card)],
