@@ -1,4 +1,4 @@
-import { suggest } from "../lib/text.ts";
+import { list, suggest } from "../lib/text.ts";
 import { mcpServersOf } from "../policy/mcp.ts";
 import { hasSurfaces, PEER_COMMAND, type PeerRule, type RoomRule } from "../policy/peers.ts";
 import type { Rules } from "../policy/policy.ts";
@@ -49,6 +49,14 @@ export function withPeers(context: ConfigContext, input: TriggerInput, trigger: 
     rules.model = { ...rules.model, rules: { ...rules.model.rules, tools } };
   }
   return { ...trigger, peer: input.peer, prompt, rules };
+}
+
+/** For `check`: what starts a `peer` trigger's turns. */
+export function describePeerSource({ peer }: Trigger): string | undefined {
+  if (!peer) return undefined;
+  const { from, rooms } = peer;
+  const sends = from.length > 0 && `for what ${list(from)} ${from.length > 1 ? "send" : "sends"}`;
+  return [sends, rooms.length > 0 && `for each post in ${list(rooms)}`].filter(Boolean).join(", and ");
 }
 
 function compileRoute(

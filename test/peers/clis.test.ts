@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { agentFor, CLI_NAMES, HOST_ENV, inOrder, scripted } from "../runtimes/clis.ts";
 import { project, SHELL_AGENT, until } from "../support/project.ts";
 import type { ScriptedCall } from "../support/scripted-model.ts";
-import { serving } from "./support.ts";
+import { chatTurn, serving } from "./support.ts";
 
 test("what Claude Code leaves and OpenCode reads after a restart is found before OpenCode ends", async () => {
   const writer = await scripted(
@@ -88,6 +88,36 @@ test.each(CLI_NAMES)(
   },
 );
 
+test("a receiver's transcript of one chat is resumed for that chat alone", async () => {
+  const texts: string[] = [];
+  const model = await scripted(({ text }) => (texts.push(text), { text: "Noted." }));
+  const made = project(
+    {
+      agents: { a: SHELL_AGENT, b: agentFor("claude", model.url) },
+      triggers: {
+        a: { agent: "a", allow: { peers: [{ to: "b", replies: false }] } },
+        b: { agent: "b", peer: { from: ["a"] }, conversation: "all" },
+      },
+    },
+    { env: HOST_ENV },
+  );
+  await serving(made);
+  const heard: string[][] = [];
+  for (const [index, chat] of ["one", "two", "one"].entries()) {
+    await chatTurn(made, "a", chat, `bulkhead message b plum-${index}`);
+    await made.settled(2 * index + 2);
+    heard.push([
+      ...new Set(
+        texts
+          .splice(0)
+          .join()
+          .match(/plum-\d/g),
+      ),
+    ]);
+  }
+  expect(heard).toEqual([["plum-0"], ["plum-1"], ["plum-0", "plum-2"]]);
+});
+
 test("the team template passes `check`", async () => {
   const made = project("", { env: { ANTHROPIC_API_KEY: "made-up-key-0123456789" } });
   const config = ["--config", "team/bulkhead.yaml"];
@@ -98,4 +128,5 @@ test("the team template passes `check`", async () => {
     code: 0,
     stdout: expect.stringContaining("proofread (a person approves each file)"),
   });
+  expect(checked.stdout).toContain("research runs researcher, for what lead sends");
 });

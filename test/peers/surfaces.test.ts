@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { sha256 } from "../../src/lib/ids.ts";
+import { call } from "../brokers/mcp/support.ts";
+import { exoProject } from "../support/exo.ts";
 import { project, SHELL_AGENT, until } from "../support/project.ts";
 import { chatTurn, serving, shells } from "./support.ts";
 
@@ -43,7 +45,7 @@ describe("messages", () => {
       a: { scope: scope("pr"), conversation: "{{pr}}" },
       b: { scope: scope("origin.pr") },
     });
-    await serving(made);
+    const { store } = await serving(made);
     const script = `echo "echo back: pr $BULKHEAD_PR, token [$TOKEN], from $(jq -r .from.trigger ${EVENT})"`;
     const asked = await made.run("a", { prompt: `bulkhead message b '${script}'`, payload: { pr: 17 } });
     const [, b, back] = await made.settled(3);
@@ -52,6 +54,8 @@ describe("messages", () => {
     expect(b).toMatchObject({ trigger: "b", scope: { pr: 17 }, origin: { source: "peer", party: "ann" } });
     expect(back).toMatchObject({ trigger: "a", conversation: "17", scope: { pr: 17 } });
     expect(back!.reply).toBe("back: pr 17, token [], from a");
+    const event = await store.turnEvent({ id: back!.id, max: 9999 });
+    expect(JSON.parse(event!.payload).reply_to).toBe(JSON.parse(asked.stdout).id);
     expect(asked.entries.find(({ data }) => data.action === "peer")?.data).toMatchObject({
       to: "b",
       text: script,
@@ -85,6 +89,22 @@ describe("messages", () => {
     const back = await made.recordOf((await made.settled(3))[2]!.id);
     const { prompt } = back.entries.find(({ kind }) => kind === "prompt")!.data;
     expect(prompt).toMatch(/<untrusted-\w+>\n.*"status":"failed","text":""/);
+  });
+
+  test("a reply's turn that fails is in the inbox, though its asker ran in the foreground", async () => {
+    const made = team();
+    const { store } = await serving(made);
+    await made.run("a", { prompt: "bulkhead message b 'echo exit 1'" });
+    const [, , back] = await made.settled(3);
+    expect(await store.inbox({ limit: 9 })).toMatchObject([{ kind: "failed", turn: back!.id }]);
+  });
+
+  test("`run` says that the work goes on elsewhere, and the record says who sent it", async () => {
+    const made = team();
+    const { stderr } = await made.cli(["run", "a", "--prompt", "bulkhead message b hi"]);
+    expect(stderr).toMatch(/run under `bulkhead serve`/);
+    const [queued] = await made.json("turns");
+    expect((await made.recordOf(queued.id)).entries[0]!.summary).toBe("b admitted from a (message)");
   });
 
   test("a scope value that the chain lacks is told to the sender, and starts nothing", async () => {
@@ -184,6 +204,15 @@ describe("files", () => {
     expect(await made.settled()).toHaveLength(1);
   });
 
+  test("content that is said to be base64, and is not, is refused", async () => {
+    const made = team({ a: { allow: { commands: ["**"], peers: [{ to: "b", deliver: "allow" }] } } });
+    const send = (content: string) =>
+      made.sh("a", call("bulkhead", "deliver", { to: "b", name: "f", content, encoding: "base64" }));
+    expect((await send("# A note!")).stdout).toContain("content is not base64");
+    expect((await send("aGk=")).stdout).toContain(sha256("hi"));
+    expect(await (await made.host()).store.turns({ limit: 9, trigger: "b" })).toHaveLength(1);
+  });
+
   test("a name cannot leave the folder, and a host's path is not opened", async () => {
     const made = team({ route: { deliver: "allow" } });
     const run = await made.sh(
@@ -223,6 +252,36 @@ describe("tasks", () => {
       { title: "Bad", status: "failed", result: null },
       { title: "Long", status: "done", result: "true" },
     ]);
+  });
+
+  test("a task that a pause cut short is open again on a retry, and its result returns", async () => {
+    const made = team();
+    const { store } = await serving(made);
+    const work = "until bulkhead room read log | jq -e .posts[0] > /dev/null; do :; done; echo true";
+    const [id] = JSON.parse(
+      (await made.run("a", { prompt: `bulkhead task create b T '${work}'` })).stdout,
+    ).turns;
+    await until(async () => (await store.turn(id)).status === "running", "the task to start");
+    await made.cli(["pause", "bob"]);
+    await made.settled(2);
+    expect(await store.tasks({ limit: 9 })).toMatchObject([{ status: "cancelled" }]);
+
+    await store.retry({ id, by: "ben" });
+    expect(await store.tasks({ limit: 9 })).toMatchObject([{ status: "open" }]);
+    await made.sh("a", "bulkhead room post log go");
+    await store.resume({ party: "bob", by: "ben" });
+    expect((await made.settled(5))[4]).toMatchObject({ trigger: "a", origin: { peer: { kind: "result" } } });
+    expect(await store.tasks({ limit: 9 })).toMatchObject([{ status: "done", result: "true" }]);
+  });
+
+  test("a retry does not undo the assigner's cancellation", async () => {
+    const made = team();
+    const { store } = await made.host();
+    await made.sh("a", "bulkhead task update $(bulkhead task create b T | jq -r .id) cancelled");
+    const { id } = (await store.turns({ limit: 1, trigger: "b" }))[0]!;
+    await store.cancel({ id, by: "ben" });
+    await store.retry({ id, by: "ben" });
+    expect(await store.tasks({ limit: 9 })).toMatchObject([{ status: "cancelled" }]);
   });
 
   test("an assigner cannot settle its card, and another event's turn cannot see or cancel it", async () => {
@@ -286,19 +345,47 @@ describe("chats", () => {
     });
   });
 
+  test("a chat that `bulkhead run` names keeps its room apart too", async () => {
+    const made = team({ a: { scope: { instance: { from: "instance" }, chat: { from: "chat" } } } });
+    const read = async (chat: string, before = ":") =>
+      (await made.sh("a", `${before}; bulkhead room read log`, { instance: "i", chat })).stdout;
+    expect(await read("one", "bulkhead room post log plum")).toContain("plum");
+    expect(await read("two")).toBe('{"posts":[]}\n');
+  });
+
+  test("an Exo agent, which has one conversation, takes nothing from a chat", async () => {
+    const made = exoProject("", {
+      trigger: { peer: { from: ["a"] } },
+      triggers: { a: { agent: "shell", allow: { peers: ["lab"] } } },
+    });
+    const { store } = await made.host();
+    const send = "bulkhead message lab hi";
+    expect((await chatTurn(made, "a", "one", send)).reason).toMatch(/chats would cross/);
+    expect(await store.turns({ limit: 9, trigger: "lab" })).toEqual([]);
+    expect((await made.sh("a", send)).code).toBe(0);
+  });
+
+  test("one chat that uses up its rate leaves another's", async () => {
+    const made = team({ chains: { per_minute: 1 } });
+    const twice = "for n in 1 2; do bulkhead room post log x > /dev/null; printf $?; done";
+    for (const chat of ["one", "two"]) expect((await chatTurn(made, "a", chat, twice)).reply).toBe("03");
+  });
+
   test("a reply from two hops away returns to the chat that asked", async () => {
     const made = team();
-    await serving(made);
+    const { store } = await serving(made);
     await chatTurn(
       made,
       "a",
       "one",
-      `bulkhead message b 'bulkhead message c "echo echo echo plum" > /dev/null'`,
+      `bulkhead message b 'bulkhead message c "echo echo echo plum" > /dev/null' > /dev/null`,
     );
     expect((await made.settled(5))[4]).toMatchObject({
       ...{ trigger: "a", conversation: "i/one", reply: "plum" },
       ...{ scope: { chat: "one" }, origin: { source: "omni" } },
     });
+    const letters = await store.claimLetters({ kind: "omni-reply:a", leaseMs: 9, limit: 9 });
+    expect(letters).toMatchObject([{ body: { chat: "one", text: "plum" } }]);
   });
 });
 

@@ -31,18 +31,30 @@ const id = filled(64).describe("The task's id.");
 const sends = ({ routes }: Peers): boolean => routes.length > 0;
 const hasCards = (peers: Peers): boolean => sends(peers) || peers.receives;
 
+type Args<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape, z.core.$strict>>;
+
+/** Node's decoder skips what it cannot read, and would deliver a damaged file. */
+function isBase64(text: string): boolean {
+  const bare = text.replace(/\s+/g, "").replace(/={1,2}$/, "");
+  return !/[^\w+/-]/.test(bare) && bare.length % 4 !== 1;
+}
+
 function call<Shape extends z.ZodRawShape>(
   description: string,
   isUseful: Call["isUseful"],
   shape: Shape,
-  run: (surfaces: Surfaces, args: z.output<z.ZodObject<Shape, z.core.$strict>>) => Answer,
+  run: (surfaces: Surfaces, args: Args<Shape>) => Answer,
+  faultOf?: (args: Args<Shape>) => string | false,
 ): Call {
   const input = z.strictObject(shape);
   return {
     ...{ description, isUseful, input },
     read(args) {
       const parsed = input.safeParse(args);
-      if (parsed.success) return ok((surfaces) => run(surfaces, parsed.data));
+      if (parsed.success) {
+        const fault = faultOf?.(parsed.data);
+        return fault ? fail(fault) : ok((surfaces) => run(surfaces, parsed.data));
+      }
       const faults = parsed.error.issues.map(({ path, message }) => [...path, message].join(" "));
       return fail(`${faults.join("; ")}.`);
     },
@@ -68,6 +80,8 @@ export const CALLS = {
     },
     (surfaces, args) =>
       surfaces.deliver(args.to, args.name, Buffer.from(args.content, args.encoding), args.note),
+    ({ encoding, content }) =>
+      encoding === "base64" && !isBase64(content) && "content is not base64. For text, leave out `encoding`.",
   ),
   task_create: call(
     "Assign a task to a peer. Its result comes later, as a new turn of this conversation.",

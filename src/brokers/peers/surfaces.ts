@@ -7,6 +7,7 @@ import { fail, ok, type Result } from "../../lib/result.ts";
 import { clip, quote } from "../../lib/text.ts";
 import { decide, describeAction } from "../../policy/decide.ts";
 import type { PeerRule, RoomAction, SendAction } from "../../policy/peers.ts";
+import { wasHeld } from "../../rehearsal/hold.ts";
 import { type Asker, type Link, linkOf, withoutDecoys } from "../../sources/peer/chain.ts";
 import { type PeerEvent, planPeerTurn, takesPlainText } from "../../sources/peer/event.ts";
 import type { TaskCard, TaskStatus } from "../../sources/peer/task.ts";
@@ -34,8 +35,9 @@ export class Surfaces {
   }
 
   message(to: string, text: string, wantsReply: boolean): Answer {
+    const id = newId("m");
     return this.#send({ what: "message", to, text }, (_, asker) => ({
-      link: { id: newId("m"), kind: "message", ...(wantsReply && asker && { asker }) },
+      link: { id, kind: "message", ...(wantsReply && asker && { asker: { ...asker, message: id } }) },
       text,
     }));
   }
@@ -99,6 +101,7 @@ export class Surfaces {
     const { door, host, lease } = this.context;
     const change = { status, result };
     const verdict = await door.authorize({ kind: "task", id, change });
+    if (wasHeld(verdict)) return ok({ id, ...change });
     if (verdict.kind === "refuse") return fail(verdict.reason);
     const updated = await host.store.updateTask({ lease, id, change });
     if (!updated.ok) return this.#turnAway(`task ${id}`, "task_refused", updated.reason);
@@ -121,6 +124,7 @@ export class Surfaces {
       ...(turns.length > 0 && { hop: this.#link.hop + 1 }),
     };
     const verdict = await door.authorize(action, this.gone);
+    if (wasHeld(verdict)) return ok({ id: event.link.id, turns: [] });
     if (verdict.kind === "refuse") return fail(verdict.reason);
     return this.#store(action, { id: event.link.id, turns, post: { room, text } });
   }
@@ -154,10 +158,11 @@ export class Surfaces {
 
     // Tried first, so that nobody is asked to approve what could not arrive.
     const foreseen = decide(door.policy, action);
-    const tried = receiver && foreseen.kind !== "refuse" ? plan(receiver, foreseen.rule).planned : undefined;
-    if (tried && !tried.ok) return unfit(tried.reason);
+    const tried = receiver && foreseen.kind !== "refuse" ? plan(receiver, foreseen.rule) : undefined;
+    if (tried && !tried.planned.ok) return unfit(tried.planned.reason);
 
     const verdict = await door.authorize(action, this.gone);
+    if (tried && wasHeld(verdict)) return ok({ id: tried.event.link.id, turns: [], ...action.file });
     if (verdict.kind === "refuse") return fail(verdict.reason);
     if (!receiver) return unfit("The config no longer has it.");
     const { event, planned } = plan(receiver, verdict.rule);

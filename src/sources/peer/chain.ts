@@ -34,19 +34,22 @@ export type Link = {
   file?: string;
 };
 
-/** `plain` says that its agent takes the text as it is, for a prompt. */
-export type Asker = { turn: string; plain: boolean };
+/** `plain` says that its agent takes the text as it is, for a prompt. `message` is what it sent, if no card. */
+export type Asker = { turn: string; plain: boolean; message?: string };
 
 export function linkOf({ id, origin, scope }: Pick<Turn, "id" | "origin" | "scope">): Link {
   if (origin.peer !== undefined) return origin.peer as Link;
   // As with transcripts, what one member of a group may read is not for another.
   const chat = JSON.stringify([scope.instance, scope.chat, scope.sender]);
   const isOutside = origin.source === "omni" || origin.source === "webhook";
+  // `bulkhead run` can name a chat too, and that turn can read the chat's history.
+  const isChat =
+    origin.source === "omni" || (origin.source === "run" && "instance" in scope && "chat" in scope);
   return {
     chain: id,
     scope,
     by: !isOutside && typeof origin.by === "string" ? origin.by : null,
-    realm: origin.source === "omni" ? sha256(chat).slice(0, 24) : "",
+    realm: isChat ? sha256(chat).slice(0, 24) : "",
     hop: 0,
     assigners: [],
   };

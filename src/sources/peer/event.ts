@@ -29,6 +29,10 @@ export function planPeerTurn(
   redactor: Redactor,
 ): Result<NewTurn> {
   const { chain, scope, by, realm, hop, assigners } = linkOf(sender);
+  if (realm !== "" && receiver.agent.runtime === "exo")
+    return fail(
+      "This chain began in a chat, and an Exo agent has one conversation, in which chats would cross.",
+    );
   const from = senderOf(sender);
   const payload = { kind: link.kind, id: link.id, from, origin: scope, ...more, text };
   const mismatch = firstMismatch(receiver.when, payload);

@@ -3,10 +3,12 @@ import { newId } from "../../lib/ids.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { quote } from "../../lib/text.ts";
+import { isDry } from "../../rehearsal/hold.ts";
 import { type Asker, asPassed, type Link, linkOf, senderOf } from "../../sources/peer/chain.ts";
 import { changeFault, isSettled, type TaskCard, type TaskStatus } from "../../sources/peer/task.ts";
 import type { Lease, Outcome, Turn } from "../../turns/turn.ts";
 import { type Db, reading, writing } from "../db.ts";
+import { isErased } from "./erase.ts";
 import { createTurn } from "./lifecycle.ts";
 import { note } from "./record.ts";
 import { leasedRow, toTurn, type TurnRow, turnRow } from "./turn-rows.ts";
@@ -29,6 +31,11 @@ async function answer(
   kind: "reply" | "result",
   content: JsonObject & { text: string },
 ): Promise<void> {
+  // With its scope and origin gone, the new turn would belong to no chat, and could pass the text to any.
+  if (await isErased(db, to.turn)) {
+    const summary = `The ${kind} went nowhere: the content of ${to.turn}, which asked for it, has been removed.`;
+    return void (await note(db, from.id, { kind: "unsent", summary }));
+  }
   const asker = toTurn(await turnRow(db, to.turn));
   const link = linkOf(asker);
   const id = newId("m");
@@ -43,7 +50,14 @@ async function answer(
   const turn = await createTurn(db, {
     ...asker,
     origin: { ...Object.fromEntries(kept), source: asker.origin.source, peer },
-    payload: JSON.stringify({ kind, id, from: peer.from, origin: link.scope, ...content }),
+    payload: JSON.stringify({
+      kind,
+      id,
+      reply_to: to.message,
+      from: peer.from,
+      origin: link.scope,
+      ...content,
+    }),
     // An empty prompt is replaced by the event, marked as untrusted.
     prompt: to.plain ? content.text : "",
   });
@@ -71,15 +85,27 @@ export async function endPeerTurn(db: Db, row: TurnRow, { status, reply }: Outco
   const text = status === "succeeded" ? asPassed(reply ?? "") : "";
   // A person who cancels a turn does not want another in its place.
   const tells = status !== "cancelled";
+  const hold = async (summary: string): Promise<void> =>
+    void (await note(db, turn.id, { kind: "held", summary, data: { action: "answer", status, text } }));
   if (asker && tells && (status !== "succeeded" || text.trim() !== ""))
-    await answer(db, turn, asker, "reply", { status, text });
+    await (isDry(turn) ? hold(`reply to ${asker.turn}`) : answer(db, turn, asker, "reply", { status, text }));
 
   const stored = task && (await db.get<TaskRow>("SELECT card, asker FROM tasks WHERE id = ?", task));
   if (!stored) return;
   const now = cardOf(stored).status;
   if (isSettled(now) || (now === "working" && status === "succeeded")) return;
   const settled = status === "succeeded" ? "done" : status === "cancelled" ? status : "failed";
+  if (isDry(turn)) return hold(`set the task ${task} to ${settled}`);
   await changeTask(db, turn, stored, { status: settled, result: text || null }, tells);
+  if (settled !== "done") await db.run("UPDATE tasks SET abandoned = 1 WHERE id = ?", task);
+}
+
+/** A pause or a crash settles a card too. Without this, the retry's result would reach nobody. */
+export async function reopenTask(db: Db, retryId: string): Promise<void> {
+  const retry = toTurn(await turnRow(db, retryId));
+  const sql = "UPDATE tasks SET abandoned = 0 WHERE id = ? AND abandoned = 1 RETURNING card, asker";
+  const row = await db.get<TaskRow>(sql, linkOf(retry).task ?? null);
+  if (row) await changeTask(db, retry, row, { status: "open", result: null }, false);
 }
 
 /** A turn's cards are those of its own realm on which it is a side, from its chain or its conversation. */
