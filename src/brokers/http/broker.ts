@@ -148,7 +148,7 @@ export class HttpBroker {
       sent["content-length"] = headers["content-length"];
 
     const streamed = upload.whole ? undefined : upload.stream();
-    const answer = await this.#upstream.forward({
+    const answering = this.#upstream.forward({
       method,
       target,
       headers: sent,
@@ -156,6 +156,10 @@ export class HttpBroker {
       rest: streamed && request,
       exactHost,
       signal,
+    });
+    const answer = await answering.catch(async (error: unknown) => {
+      if (signal.aborted) await door.observer?.abandoned({ method, target });
+      throw error;
     });
     const status = answer.statusCode ?? 0;
     await door.observer?.answered({ method, target, status, location: answer.headers.location });

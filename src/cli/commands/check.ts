@@ -7,6 +7,7 @@ import type { Problem } from "../../config/problems.ts";
 import { EXIT } from "../../lib/errors.ts";
 import { inert, inertLine } from "../../lib/text.ts";
 import { describeSource } from "../../config/omni.ts";
+import { describePeerSource } from "../../config/peers.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { describeRules } from "../../policy/describe.ts";
 import { EXO_COVERAGE } from "../../runtimes/exo/settings.ts";
@@ -121,6 +122,6 @@ function summarise(trigger: Trigger): {
     ? `for each ${webhook.settings.scheme} webhook at /hooks/${name}`
     : trigger.omni
       ? "for each chat message from Omni"
-      : `by \`bulkhead run ${name}\``;
+      : (describePeerSource(trigger) ?? `by \`bulkhead run ${name}\``);
   return { name, agent: agent.name, starts, notes, may: describeRules(trigger.rules) };
 }

@@ -93,6 +93,8 @@ async function runInForeground(
   host.events.on("asked", (request) => errors.line(askedLine(errors, request)));
   const held: NewEntry[] = [];
   host.events.on("entry", (_, entry) => entry.kind === "held" && held.push(entry));
+  let sends = 0;
+  host.events.on("entry", (_, { kind, data }) => kind === "action" && data?.action === "peer" && sends++);
   // A command is told of each refusal on its own stderr, or in the 403.
   if (!isCommand && !json) {
     host.events.on("entry", (_, entry) => {
@@ -126,6 +128,10 @@ async function runInForeground(
   if (json) printJson(isDry(turn) ? { ...turn, held } : turn);
   else if (!isCommand && turn.reply) output.line(inert(turn.reply));
   if (isDry(turn) && !json) printHeld(held);
+  if (sends > 0 && !json && !isCommand)
+    errors.line(
+      "The turns that it sent to other agents run under `bulkhead serve`. `bulkhead turns` follows them.",
+    );
   if (isCommand && exitCode !== undefined) return exitCode;
   if (turn.status !== "succeeded" || (errors.isTerminal && !json)) errors.line(outcomeLine(errors, turn));
   if (isCommand) return EXIT_OWN_FAILURE;

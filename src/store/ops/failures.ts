@@ -3,6 +3,7 @@ import type { EndStatus, Origin } from "../../turns/turn.ts";
 import { HOST_CHAIN } from "../chain.ts";
 import { type Db, writing } from "../db.ts";
 import type { InboxSource } from "./inbox.ts";
+import { isForeground } from "./notices.ts";
 import { note } from "./record.ts";
 import { type TurnRow, turnRow } from "./turn-rows.ts";
 
@@ -13,8 +14,7 @@ CREATE INDEX failures_folded ON failures (trigger, agent, id);`;
 /** Whoever ran a turn in the foreground saw it fail. */
 export async function noteFailure(db: Db, row: TurnRow, status: EndStatus): Promise<void> {
   if (status !== "failed" && status !== "interrupted") return;
-  const origin = JSON.parse(row.origin) as Origin;
-  if (origin.source === "run" && origin.retry_of === undefined) return;
+  if (isForeground(JSON.parse(row.origin) as Origin)) return;
   const sql = "INSERT INTO failures (turn, trigger, agent) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
   await db.run(sql, row.id, row.trigger, row.agent);
 }

@@ -1,6 +1,7 @@
 // The two ends of a turn's life. Every operation that starts or ends one goes through these.
 import { newId, sha256 } from "../../lib/ids.ts";
 import { describeScope, type Scope } from "../../policy/scope.ts";
+import { linkOf } from "../../sources/peer/chain.ts";
 import type { Origin, Outcome, TurnInput } from "../../turns/turn.ts";
 import { partyOf } from "../../watch/party.ts";
 import type { Db } from "../db.ts";
@@ -48,9 +49,11 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
     "INSERT INTO open_turns VALUES (?, 1) ON CONFLICT (trigger) DO UPDATE SET total = open_turns.total + 1",
     trigger,
   );
+  const { from, kind } = linkOf({ id, origin, scope });
   await note(db, id, {
     kind: "admitted",
-    summary: `${trigger} admitted from ${origin.source} ${describeScope(scope)}`.trimEnd(),
+    summary:
+      `${trigger} admitted from ${from ? `${from.trigger} (${kind})` : origin.source} ${describeScope(scope)}`.trimEnd(),
     data: {
       trigger,
       agent,

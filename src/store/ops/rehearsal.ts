@@ -1,3 +1,4 @@
+import { ADDRESSED } from "../../notices/notice.ts";
 import { isDry } from "../../rehearsal/hold.ts";
 import type { Lease, Turn } from "../../turns/turn.ts";
 import { type Db, writing } from "../db.ts";
@@ -7,6 +8,8 @@ import { leasedRow, toTurn, type TurnRow } from "./turn-rows.ts";
 
 /** Puts a dry turn's letter on its record, in place of the outbox. False for any other letter. */
 export async function holdLetter(db: Db, { turn, kind, summary, body }: NewLetter): Promise<boolean> {
+  // A notice is Bulkhead's own word, and a dry run's findings and pauses are real.
+  if (kind === ADDRESSED) return false;
   const row = await db.get<TurnRow>("SELECT * FROM turns WHERE id = ?", turn ?? null);
   if (!row || !isDry(toTurn(row))) return false;
   const data = { action: "letter", kind, letter: body };
@@ -20,7 +23,10 @@ export const rehearsalOperations = {
     const turn = toTurn(await leasedRow(db, lease));
     const origin = { ...turn.origin, dry_run: true };
     await db.run("UPDATE turns SET origin = ? WHERE id = ?", JSON.stringify(origin), turn.id);
-    await note(db, turn.id, { kind: "note", summary: "The trigger now has dry_run, so this is a dry run." });
+    await note(db, turn.id, {
+      kind: "dry_run",
+      summary: "The trigger now has dry_run, so this is a dry run.",
+    });
     return { ...turn, origin };
   }),
 };

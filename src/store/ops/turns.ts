@@ -2,6 +2,7 @@ import { BulkheadError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import { hasEnded, type Turn, type TurnDetail, type TurnInput } from "../../turns/turn.ts";
 import { reading, writing } from "../db.ts";
+import { reopenTask } from "./answers.ts";
 import { forgetFailure } from "./failures.ts";
 import { createTurn, endTurn } from "./lifecycle.ts";
 import { checkpoint, note } from "./record.ts";
@@ -63,6 +64,7 @@ export const turnOperations = {
     }
     await forgetFailure(db, id);
     const retried = await createTurn(db, { ...old, ...input, origin: { ...old.origin, retry_of: id, by } });
+    await reopenTask(db, retried);
     await checkpoint(
       db,
       id,
