@@ -62,7 +62,7 @@ export async function claudeTurn(): Promise<Comparison[]> {
       {
         work: "Scripted Claude Code turn, webhook to stored result",
         peer: "the same turn, bare",
-        target: 1.25,
+        target: 1.15,
         ...medians,
       },
     ];

@@ -1,63 +1,99 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { installPath } from "../src/lib/install.ts";
 import { signDelivery } from "../src/sources/webhook/send.ts";
 
-const SECRET = "made-up-bench-secret";
+export const SECRET = "made-up-bench-secret";
 export const WEBHOOK = { scheme: "github", secret: { env: "SECRET" } };
+export const BULKHEAD = installPath("dist", "bulkhead.js");
 
 export interface BenchHost {
   folder: string;
+  hooks: string;
+  events: EventEmitter;
+  /** Runs a command on this host's data folder. */
+  command(...args: string[]): string;
+  api(path: string): Promise<unknown>;
   /** Sends one webhook, and resolves when its turn has ended. */
   turn(trigger: string): Promise<{ id: string; sentAt: number }>;
+  replyOf(turn: string): Promise<string>;
+  /** Resident memory, in MB. */
+  memory(): number;
   close(): Promise<void>;
 }
 
-/** The built `bulkhead serve`, with its data on the same disk as the clone, so that syncs are real. */
-export async function startHost(config: object, prepare?: (folder: string) => void): Promise<BenchHost> {
+/** A new event of 4 KB, signed as GitHub signs. */
+export function delivery(): { headers: Record<string, string>; body: Buffer } {
+  const id = randomUUID();
+  const body = Buffer.from(JSON.stringify({ id, padding: "x".repeat(4038) }));
+  const headers = signDelivery({
+    settings: { scheme: "github" },
+    secret: SECRET,
+    id,
+    nowMs: Date.now(),
+    body,
+  });
+  return { headers: { ...headers, "content-type": "application/json" }, body };
+}
+
+/** On the same disk as the clone, so that syncs are real. */
+export function newFolder(config?: object): string {
   const folder = mkdtempSync(installPath(".cache", "bench-"));
+  const file = { version: 1, listen: "127.0.0.1:0", console: "127.0.0.1:0", ...config };
+  if (config) writeFileSync(join(folder, "bulkhead.yaml"), JSON.stringify(file));
+  return folder;
+}
+
+/** The built `bulkhead serve`. */
+export async function startHost(config: object, prepare?: (folder: string) => void): Promise<BenchHost> {
+  const folder = newFolder(config);
   prepare?.(folder);
-  writeFileSync(
-    join(folder, "bulkhead.yaml"),
-    JSON.stringify({ version: 1, listen: "127.0.0.1:0", console: "127.0.0.1:0", ...config }),
-  );
-  const bulkhead = (...args: string[]) =>
-    spawn(process.execPath, [installPath("dist", "bulkhead.js"), ...args, "--json"], {
-      cwd: folder,
-      env: { SECRET },
-      stdio: ["ignore", "pipe", "inherit"],
-    });
-  const host = bulkhead("serve");
+  const options = { cwd: folder, env: { SECRET } };
+  const host = spawn(process.execPath, [BULKHEAD, "serve", "--json"], {
+    ...options,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   const events = new EventEmitter();
-  createInterface(host.stdout).on("line", (line) => events.emit(JSON.parse(line).event, JSON.parse(line)));
-  const [{ hooks }] = await once(events, "listening");
+  createInterface(host.stdout).on("line", (line) => {
+    if (line.includes('"event":"delivery"')) return; // too many to parse, beside the load
+    const entry = JSON.parse(line) as { event: string };
+    events.emit(entry.event, entry);
+  });
+  const [urls] = await once(events, "listening");
   const agent = new Agent({ keepAlive: true });
-  let sent = 0;
+  const command = (...args: string[]): string =>
+    execFileSync(process.execPath, [BULKHEAD, ...args], { ...options, stdio: "pipe" }).toString();
+  let token: string | undefined;
+  const api = async (path: string): Promise<unknown> => {
+    token ??= command("tokens", "create", "bench").trim();
+    const answer = await fetch(`${urls.console}/api/v1/${path}`, {
+      headers: { authorization: `Bearer ${token}` },
+    });
+    if (!answer.ok) throw new Error(`${path} answered ${answer.status}.`);
+    return answer.json();
+  };
 
   return {
-    folder,
+    ...{ folder, hooks: urls.hooks, events, command, api },
     async turn(trigger) {
-      const body = Buffer.from(JSON.stringify({ number: ++sent, padding: "x".repeat(4000) }));
-      const headers = signDelivery({
-        settings: { scheme: "github" },
-        secret: SECRET,
-        id: `d${sent}`,
-        nowMs: Date.now(),
-        body,
-      });
+      const { headers, body } = delivery();
       const ended = once(events, "ended");
       const sentAt = performance.timeOrigin + performance.now();
-      request(`${hooks}/hooks/${trigger}`, { method: "POST", headers, agent }, (answer) =>
+      request(`${urls.hooks}/hooks/${trigger}`, { method: "POST", headers, agent }, (answer) =>
         answer.resume(),
       ).end(body);
       const [{ turn, status, reason }] = await ended;
       if (status !== "succeeded") throw new Error(`The turn ${status}: ${reason}`);
       return { id: turn, sentAt };
     },
+    replyOf: async (turn) => ((await api(`turns/${turn}`)) as { reply: string }).reply,
+    memory: () =>
+      (Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${host.pid}/status`, "utf8"))?.[1]) * 1024) / 1e6,
     async close() {
       agent.destroy();
       host.kill();

@@ -1,9 +1,29 @@
+import { writeFileSync } from "node:fs";
 import { cpus, release, totalmem } from "node:os";
+import { installPath } from "../src/lib/install.ts";
+import { brokeredDownload, brokeredRequest } from "./broker.ts";
+import { chart } from "./chart.ts";
 import { claudeTurn } from "./claude-turn.ts";
-import type { Comparison } from "./measure.ts";
+import { execs } from "./execs.ts";
+import { history, timeline } from "./history.ts";
+import { intake } from "./intake.ts";
+import { type Comparison, judge, round } from "./measure.ts";
+import { memory } from "./memory.ts";
+import { runCommand } from "./run-command.ts";
 import { turnStart } from "./turn-start.ts";
 
-const BENCHES: Record<string, () => Promise<Comparison[]>> = { start: turnStart, claude: claudeTurn };
+const BENCHES: Record<string, () => Promise<Comparison[]>> = {
+  start: turnStart,
+  run: runCommand,
+  intake,
+  execs,
+  request: brokeredRequest,
+  download: brokeredDownload,
+  claude: claudeTurn,
+  memory,
+  timeline,
+  history,
+};
 
 const asked = process.argv.slice(2);
 if (asked.some((name) => !BENCHES[name])) throw new Error(`Name any of: ${Object.keys(BENCHES).join(", ")}.`);
@@ -12,16 +32,19 @@ console.log(
   `${cpus().length} x ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Linux ${release()}, Node ${process.version}, as ${user}\n`,
 );
 
+console.log("| Work | Bulkhead | Beside | Result | Target |\n| --- | --- | --- | --- | --- |");
+const lines: Comparison[] = [];
 for (const [name, bench] of Object.entries(BENCHES)) {
   if (asked.length > 0 && !asked.includes(name)) continue;
-  for (const { work, peer, ours, theirs, target, rounds } of await bench()) {
-    const ratio = ours / theirs;
+  for (const line of await bench()) {
+    const { work, peer, ours, theirs, unit = "ms" } = line;
+    const { holds, result, goal } = judge(line);
+    const beside = peer && `${peer}: ${round(theirs)} ${unit}`;
     console.log(
-      `${work} (median of ${rounds})\n  ${ours.toFixed(1).padStart(8)} ms  Bulkhead\n  ${theirs.toFixed(1).padStart(8)} ms  ${peer}`,
+      `| ${work} | ${round(ours)} ${unit} | ${beside} | ${result} | ${goal}${holds ? "" : ": MISSED"} |`,
     );
-    console.log(
-      `  ${ratio.toFixed(2).padStart(8)} x   ${ratio <= target ? "meets" : "MISSES"} the target of at most ${target} x\n`,
-    );
-    if (!(ratio <= target)) process.exitCode = 1;
+    if (!holds) process.exitCode = 1;
+    lines.push(line);
   }
 }
+writeFileSync(installPath(".cache", "performance.svg"), chart(lines));

@@ -1,12 +1,38 @@
 export interface Comparison {
   work: string;
   peer: string;
-  /** Medians, in milliseconds. */
+  /** Medians. */
   ours: number;
   theirs: number;
-  /** The most that ours may be, as a multiple of theirs. */
+  /** Milliseconds, unless given. */
+  unit?: string;
+  /** How `target` binds ours to theirs. Unless given, ours may be at most that multiple. */
+  bound?: keyof typeof BOUNDS;
   target: number;
   rounds: number;
+}
+
+const BOUNDS = {
+  "at most": (ours: number, theirs: number) => ({ figure: ours / theirs, sign: 1, isRatio: true }),
+  "at least": (ours: number, theirs: number) => ({ figure: ours / theirs, sign: -1, isRatio: true }),
+  "more by at most": (ours: number, theirs: number) => ({ figure: ours - theirs, sign: 1, isRatio: false }),
+  under: (ours: number) => ({ figure: ours, sign: 1, isRatio: false }),
+};
+
+export function judge({ ours, theirs, unit = "ms", bound = "at most", target }: Comparison) {
+  const { figure, sign, isRatio } = BOUNDS[bound](ours, theirs);
+  const suffix = isRatio ? "×" : ` ${unit}`;
+  return {
+    holds: sign * figure <= sign * target,
+    /** How much of what the target allows is used. Over 1 is a miss. */
+    used: (figure / target) ** sign,
+    result: `${round(figure)}${suffix}`,
+    goal: `${bound} ${round(target)}${suffix}`,
+  };
+}
+
+export function round(value: number): string {
+  return Number(value.toPrecision(3)).toLocaleString("en-US");
 }
 
 type Sample = () => Promise<number>;
@@ -28,12 +54,12 @@ export async function interleave(
   theirs: Sample,
 ): Promise<Pick<Comparison, "ours" | "theirs" | "rounds">> {
   const sides = [ours, theirs].map((sample) => ({ sample, times: [] as number[] }));
-  for (let round = -Math.ceil(rounds / 10); round < rounds; round++) {
-    for (const { sample, times } of round % 2 === 0 ? sides : sides.toReversed()) {
+  for (let at = -Math.ceil(rounds / 10); at < rounds; at++) {
+    for (const { sample, times } of at % 2 === 0 ? sides : sides.toReversed()) {
       // The kernel tears namespaces down in the background. Neither side should pay for the other's.
       await new Promise((resolve) => setTimeout(resolve, 40));
       const time = await sample();
-      if (round >= 0) times.push(time);
+      if (at >= 0) times.push(time);
     }
   }
   const [own, peer] = sides.map(({ times }) => median(times));

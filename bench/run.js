@@ -1,8 +1,8 @@
 // `npm run bench [NAME...]`: measures Bulkhead beside a peer, in one interleaved run with no network but a loopback.
 import { handOver, offline, root, setUp } from "../scripts/setup.js";
 
-// socat and ripgrep are for the peer.
-await setUp({ programs: ["curl", "git", "rg", "socat"], withDev: true });
+// socat, ripgrep and webhook are for the peers.
+await setUp({ programs: ["curl", "git", "rg", "socat", "webhook"], withDev: true });
 const { build } = await import("esbuild");
 const outfile = `${root}.cache/bench.js`;
 await build({

@@ -3,17 +3,22 @@ import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
-import { openStore } from "../src/store/store.ts";
-import { startHost, WEBHOOK } from "./host.ts";
+import { type BenchHost, startHost, WEBHOOK } from "./host.ts";
 import { type Comparison, interleave, timed } from "./measure.ts";
 
 /** The agent is `date`, so its reply is the moment at which it ran. */
+export const CLOCK = {
+  agents: { clock: { runtime: "command", command: ["date", "+%s%N"] } },
+  triggers: { start: { agent: "clock", webhook: WEBHOOK, prompt: "Go." } },
+};
+
+export async function timeToStart(host: BenchHost): Promise<number> {
+  const { id, sentAt } = await host.turn("start");
+  return Number(await host.replyOf(id)) / 1e6 - sentAt;
+}
+
 export async function turnStart(): Promise<Comparison[]> {
-  const host = await startHost({
-    agents: { clock: { runtime: "command", command: ["date", "+%s%N"] } },
-    triggers: { start: { agent: "clock", webhook: WEBHOOK, prompt: "Go." } },
-  });
-  const store = await openStore(join(host.folder, ".bulkhead"));
+  const host = await startHost(CLOCK);
 
   // With a real home, or with a socket for stdin, the peer's shell would read .bashrc and look far slower.
   const home = join(host.folder, "home");
@@ -29,10 +34,7 @@ export async function turnStart(): Promise<Comparison[]> {
   try {
     const medians = await interleave(
       100,
-      async () => {
-        const { id, sentAt } = await host.turn("start");
-        return Number((await store.turn(id)).reply) / 1e6 - sentAt;
-      },
+      () => timeToStart(host),
       () =>
         timed(async () => {
           const [code] = await once(
@@ -46,14 +48,13 @@ export async function turnStart(): Promise<Comparison[]> {
       {
         work: "Webhook sent to the agent's first instruction",
         peer: "sandbox-runtime, as a library, running `true`",
-        target: 1,
+        target: 0.6,
         ...medians,
       },
     ];
   } finally {
     await SandboxManager.reset();
     process.chdir(folder);
-    await store.close();
     await host.close();
   }
 }

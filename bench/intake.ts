@@ -1,0 +1,53 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type BenchHost, SECRET, startHost, WEBHOOK } from "./host.ts";
+import { postDeliveries } from "./load.ts";
+import { type Comparison, interleave } from "./measure.ts";
+
+const DELIVERIES = 5000;
+/** The bench has a network namespace to itself. */
+const PEER_PORT = 9000;
+
+export const PAUSED = {
+  queue: 10_000_000,
+  agents: { paused: { runtime: "command", command: ["true"] } },
+  triggers: { intake: { agent: "paused", webhook: WEBHOOK, prompt: "Go." } },
+};
+
+export function intakeRate(host: BenchHost): Promise<number> {
+  return postDeliveries(`${host.hooks}/hooks/intake`, DELIVERIES, '"accepted"');
+}
+
+export async function intake(): Promise<Comparison[]> {
+  const host = await startHost(PAUSED);
+  host.command("pause", "paused");
+  const hooks = join(host.folder, "hooks.json");
+  const signature = { source: "header", name: "X-Hub-Signature-256" };
+  const hook = {
+    id: "intake",
+    "execute-command": "/bin/true",
+    // Otherwise it answers before it starts the command, and that work would fall into the next round.
+    "include-command-output-in-response": true,
+    "trigger-rule": { match: { type: "payload-hmac-sha256", secret: SECRET, parameter: signature } },
+  };
+  writeFileSync(hooks, JSON.stringify([hook]));
+  const peer = spawn("webhook", ["-hooks", hooks, "-ip", "127.0.0.1", "-port", String(PEER_PORT)]);
+  await sleep(1000);
+
+  try {
+    const medians = await interleave(
+      9,
+      () => intakeRate(host),
+      // A rule that fails is answered with a 200 too, but with a text.
+      () => postDeliveries(`http://127.0.0.1:${PEER_PORT}/hooks/intake`, DELIVERIES, "Content-Length: 0\r\n"),
+    );
+    const [work, name] = ["Signed 4 KB deliveries, each on disk", "Debian's `webhook`, running `true`"];
+    return [{ work, peer: name, unit: "a second", bound: "at least", target: 1.25, ...medians }];
+  } finally {
+    peer.kill();
+    await Promise.all([once(peer, "close"), host.close()]);
+  }
+}
