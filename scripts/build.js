@@ -4,6 +4,7 @@ import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeF
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { inlining, writeLicences } from "./inline.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 mkdirSync("dist", { recursive: true });
@@ -40,13 +41,14 @@ const { metafile } = await build({
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,
   splitting: true,
-  packages: "external",
+  ...inlining,
   platform: "node",
   format: "esm",
   target: "node20",
   metafile: true,
 });
 chmodSync("dist/bulkhead.js", 0o755);
+writeLicences("dist/THIRD-PARTY.txt");
 for (const name of readdirSync("dist/chunks")) {
   if (!metafile.outputs[`dist/chunks/${name}`]) rmSync(`dist/chunks/${name}`);
 }

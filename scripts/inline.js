@@ -1,0 +1,37 @@
+// Every command reads the config, and its libraries come as some 200 files, which Node takes longer to
+// find than a turn takes to run. So the build copies these into dist/. All others load from node_modules.
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+
+const INLINED = ["commander", "ipaddr.js", "yaml", "zod"];
+
+/** Options for esbuild. */
+export const inlining = {
+  // commander and yaml are CommonJS, and ask for Node's own modules.
+  banner: {
+    js: 'import { createRequire as $require } from "node:module"; const require = $require(import.meta.url);',
+  },
+  plugins: [
+    {
+      name: "inline",
+      setup(build) {
+        build.onResolve({ filter: /^[^./]/ }, ({ path, kind }) =>
+          kind === "entry-point" || INLINED.includes(path) ? undefined : { external: true },
+        );
+        // Half of zod is its messages in other languages.
+        build.onLoad({ filter: /\/zod\/v4\/locales\/index\.js$/ }, () => ({
+          contents: 'export { default as en } from "./en.js";',
+        }));
+      },
+    },
+  ],
+};
+
+export function writeLicences(file) {
+  const texts = INLINED.map((name) => {
+    const folder = `node_modules/${name}`;
+    const { version } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+    const licence = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+    return `${name} ${version}\n\n${readFileSync(`${folder}/${licence}`, "utf8")}`;
+  });
+  writeFileSync(file, texts.join("\n\n"));
+}
