@@ -25,6 +25,9 @@ export class SqliteEngine implements Db {
       this.#useWriteAheadLog();
       this.#database.pragma("synchronous = FULL");
       this.#database.pragma("secure_delete = ON");
+      // Each call's savepoint would otherwise spill to a file, and the log be folded in every few batches.
+      this.#database.pragma("temp_store = MEMORY");
+      this.#database.pragma("wal_autocheckpoint = 8000");
       if (format < FORMAT_VERSION) this.#database.transaction(() => this.#migrate()).immediate();
     } catch (error) {
       this.#database.close();

@@ -10,8 +10,8 @@ const MAX_OPEN_HEADS = 1000;
 const OPEN_TURNS = [
   "SELECT id FROM turns WHERE lease_expires IS NOT NULL",
   "SELECT turn AS id FROM grants WHERE state IN ('open', 'approved')",
-  "SELECT id FROM turns WHERE ready_at IS NOT NULL",
-  "SELECT id FROM turns WHERE ended_at IS NULL AND conversation IS NOT NULL",
+  "SELECT id FROM turns WHERE ready_at IS NOT NULL AND paused = 0",
+  "SELECT id FROM turns WHERE status = 'queued'",
 ];
 
 async function problemsOf(db: Db, row: TurnRow): Promise<string[]> {

@@ -10,6 +10,7 @@ import { textDigest } from "../turn-claims.ts";
 import { endChatTurn } from "./chat-ending.ts";
 import { noticeEnding } from "./notices.ts";
 import { noteFailure } from "./failures.ts";
+import { pauseReason } from "./pauses.ts";
 import { checkpoint, note } from "./record.ts";
 import { countEnded, indexScope } from "./timeline.ts";
 import type { TurnRow } from "./turn-rows.ts";
@@ -32,10 +33,12 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
   const id = newId("t");
   const { trigger, agent, conversation, scope, origin, payload, prompt } = turn;
   const isReady = !reserved && !(await firstOpen(db, turn));
+  const party = partyOf(turn);
+  const paused = Number((await pauseReason(db, { agent, party })) !== undefined);
   await db.run(
-    `INSERT INTO turns (id, trigger, agent, party, conversation, scope, origin, status, ready_at, owner, lease_expires, created_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
-    ...[id, trigger, agent, partyOf(turn), conversation, JSON.stringify(scope), JSON.stringify(origin)],
+    `INSERT INTO turns (id, trigger, agent, party, paused, conversation, scope, origin, status, ready_at, owner, lease_expires, created_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
+    ...[id, trigger, agent, party, paused, conversation, JSON.stringify(scope), JSON.stringify(origin)],
     ...[
       isReady ? db.now : null,
       reserved?.owner ?? null,

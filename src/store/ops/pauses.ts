@@ -10,9 +10,10 @@ import type { TurnRow } from "./turn-rows.ts";
 export const PAUSE_TABLES = `
 CREATE TABLE pauses (party TEXT PRIMARY KEY, owner TEXT, paused_by TEXT NOT NULL, finding TEXT, at INTEGER NOT NULL) STRICT;`;
 
-/** A condition on a row of `turns`. To pause an agent pauses all of its chats. */
-export const NOT_PAUSED =
-  "NOT EXISTS (SELECT 1 FROM pauses WHERE pauses.party IN (turns.agent, turns.party))";
+/** A condition on an open row of `turns`. To pause an agent pauses all of its chats. */
+export const NOT_PAUSED = "paused = 0";
+const OPEN_TURNS_OF_PARTY =
+  "agent = ? AND status IN ('queued', 'waiting', 'running') AND ? IN (agent, party)";
 
 export interface Pause {
   party: string;
@@ -32,6 +33,7 @@ type NewPause = Pick<Pause, "party" | "owner" | "by" | "finding">;
 export async function pauseParty(db: Db, { party, owner, by, finding }: NewPause): Promise<boolean> {
   const sql = "INSERT INTO pauses VALUES (?, ?, ?, ?, ?) ON CONFLICT (party) DO NOTHING";
   if (!(await db.run(sql, party, owner, by, finding, db.now))) return false;
+  await db.run(`UPDATE turns SET paused = 1 WHERE ${OPEN_TURNS_OF_PARTY}`, agentOf(party), party);
   const running = await db.all<{ id: string }>(
     "SELECT id FROM turns WHERE lease_expires IS NOT NULL AND status = 'running' AND ? IN (agent, party)",
     party,
@@ -79,6 +81,11 @@ export const pauseOperations = {
         paused.length > 0 ? `These are: ${list(paused.map((one) => quote(one.party, 200)))}.` : "No one is.";
       throw new BulkheadError("not_paused", `${quote(party)} is not paused. ${others}`);
     }
+    await db.run(
+      `UPDATE turns SET paused = 0 WHERE ${OPEN_TURNS_OF_PARTY}
+       AND NOT EXISTS (SELECT 1 FROM pauses WHERE pauses.party IN (turns.agent, turns.party) AND pauses.party <> ?)`,
+      ...[pause.agent, party, party],
+    );
     await db.run("DELETE FROM pauses WHERE party = ?", party);
     await note(db, HOST_CHAIN, { kind: "resume", summary: `${by} resumed ${party}`, data: { party, by } });
     return pause;

@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomHex } from "../../lib/ids.ts";
 import type { Lease } from "../../turns/turn.ts";
 import {
   type ChainHead,
@@ -37,12 +37,7 @@ export async function headOf(db: Db, chain: string): Promise<Head> {
 export async function appendEntries(db: Db, chain: string, entries: readonly NewEntry[]): Promise<Head> {
   let head = await headOf(db, chain);
   for (const entry of entries) {
-    const { seq, kind, at, digest, hash, salt, body } = link(
-      chain,
-      head,
-      entry,
-      randomBytes(SALT_BYTES).toString("hex"),
-    );
+    const { seq, kind, at, digest, hash, salt, body } = link(chain, head, entry, randomHex(SALT_BYTES));
     const sql =
       "INSERT INTO entries (chain, seq, kind, at, digest, hash, salt, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
     await db.run(sql, chain, seq, kind, at, digest, hash, salt, body);

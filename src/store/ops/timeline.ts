@@ -140,7 +140,7 @@ export const timelineOperations = {
     oldestReadyAt:
       (
         await db.get<{ at: number | null }>(
-          "SELECT MIN(ready_at) AS at FROM turns WHERE ready_at IS NOT NULL",
+          "SELECT MIN(ready_at) AS at FROM turns WHERE ready_at IS NOT NULL AND paused = 0",
         )
       )?.at ?? null,
   })),

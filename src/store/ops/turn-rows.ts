@@ -20,6 +20,8 @@ CREATE TABLE turns (
   refusals INTEGER NOT NULL DEFAULT 0,
   -- Set while the turn is first in its conversation and any host may claim it.
   ready_at INTEGER,
+  -- Follows the pauses while the turn is open, so that a claim need not pass over all that a paused agent has waiting.
+  paused INTEGER NOT NULL DEFAULT 0,
   owner TEXT,
   epoch INTEGER NOT NULL DEFAULT 0,
   lease_expires INTEGER,
@@ -28,7 +30,7 @@ CREATE TABLE turns (
   started_at INTEGER,
   ended_at INTEGER
 ) STRICT;
-CREATE INDEX turns_ready ON turns (ready_at, seq) WHERE ready_at IS NOT NULL;
+CREATE INDEX turns_ready ON turns (ready_at, seq) WHERE ready_at IS NOT NULL AND paused = 0;
 CREATE INDEX turns_open ON turns (trigger, conversation, seq) WHERE ended_at IS NULL AND conversation IS NOT NULL;
 CREATE INDEX turns_leased ON turns (owner) WHERE lease_expires IS NOT NULL;
 CREATE TABLE turn_inputs (turn TEXT PRIMARY KEY, payload TEXT NOT NULL, prompt TEXT) STRICT;
