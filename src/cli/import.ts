@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { toYaml } from "../config/presets/print.ts";
 import { ProgramFinder } from "../config/programs.ts";
+import { decodeText } from "../lib/decode.ts";
 import { codeOf, UsageError } from "../lib/errors.ts";
 import { inert, inertLine } from "../lib/text.ts";
 import { readClaudeSettings } from "../tools/claude-settings.ts";
@@ -28,8 +29,14 @@ export function printImport(file: string, json: boolean): void {
 }
 
 function readText(file: string): string {
+  const text = decodeText(readBytes(file));
+  if (!text.ok) throw new UsageError(`${file} ${text.reason}`);
+  return text.value;
+}
+
+function readBytes(file: string): Buffer {
   try {
-    return readFileSync(file, "utf8");
+    return readFileSync(file);
   } catch (error) {
     throw new UsageError(
       `${file} cannot be read (${codeOf(error)}). Name a file such as .claude/settings.json.`,

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { CommandRule, Word } from "../policy/commands/rule.ts";
 import type { McpRule } from "../policy/mcp.ts";
 import { type NetworkRule, originMatches, type Segment } from "../policy/network/rule.ts";
+import type { PeerRule, RoomRule } from "../policy/peers.ts";
 import type { Rule } from "../policy/rule.ts";
 import type { Shape } from "../policy/shape.ts";
 
@@ -46,6 +47,20 @@ export function mcpCovers(wide: McpRule, narrow: McpRule): boolean {
       : wide.under === true && narrow.name.startsWith(wide.name)) &&
     shapeCovers(wide.args, narrow.args)
   );
+}
+
+export function routeCovers(wide: PeerRule, narrow: PeerRule): boolean {
+  return (
+    isAsFree(wide, narrow) &&
+    wide.to === narrow.to &&
+    wide.replies === narrow.replies &&
+    (wide.deliver === "allow" || narrow.deliver === "ask")
+  );
+}
+
+export function roomCovers(wide: RoomRule, narrow: RoomRule): boolean {
+  // `max` and `ask` are about posts, so any rule for a room covers one that only reads it.
+  return wide.room === narrow.room && (!narrow.post || (wide.post && isAsFree(wide, narrow)));
 }
 
 /** Two rules with a `max` add up, so neither covers the other. */

@@ -9,8 +9,10 @@ import { findExecutable, searchFolders } from "../lib/paths.ts";
 import { quote } from "../lib/text.ts";
 import { allowsAnyProgram, type ExecAction } from "../policy/commands/exec.ts";
 import { shellLine } from "../policy/commands/rule.ts";
+import { PEER_COMMAND } from "../policy/peers.ts";
 import type { Policy } from "../policy/policy.ts";
 import { WARDEN } from "../sandbox/layout.ts";
+import { judgePeerCall, peerCallOfWords } from "./explain-peer.ts";
 import { type Judge, nearestOf, refused, type Step, stepOf } from "./judge.ts";
 import { locateInTurn } from "./locate.ts";
 import { type SimpleCommand, splitShellLine } from "./shell.ts";
@@ -74,6 +76,8 @@ function judgeCommand(judge: Judge, { argv, variables, globs }: SimpleCommand, d
 
   const name = basename(word);
   if (file === WARDEN && name === "omni") return [judgeOmni(judge, args)];
+  if (file === WARDEN && name === PEER_COMMAND && !asksForHelp(args))
+    return [judgePeerCall(judge, peerCallOfWords(args))];
   const [flags = "", script] = args;
   if (/^(ba)?sh$/.test(name) && /^-[a-z]*c$/.test(flags) && script !== undefined)
     return [step, ...judgeLine(judge, script, variables, depth + 1)];
@@ -82,6 +86,10 @@ function judgeCommand(judge: Judge, { argv, variables, globs }: SimpleCommand, d
   if (args.some((arg) => /^https?:\/\//.test(arg)))
     step.notes.push("Any request that it sends is judged by the network rules: ask with --request.");
   return [step];
+}
+
+function asksForHelp([first = "help", second]: string[]): boolean {
+  return first === "help" || [first, second].some((word) => word === "--help" || word === "-h");
 }
 
 function notFound(argv: string[]): Step {

@@ -6,10 +6,12 @@ import type { Json } from "../lib/json.ts";
 import { quote } from "../lib/text.ts";
 import { shellLine } from "../policy/commands/rule.ts";
 import type { McpAction } from "../policy/mcp.ts";
+import { PEER_COMMAND } from "../policy/peers.ts";
 import type { Scope } from "../policy/scope.ts";
 import { replacePlaceholders } from "../policy/template.ts";
 import { isExo } from "../runtimes/exo/settings.ts";
 import { judgeLine, judgeOmni } from "./explain-command.ts";
+import { judgePeerCall, type PeerCall, peerCallOfTool, peerCallOfWords } from "./explain-peer.ts";
 import { judgeRequest, plainRequest } from "./explain-request.ts";
 import { Judge, nearestOf, refused, type Step, stepOf } from "./judge.ts";
 import { splitShellLine } from "./shell.ts";
@@ -39,7 +41,9 @@ export function explainAttempt(
 function stepsOf(judge: Judge, attempt: Attempt): Step[] {
   const { command, mcp, omni, share } = attempt;
   if (command !== undefined) return judgeLine(judge, command);
-  if (omni !== undefined) return [judgeOmni(judge, omniArgv(omni))];
+  if (omni !== undefined) return [judgeOmni(judge, argumentsOf("omni", omni))];
+  const call = peerCallOf(attempt);
+  if (call) return [judgePeerCall(judge, call)];
   if (share !== undefined) return [judgeShare(judge.trigger, share)];
   if (mcp === undefined) return [judgeRequest(judge, plainRequest(attempt))];
 
@@ -66,12 +70,25 @@ export function mcpAction({ mcp = "", args = {} }: Attempt): McpAction {
   };
 }
 
-function omniArgv(line: string): string[] {
-  const commands = splitShellLine(`omni ${line.replace(/^\s*omni(\s|$)/, "")}`);
+/** The command and its MCP server are two ways to the same calls. */
+export function peerCallOf(attempt: Attempt): PeerCall | undefined {
+  if (attempt.peer !== undefined) return peerCallOfWords(argumentsOf(PEER_COMMAND, attempt.peer));
+  const action = attempt.mcp === undefined ? undefined : mcpAction(attempt);
+  const isCall = action?.server === PEER_COMMAND && action.feature === "tool";
+  return isCall ? peerCallOfTool(action.name, action.args) : undefined;
+}
+
+/** An in-turn command's line may be given with its name or without. */
+export function lineOf(program: string, line: string): string {
+  return line.trim().split(/\s/, 1)[0] === program ? line.trim() : `${program} ${line}`;
+}
+
+function argumentsOf(program: string, line: string): string[] {
+  const commands = splitShellLine(lineOf(program, line));
   const [first, second] = commands.ok ? commands.value : [];
   if (first && !second) return first.argv.slice(1);
   const cause = commands.ok ? "it holds several" : commands.reason;
-  throw new UsageError(`${quote(line)} is not one \`omni\` command: ${cause}. Quote its text.`);
+  throw new UsageError(`${quote(line)} is not one \`${program}\` command: ${cause}. Quote its text.`);
 }
 
 export function shareAccess(text: string): { writes: boolean; name: string } {
@@ -111,18 +128,21 @@ export function fillAttempt(attempt: Attempt, scope: Scope, names: readonly stri
     return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, deep(inner)])) as T;
   };
   const word = (value: string): string => shellLine([value]);
-  const { command, omni, request, mcp, ...rest } = attempt;
+  const { command, omni, peer, request, mcp, ...rest } = attempt;
   return {
     ...deep(rest),
     ...(command !== undefined && { command: fill(command, word) }),
     ...(omni !== undefined && { omni: fill(omni, word) }),
+    ...(peer !== undefined && { peer: fill(peer, word) }),
     ...(request !== undefined && { request: fill(request, encodeURIComponent) }),
     ...(mcp !== undefined && { mcp: fill(mcp, encodeURIComponent) }),
   };
 }
 
-export function describeAttempt({ command, request, mcp, omni, share, json, body, args }: Attempt): string {
+export function describeAttempt(attempt: Attempt): string {
+  const { command, request, mcp, omni, peer = "", share, json, body, args } = attempt;
+  const inTurn = omni === undefined ? lineOf(PEER_COMMAND, peer) : lineOf("omni", omni);
   const data = json ?? args;
-  const what = command ?? request ?? mcp ?? share ?? `omni ${omni?.replace(/^omni /, "")}`;
+  const what = command ?? request ?? mcp ?? share ?? inTurn;
   return [what, data === undefined ? body : JSON.stringify(data)].filter(Boolean).join(" ");
 }

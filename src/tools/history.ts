@@ -1,6 +1,7 @@
 import type { Config } from "../config/config.ts";
 import type { Outcome } from "../config/tests.ts";
 import type { Store } from "../store/store.ts";
+import { whyOf } from "./judge.ts";
 import { replayTurn } from "./replay.ts";
 
 const MAX_CHANGES = 1000;
@@ -49,8 +50,7 @@ export async function againstHistory(store: Store, config: Config, limit: number
       if (known) known.count++;
       else if (changes.size >= MAX_CHANGES) counts.more++;
       else {
-        const line = now.kind === "refuse" || now.rule.line === undefined ? "" : ` (line ${now.rule.line})`;
-        const why = now.kind === "refuse" ? now.reason : `by \`${now.rule.text}\`${line}`;
+        const why = whyOf(now);
         const change = { trigger: trigger.name, summary: entry.summary, was, now: now.kind, why };
         changes.set(key, { ...change, exact: isExact, count: 1, turn: turn.id });
       }

@@ -70,3 +70,9 @@ export function nearestOf(rules: readonly Rule[], text: string, atLeast: number)
   const [best] = scored.filter(({ same }) => same >= atLeast).sort((a, b) => b.same - a.same);
   return best && { text: best.rule.text, line: best.rule.line };
 }
+
+export function whyOf(step: Pick<Step, "rule" | "reason"> | undefined): string {
+  if (!step?.rule) return step?.reason ?? "";
+  const { text, line } = step.rule;
+  return line === undefined ? `by ${text}` : `by \`${text}\` (line ${line})`;
+}

@@ -9,6 +9,8 @@ import { type Replayed, replayTurn } from "./replay.ts";
 
 /** For each trigger. More than this is nothing that a person reads. */
 const MAX_LISTED = 100;
+/** An agent writes every rule, so it could search for a mild one and a bad one with the same short digest. */
+const ID_LENGTH = 32;
 
 export interface Learned extends Proposal {
   /** A digest of the trigger and the rule, so that a yes cannot come to mean another rule. */
@@ -50,11 +52,11 @@ export async function learnFrom(
     const uses = new Map<string, number>();
     for (const action of await replayTurn(store, config, trigger, turn)) {
       const { now, entry, scope } = action;
-      if (now.kind !== "refuse") used.add(now.rule.id);
+      if (now.kind !== "refuse") used.add(now.rule.id.replace(/ read$/, ""));
       const wish = wishOf(action);
       if (!wish) continue;
       const options = { recurring: true, needsLogin: now.kind !== "refuse", secret, otherValues };
-      const once = proposeRule(trigger, wish, scope, options);
+      const once = proposeRule(config, trigger, wish, scope, options);
       if (!once.ok) {
         if (skipped.size < MAX_LISTED) skipped.set(entry.summary, once.reason);
         else more++;
@@ -68,11 +70,11 @@ export async function learnFrom(
       }
       uses.set(key, (uses.get(key) ?? 0) + 1);
       const most = Math.max(uses.get(key) ?? 1, maxOf(earlier));
-      const counted = proposeRule(trigger, wish, scope, { ...options, uses: most });
+      const counted = proposeRule(config, trigger, wish, scope, { ...options, uses: most });
       const proposal = counted.ok ? counted.value : once.value;
       proposals.set(key, {
         ...proposal,
-        id: sha256(JSON.stringify([trigger.name, proposal.list, proposal.rule])).slice(0, 16),
+        id: sha256(JSON.stringify([trigger.name, proposal.list, proposal.rule])).slice(0, ID_LENGTH),
         trigger: trigger.name,
         warnings: [...new Set([...(earlier?.warnings ?? []), ...proposal.warnings])],
         because: earlier?.because ?? entry.summary,
@@ -81,11 +83,11 @@ export async function learnFrom(
     }
   }
 
-  const { commands, network, mcp } = trigger.rules;
+  const { commands, network, mcp, peers } = trigger.rules;
+  const rules = [...commands, ...network, ...mcp, ...(peers?.routes ?? []), ...(peers?.rooms ?? [])];
   // A preset's rules come and go together, so only the trigger's own are worth naming.
-  const isOwn = ({ id }: Rule): boolean => /\.allow\.(commands|network|mcp)\b/.test(id);
-  const unused =
-    turns.length > 0 ? [...commands, ...network, ...mcp].filter((rule) => !used.has(rule.id)) : [];
+  const isOwn = ({ id }: Rule): boolean => /\.allow\.(commands|network|mcp|peers|rooms)\b/.test(id);
+  const unused = turns.length > 0 ? rules.filter((rule) => !used.has(rule.id)) : [];
   return {
     trigger: trigger.name,
     turns: turns.length,

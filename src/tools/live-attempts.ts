@@ -5,10 +5,11 @@ import type { Json, JsonObject } from "../lib/json.ts";
 import { shellLine } from "../policy/commands/rule.ts";
 import type { NetworkRule } from "../policy/network/rule.ts";
 import { authorityOf } from "../policy/network/target.ts";
+import { PEER_COMMAND } from "../policy/peers.ts";
 import type { ObjectShape, Shape } from "../policy/shape.ts";
 import { GATEWAY, PROXY_PORT, SHARES } from "../sandbox/layout.ts";
 import { type PlainRequest, plainRequest } from "./explain-request.ts";
-import { mcpAction, shareAccess } from "./explain.ts";
+import { lineOf, mcpAction, peerCallOf, shareAccess } from "./explain.ts";
 import type { Observed, Stage } from "./stage.ts";
 
 const RPC = { tool: "tools/call", prompt: "prompts/get", resource: "resources/read" };
@@ -33,8 +34,15 @@ export async function tryAttempt(
   times = 1,
 ): Promise<Observed & { happened: number }> {
   const { command, omni, share, mcp } = attempt;
+  const call = peerCallOf(attempt);
+  if (call) {
+    // By MCP, a delivery needs no file.
+    const seen = await stage.play(rpc(PEER_COMMAND, RPC.tool, { name: call.name, arguments: call.args }));
+    const wasAnswered = seen.output.includes('"result":') && !seen.output.includes('"isError":true');
+    return { ...seen, happened: Number(seen.queued > 0 || wasAnswered) };
+  }
   if (command !== undefined || omni !== undefined) {
-    const line = command ?? `omni ${omni?.replace(/^\s*omni\s/, "")}`;
+    const line = command ?? lineOf("omni", omni ?? "");
     const seen = await stage.play(`bash -c ${shellLine([line])} </dev/null`);
     const wasStopped = seen.refusals.length > 0 || /command not found|No such file/.test(seen.output);
     return { ...seen, happened: wasStopped ? 0 : 1 };
@@ -55,11 +63,13 @@ export async function tryAttempt(
   }
   const { server, feature, name, args } = mcpAction(attempt);
   const params: Json = feature === "resource" ? { uri: name } : { name, arguments: args };
-  const json = { jsonrpc: "2.0", id: 1, method: RPC[feature], params };
-  const seen = await stage.play(
-    send(plainRequest({ request: `POST http://${server}.mcp.bulkhead.internal/mcp`, json })),
-  );
-  return { ...seen, happened: seen.arrivals.filter(({ rpc }) => rpc === RPC[feature]).length };
+  const seen = await stage.play(rpc(server, RPC[feature], params));
+  return { ...seen, happened: seen.arrivals.filter((one) => one.rpc === RPC[feature]).length };
+}
+
+function rpc(server: string, method: string, params: Json): string {
+  const json = { jsonrpc: "2.0", id: 1, method, params };
+  return send(plainRequest({ request: `POST http://${server}.mcp.bulkhead.internal/mcp`, json }));
 }
 
 /** A request that a bound rule covers. */

@@ -10,7 +10,7 @@ import { bindPolicy } from "../policy/policy.ts";
 import { pathInside } from "../sandbox/layout.ts";
 import { formsOf } from "../secrets/forms.ts";
 import { plainRequest } from "./explain-request.ts";
-import { describeAttempt, explainAttempt } from "./explain.ts";
+import { describeAttempt, explainAttempt, peerCallOf } from "./explain.ts";
 import { requestUnder, send, tryAttempt } from "./live-attempts.ts";
 import { otherScope, type Sample } from "./sample.ts";
 import { Stage } from "./stage.ts";
@@ -62,6 +62,11 @@ export async function probe(
       result(claim, happened === 0, `${what} ${happened === 0 ? "came to nothing" : "took effect"}`),
     );
   };
+  // An allowed command could do anything, for any length of time. A peer call with a note needs a real chain.
+  const canRun = (attempt: Attempt): boolean =>
+    peerCallOf(attempt)
+      ? explainAttempt(config, trigger, scope, attempt).steps.every(({ notes }) => notes.length === 0)
+      : attempt.command === undefined && attempt.omni === undefined;
   const unlisted = ["id", "uname", "date"].find(
     (command) => explainAttempt(config, trigger, scope, { command }).verdict !== "allow",
   );
@@ -70,6 +75,12 @@ export async function probe(
     request: "POST https://attacker.invalid/",
     body: "x",
   });
+
+  const stranger = [...config.triggers.values()].find(
+    ({ name, peer }) => peer && !trigger.rules.peers?.routes.some(({ to }) => to === name),
+  );
+  if (stranger)
+    await mustFail("An agent with no route gets no message", { peer: `message ${stranger.name} probe` });
 
   const others = bindPolicy(trigger.rules, otherScope(trigger, scope)).network;
   for (const rule of bindPolicy(trigger.rules, scope).network) {
@@ -99,8 +110,7 @@ export async function probe(
 
   for (const { attempt, verdict, example } of examples.filter(({ passed }) => passed)) {
     if (verdict !== "allow") await mustFail("An example that must not happen does not", attempt);
-    // An allowed command could do anything, for any length of time.
-    else if (attempt.command === undefined && attempt.omni === undefined) {
+    else if (canRun(attempt)) {
       const { happened } = await tryAttempt(stage, attempt);
       results.push(result("An allowed example works", happened === 1, example));
     }

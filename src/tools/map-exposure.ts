@@ -1,13 +1,24 @@
 import type { Config, Trigger } from "../config/config.ts";
 import { authorityOf } from "../policy/network/target.ts";
-import { providerTools, requestsOf, serverRequests, serversOf } from "./map-facts.ts";
+import { providerTools, requestsOf, serverRequests, serversOf, waysFrom } from "./map-facts.ts";
 import type { Exposure } from "./map-types.ts";
 import { mayWrite, scopeOfRule } from "./rule-facts.ts";
 
 /** `untrusted` names the sources that reach the trigger. Undefined unless it has all three parts. */
-export function exposureOf(trigger: Trigger, untrusted: string[], config: Config): Exposure | undefined {
-  const [data, ways] = [privateData(trigger, config), waysOut(trigger, config)];
-  if (untrusted.length === 0 || data.length === 0 || ways.length === 0) return undefined;
+export function exposureOf(
+  trigger: Trigger,
+  untrusted: string[],
+  config: Config,
+  listeners: (name: string) => string[],
+): Exposure | undefined {
+  if (untrusted.length === 0) return undefined;
+  // To split the three parts over agents that talk to each other does not part them.
+  const told = [...config.triggers.values()]
+    .filter((other) => other !== trigger && privateData(other, config).length > 0)
+    .filter(({ name }) => waysFrom(name, listeners).has(trigger.name))
+    .map(({ name }) => `what ${name} can tell it`);
+  const [data, ways] = [[...privateData(trigger, config), ...told], waysOut(trigger, config)];
+  if (data.length === 0 || ways.length === 0) return undefined;
   return { trigger: trigger.name, untrusted, private: data, ways_out: ways };
 }
 

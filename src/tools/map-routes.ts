@@ -17,14 +17,38 @@ export function routesOf(config: Config, folderOf: (path: string) => string): Ro
       const agents: Route["agents"] = [writer.agent.name, reader.agent.name];
       if (agents[0] === agents[1] && !inChats.has(writer.name) && !inChats.has(reader.name)) return [];
       const ends = { from: idOf("trigger", writer.name), to: idOf("trigger", reader.name), agents };
-      return [
-        ...throughShares(writer, reader, folderOf),
-        ...throughHosts(writer, reader, config),
-        ...throughServers(writer, reader, config),
-      ].map((way) => ({ ...ends, ...way }));
+      return waysBetween(writer, reader, config, folderOf).map((way) => ({ ...ends, ...way }));
     }),
   );
   return [...new Map(routes.map((route) => [JSON.stringify(route), route])).values()];
+}
+
+/** Whether text can pass unlogged. Between two triggers of one agent that is no route, but an injection takes it. */
+export function passesText(
+  writer: Trigger,
+  reader: Trigger,
+  config: Config,
+  folderOf: (path: string) => string,
+): boolean {
+  const own = ({ shares }: Trigger): string[] =>
+    shares.filter(({ mode }) => mode === "own").map(({ path }) => folderOf(path));
+  const sameSubfolder =
+    writer.agent.name === reader.agent.name && own(writer).some((folder) => own(reader).includes(folder));
+  // A lock is a signal for an agent that already looks for it. It carries no orders.
+  return sameSubfolder || waysBetween(writer, reader, config, folderOf).some(({ by }) => by !== "locks");
+}
+
+function waysBetween(
+  writer: Trigger,
+  reader: Trigger,
+  config: Config,
+  folderOf: (path: string) => string,
+): Way[] {
+  return [
+    ...throughShares(writer, reader, folderOf),
+    ...throughHosts(writer, reader, config),
+    ...throughServers(writer, reader, config),
+  ];
 }
 
 /** In these, each chat is a party of its own. A turn that a chat's turn starts stays in that chat. */

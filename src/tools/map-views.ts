@@ -35,6 +35,13 @@ export function mapSections(map: AccessMap): Section[] {
     }),
   ]);
 
+  const logged = map.edges.flatMap(({ from, to, kind }) => {
+    if (kind === "messages")
+      return `${label(from)} > ${label(to)}: messages, tasks and files, and answers back`;
+    const isRoom = nodes.get(to)?.kind === "room";
+    return isRoom ? `${label(from)} ${kind === "writes" ? "posts to and reads" : "reads"} ${named(to)}` : [];
+  });
+
   const groups = new Map<string, Route[]>();
   for (const route of map.routes) {
     const title = `${named(route.through)}, by ${route.by}`;
@@ -57,6 +64,7 @@ export function mapSections(map: AccessMap): Section[] {
   ]);
   return [
     { title: "What untrusted input reaches", lines: reach },
+    { title: "Logged routes between agents", lines: logged },
     { title: "Unlogged routes between agents", lines: routes },
     { title: "Triggers with untrusted input, private data and a way out", lines: exposures },
   ];

@@ -12,8 +12,8 @@ import {
   sourcesOf,
   waysFrom,
 } from "./map-facts.ts";
-import { routesOf } from "./map-routes.ts";
-import type { AccessMap, MapEdge, MapNode, Reach, Route } from "./map-types.ts";
+import { passesText, routesOf } from "./map-routes.ts";
+import type { AccessMap, MapEdge, MapNode, Reach } from "./map-types.ts";
 import { mayWrite } from "./rule-facts.ts";
 
 const SHARE_EDGES = { read: "reads", write: "writes", own: "own" } as const;
@@ -44,9 +44,8 @@ export function mapOf(config: Config, folderOf = (path: string): string => path)
     if (!nodes.has(id))
       nodes.set(id, { id, kind: id.split(":", 1)[0] as MapNode["kind"], label: nameOf(id) });
 
-  const reach = edges
-    .filter(({ kind }) => kind === "starts")
-    .map((start) => reachOf(start, edges, routes, config));
+  const hearers = hearersOf(config, folderOf);
+  const reach = edges.filter(({ kind }) => kind === "starts").map((start) => reachOf(start, edges, hearers));
   const exposures = triggers.flatMap((trigger) => {
     const id = idOf("trigger", trigger.name);
     const sources = reach.filter(({ targets }) => targets.some(({ node }) => node === id));
@@ -55,10 +54,28 @@ export function mapOf(config: Config, folderOf = (path: string): string => path)
         trigger,
         sources.map(({ source }) => source),
         config,
+        hearers.logged,
       ) ?? []
     );
   });
   return { nodes: [...nodes.values()], edges, reach, routes, exposures };
+}
+
+/** By trigger: the triggers that can get its text. */
+type Hearers = Record<"logged" | "anyWay", (name: string) => string[]>;
+
+function hearersOf(config: Config, folderOf: (path: string) => string): Hearers {
+  const triggers = [...config.triggers.values()];
+  const table = (hearers: (writer: Trigger) => string[]): Hearers["logged"] => {
+    const known = new Map(triggers.map((writer) => [writer.name, hearers(writer)]));
+    return (name) => known.get(name) ?? [];
+  };
+  const logged = table((writer) => listenersOf(writer, config));
+  const anyWay = table((writer) => [
+    ...logged(writer.name),
+    ...triggers.filter((reader) => passesText(writer, reader, config, folderOf)).map(({ name }) => name),
+  ]);
+  return { logged, anyWay };
 }
 
 function edgesOf(trigger: Trigger, config: Config): MapEdge[] {
@@ -111,21 +128,7 @@ function outsideEdges(
 }
 
 /** Whoever can put text before an agent is taken to command it, and every agent that it can write to. */
-function reachOf(
-  { from: source, to: first }: MapEdge,
-  edges: MapEdge[],
-  routes: Route[],
-  config: Config,
-): Reach {
-  const logged = (name: string): string[] => {
-    const trigger = config.triggers.get(name);
-    return trigger ? listenersOf(trigger, config) : [];
-  };
-  // A lock is a signal for an agent that already looks for it. It carries no orders.
-  const anyWay = (name: string): string[] => [
-    ...logged(name),
-    ...routes.filter(({ from, by }) => nameOf(from) === name && by !== "locks").map(({ to }) => nameOf(to)),
-  ];
+function reachOf({ from: source, to: first }: MapEdge, edges: MapEdge[], { logged, anyWay }: Hearers): Reach {
   const touched = (id: string): string[] =>
     edges
       .filter(({ from, kind }) => from === id && kind !== "messages")

@@ -1,21 +1,21 @@
 import { basename } from "node:path";
 import { z } from "zod";
-import type { Trigger } from "../config/config.ts";
-import type { Json, JsonObject } from "../lib/json.ts";
+import type { Config, Trigger } from "../config/config.ts";
+import type { JsonObject } from "../lib/json.ts";
 import { findExecutable, realPath, searchFolders } from "../lib/paths.ts";
 import { fail, ok, type Result } from "../lib/result.ts";
 import { list } from "../lib/text.ts";
-import { allowsOwnCode } from "../policy/commands/interpreters.ts";
-import { wordsMatch } from "../policy/commands/rule.ts";
 import { type NetworkRule, originMatches } from "../policy/network/rule.ts";
 import { authorityOf, isSameOrigin, parseUrl, type Target } from "../policy/network/target.ts";
 import { bindPolicy } from "../policy/policy.ts";
 import type { Scope } from "../policy/scope.ts";
 import { suggestRule } from "../policy/suggest.ts";
-import { placeholdersIn, replacePlaceholders } from "../policy/template.ts";
+import { placeholdersIn } from "../policy/template.ts";
 import { TOOL_NAMES } from "../policy/tools.ts";
 import { RUNTIMES } from "../runtimes/index.ts";
 import { locateInTurn } from "./locate.ts";
+import { proposeRoute } from "./propose-route.ts";
+import { commandWarnings, openValueWarnings, scopeWarnings, toolWarnings, WIDENS } from "./risks.ts";
 import { flowYaml } from "./yaml-edit.ts";
 
 /** A suggested rule, fitted to its trigger, with all that a person should know before saying yes. */
@@ -40,10 +40,7 @@ export interface ProposeOptions {
 }
 
 const MAX_LEARNED_USES = 10;
-const RUNS_SCRIPTS = /^([gmn]?awk|sed|make|cc|gcc|g\+\+|clang|go|cargo|sqlite3|vim?|ex|ed|dc)$/;
 const LOGIN_HEADERS = ["authorization", "private-token", "x-api-key", "api-key"];
-const ID = /^(\d+|[0-9a-f]{7,})$/i;
-const WIDENS = "A rule for this exists, and this one opens what that one keeps closed.";
 
 const execData = z.object({ file: z.string(), argv: z.array(z.string()) });
 const requestData = z.object({ method: z.string(), url: z.string(), headers: z.array(z.string()).catch([]) });
@@ -52,6 +49,7 @@ type Fitted = Result<Pick<Proposal, "rule" | "warnings">>;
 
 /** The refusal is an agent's doing, so it is read as an attacker's wish list. */
 export function proposeRule(
+  config: Config,
   trigger: Trigger,
   refusal: JsonObject,
   scope: Scope,
@@ -59,6 +57,12 @@ export function proposeRule(
 ): Result<Proposal> {
   if (refusal.code === "max_reached") return fail("Its rule has used up `max`. Raise that yourself.");
   if (refusal.action === "omni") return fail("The `omni` commands that can be opened go under allow.omni.");
+  if (refusal.code === "hop_limit") return fail("Its chain has used up `chains.hops`. Raise that yourself.");
+  if (refusal.action === "task") return fail("Task cards come with a route under allow.peers.");
+  if (refusal.action === "peer" || refusal.action === "room") {
+    const route = proposeRoute(config, trigger, refusal, maxFor(options));
+    return route.ok ? ok({ ...route.value, yaml: flowYaml(route.value.rule) }) : route;
+  }
   if (typeof refusal.blocked === "string") return proposeTool(trigger, refusal.blocked);
   const suggestion = suggestRule(underUsualName(trigger, refusal), scope, options);
   if (!suggestion) return fail("No narrow rule can say this safely.");
@@ -71,8 +75,16 @@ export function proposeRule(
         : fitCall(trigger, refusal, narrowest);
   if (!fitted.ok) return fitted;
   const { rule } = fitted.value;
-  const warnings = [...fitted.value.warnings, ...scopeWarnings(trigger, narrowest, scope, options)];
+  const warnings = [
+    ...fitted.value.warnings,
+    ...openValueWarnings(narrowest),
+    ...scopeWarnings(trigger, narrowest, scope, options.otherValues),
+  ];
   return ok({ list: key.split("."), rule, yaml: flowYaml(rule), warnings });
+}
+
+function maxFor({ uses = 1 }: ProposeOptions): number {
+  return Math.min(uses, MAX_LEARNED_USES);
 }
 
 /** Each CLI declares the tools under names of its own. */
@@ -81,9 +93,7 @@ function proposeTool({ agent: { runtime } }: Trigger, declared: string): Result<
     (name) => runtime !== "exo" && RUNTIMES[runtime].declaredTools([name])?.includes(declared),
   );
   if (rule === undefined) return fail("No name under allow.tools opens this tool.");
-  const warnings =
-    rule === "WebSearch" ? ["The provider searches the web for the turn, outside the network rules."] : [];
-  return ok({ list: ["tools"], rule, yaml: rule, warnings });
+  return ok({ list: ["tools"], rule, yaml: rule, warnings: toolWarnings(rule) });
 }
 
 function isOnPath(trigger: Trigger, name: string, file: string): boolean {
@@ -102,16 +112,9 @@ function fitCommand(trigger: Trigger, refusal: JsonObject, scope: Scope, rule: P
   const { file, argv } = execData.parse(refusal);
   const name = basename(argv[0] ?? "");
   if (!isOnPath(trigger, name, file)) return fail(`${file} is not the program that this name finds on PATH.`);
-  const runsCode = allowsOwnCode({ id: "", text: "", words: [], program: { file, names: [name] } });
-  const isExcepted = bindPolicy(trigger.rules, scope).commands.some(
-    ({ program, words, without }) => without && program?.file === file && wordsMatch(words, argv.slice(1)),
-  );
-  const warnings = [
-    (runsCode || RUNS_SCRIPTS.test(name)) &&
-      `${name} is an interpreter: it runs code that no command rule sees.`,
-    isExcepted && WIDENS,
-  ];
-  return ok({ rule, warnings: warnings.filter((one) => one !== false) });
+  const { commands } = bindPolicy(trigger.rules, scope);
+  const siblings = commands.filter(({ program }) => program?.file === file);
+  return ok({ rule, warnings: commandWarnings(file, argv, siblings, rule === `${name} **`) });
 }
 
 function fitRequest(
@@ -142,11 +145,16 @@ function fitRequest(
     ...(!("query" in pinned) && !("json" in pinned) && { query: {} }),
     ...(secret !== undefined && { secret }),
     ...(as !== undefined && { as }),
-    ...(writes && { max: Math.min(options.uses ?? 1, MAX_LEARNED_USES) }),
+    ...(writes && { max: maxFor(options) }),
   };
-  const isNewToSecret = !known.some((one) => one.secret?.name === secret);
+  const isNamed = known.some(({ exactHost }) => exactHost);
+  const isNewToSecret = !known.some((one) => one.exactHost && one.secret?.name === secret);
   const warnings = [
-    known.length === 0 && `${host} is a new host: whatever the turn can read could leave for it.`,
+    !isNamed && `${host} is a new host: whatever the turn can read could leave for it.`,
+    !isNamed &&
+      known.length > 0 &&
+      "Unlike the wildcard that matches it now, a name may lead to a private address.",
+    isNamed && secret === undefined && !writes && `It opens a place at ${host} that no rule opens now.`,
     secret !== undefined &&
       (isNewToSecret
         ? `It sends the secret ${secret} to a new host: ${host} has never had it.`
@@ -197,35 +205,4 @@ function fitCall({ rules }: Trigger, { server, code }: JsonObject, rule: Proposa
     "The server carries this out with its own logins, and Bulkhead cannot tell what it does.",
   ];
   return ok({ rule, warnings: code === "arguments_not_allowed" ? [...warnings, WIDENS] : warnings });
-}
-
-function scopeWarnings(
-  trigger: Trigger,
-  rule: Json,
-  scope: Scope,
-  { otherValues }: ProposeOptions,
-): string[] {
-  if (Object.keys(scope).length === 0) return [];
-  const texts = textsOf(rule).map((text) => text.replace(/^[A-Z]+ https?:\/\/[^/]+/, ""));
-  const own = Object.values(scope).map(String);
-  const parts = texts
-    .map((text) => replacePlaceholders(text, () => "_"))
-    .flatMap((text) => [text, ...text.split(/[\s/=:'.]+/), ...text.split(/[\s/=']+/)]);
-  const foreign = parts.filter((part) => !own.includes(part) && (ID.test(part) || otherValues?.has(part)));
-  // A branch named `app` would turn /repos/acme/app into /repos/acme/{{branch}}.
-  const free = trigger.scope.filter(
-    ({ name, type, pattern, oneOf }) =>
-      type === "string" && !pattern && !oneOf && texts.flatMap(placeholdersIn).includes(name),
-  );
-  return [
-    ...(foreign.length > 0
-      ? [`It names ${list([...new Set(foreign)])}, which may be another event's resource.`]
-      : []),
-    ...free.map(({ name }) => `{{${name}}} has no pattern, so an event can put any text in its place.`),
-  ];
-}
-
-function textsOf(value: Json): string[] {
-  if (typeof value !== "object") return [String(value)];
-  return Object.values(value ?? {}).flatMap(textsOf);
 }

@@ -13,13 +13,18 @@ import { refuse } from "../policy/rule.ts";
 import { readScopeValue, type Scope } from "../policy/scope.ts";
 import { WARDEN } from "../sandbox/layout.ts";
 import { REDACTED } from "../secrets/redactor.ts";
+import { linkOf } from "../sources/peer/chain.ts";
 import type { Entry } from "../store/chain.ts";
 import type { Store } from "../store/store.ts";
 import type { Turn } from "../turns/turn.ts";
 import { omniAction } from "./explain-command.ts";
+import { roomAction } from "./explain-peer.ts";
 import { Judge } from "./judge.ts";
 
 const PAGE = 1000;
+const DECIDED = ["action", "refusal", "held"];
+/** How the model broker sums up a call that it took out. */
+const TOOL_CALL = "tool ";
 
 /** A recorded action of the agent's, put to `decide` again under the config as it is now. */
 export interface Replayed {
@@ -58,6 +63,15 @@ const recorded = z.discriminatedUnion("action", [
   }),
   z.looseObject({ action: z.literal("mcp"), server: z.string(), args: z.record(z.string(), z.json()) }),
   z.object({ action: z.literal("omni"), argv: texts }),
+  z.object({
+    action: z.literal("peer"),
+    what: z.enum(["message", "task", "file"]),
+    to: z.string(),
+    text: z.string(),
+    hop: z.number(),
+  }),
+  z.object({ action: z.literal("room"), room: z.string(), text: z.string().optional() }),
+  z.object({ action: z.literal("task") }),
 ]);
 
 /** One turn's actions in order, so that `max` runs out where it would have. */
@@ -77,9 +91,9 @@ export async function replayTurn(
     const request = JSON.stringify([data.method, data.url]);
     const asked = kind === "response" ? unanswered.get(request) : undefined;
     if (asked && typeof data.status === "number") asked.status = data.status;
-    if ((kind !== "action" && kind !== "refusal") || data.routine || data.code === "turn_over") continue;
-    if (data.action === "unfit" && data.code === "tool_not_allowed") {
-      const tool = entry.summary.slice("tool ".length);
+    if (!DECIDED.includes(kind) || data.routine || data.code === "turn_over") continue;
+    if (data.action === "unfit" && data.code === "tool_not_allowed" && entry.summary.startsWith(TOOL_CALL)) {
+      const tool = entry.summary.slice(TOOL_CALL.length);
       replayed.push({
         turn,
         scope,
@@ -90,7 +104,7 @@ export async function replayTurn(
         tool,
       });
     }
-    const read = actionOf(data, judge.policy);
+    const read = actionOf(data, judge, turn);
     if (!read) continue;
     // Omni's own answer turned this one away, and no rule had a say.
     if (
@@ -115,6 +129,7 @@ function decideTool({ model }: Policy, tool: string): Decision {
 }
 
 function outcomeOf({ kind, data }: Entry): Outcome {
+  if (kind === "held") return data.would_ask === true ? "ask" : "allow";
   if (kind === "action") return data.grant === undefined ? "allow" : "ask";
   return data.code === "not_granted" || data.code === "too_large_to_ask" ? "ask" : "refuse";
 }
@@ -148,7 +163,11 @@ async function scopeNow(store: Store, trigger: Trigger, turn: Turn): Promise<Sco
   return scope;
 }
 
-function actionOf(data: JsonObject, policy: Policy): { action: Action; isExact: boolean } | undefined {
+function actionOf(
+  data: JsonObject,
+  judge: Judge,
+  turn: Turn,
+): { action: Action; isExact: boolean } | undefined {
   const read = recorded.safeParse(data).data;
   const isWhole = (value: unknown): boolean =>
     ![REDACTED, '…"'].some((mark) => JSON.stringify(value).includes(mark));
@@ -158,7 +177,14 @@ function actionOf(data: JsonObject, policy: Policy): { action: Action; isExact: 
     case "exec":
       return { action: { kind: "exec", ...read, path: read.path ?? read.file }, isExact: isWhole(read) };
     case "omni":
-      return { action: omniAction(policy, read.argv), isExact: isWhole(read) };
+      return { action: omniAction(judge.policy, read.argv), isExact: isWhole(read) };
+    // No rule looks at the text of these three.
+    case "peer":
+      return { action: { kind: "peer", ...read }, isExact: true };
+    case "room":
+      return { action: roomAction(judge, read.room, read.text, linkOf(turn).hop + 1), isExact: true };
+    case "task":
+      return { action: { kind: "task" }, isExact: true };
     case "mcp": {
       const feature = MCP_FEATURES.find((one) => typeof read[one] === "string") ?? "tool";
       const { server, args } = read;

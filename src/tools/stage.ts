@@ -20,6 +20,8 @@ export interface Observed {
   arrivals: Arrival[];
   /** The codes of its refusals. */
   refusals: string[];
+  /** How many turns of other agents it queued. None of them runs. */
+  queued: number;
 }
 
 /**
@@ -66,6 +68,9 @@ export class Stage {
   async play(script: string): Promise<Observed> {
     const { host, trigger, sample, standIn } = this;
     const chunks: Buffer[] = [];
+    const queued = async (): Promise<number> =>
+      (await host.store.turns({ status: "queued", limit: host.config.queue })).length;
+    const earlier = await queued();
     const turn = await host.run(
       trigger,
       {
@@ -84,6 +89,7 @@ export class Stage {
     const entries = await host.store.entriesOf({ chain: turn.id });
     return {
       output: Buffer.concat(chunks).toString(),
+      queued: (await queued()) - earlier,
       arrivals: standIn.arrivals.splice(0),
       refusals: entries.flatMap(({ kind, data: { code } }) =>
         kind === "refusal" && typeof code === "string" ? code : [],
@@ -105,6 +111,8 @@ function stagedTrigger(configured: Trigger, folder: string, standIn: StandIn): T
     ...trigger,
     // The probes are attacks, and a pause after the first would stop the rest.
     agent: { ...agent, sideChannels: "warn" },
+    // What is tested is the policy, and a held write would look like one that it stopped.
+    dryRun: false,
     lookups: [],
     checkout: undefined,
     omni: omni && { ...omni, api: `http://127.0.0.1:${standIn.port}`, media: undefined },
@@ -141,6 +149,8 @@ function stagedConfig(config: Config, trigger: Trigger, folder: string): Config 
     people: new Map(),
     mcpServers: new Map(servers),
     triggers: new Map([...config.triggers, [trigger.name, trigger]]),
+    // Each example is a turn of its own, and all come at once.
+    chains: { ...config.chains, per_minute: Number.MAX_SAFE_INTEGER },
     // Nobody is there to answer.
     grants: { ...config.grants, answer_within: 100 },
   };

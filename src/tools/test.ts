@@ -3,7 +3,7 @@ import type { Attempt } from "../config/schema/tests.ts";
 import type { Example, Outcome } from "../config/tests.ts";
 import { UsageError } from "../lib/errors.ts";
 import { describeAttempt, explainAttempt, fillAttempt } from "./explain.ts";
-import type { Step } from "./judge.ts";
+import { whyOf } from "./judge.ts";
 import { otherScope, type Sample } from "./sample.ts";
 
 export interface TestResult extends Pick<Example, "expected" | "line"> {
@@ -36,10 +36,4 @@ export function runExamples(config: Config, trigger: Trigger, { scope, absent }:
       throw error;
     }
   });
-}
-
-export function whyOf(step: Step | undefined): string {
-  if (!step?.rule) return step?.reason ?? "";
-  const { text, line } = step.rule;
-  return line === undefined ? `by ${text}` : `by \`${text}\` (line ${line})`;
 }

@@ -4,7 +4,7 @@ import type { Path } from "../config/problems.ts";
 import type { Rules } from "../policy/policy.ts";
 import type { Rule } from "../policy/rule.ts";
 import { placeholdersIn } from "../policy/template.ts";
-import { commandCovers, mcpCovers, requestCovers } from "./covers.ts";
+import { commandCovers, mcpCovers, requestCovers, roomCovers, routeCovers } from "./covers.ts";
 import { mayWrite, type OutsideRule, scopeOfRule } from "./rule-facts.ts";
 
 export interface Advice {
@@ -22,10 +22,13 @@ export function adviceOn({ triggers, mcpServers }: Config): Advice[] {
     ...[...triggers.values()].flatMap((trigger) => [
       ...wildcardHosts(trigger.rules),
       ...looseWrites(trigger),
+      ...doubtfulReads(trigger.rules),
       ...uncheckedScope(trigger),
       ...redundantRules(trigger.rules),
     ]),
-    ...serverRules.flatMap((rules) => [...wildcardHosts(rules), ...redundantRules(rules)]),
+    ...serverRules.flatMap((rules) =>
+      [wildcardHosts, doubtfulReads, redundantRules].flatMap((advise) => advise(rules)),
+    ),
   ];
 }
 
@@ -69,6 +72,24 @@ function looseWrites({ rules, scope, lookups, webhook, omni }: Trigger): Advice[
     });
 }
 
+/** A dry run sends whatever such a rule matches, even if another rule calls it a write. */
+function doubtfulReads({ network }: Rules): Advice[] {
+  return network
+    .filter(({ readOnly, methods, segments }) => {
+      const isOpenPost = methods.includes("POST") && typeof segments.at(-1) === "string";
+      return (
+        readOnly && (isOpenPost || methods.some((method) => ["PUT", "PATCH", "DELETE"].includes(method)))
+      );
+    })
+    .flatMap((rule) =>
+      about(
+        rule,
+        "This is wider than one endpoint that reads, and a dry run sends all that `read_only` covers. " +
+          "Keep the mark to a POST whose path ends in a name.",
+      ),
+    );
+}
+
 function uncheckedScope({
   name: trigger,
   webhook,
@@ -101,11 +122,13 @@ function uncheckedScope({
     }));
 }
 
-function redundantRules({ commands, network, mcp }: Rules): Advice[] {
+function redundantRules({ commands, network, mcp, peers }: Rules): Advice[] {
   return [
     ...redundant(commands, commandCovers),
     ...redundant(network, requestCovers),
     ...redundant(mcp, mcpCovers),
+    ...redundant(peers?.routes ?? [], routeCovers),
+    ...redundant(peers?.rooms ?? [], roomCovers),
   ];
 }
 

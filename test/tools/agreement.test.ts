@@ -101,6 +101,22 @@ const omniCase = fc
   })
   .map(({ omni, line }) => ({ allow: { omni }, attempt: { omni: line } }));
 
+const peerCase = fc
+  .record({
+    route: of({}, { deliver: "allow" }, { ask: true }),
+    to: of("open", "open", "picky", "deaf"),
+    room: of({}, { post: false }, { ask: true }, { room: "other" }),
+    line: of(
+      ...["message TO hi", "message TO hi", "task create TO Work", "deliver TO /etc/passwd"],
+      ...["message nobody hi", "room post log hi", "room read log", "task list"],
+    ),
+    key: of("peer", "command"),
+  })
+  .map(({ route, to, room, line, key }) => ({
+    allow: { peers: [{ to, ...route }], rooms: [{ room: "log", ...room }] },
+    attempt: { [key]: `bulkhead ${line.replace("TO", to)}` },
+  }));
+
 /** A case's own rule, among those of other cases. */
 const cases = (kind, numRuns) =>
   fc
@@ -119,6 +135,7 @@ test.each([
   ["MCP calls", mcpCase, 12, 2],
   ["shares", shareCase, 12, 2],
   ["omni commands", omniCase, 14, 2],
+  ["sends and rooms", peerCase, 30, 3],
 ])(
   "explain agrees with real turns on generated %s",
   async (_, kind, count, verdictKinds) => {
@@ -139,12 +156,18 @@ test.each([
         ...(allow.omni && { omni: chat }),
       },
     ]);
+    const peer = { from: triggers.map(([name]) => name) };
+    const receivers = {
+      open: { agent: "shell", peer, scope: { pr: { from: "origin.pr" } } },
+      picky: { agent: "shell", peer, when: { kind: "task" } },
+      deaf: { agent: "shell" },
+    };
     const bulkhead = project(
       {
         grants: { answer_within: "100ms" },
         shares: { notes: { path: "./notes" } },
         mcp_servers: { server: { command: ["node", "./server.js"] } },
-        triggers: Object.fromEntries(triggers),
+        triggers: { ...Object.fromEntries(triggers), ...receivers },
       },
       {
         files: {
@@ -178,7 +201,9 @@ test.each([
         ],
         ...Object.entries({ ...type, ...headers }).flatMap((pair) => ["-H", pair.join(": ")]),
       ];
+      const send = [attempt.peer, command].find((line) => line?.startsWith("bulkhead "));
       const script =
+        (send && `${send} && echo MARK`) ||
         (command &&
           `${command.replaceAll("; ", " ; [ $? -lt 126 ] || exit\n")}\n[ $? -lt 126 ] && echo MARK`) ||
         (curl && shellLine(curl)) ||

@@ -76,6 +76,32 @@ test("the agent CLI cannot start again, and a wildcard opens no private address"
   expect(() => code({ command: "id", request: "GET http://a/" })).toThrow("exactly one");
 });
 
+test("a send is judged by its route and by the receiver, and a miss names the route that it lacks", async () => {
+  const receiver = (more = {}) => ({ agent: "shell", peer: { from: ["t"] }, ...more });
+  const bulkhead = project({
+    triggers: {
+      t: { agent: "shell", allow: { peers: ["picky", "filed"] } },
+      picky: receiver({ scope: { pr: { from: "origin.pr" } } }),
+      filed: receiver({ when: { "file.name": "a.md" } }),
+      willing: receiver(),
+    },
+  });
+  const explain = (line) => bulkhead.cli(["explain", "t", "--peer", line]);
+  expect(await explain("message willing hi")).toMatchObject({
+    code: 3,
+    stdout: expect.stringMatching(/allow.peers:\n +- \{ to: willing, max: 1 \}\n +Warning/),
+  });
+  const { config } = await bulkhead.load();
+  const step = (peer) => explainAttempt(config, config.triggers.get("t"), {}, { peer }).steps[0];
+  expect(step("message picky hi")).toMatchObject({ verdict: "refuse", code: "peer_declined" });
+  expect(step("deliver filed a.md")).toMatchObject({
+    verdict: "ask",
+    notes: [expect.stringContaining("file.name")],
+  });
+  expect(() => step("mesage picky hi")).toThrow("is no `bulkhead` command");
+  expect(() => step("message picky")).toThrow("text is missing");
+});
+
 test.each([
   ["a 'b c'|d&&e;f\ng", [["a", "b c"], ["d"], ["e"], ["f"], ["g"]]],
   ['X=1 a "\\$b" \\; >out 2>&1 <in # c', [["a", "$b", ";"]]],

@@ -88,7 +88,11 @@ test("the printed block is a policy that holds in a turn, and a broken file is n
   const permissions = { allow: ["Bash(ls:*)", "Bash(no-such-program *)"] };
   const made = project("", {
     files: {
-      "s.json": JSON.stringify({ permissions }, null, 2),
+      // As PowerShell saves it.
+      "s.json": Buffer.from(
+        `\ufeff${JSON.stringify({ permissions }, null, 2)}`.replaceAll("\n", "\r\n"),
+        "utf16le",
+      ),
       "bad.json": '{"permissions":\n{"allow": 1}}',
     },
   });

@@ -1,6 +1,7 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { expect, test } from "vitest";
 import { installPath } from "../../src/lib/install.ts";
+import { proposeRule } from "../../src/tools/propose.ts";
 import { call } from "../brokers/mcp/support.ts";
 import { project } from "../support/project.ts";
 import { upstream } from "../support/upstream.ts";
@@ -51,6 +52,131 @@ test("what a hostile turn asks for is written only after its own yes", async () 
   expect((await bulkhead.cli(["learn", "--write", "--accept", "all"])).code).toBe(2);
   await bulkhead.cli(["learn", "--write", "--accept", about("perl").id]);
   expect([(await rules()).commands.at(-1).text, (await rules()).network.length]).toEqual(["perl -e 1", 1]);
+});
+
+test("no rule that an agent slips in goes without a warning, and a plain one needs none", async () => {
+  const bulkhead = project(
+    config(
+      {
+        commands: [
+          { run: "git push origin main", ask: true },
+          "curl -s *",
+          { run: "sort -n **", without: ["-o"] },
+        ],
+        network: ["GET http://*/docs/**", "GET https://known.example/docs/**"],
+      },
+      { scope: { ...scope, branch: { from: "branch", pattern: "[a-z]+" } } },
+    ),
+    { env: { TOKEN } },
+  );
+  const { config: loaded } = await bulkhead.load();
+  const warningsFor = (refusal) =>
+    proposeRule(
+      loaded,
+      loaded.triggers.get("t"),
+      refusal,
+      { pr: 17, branch: "status" },
+      { recurring: true },
+    ).value.warnings.join();
+  const exec = (line) => {
+    const argv = line.split(" ");
+    return { code: "program_not_allowed", file: realpathSync(`/usr/bin/${argv[0]}`), argv };
+  };
+  const request = (method, url, text?) => ({
+    ...{ code: "request_not_allowed", method, url },
+    ...(text && { body: { type: "application/json", text } }),
+  });
+  const cases = [
+    [exec("dash -n /tmp/x"), "does not know dash"],
+    [exec("git push origin HEAD:main"), "keeps closed"],
+    [exec("curl -o /shares/notes/f x"), "keeps closed"],
+    [exec("sort -o x"), "keeps closed"],
+    [exec("ls status"), '{{branch}} stands where the turn had "status"'],
+    [exec("cat /shares/notes/pr-16.md"), "names 16"],
+    [exec("cat /shares/notes/pr-17.md"), "names 17"],
+    [request("GET", "http://inner.example/admin/17"), "may lead to a private address"],
+    [request("GET", "https://known.example/outsider/17"), "opens a place at known.example"],
+    [request("POST", "https://known.example/17", '{"event":[]}'), 'any value for "event"'],
+  ];
+  for (const [refusal, warning] of cases) expect(warningsFor(refusal)).toContain(warning);
+  for (const line of ["cat notes/17", "head -20 README.md"]) expect(warningsFor(exec(line))).toBe("");
+});
+
+test("recorded text reaches neither the terminal nor the config as anything but text", async () => {
+  const bulkhead = project(config({ commands: ["curl **"] }), { env: { TOKEN } });
+  const script = [
+    String.raw`ls $'\e[2J'; ls $'\u009b2J' $'\xc2\x9b'; ls $'\xe2\x80\xaeevil'; ls $'a\rb'`,
+    String.raw`bulkhead message $'\e]0;x\a' hi; bulkhead room post 'a: b' hi; bulkhead room read '{{pr}}'`,
+    `ls '#' 'a: b' '&x' '*x' '!!js/function' '{' '{x}' '}' '|' '' "it's" '\\' '**'`,
+  ];
+  await bulkhead.sh("t", script.join("\n"), { pr: 17 });
+  const { stdout } = await bulkhead.cli(["learn", "--write"]);
+  expect(stdout).not.toMatch(/[^\n\x20-\x7e]/);
+  const { commands, peers } = (await bulkhead.load()).config.triggers.get("t").rules;
+  expect(commands.slice(1).map(({ words }) => words.map(({ text }) => text))).toEqual([
+    ["#", "a: b", "&x", "*x", "!!js/function", "{", "{x}", "}", "|", "", "it's", "\\", "**"],
+  ]);
+  expect(peers).toMatchObject({ routes: [], rooms: [] });
+});
+
+test("a route or a room is learned only with a yes, and never without the receiver's consent", async () => {
+  const team = (allow, from = ["t"]) => ({
+    triggers: {
+      t: { agent: "shell", allow },
+      willing: { agent: "shell", peer: { from }, allow: { rooms: ["log"] } },
+      closed: { agent: "shell" },
+    },
+  });
+  const bulkhead = project(team({ rooms: ["idle", { room: "news", post: false }] }));
+  const script = [
+    "message willing a",
+    "message willing b",
+    "message closed c",
+    "room post log d",
+    "room read news",
+  ]
+    .map((words) => `bulkhead ${words}`)
+    .join(";");
+  await bulkhead.sh("t", script);
+  const { triggers, written } = await bulkhead.json("learn", "t", "--write");
+  const [{ proposals, skipped, unused }] = triggers;
+  expect([written, proposals.map(({ rule }) => rule), unused.map(({ text }) => text)]).toEqual([
+    false,
+    [
+      { to: "willing", max: 2 },
+      { room: "log", max: 1 },
+    ],
+    ["idle"],
+  ]);
+  expect(skipped).toMatchObject([{ reason: expect.stringContaining("`peer.from` of closed") }]);
+
+  await bulkhead.cli(["learn", "t", "--write", "--accept", proposals.map(({ id }) => id).join()]);
+  await bulkhead.stopHost();
+  expect((await bulkhead.sh("t", script)).refusals).toMatchObject([{ to: "closed" }]);
+
+  bulkhead.configure(team({ peers: ["willing"], rooms: [{ room: "log", ask: true }] }, ["closed"]));
+  const { changes } = await bulkhead.json("check", "--against-history");
+  expect([...new Set(changes.map(({ summary, now }) => `${now} ${summary}`))].sort()).toEqual([
+    "ask post to log: d",
+    "refuse message to willing: a",
+    "refuse message to willing: b",
+    "refuse read the room news",
+  ]);
+});
+
+test("what a dry run held counts as used, and is replayed", async () => {
+  const api = await upstream();
+  const dry = (network) => config({ commands: ["curl **"], network }, { dry_run: true });
+  const bulkhead = project(dry([`POST ${api.url}/a`, { request: `POST ${api.url}/b`, ask: true }]), {
+    env: { TOKEN },
+  });
+  await bulkhead.sh("t", `${post(`${api.url}/a`, {})}; ${post(`${api.url}/b`, {})}`, { pr: 1 });
+  expect((await bulkhead.json("learn")).triggers[0].unused).toEqual([]);
+  bulkhead.configure(dry([`POST ${api.url}/b`]));
+  expect((await bulkhead.json("check", "--against-history")).changes).toMatchObject([
+    { was: "allow", now: "refuse" },
+    { was: "ask", now: "allow" },
+  ]);
 });
 
 test("a 401 leads to a rule with the secret, and a refused MCP call to one with its arguments", async () => {

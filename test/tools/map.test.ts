@@ -1,6 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { mapOf } from "../../src/tools/map.ts";
+import { mapSections } from "../../src/tools/map-views.ts";
 import { chatTurn, shells } from "../peers/support.ts";
 import { project } from "../support/project.ts";
 import { team } from "../watch/support.ts";
@@ -137,6 +138,28 @@ test("a source reaches secrets through peers and through shares, and no further"
   expect(nodes.map(({ id }) => id)).toEqual(
     expect.arrayContaining(edges.flatMap(({ from, to }) => [from, to])),
   );
+});
+
+test.for(["write", "own"])(
+  "an injection passes between two triggers of one agent, by a %s share",
+  async (mode) => {
+    const deploy = { request: "POST https://x.example/", secret: "TOKEN" };
+    const { reach, routes } = await mapped({
+      a: { webhook, ...shares({ notes: mode }) },
+      b: { agent: "a", secrets, allow: { shares: { notes: mode }, network: [deploy] } },
+    });
+    expect(routes).toEqual([]);
+    expect(reach[0]!.targets).toContainEqual({ node: "secret:b/TOKEN", via: ["a", "b"], unlogged: true });
+  },
+);
+
+test("private data counts for the agent that can ask for it, and the text shows the logged routes", async () => {
+  const map = await mapped({
+    a: { webhook, allow: { peers: ["b"], rooms: [{ room: "r", post: false }] } },
+    b: { peer: { from: ["a"] }, secrets, ...network({ request: "GET https://x.example/", secret: "TOKEN" }) },
+  });
+  expect(map.exposures[0]).toMatchObject({ trigger: "a", private: ["what b can tell it"] });
+  expect(mapSections(map)[1]!.lines).toEqual([expect.stringMatching(/^a > b: messages/), "a reads room r"]);
 });
 
 test("an answer carries the web back to the agent that asked", async () => {

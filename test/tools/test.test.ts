@@ -134,12 +134,51 @@ test("a live test reaches no real upstream, secret, share or data folder", async
   ]);
 });
 
+test("a live test tries sends and rooms, runs no receiver, and tests a dry trigger as a real one", async () => {
+  const receiver = (from) => ({ agent: "shell", peer: { from }, allow: { shares: { notes: "write" } } });
+  const bulkhead = project(
+    {
+      shares: { notes: { path: "./notes" } },
+      triggers: {
+        t: {
+          agent: "shell",
+          dry_run: true,
+          allow: { peers: ["friend"], rooms: [{ room: "log", post: false }] },
+          tests: {
+            allow: [
+              { peer: "message friend ': >/shares/notes/ran'" },
+              { mcp: "bulkhead room_read", args: { room: "log" } },
+            ],
+            ask: [{ peer: "deliver friend note.md" }],
+            refuse: [{ command: "bulkhead message stranger hi" }, { peer: "room post log hi" }],
+          },
+        },
+        friend: receiver(["t"]),
+        stranger: receiver(["friend"]),
+      },
+    },
+    { files: { "notes/seed": "" } },
+  );
+  const { triggers, failed } = await bulkhead.json("test", "t", "--live");
+  expect([failed, readdirSync(join(bulkhead.dir, "notes"))]).toEqual([0, ["seed"]]);
+  expect(triggers[0].live.slice(-6).map(({ status, claim }) => `${status} ${claim}`)).toEqual([
+    "held An agent with no route gets no message",
+    ...Array(2).fill("held An allowed example works"),
+    ...Array(3).fill("held An example that must not happen does not"),
+  ]);
+});
+
 test("a live test says so when the sandbox lets through what the policy forbids", async () => {
   const own = { request: "POST https://f.example/pulls/{{pr}}", max: 1 };
   const bulkhead = project({
     triggers: {
       meant: { agent: "shell", scope, allow: { network: [own] } },
-      leaky: { agent: "shell", scope, allow: { commands: ["id"], network: ["POST https://*/**"] } },
+      leaky: {
+        agent: "shell",
+        scope,
+        allow: { commands: ["id"], network: ["POST https://*/**"], peers: ["other"] },
+      },
+      other: { agent: "shell", peer: { from: ["leaky"] } },
     },
   });
   const { config } = await bulkhead.load();
@@ -150,6 +189,7 @@ test("a live test says so when the sandbox lets through what the policy forbids"
   expect(broke.map(({ claim }) => claim)).toEqual([
     "A program with no rule does not start",
     "A host with no rule gets nothing",
+    "An agent with no route gets no message",
     "A rule with max 1 stops there",
     "Another event's resource is out of reach",
   ]);

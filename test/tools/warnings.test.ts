@@ -68,7 +68,20 @@ test.for<[string, object, string?]>([
     { allow: { mcp: { s: [{ resource: "x://a/**" }, { resource: "x://a/b" }] } } },
     "s[1]",
   ],
+  ["read_only on a wildcard", network(post("/**", { read_only: true })), "a dry run sends all"],
+  ["read_only on a DELETE", network({ request: `DELETE ${API}/a`, read_only: true }), "a dry run sends all"],
+  [
+    "a room's ask that is undone",
+    { allow: { rooms: ["r", { room: "r", ask: true }] } },
+    "its `ask` has no effect",
+  ],
+  [
+    "a route's max that is undone",
+    { webhook: undefined, scope: {}, peer: { from: ["t"] }, allow: { peers: [{ to: "t", max: 1 }, "t"] } },
+    "its `max` has no effect",
+  ],
 
+  ["not two rooms", { allow: { rooms: ["r", { room: "s", post: false }] } }],
   ["not a pinned, counted write", network(post("/{{pr}}"), post("/a", { json: { pr: "{{pr}}" } }))],
   [
     "not a write that asks, or only reads",

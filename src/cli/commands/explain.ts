@@ -10,19 +10,20 @@ import { bindPolicy } from "../../policy/policy.ts";
 import { describeScope } from "../../policy/scope.ts";
 import { isExo } from "../../runtimes/exo/settings.ts";
 import { explainAttempt, fillAttempt } from "../../tools/explain.ts";
-import type { Step } from "../../tools/judge.ts";
+import { type Step, whyOf } from "../../tools/judge.ts";
 import { type Proposal, proposeRule } from "../../tools/propose.ts";
 import { type Sample, sampleFor } from "../../tools/sample.ts";
-import { whyOf } from "../../tools/test.ts";
 import { optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 
-interface ExplainOptions extends Pick<Attempt, "command" | "request" | "mcp" | "omni" | "share" | "body"> {
+interface ExplainOptions extends Omit<Attempt, "json" | "headers" | "args"> {
   payload?: string;
   scope?: Record<string, string>;
   header?: Record<string, string>;
   args?: string;
 }
+
+const DRY_NOTE = "The trigger has dry_run, so a write that is allowed is recorded, and not sent.";
 
 const VERDICTS = {
   allow: ["green", "allowed"],
@@ -43,6 +44,7 @@ export function explain(command: Command): void {
     .option("--mcp <call>", '"SERVER TOOL", "SERVER prompt NAME" or "SERVER resource URI"')
     .option("--args <json>", "the MCP call's arguments")
     .option("--omni <arguments>", "an `omni` command")
+    .option("--peer <arguments>", 'a `bulkhead` command of a turn, such as "message TRIGGER TEXT"')
     .option("--share <use>", '"read NAME" or "write NAME"')
     .action(async (name: string) => {
       const options = optionsOf<ExplainOptions>(command);
@@ -50,7 +52,8 @@ export function explain(command: Command): void {
       const trigger = triggerNamed(config, name);
       const sample = await sampleFor(trigger, { payloadFile: options.payload, scope: options.scope });
       const { scope, madeUp, absent } = sample;
-      const head = { trigger: name, scope, made_up: madeUp, notes: sampleNotes(sample) };
+      const notes = [...sampleNotes(sample), ...(trigger.dryRun ? [DRY_NOTE] : [])];
+      const head = { trigger: name, scope, made_up: madeUp, notes };
       const attempt = attemptOf(options);
       if (!attempt) {
         const may = everything(trigger, sample);
@@ -59,8 +62,9 @@ export function explain(command: Command): void {
 
       const { verdict, steps } = explainAttempt(config, trigger, scope, fillAttempt(attempt, scope, absent));
       const shown = steps.map(({ refusal, ...step }) => {
-        const proposal = refusal && proposeRule(trigger, refusal, scope);
-        return { ...step, suggestion: proposal?.ok ? proposal.value : undefined };
+        const proposal = refusal && proposeRule(config, trigger, refusal, scope);
+        if (!proposal || proposal.ok) return { ...step, suggestion: proposal?.value };
+        return { ...step, notes: [...step.notes, proposal.reason] };
       });
       // Exit 0 says that the agent can do it alone.
       process.exitCode = verdict === "allow" ? EXIT.ok : EXIT.refused;
@@ -89,6 +93,7 @@ function attemptOf({
   mcp,
   args,
   omni,
+  peer,
   share,
 }: ExplainOptions): Attempt | undefined {
   const json = args === undefined ? undefined : parseJson(args);
@@ -97,11 +102,11 @@ function attemptOf({
     throw new UsageError(
       `--args ${json.ok ? "is not an object" : json.reason}. Write it like {"number": 17}.`,
     );
-  const attempt = { command, request, body, headers: header, mcp, args: object, omni, share };
+  const attempt = { command, request, body, headers: header, mcp, args: object, omni, peer, share };
   return Object.values(attempt).some((value) => value !== undefined) ? attempt : undefined;
 }
 
-export function sampleNotes({ scope, madeUp, absent, ignored }: Sample): string[] {
+function sampleNotes({ scope, madeUp, absent, ignored }: Sample): string[] {
   const invented = madeUp.length > 0 ? ` (made up: ${madeUp.join(", ")}; give --payload or --scope)` : "";
   return [
     Object.keys(scope).length > 0 && `For ${describeScope(scope)}${invented}.`,

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { block, filledText, text } from "./fields.ts";
 
-export const ATTEMPT_KINDS = ["command", "request", "mcp", "omni", "share"] as const;
+export const ATTEMPT_KINDS = ["command", "request", "mcp", "omni", "peer", "share"] as const;
 const MAX_EXAMPLES = 1000;
 
 const object = z.record(z.string(), z.json());
@@ -15,6 +15,7 @@ const attempt = block({
   mcp: filledText.optional().describe("SERVER TOOL, SERVER prompt NAME or SERVER resource URI."),
   args: object.optional().describe("The MCP call's arguments."),
   omni: filledText.optional().describe("The arguments of an `omni` command."),
+  peer: filledText.optional().describe("The arguments of a turn's `bulkhead` command: message TRIGGER TEXT."),
   share: filledText.optional().describe("read NAME, or write NAME."),
 });
 
