@@ -45,10 +45,12 @@ const OTHER_KEYS: Readonly<Record<string, string>> = {
 
 /** `isInstalled` says whether a program can be found on this machine, as a command rule needs. */
 export function importPermissions(
-  { rules, permissions, lineOf }: ClaudeSettings,
+  { rules: written, permissions, lineOf }: ClaudeSettings,
   isInstalled: (program: string) => boolean,
 ): Imported {
   const notes: ImportNote[] = [];
+  // A stray space must not make a denial match nothing.
+  const rules = written.map((rule) => ({ ...rule, text: rule.text.trim() }));
   const denied = rules.filter(({ list }) => list === "deny");
   const asked = rules.filter(({ list }) => list === "ask");
   const kept: (Carried & { ask: boolean })[] = [];

@@ -84,6 +84,11 @@ test("what asked still asks, and every other difference is told", () => {
   });
 });
 
+test("spaces round a rule change nothing, in a denial least of all", () => {
+  const { rules } = imported({ allow: [" Bash(ls) ", "Bash(git *)"], deny: [" Bash(git push *) "] });
+  expect(rules).toEqual({ commands: ["ls"] });
+});
+
 test("the printed block is a policy that holds in a turn, and a broken file is named by line", async () => {
   const permissions = { allow: ["Bash(ls:*)", "Bash(no-such-program *)"] };
   const made = project("", {

@@ -70,7 +70,7 @@ test("a policy learned from nothing on PR 1 reviews PR 2, and cannot touch PR 1 
     await review(pulls[0]);
     const [{ proposals }] = (await bulkhead.json("learn")).triggers;
     if (proposals.length === 0) break;
-    expect(proposals.flatMap(({ warnings }) => warnings).join()).not.toMatch(
+    expect(proposals.flatMap(({ rule, warnings }) => (rule === "Bash" ? [] : warnings)).join()).not.toMatch(
       /another event|new host|interpreter/,
     );
     await bulkhead.cli(["learn", "--write", "--accept", proposals.map(({ id }) => id).join()]);

@@ -31,7 +31,9 @@ export function check(command: Command): void {
     .description("check the config, and say what each trigger may do")
     .option("--no-secrets", "do not read the secrets, as in a CI job that has none")
     .option("--expand", "print the triggers as YAML, with every preset written out")
-    .addOption(new Option("--strict", "fail if there is a warning").conflicts(["expand", "import"]))
+    .addOption(
+      new Option("--strict", "fail if there is a warning").conflicts(["expand", "import", "againstHistory"]),
+    )
     .option("--import <file>", "print a Claude Code settings file's permissions as an `allow` block")
     .option("--against-history", "replay recorded turns, and list the verdicts that would change")
     .addOption(limitOption(200))
