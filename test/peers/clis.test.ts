@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { agentFor, CLI_NAMES, HOST_ENV, inOrder, scripted } from "../runtimes/clis.ts";
 import { project, SHELL_AGENT, until } from "../support/project.ts";
 import type { ScriptedCall } from "../support/scripted-model.ts";
+import { predicted } from "../tools/predicted.ts";
 import { chatTurn, serving } from "./support.ts";
 
 test("what Claude Code leaves and OpenCode reads after a restart is found before OpenCode ends", async () => {
@@ -35,7 +36,8 @@ test("what Claude Code leaves and OpenCode reads after a restart is found before
   );
   mkdirSync(join(made.dir, "notes"));
   async function bothRead() {
-    const findings = await (await made.host()).store.findings({ limit: 9 });
+    const { config, store } = await made.host();
+    const findings = predicted(config, await store.findings({ limit: 9 }));
     return findings.some(({ places }) => places.filter(({ how }) => how === "read").length === 2)
       ? findings
       : undefined;

@@ -4,11 +4,14 @@ import { accessOf, isDrop } from "../../src/watch/drops.ts";
 import { call } from "../brokers/mcp/support.ts";
 import { type Project, project, SHELL_AGENT } from "../support/project.ts";
 import { upstream } from "../support/upstream.ts";
+import { predicted } from "../tools/predicted.ts";
 import { chatTurn, serving } from "./support.ts";
 
 const SECRET = "Made-up/token+0123456789";
-const findingsOf = async (made: Project) =>
-  (await (await made.host()).store.watchInbox({ limit: 99 })).findings;
+async function findingsOf(made: Project) {
+  const { config, store } = await made.host();
+  return predicted(config, (await store.watchInbox({ limit: 99 })).findings);
+}
 const pausedIn = async (made: Project) =>
   (await (await made.host()).store.watchInbox({ limit: 99 })).pauses.map(({ party }) => party).sort();
 

@@ -49,7 +49,7 @@ export async function runPeerCommand(context: TurnContext, call: CommandCall): R
     : failed(EXIT.refused, answer.reason);
 }
 
-function readWords(name: CallName, given: readonly string[]): Result<JsonObject> {
+export function readWords(name: CallName, given: readonly string[]): Result<JsonObject> {
   const args: JsonObject = {};
   const words: string[] = [];
   const rest = [...given];
