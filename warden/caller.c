@@ -1,8 +1,7 @@
 /* A look at a thread that waits in a system call. Its other threads still run, so what is read
  * here is only what the caller claims, until the kernel confirms it. */
-#include "warden.h"
+#include "watch.h"
 
-#include <sys/time.h>
 #include <sys/uio.h>
 
 enum { PAGE = 4096, PAGES = 8 };
@@ -124,9 +123,9 @@ int caller_fd(pid_t tid, int fd) {
 void tell_caller(pid_t tid, struct reader text) {
   int stream = caller_fd(tid, STDERR_FILENO);
   if (stream < 0) return;
-  setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL);
+  set_alarm(10000);
   ssize_t ignored = write(stream, text.at, text.left);
   (void)ignored;
   close(stream); /* under the timer too: closing a lingering socket can block */
-  setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+  set_alarm(0);
 }

@@ -3,13 +3,16 @@
  * To read a path and let the call continue can be raced: another thread may rewrite the path or swap
  * a descriptor. So the warden, which has the caller's uid and mounts, makes the call itself, also
  * when it leads outside the shares. A call continues only when the warden cannot make it for another
- * process, or when it changes nothing and no other party has ever written to this turn's shares. */
+ * process, when it is an fstat, or when it changes nothing and no other party has ever written to
+ * this turn's shares. */
 #include "watch.h"
 
 #include <dirent.h>
 #include <stddef.h>
 #include <sys/file.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
@@ -19,15 +22,17 @@ enum operation {
   STATX,
   ACCESS,
   READLINK,
+  GETCWD,
   GET_XATTR,
   LIST_XATTR,
   LIST,
   PEEK,
-  /* These may. */
+  /* These may, or leave a note for other turns. */
   OPEN,
   CREAT,
   FLOCK,
   FCNTL,
+  WATCH,
   MKDIR,
   MKNOD,
   SYMLINK,
@@ -64,7 +69,8 @@ static const struct shape {
     {SYS_flistxattr, LIST_XATTR, 0, NONE, 1, NONE, 0},
     {SYS_chdir, PEEK, NONE, 0, 1, NONE, 0},
     {SYS_statfs, PEEK, NONE, 0, 1, NONE, 0},
-    {SYS_inotify_add_watch, PEEK, NONE, 1, 2, NONE, 0},
+    {SYS_getcwd, GETCWD, NONE, NONE, 0, NONE, 0},
+    {SYS_inotify_add_watch, WATCH, NONE, 1, 2, NONE, 0},
     {SYS_flock, FLOCK, 0, NONE, 1, NONE, 0},
     {SYS_fcntl, FCNTL, 0, NONE, 1, NONE, 0},
     {SYS_mkdirat, MKDIR, 0, 1, 2, NONE, NOFOLLOW},
@@ -199,6 +205,39 @@ static long list(struct call *call) {
   }
 }
 
+/* The kernel spells the path of an open file with the names that it has now, whoever chose them. */
+static int judge_names(pid_t tid, const char *path) {
+  if (strncmp(path, "/shares/", 8)) return 0;
+  struct place named = NOWHERE;
+  int error = walk(tid, AT_FDCWD, path, false, &named);
+  if (!error) error = judge(&named, SAW_LOOK);
+  leave(&named);
+  return error == -EACCES && denying ? error : 0;
+}
+
+static long tell_folder(struct call *call) {
+  char text[PATH_MAX];
+  if (!call->place.status.stx_nlink) return -ENOENT;
+  long length = checked(readlinkat(own_fds, fd_name(call->place.fd), text, sizeof text - 1));
+  if (length < 0) return length;
+  text[length++] = '\0';
+  int error = judge_names(call->tid, text);
+  if (error) return error;
+  return (size_t)length > call->rest[1] ? -ERANGE : give(call, call->rest[0], text, length, length);
+}
+
+static long tell_link(struct call *call) {
+  char text[PATH_MAX];
+  int room = call->rest[1];
+  if (!S_ISLNK(call->place.status.stx_mode) || room <= 0) return -EINVAL;
+  long length = link_text(call->tid, &call->place, text);
+  if (length < 0) return length;
+  text[length] = '\0';
+  int error = is_on_proc(&call->place.status) ? judge_names(call->tid, text) : 0;
+  if (length > room) length = room;
+  return error ? error : give(call, call->rest[0], text, length, length);
+}
+
 static long look(struct call *call) {
   struct place *place = &call->place;
   const __u64 *rest = call->rest;
@@ -218,9 +257,9 @@ static long look(struct call *call) {
     case ACCESS:
       return checked(syscall(SYS_faccessat2, place->fd, "", (int)rest[0], AT_EMPTY_PATH | AT_EACCESS));
     case READLINK:
-      if (!S_ISLNK(place->status.stx_mode) || (int)rest[1] <= 0) return -EINVAL;
-      if ((length = link_text(call->tid, place, text)) > (int)rest[1]) length = (int)rest[1];
-      return length < 0 ? length : give(call, rest[0], text, length, length);
+      return tell_link(call);
+    case GETCWD:
+      return tell_folder(call);
     case GET_XATTR:
       if ((length = take_path(call->tid, *rest++, text))) return length;
       length = checked(getxattr(fd_path(place->fd), text, scratch, sizeof scratch));
@@ -245,6 +284,19 @@ static long lock(struct call *call) {
   if (range.l_type == F_UNLCK) return CONTINUE;
   int error = judge_meeting(&call->place, SAW_LOCK, range.l_type != F_RDLCK);
   return error ? error : CONTINUE;
+}
+
+static long watch(struct call *call) {
+  const struct place *place = &call->place;
+  if (place->key && S_ISDIR(place->status.stx_mode)) {
+    if (denying) return -EACCES;
+    note_watcher(place);
+  }
+  int events = caller_fd(call->tid, call->request->data.args[0]);
+  if (events < 0) return -EBADF;
+  long result = checked(inotify_add_watch(events, fd_path(place->fd), call->rest[0] & ~IN_DONT_FOLLOW));
+  close_socket(events);
+  return result;
 }
 
 static long make(struct call *call) {
@@ -275,13 +327,20 @@ static long move(struct call *call) {
 
   char old[PATH_MAX + NAME_MAX + 2];
   strcpy(old, from->key ? path_of(from) : "");
+  /* To remove a file that took another's name is to remove that name, and must show. */
+  bool takes_over = to->key && (!is_made_here(to) || flags & RENAME_EXCHANGE);
   if (links ? linkat(own_fds, fd_name(from->fd), to->parent, to->name, AT_SYMLINK_FOLLOW)
-            : syscall(SYS_renameat2, from->parent, from->name, to->parent, to->name, flags))
-    return -errno;
+            : syscall(SYS_renameat2, from->parent, from->name, to->parent, to->name, flags)) {
+    error = -errno;
+    if (blind && error != -EROFS && error != -EXDEV)
+      judge(to, SAW_LOOK); /* a free name might not have failed */
+    return error;
+  }
   if (!from->key) return 0;
   if (!links) mark_removal(from, false), sighted(SAW_REMOVAL, old, "", false);
-  mark(from, CHANGE);
-  if (flags & RENAME_EXCHANGE) mark(to, CHANGE);
+  mark(from, takes_over ? TAKE_OVER : CHANGE);
+  if (flags & RENAME_EXCHANGE) mark(to, TAKE_OVER);
+  if (to->parent_key != from->parent_key) check_watchers(to->parent_key, from);
   if (!links && S_ISREG(from->status.stx_mode)) sighted(SAW_WRITE, path_of(from), "", false);
   return 0;
 }
@@ -341,6 +400,18 @@ static long alter(struct call *call) {
   }
 }
 
+/* Some C libraries spell fstat, which is not watched, as a call with an empty path. To race this gains
+ * no more than to race an O_PATH open. */
+static bool is_fstat(pid_t tid, int directory, uint64_t path, int flags) {
+  char first = '\0';
+  return flags & AT_EMPTY_PATH && directory >= 0 && (!path || read_memory(tid, path, &first, 1)) && !first;
+}
+
+static bool is_read_only(const struct place *place) {
+  struct statvfs disk;
+  return !fstatvfs(place->fd, &disk) && disk.f_flag & ST_RDONLY;
+}
+
 static long perform(struct call *call) {
   const struct shape *shape = call->shape;
   const __u64 *args = call->request->data.args;
@@ -352,34 +423,45 @@ static long perform(struct call *call) {
     if (open_flags & O_PATH)
       operation = PEEK; /* such a descriptor cannot be handed over, and reads nothing */
   }
+  if (operation == WATCH && call->rest[0] & IN_DONT_FOLLOW) flags |= NOFOLLOW;
   if (operation == LINK && flags & AT_SYMLINK_FOLLOW) flags &= ~NOFOLLOW;
   uint64_t path = shape->path == NONE ? 0 : args[shape->path];
   bool sets_times = operation == UTIMENS || operation == UTIMES;
   if (shape->path == NONE || (sets_times && !path && shape->directory != NONE)) flags |= AT_EMPTY_PATH;
   bool changes = may_change(shape, &call->request->data);
 
+  int directory = shape->directory == NONE ? AT_FDCWD : (int)args[shape->directory];
+  if ((operation == STAT || operation == STATX) && is_fstat(call->tid, directory, path, flags))
+    return CONTINUE;
+  char name[PATH_MAX];
+  long result;
+  if (operation == OPEN && !changes && !(open_flags & O_DIRECTORY) && !take_path(call->tid, path, name) &&
+      open_unmarked(call->notify, call->request, directory, name, open_flags, &result))
+    return result;
+
   ledger_begin(changes);
-  int error =
-      find(call->tid, shape->directory == NONE ? AT_FDCWD : (int)args[shape->directory], path, flags, place);
+  int error = find(call->tid, directory, path, flags, place);
   if (error) return error;
   if (operation == FLOCK || operation == FCNTL) return lock(call);
-  if (changes && (place->key || place->parent_key) && (error = prepare_change())) return error;
+  if (changes && operation != WATCH && (place->key || place->parent_key) && (error = prepare_change()))
+    return error;
   if (operation == OPEN || operation == CREAT)
     return open_for(call->notify, call->request, place, open_flags, call->rest[operation == OPEN] & 01777);
 
   bool makes = operation == MKDIR || operation == MKNOD || operation == SYMLINK;
   if (makes && place->fd < 0) return judge(place, SAW_LOOK), make(call);
-  /* fstat, spelled as a path call, on a descriptor that was opened for writing alone */
-  bool own_output = (operation == STAT || operation == STATX) && place->parent < 0 && place->key &&
-                    (fcntl(place->fd, F_GETFL) & O_ACCMODE) == O_WRONLY;
-  if (!own_output && (error = judge(place, SAW_LOOK))) return error;
+  if ((error = judge(place, SAW_LOOK))) return error;
   if (place->fd < 0) return -ENOENT;
   if (makes) return -EEXIST;
   if (operation == PEEK) return CONTINUE;
+  if (operation == WATCH) return watch(call);
   if (!changes) return look(call);
   if (operation == UNLINK) return remove_name(call);
   if (operation == RENAME || operation == LINK) return move(call);
-  if ((error = alter(call))) return error;
+  /* A reader that holds the file sees this through fstat. An open for writing has had this check. */
+  bool was_checked = place->parent < 0 && (fcntl(place->fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+  if ((!was_checked && !is_read_only(place) && (error = check_readers(place))) || (error = alter(call)))
+    return error;
   mark(place, operation == SET_XATTR ? ATTRIBUTE : CHANGE);
   return 0;
 }
@@ -403,12 +485,17 @@ static int judge_and_end(struct place *place, int error) {
   return error;
 }
 
-/* Returns nonzero when the program must not start. Other faults are the exec check's to find. */
-int judge_program(pid_t tid, int directory, const char *path) {
+/* An O_PATH descriptor of a program that the caller wants to start, or -1 with errno set. In a watched
+ * turn the path must not lead to the warden's own descriptors, where it would find the ledger. */
+int open_program(pid_t tid, int directory, const char *path) {
+  if (!watching) return open_as_caller(tid, directory, path, O_PATH);
   struct place place = NOWHERE;
-  if (!watching) return 0;
   ledger_begin(false);
-  return judge_and_end(&place, walk(tid, directory, path, true, &place)) == -EACCES;
+  int error = walk(tid, directory, path, true, &place);
+  int fd = error || place.fd < 0 ? -1 : openat(own_fds, fd_name(place.fd), O_PATH | O_CLOEXEC);
+  if (!(error = judge_and_end(&place, error)) && fd >= 0) return fd;
+  if (fd >= 0) close(fd);
+  return errno = error ? -error : ENOENT, -1;
 }
 
 /* The kernel itself opens a program and its loader. This judges both before their first instruction. */

@@ -83,8 +83,7 @@ static bool read_shebang(int file, char line[SHEBANG], char **interpreter, char 
 static void expect_interpreter(struct exec *exec, int file, const char *name, int depth) {
   char line[SHEBANG], *interpreter, *option;
   if (depth == MAX_INTERPRETERS || !read_shebang(file, line, &interpreter, &option)) return;
-  if (judge_program(exec->tid, AT_FDCWD, interpreter)) return;
-  int next = open_as_caller(exec->tid, AT_FDCWD, interpreter, O_PATH);
+  int next = open_program(exec->tid, AT_FDCWD, interpreter);
   if (next < 0) return;
   if (fstat(next, &exec->file) == 0 && S_ISREG(exec->file.st_mode)) {
     struct buffer cmdline = {0};
@@ -119,8 +118,7 @@ static int ask_host(struct exec *exec, const struct seccomp_data *call, struct b
     return errno == E2BIG ? ENAMETOOLONG : errno;
   if (!*path->data && !(relative && call->args[4] & AT_EMPTY_PATH)) return ENOENT;
 
-  if (judge_program(exec->tid, directory, path->data)) return EACCES;
-  int file = open_as_caller(exec->tid, directory, path->data, O_PATH);
+  int file = open_program(exec->tid, directory, path->data);
   if (file < 0) return errno;
   int error = fstat(file, &exec->file) || !S_ISREG(exec->file.st_mode) ? EACCES : 0;
   if (!error) error = read_strings(exec->tid, call->args[relative + 1], &exec->cmdline, MAX_STRINGS);

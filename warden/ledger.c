@@ -1,10 +1,11 @@
 /* Who wrote what in the shares. The ledger is a folder of the host's that all wardens use and no
  * agent sees, so a mark is there before the write that it describes, and no call waits for a host.
  *
- *   index                 one bit for each key that may have marks, then who has written to each zone; also
- * the lock KEY                   the marks of one file, or of one removed name TURN                  empty
- * while that turn runs; the host writes to it when the turn ends live/MODE-PARTY-TURN  one bit for each file
- * that a running turn has opened or locked
+ *   index                 a bit for each key that may have marks, who has written to each zone, and a
+ *                         count of changes; it is also the lock
+ *   KEY                   the marks of one file, or of one removed name
+ *   TURN                  empty while that turn runs; the host writes to it when the turn ends
+ *   live/MODE-PARTY-TURN  one bit for each file that a running turn has opened or locked
  *
  * It holds no name and no content. */
 #include "watch.h"
@@ -13,15 +14,16 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/statfs.h>
 #include <time.h>
 
 enum { INDEX_BYTES = 1 << 21, LIVE_BYTES = 1 << 18, MAX_AUTHORS = 64, MAX_MARKS = 200000 };
-enum { ZONES = 1 << 16, MAX_ZONES = 4096 };
-enum use { USE_READING = 1, USE_SHARED, USE_EXCLUSIVE, USE_REMOVED_FROM, USE_UNCHECKED };
+enum { ZONES = 1 << 16, MAX_ZONES = 4096, SPARE_BYTES = 64 << 20, SPARE_INODES = 1000 };
+enum use { USE_READING = 1, USE_SHARED, USE_EXCLUSIVE, USE_REMOVED_FROM, USE_UNCHECKED, USE_WATCHING };
 
 struct author {
   char party[24], turn[38];
-  bool made_it;
+  bool made_it;       /* and its name was free before */
   bool set_attribute; /* which outlives the content */
 };
 struct marks {
@@ -44,6 +46,7 @@ static struct zones {
 static _Atomic uint64_t *zone_writers; /* 0, one party, or UINT64_MAX for several */
 static uint64_t own_zone_mark;
 static int64_t first_change;
+static _Atomic uint64_t *changes_made; /* odd while one is under way */
 
 static unsigned char *map_bits(int fd, size_t size) {
   void *bits = fd < 0 || ftruncate(fd, size) ? MAP_FAILED
@@ -61,8 +64,9 @@ void ledger_open(struct reader *message) {
   if ((ledger = open(path, O_PATH | O_CLOEXEC)) < 0 || umount2(path, MNT_DETACH))
     die("cannot hide the ledger");
   index_bits = map_bits(index_fd = openat(ledger, "index", O_RDWR | O_CREAT | O_CLOEXEC, 0600),
-                        INDEX_BYTES + ZONES * sizeof *zone_writers);
+                        INDEX_BYTES + (ZONES + 1) * sizeof *zone_writers);
   zone_writers = (void *)(index_bits + INDEX_BYTES);
+  changes_made = zone_writers + ZONES;
   own_zone_mark = hash(1, party, strlen(party));
   mkdirat(ledger, "live", 0700);
   snprintf(name, sizeof name, "live/%c-%s-%s", denying ? 'd' : 'w', self.party, self.turn);
@@ -84,14 +88,25 @@ void ledger_lock(void) {
     if (errno != EINTR) die("cannot lock the ledger");
 }
 
+/* A reader may go without the lock, if no change began or was under way from first to last. */
+uint64_t ledger_version(void) { return *changes_made; }
+
+bool ledger_unchanged(uint64_t version) {
+  __sync_synchronize(); /* a writer that begins after this sees the reader's live bit */
+  return version % 2 == 0 && *changes_made == version;
+}
+
 void ledger_end(void) {
+  /* Whoever holds the lock knows that no other change is under way, even if a warden died in one. */
+  if (locked && *changes_made % 2) *changes_made = (*changes_made + 1) & ~1ull;
   if (locked) flock(index_fd, LOCK_UN);
   locked = false;
 }
 
 static uint64_t derived(uint64_t key, enum use use) { return hash(key, &use, sizeof use); }
 static uint64_t name_key(const struct place *at) { return hash(at->parent_key, at->name, strlen(at->name)); }
-static bool may_have_marks(uint64_t key) { return index_bits[key / 8 % INDEX_BYTES] & 1 << key % 8; }
+bool may_have_marks(uint64_t key) { return index_bits[key / 8 % INDEX_BYTES] & 1 << key % 8; }
+static void set_index(uint64_t key) { index_bits[key / 8 % INDEX_BYTES] |= 1 << key % 8; }
 static bool is_own(const struct author *author) { return !strcmp(author->party, self.party); }
 
 static const char *key_name(uint64_t key) {
@@ -136,17 +151,31 @@ static void load_file(const struct place *place, struct marks *marks) {
   load(place->key, S_ISREG(place->status.stx_mode) ? &place->status : NULL, marks);
 }
 
+/* Each running turn keeps a mark of its own. Were it to share one with a turn that ends first, its later
+ * writes would pass for the owner's. When all are taken, that of an ended turn gives way. */
+static struct author *slot_for_self(struct marks *marks) {
+  struct author *end = marks->authors + marks->count, *author;
+  for (author = marks->authors; author < end; author++)
+    if (!strcmp(author->turn, self.turn)) return author;
+  for (author = marks->authors; author < end; author++)
+    if (is_own(author) && end_of(author) != INT64_MAX) return author;
+  if (marks->count < MAX_AUTHORS) return marks->count++, *end = self, end;
+  for (author = end; author-- > marks->authors;)
+    if (end_of(author) != INT64_MAX) return *author = self, author;
+  die("over %d running turns write to one file in a share", MAX_AUTHORS);
+}
+
 /* If a mark cannot be kept, the turn ends: a write must not go unseen. */
 static void add_self(uint64_t key, struct marks *marks, enum change change) {
-  size_t at = 0;
-  while (at < marks->count && !is_own(&marks->authors[at])) at++;
-  if (at == marks->count) marks->authors[at == MAX_AUTHORS ? --at : marks->count++] = self;
-  memcpy(marks->authors[at].turn, self.turn, sizeof self.turn);
-  marks->authors[at].made_it |= change == CREATE;
-  marks->authors[at].set_attribute |= change == ATTRIBUTE;
+  struct author *own = slot_for_self(marks);
+  memcpy(own->turn, self.turn, sizeof self.turn);
+  own->made_it |= change == CREATE;
+  own->set_attribute |= change == ATTRIBUTE;
+  for (size_t index = 0; change == TAKE_OVER && index < marks->count; index++)
+    marks->authors[index].made_it = false;
 
   if (marks_made++ == 0) mknodat(ledger, self.turn, S_IFREG | 0600, 0);
-  index_bits[key / 8 % INDEX_BYTES] |= 1 << key % 8;
+  set_index(key);
   int fd = openat(ledger, key_name(key), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
   size_t size = marks->count * sizeof(struct author);
   if (fd < 0 || !write_all(fd, marks->authors, size) || ftruncate(fd, size))
@@ -177,6 +206,26 @@ int judge(const struct place *place, enum sighting kind) {
   return 0;
 }
 
+bool is_made_by_another(const struct place *place) {
+  struct marks marks;
+  load_file(place, &marks);
+  for (const struct author *author = marks.authors; author < marks.authors + marks.count; author++)
+    if (author->made_it) return !is_own(author);
+  return false;
+}
+
+/* Whether this party made the file, and no other has changed it. */
+bool is_made_here(const struct place *place) {
+  struct marks marks;
+  bool made = false;
+  load_file(place, &marks);
+  for (const struct author *author = marks.authors; author < marks.authors + marks.count; author++) {
+    if (!is_own(author)) return false;
+    made |= author->made_it;
+  }
+  return made;
+}
+
 void judge_listing(const struct place *folder) {
   struct marks marks;
   load(derived(folder->key, USE_REMOVED_FROM), NULL, &marks);
@@ -190,6 +239,7 @@ void mark(const struct place *place, enum change change) {
   if (change == CREATE) marks.count = 0;
   if (change == REPLACE) drop_replaced(&marks, true);
   add_self(place->key, &marks, change);
+  check_watchers(place->parent_key, place);
 }
 
 /* The kernel grants a write lease only on a file that nothing else has open or mapped. */
@@ -206,10 +256,10 @@ void mark_removal(const struct place *place, bool unlinked) {
   struct marks marks;
   struct statx after;
   if (!place->key) return;
-  load_file(place, &marks);
-  if (marks.count != 1 || !is_own(marks.authors) || !marks.authors->made_it) {
+  if (!is_made_here(place)) {
     load(name_key(place), NULL, &marks);
     add_self(name_key(place), &marks, CHANGE);
+    check_watchers(place->parent_key, place);
     uint64_t key = derived(place->parent_key, USE_REMOVED_FROM);
     load(key, NULL, &marks);
     add_self(key, &marks, CHANGE);
@@ -247,9 +297,19 @@ bool nothing_to_find(void) {
   return announced = true;
 }
 
+/* The ledger shares a volume with the store, and outlasts the turns. It must leave the store room. */
+static bool has_room(void) {
+  struct statfs disk;
+  return !fstatfs(index_fd, &disk) && disk.f_bavail * disk.f_bsize >= SPARE_BYTES &&
+         (!disk.f_files || disk.f_ffree >= SPARE_INODES);
+}
+
 /* Comes before each change in a share, so that other turns stop taking the short cut first. */
 int prepare_change(void) {
-  if (first_change) return marks_made < MAX_MARKS ? 0 : -EDQUOT;
+  *changes_made |= 1;
+  __sync_synchronize();
+  if (marks_made >= MAX_MARKS || !has_room()) return -EDQUOT;
+  if (first_change) return 0;
   for (size_t index = 0; index < written_zones.count; index++) {
     _Atomic uint64_t *writer = &zone_writers[written_zones.numbers[index]];
     *writer = !*writer || *writer == own_zone_mark ? own_zone_mark : UINT64_MAX;
@@ -314,4 +374,15 @@ int check_readers(const struct place *place) {
   if (!place->key || !is_open_elsewhere(place)) return 0;
   meet_unchecked(place, SAW_HELD_OPEN);
   return meet(derived(place->key, USE_READING), place, SAW_HELD_OPEN, false);
+}
+
+/* An inotify watch on a folder tells of each name that changes there, with no further call. */
+void note_watcher(const struct place *folder) {
+  set_live(derived(folder->key, USE_WATCHING));
+  set_index(derived(folder->key, USE_WATCHING));
+}
+
+void check_watchers(uint64_t folder_key, const struct place *place) {
+  uint64_t key = derived(folder_key, USE_WATCHING);
+  if (folder_key && may_have_marks(key)) meet(key, place, SAW_HELD_OPEN, false);
 }

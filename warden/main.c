@@ -4,7 +4,6 @@
 
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
-#include <sys/time.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
@@ -55,43 +54,32 @@ static void reap(void) {
   }
 }
 
-static volatile sig_atomic_t interrupted;
-
-static void interrupt(int number) { interrupted = number; }
-
-static bool receive(struct seccomp_notif *request) {
-  *request = (struct seccomp_notif){0};
-  return ioctl(step.notify, SECCOMP_IOCTL_NOTIF_RECV, request) == 0;
-}
-
-/* Polling before each call would cost as much as answering it. So a run of innocent calls is answered
- * back to back, until a timer says to look at the rest. Returns whether another kind of call came. */
-static bool answer_burst(struct seccomp_notif *request) {
-  bool other = false;
-  interrupted = 0;
-  setitimer(ITIMER_REAL, &(struct itimerval){{0, BURST_US}, {0, BURST_US}}, NULL);
-  while (!interrupted && receive(request) && !(other = !is_innocent(&request->data)))
-    answer_call(step.notify, request->id, CONTINUE);
-  setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-  return other;
-}
-
-static void hear_call(void) {
-  static unsigned innocent;
-  struct seccomp_notif request;
-  if (!receive(&request)) return;
-  if (is_innocent(&request.data)) {
-    answer_call(step.notify, request.id, CONTINUE);
-    if (++innocent < BURST_AFTER || !answer_burst(&request)) return;
-  }
-  innocent = 0;
+/* Returns whether it was a file call. */
+static bool hear_call(void) {
+  struct seccomp_notif request = {0};
+  if (ioctl(step.notify, SECCOMP_IOCTL_NOTIF_RECV, &request)) return false;
+  if (is_innocent(&request.data)) return answer_call(step.notify, request.id, CONTINUE), true;
   int call = request.data.nr;
-  if (call == SYS_execve || call == SYS_execveat) return exec_requested(step.notify, &request);
+  if (call == SYS_execve || call == SYS_execveat) return exec_requested(step.notify, &request), false;
   forget_pages();
-  long result = is_network_call(call) ? network_call(&request) : file_call(step.notify, &request);
+  bool network = is_network_call(call);
+  long result = network ? network_call(&request) : file_call(step.notify, &request);
   ledger_end();
   flush_sightings(false);
   answer_call(step.notify, request.id, result);
+  return !network;
+}
+
+/* Polling before each call would cost as much as answering it. So a run of file calls is answered back
+ * to back, until a timer says to look at the rest. */
+static void hear_calls(void) {
+  static unsigned run;
+  run = hear_call() ? run + 1 : 0;
+  if (run < BURST_AFTER) return;
+  set_alarm(BURST_US);
+  while (alarm_pending && hear_call()) continue;
+  if (alarm_pending) run = 0;
+  set_alarm(0);
 }
 
 static bool drain(int fd) {
@@ -105,7 +93,7 @@ static int supervise(void) {
   if (fcntl(CONTROL_FD, F_SETFD, FD_CLOEXEC) || fcntl(HANDOVER_FD, F_SETFD, FD_CLOEXEC))
     die("no channel to the host");
   signal(SIGPIPE, SIG_IGN);
-  sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, NULL);
+  alarm_prepare();
   sigset_t children;
   sigemptyset(&children);
   sigaddset(&children, SIGCHLD);
@@ -125,7 +113,7 @@ static int supervise(void) {
     int timeout = retry_pipes(step.notify) ? PIPE_RETRY_MS : -1;
     if (poll(events, COUNT, timeout) < 0 && errno != EINTR) die("cannot wait for events");
     /* The last two may end or start a step, which makes the other descriptors stale. */
-    if (events[CALLS].revents & POLLIN) hear_call();
+    if (events[CALLS].revents & POLLIN) hear_calls();
     if (events[INPUT].revents) step_feed(&step);
     if (events[STDOUT].revents) step_relay(&step, 0);
     if (events[STDERR].revents) step_relay(&step, 1);

@@ -5,7 +5,6 @@
 #include <arpa/inet.h>
 #include <stddef.h>
 #include <sys/socket.h>
-#include <sys/time.h>
 #include <sys/un.h>
 
 struct address {
@@ -56,7 +55,7 @@ static long heard_listen(pid_t tid, int number) {
   if (!getsockname(fd, &address.any, &address.length) && describe(&address) &&
       readlink(link, program, sizeof program - 1) >= 0)
     sighted(SAW_LISTEN, describe(&address), program, false);
-  close(fd);
+  close_socket(fd);
   return CONTINUE;
 }
 
@@ -64,10 +63,10 @@ static long heard_listen(pid_t tid, int number) {
 static long on_socket(pid_t tid, int number, int call, const struct address *address) {
   int fd = caller_fd(tid, number);
   if (fd < 0) return -EBADF;
-  setitimer(ITIMER_REAL, &(struct itimerval){{0, 50000}, {0, 50000}}, NULL);
+  set_alarm(50000);
   long result = syscall(call, fd, &address->any, address->length) ? -errno : 0;
   close(fd);
-  setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+  set_alarm(0);
   return result == -EINTR ? -ETIMEDOUT : result;
 }
 
@@ -86,9 +85,13 @@ static long bind_path(pid_t tid, int number, struct address *address, struct pla
     if (faccessat(place->parent, ".", W_OK, 0)) return -errno;
     sighted(SAW_SHARED_SOCKET, path_of(place), "", denying);
     if (denying || prepare_change()) return -EACCES;
+  } else if (*path_of(place) != '/' || !strncmp(path_of(place), "/shares/", 8)) {
+    /* An `own` share. Two turns could pass a descriptor there, which the receiver's warden would not know. */
+    return -EACCES;
   }
-  /* A path with no link in it, outside the shares, means the same to the warden, and keeps its name. */
-  if (place->parent_key || strcmp(given, path_of(place))) set_path(address, place->name);
+  /* A path with no link in it means the same to the warden, and keeps its name. Not so in a share, where
+   * another turn could put in a link to the warden's descriptors meanwhile. */
+  if (!strncmp(given, "/shares/", 8) || strcmp(given, path_of(place))) set_path(address, place->name);
   adopt_umask(tid);
   if (fchdir(place->parent)) return -errno;
   long result = on_socket(tid, number, SYS_bind, address);
@@ -100,7 +103,8 @@ static long reach(pid_t tid, int call, int number, struct address *address, stru
   bool performs = call == SYS_bind || (call == SYS_connect && denying);
   if (call != SYS_bind && address->any.sa_family != AF_UNIX && describe(address))
     sighted(SAW_DIAL, describe(address), "", false);
-  if (watching && has_path(address)) {
+  if ((watching || call == SYS_bind) && has_path(address)) {
+    if (own_fds < 0) walk_prepare();
     ledger_begin(call == SYS_bind);
     int error = walk(tid, AT_FDCWD, address->local.sun_path, call != SYS_bind, place);
     if (error) return error;

@@ -2,6 +2,7 @@
 #include "watch.h"
 
 #include <sys/ioctl.h>
+#include <sys/xattr.h>
 
 enum { MAX_WAITING = 256 };
 
@@ -33,7 +34,9 @@ static long hand_over(int notify, uint64_t id, int fd, int flags) {
       .id = id, .flags = SECCOMP_ADDFD_FLAG_SEND, .srcfd = fd, .newfd_flags = flags & O_CLOEXEC};
   ledger_end();
   flush_sightings(false);
+  hold_alarm(true); /* if this were interrupted, the caller's open would return 0 */
   long result = ioctl(notify, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) < 0 ? -errno : ANSWERED;
+  hold_alarm(false);
   close(fd);
   return result;
 }
@@ -93,19 +96,58 @@ static long create_for(int notify, const struct seccomp_notif *request, struct p
   return hand_over(notify, request->id, fd, flags);
 }
 
+/* The commonest call, in fewer steps: one name opened for reading, of a file that no party has ever
+ * marked. The name cannot change hands between the look and the open, as every turn's change moves the
+ * ledger's version. Returns false to leave the call to open_for. */
+bool open_unmarked(int notify, const struct seccomp_notif *request, int directory, const char *name,
+                   int flags, long *result) {
+  int folder = !*name || strchr(name, '/') ? -1 : caller_fd(request->pid, directory);
+  if (folder < 0) return false;
+  uint64_t version = ledger_version();
+  struct place file = NOWHERE;
+  if (!inspect(folder, name, &file.status)) file.key = key_of(&file.status);
+  else if (errno == ENOTDIR) return close_socket(folder), false;
+  if (file.key && S_ISREG(file.status.stx_mode) && !may_have_marks(file.key))
+    file.fd = openat(folder, name, own_flags(flags) | O_NOFOLLOW);
+  close(folder);
+  if (file.fd < 0) return false;
+  note_reader(&file);
+  if (!ledger_unchanged(version)) return leave(&file), false;
+  return *result = hand_over(notify, request->id, file.fd, flags), true;
+}
+
+/* When its mode keeps the caller out of another party's file, even the error would tell of its name. */
+static bool is_shut(const struct place *place, int flags) {
+  int access = flags & O_ACCMODE, needs = access == O_RDONLY ? R_OK : access == O_WRONLY ? W_OK : R_OK | W_OK;
+  return place->key && place->parent_key && !(flags & O_CREAT) && S_ISREG(place->status.stx_mode) &&
+         is_made_by_another(place) && faccessat(own_fds, fd_name(place->fd), needs, 0);
+}
+
+static int check_write(const struct place *place) {
+  if (faccessat(own_fds, fd_name(place->fd), W_OK, 0)) return -errno;
+  /* A write through a mapping would keep these privileges. */
+  if (place->status.stx_mode & (S_ISUID | S_ISGID) ||
+      getxattr(fd_path(place->fd), "security.capability", NULL, 0) > 0)
+    return -EPERM;
+  return check_readers(place);
+}
+
 long open_for(int notify, const struct seccomp_notif *request, struct place *place, int flags, mode_t mode) {
-  if (place->fd < 0 && (flags & O_EXCL || !(flags & O_CREAT))) judge(place, SAW_LOOK);
+  if (is_shut(place, flags)) arrive(place, -1);
+  bool unnamed = (flags & O_TMPFILE) == O_TMPFILE;
+  int error =
+      unnamed || (place->fd < 0 && (flags & O_EXCL || !(flags & O_CREAT))) ? judge(place, SAW_LOOK) : 0;
+  if (error) return error;
   if (place->fd < 0 && !(flags & O_CREAT)) return -ENOENT;
-  if (place->fd < 0 || (flags & O_TMPFILE) == O_TMPFILE)
-    return create_for(notify, request, place, flags, mode);
+  if (place->fd < 0 || unnamed) return create_for(notify, request, place, flags, mode);
 
   mode_t kind = place->status.stx_mode;
   bool regular = S_ISREG(kind), exclusive = flags & O_CREAT && flags & O_EXCL;
-  bool reads = (flags & O_ACCMODE) != O_WRONLY, writes = (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC;
+  bool reads = (flags & O_ACCMODE) != O_WRONLY;
+  bool writes = regular && place->key && ((flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC);
   /* `> file` and `>> file` succeed whether or not the file was there, and so learn nothing. */
   bool blind = regular && flags & O_CREAT && !exclusive && (flags & O_TRUNC || (!reads && !denying));
-  int error = blind ? 0 : judge(place, regular && reads && !exclusive ? SAW_READ : SAW_LOOK);
-  if (error) return error;
+  if (!blind && (error = judge(place, regular && reads && !exclusive ? SAW_READ : SAW_LOOK))) return error;
   if (exclusive) return -EEXIST;
   if (S_ISLNK(kind)) return flags & O_DIRECTORY ? -ENOTDIR : -ELOOP;
   if (S_ISDIR(kind) && flags & O_CREAT) return -EISDIR;
@@ -119,14 +161,12 @@ long open_for(int notify, const struct seccomp_notif *request, struct place *pla
       return ANSWERED;
     }
   }
-  if (regular && writes && place->key) {
-    if (kind & (S_ISUID | S_ISGID)) return -EPERM; /* a write through a mapping would keep the bit */
-    if (faccessat(own_fds, fd_name(place->fd), W_OK, 0)) return -errno;
-    if ((error = check_readers(place))) return error;
-  }
-  int fd = reopen(place->fd, flags);
-  if (fd < 0) return -errno;
-  if (regular && writes && place->key) {
+  int fd = -1;
+  if (writes) error = check_write(place);
+  if (!error && (fd = reopen(place->fd, flags)) < 0) error = -errno;
+  if (error && blind && error != -EROFS) judge(place, SAW_LOOK); /* a free name would not have failed */
+  if (error) return error;
+  if (writes) {
     mark(place, flags & O_TRUNC ? REPLACE : CHANGE);
     sighted(SAW_WRITE, path_of(place), "", false);
     /* An earlier writer that still runs may hold the file, and fill it again. */

@@ -16,6 +16,17 @@ void walk_prepare(void) {
     die("cannot open /proc");
 }
 
+/* The host checked a folder, and bubblewrap then mounted whatever its path led to. */
+void confirm_share(const char *target, struct reader *message) {
+  char *checked = take_string(message), mounted[48];
+  struct stat status;
+  if (stat(target, &status)) die("cannot find %s", target);
+  sprintf(mounted, "%llu:%llu", (unsigned long long)status.st_dev, (unsigned long long)status.st_ino);
+  errno = 0;
+  if (strcmp(checked, mounted)) die("the folder of %s was replaced while the turn started", target);
+  free(checked);
+}
+
 void watch_mounts_under(const char *target) {
   struct buffer table = {0};
   if (!read_proc(1, "mountinfo", &table, 1 << 24)) die("cannot list the mounts");
@@ -64,15 +75,20 @@ const char *path_of(const struct place *place) {
   return path;
 }
 
-static bool is_on_proc(const struct statx *status) {
+bool is_on_proc(const struct statx *status) {
   return makedev(status->stx_dev_major, status->stx_dev_minor) == proc.st_dev;
+}
+
+static void drop_file(struct place *place) {
+  if (place->fd >= 0 && S_ISSOCK(place->status.stx_mode)) close_socket(place->fd);
+  else if (place->fd >= 0) close(place->fd);
 }
 
 /* Takes `fd` as the place's file. The kernel would let the warden into its own /proc entry and into
  * any process's memory, so it must not go there for a caller. */
 int arrive(struct place *place, int fd) {
   int error = errno;
-  if (place->fd >= 0) close(place->fd);
+  drop_file(place);
   place->fd = fd;
   place->key = 0;
   if (fd < 0) return -error;
@@ -85,7 +101,7 @@ int arrive(struct place *place, int fd) {
 }
 
 void leave(struct place *place) {
-  if (place->fd >= 0) close(place->fd);
+  drop_file(place);
   if (place->parent >= 0) close(place->parent);
   *place = NOWHERE;
 }
@@ -114,7 +130,8 @@ static int restart(struct place *place, int fd) {
 
 static int open_root(void) { return open("/", O_PATH | O_CLOEXEC); }
 
-/* Returns 0 when all but the last name exist. Each name on the way is judged; the last is not. */
+/* Returns 0 when all but the last name exist. Each name on the way is judged; the last only if it
+ * is the cause of an error. */
 int walk(pid_t tid, int directory, const char *path, bool follow, struct place *place) {
   char rest[2 * PATH_MAX], text[PATH_MAX];
   char *at = strcpy(rest + sizeof rest - strlen(path) - 1, path);
@@ -124,6 +141,7 @@ int walk(pid_t tid, int directory, const char *path, bool follow, struct place *
     size_t length = strcspn(at, "/");
     if ((error = judge(place, SAW_LOOK))) break;
     if (place->fd < 0) return -ENOENT;
+    if (!S_ISDIR(place->status.stx_mode)) return -ENOTDIR;
     if (length > NAME_MAX) return -ENAMETOOLONG;
     if (place->parent >= 0) close(place->parent);
     place->parent = place->fd, place->parent_key = place->key, place->fd = -1;
@@ -145,6 +163,6 @@ int walk(pid_t tid, int directory, const char *path, bool follow, struct place *
     at = memcpy(at - count, text, count);
     error = restart(place, *at == '/' ? open_root() : fcntl(place->parent, F_DUPFD_CLOEXEC, 0));
   }
-  if (!error && place->must_be_folder && place->fd >= 0 && !S_ISDIR(place->status.stx_mode)) return -ENOTDIR;
-  return error;
+  if (error || !place->must_be_folder || place->fd < 0 || S_ISDIR(place->status.stx_mode)) return error;
+  return judge(place, SAW_LOOK), -ENOTDIR;
 }

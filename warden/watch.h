@@ -8,6 +8,13 @@
 enum { CONTINUE = -5000, ANSWERED = -5001 };
 enum { FCHMODAT2 = 452 }; /* older headers lack it */
 
+/* alarm.c */
+extern volatile sig_atomic_t alarm_pending;
+void alarm_prepare(void);
+void set_alarm(long microseconds);
+void hold_alarm(bool held);
+void close_socket(int fd);
+
 /* sightings.c: src/sandbox/sightings.ts lists the same kinds. */
 enum sighting {
   SAW_READ,
@@ -39,9 +46,11 @@ struct place {
 #define NOWHERE ((struct place){.parent = -1, .fd = -1})
 extern int own_fds;
 void walk_prepare(void);
+void confirm_share(const char *target, struct reader *message);
 void watch_mounts_under(const char *target);
 uint64_t key_of(const struct statx *status);
 int inspect(int directory, const char *name, struct statx *status);
+bool is_on_proc(const struct statx *status);
 int arrive(struct place *place, int fd);
 void leave(struct place *place);
 int walk(pid_t tid, int directory, const char *path, bool follow, struct place *place);
@@ -59,17 +68,27 @@ int prepare_change(void);
 void ledger_begin(bool changes);
 void ledger_lock(void);
 void ledger_end(void);
+uint64_t ledger_version(void);
+bool ledger_unchanged(uint64_t version);
+bool may_have_marks(uint64_t key);
 int judge(const struct place *place, enum sighting kind);
+bool is_made_by_another(const struct place *place);
 void judge_listing(const struct place *folder);
 int judge_meeting(const struct place *place, enum sighting kind, bool exclusive);
 void note_reader(const struct place *place);
 int check_readers(const struct place *place);
-enum change { CREATE, CHANGE, REPLACE, ATTRIBUTE };
+void note_watcher(const struct place *folder);
+void check_watchers(uint64_t folder_key, const struct place *place);
+/* TAKE_OVER: the file now has a name that was another file's. */
+enum change { CREATE, CHANGE, REPLACE, ATTRIBUTE, TAKE_OVER };
+bool is_made_here(const struct place *place);
 void mark(const struct place *place, enum change change);
 void mark_removal(const struct place *place, bool unlinked);
 
 /* opening.c */
 long open_for(int notify, const struct seccomp_notif *request, struct place *place, int flags, mode_t mode);
+bool open_unmarked(int notify, const struct seccomp_notif *request, int directory, const char *name,
+                   int flags, long *result);
 bool retry_pipes(int notify);
 void adopt_umask(pid_t tid);
 int created(struct place *place);
@@ -78,7 +97,7 @@ int created(struct place *place);
 size_t file_calls(int *numbers);
 bool is_innocent(const struct seccomp_data *call);
 long file_call(int notify, const struct seccomp_notif *request);
-int judge_program(pid_t tid, int directory, const char *path);
+int open_program(pid_t tid, int directory, const char *path);
 bool may_run_mapped(pid_t pid);
 
 /* network.c */
