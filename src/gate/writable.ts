@@ -1,7 +1,7 @@
 import { readlinkSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { Trigger } from "../config/config.ts";
-import { isWithin, realPath } from "../lib/paths.ts";
+import { isWithin } from "../lib/paths.ts";
 import { list } from "../lib/text.ts";
 import type { ProtectedPath } from "./protected.ts";
 import type { Observation } from "./verdict.ts";
@@ -45,7 +45,10 @@ export function overlap(a: string, b: string): boolean {
 
 /** What a writer of `folder` could change: by writing it, or by turning a link on the way to it. */
 export function reachedFrom(folder: string, guarded: readonly ProtectedPath[]): ProtectedPath[] {
-  const writable = trace(folder).real;
+  return reachedFromReal(trace(folder).real, guarded);
+}
+
+function reachedFromReal(writable: string, guarded: readonly ProtectedPath[]): ProtectedPath[] {
   return guarded.filter(({ path }) => {
     const { real, links } = trace(path);
     return overlap(real, writable) || links.some((link) => isWithin(link, writable));
@@ -54,10 +57,11 @@ export function reachedFrom(folder: string, guarded: readonly ProtectedPath[]): 
 
 /** Reads the disk anew each time: a share may have become a link since the config was loaded. */
 export function observeWritable(writable: readonly string[], guarded: readonly ProtectedPath[]): Observation {
-  const capabilities = writable.flatMap((folder) => {
-    const reached = reachedFrom(folder, guarded);
+  // Each is resolved once, so that the facts name the very folder that was judged.
+  const folders = writable.map((folder) => ({ folder, real: trace(folder).real }));
+  const capabilities = folders.flatMap(({ folder, real }) => {
+    const reached = reachedFromReal(real, guarded);
     if (reached.length === 0) return [];
-    const real = realPath(folder);
     const names = [...new Map(reached.map(({ path, what }) => [path, `${what} (${path})`])).values()];
     return {
       token: "read_write_mount" as const,
@@ -65,5 +69,9 @@ export function observeWritable(writable: readonly string[], guarded: readonly P
       fix: "Make it read-only, or keep the two apart.",
     };
   });
-  return { capabilities, notes: [], facts: { writable: writable.map(realPath) } };
+  return { capabilities, notes: [], facts: { writable: folders.map(({ real }) => real) } };
+}
+
+export function wasObserved({ facts }: Observation, realFolder: string): boolean {
+  return Array.isArray(facts.writable) && facts.writable.includes(realFolder);
 }

@@ -3,19 +3,20 @@ import { z } from "zod";
 import type { ConfigContext } from "../config/context.ts";
 import type { Path } from "../config/problems.ts";
 import { block, count, filledText, name } from "../config/schema/fields.ts";
+import { overlap, trace } from "../gate/writable.ts";
 import { isWithin, realPath } from "../lib/paths.ts";
 import { suggest } from "../lib/text.ts";
+import { SHARE_MODES, type ShareMode } from "../policy/shares.ts";
 import { SYSTEM_FOLDERS } from "../sandbox/layout.ts";
 import { MODES } from "./finding.ts";
 
-const SHARE_MODES = ["read", "write", "own"] as const;
 const HOST_STATE = /^\/(proc|sys|dev|run|etc|var|home|root|tmp)?$|^\/(proc|sys|dev)\//;
 
 export interface Share {
   name: string;
   /** Absolute, as configured. Its links are resolved at each turn. */
   path: string;
-  mode: (typeof SHARE_MODES)[number];
+  mode: ShareMode;
 }
 
 export const sideChannels = z.enum(MODES).describe("What a finding does: warn, pause or deny.");
@@ -50,9 +51,12 @@ export function compileShares(
       return [];
     }
     const compiled = { name: share, path: context.resolve(given.path), mode };
-    const fault = folderFault(context, compiled);
+    const way = trace(compiled.path);
+    const fault =
+      placeFault(way.real, context.resolve(input.data)) ??
+      (mode === "read" ? undefined : viewFault(context, way.real));
     if (fault) problems.error(["shares", share, "path"], fault);
-    const clash = sharesInUse(context).flatMap((other) => clashOf(compiled, other) ?? [])[0];
+    const clash = clashOf(compiled, way, sharesInUse(context));
     if (clash) problems.error([...at, share], clash);
     return [compiled];
   });
@@ -68,34 +72,44 @@ function sharesInUse(context: ConfigContext): Share[] {
   );
 }
 
-function folderFault(context: ConfigContext, { path, mode }: Share): string | undefined {
-  const folder = realPath(path);
+/** Why the share cannot be mounted from `folder`, where its path now leads. Asked again for each turn. */
+export function placeFault(folder: string, data: string): string | undefined {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
     return `${folder} is not a folder. Make it, or correct the path.`;
   if (HOST_STATE.test(folder))
     return `${folder} would show a turn the host's own state. Name a folder inside it.`;
-  if (isWithin(folder, realPath(context.resolve(context.input.data))))
+  if (isWithin(folder, realPath(data)))
     return "This lies in the data folder, which no turn may see. Choose another.";
+  return undefined;
+}
+
+function viewFault(context: ConfigContext, folder: string): string | undefined {
   const mounted = Object.values(context.input.agents).flatMap(({ mounts }) =>
     mounts.map((mount) => realPath(context.resolve(mount))),
   );
-  const view = [...SYSTEM_FOLDERS, ...mounted].find((one) => isWithin(folder, one) || isWithin(one, folder));
-  return view && mode !== "read"
-    ? `Turns also see ${view}, where nothing is watched. A share that is written to must lie apart from it.`
-    : undefined;
+  const view = [...SYSTEM_FOLDERS, ...mounted].find((one) => overlap(folder, one));
+  return (
+    view &&
+    `Turns also see ${view}, where nothing is watched. A share that is written to must lie apart from it.`
+  );
 }
 
-function clashOf(share: Share, other: Share): string | undefined {
-  const [folder, otherFolder] = [realPath(share.path), realPath(other.path)];
-  if (
-    share.mode === "own" &&
-    other.mode !== "own" &&
-    (isWithin(folder, otherFolder) || isWithin(otherFolder, folder))
-  )
-    return `The share "${other.name}" is also used as \`${other.mode}\`, so these subfolders would not be private. Use separate folders.`;
-  const inside = (path: string, outer: string): boolean => path !== outer && isWithin(path, outer);
-  // An agent could put a link in its place, and the host would mount whatever that leads to.
-  if (other.mode !== "read" && (inside(folder, otherFolder) || inside(share.path, other.path)))
-    return `"${share.name}" lies inside "${other.name}", which agents can write to. Use separate folders.`;
+/** `way` is how the share's path resolves. */
+export function clashOf(
+  share: Share,
+  way: ReturnType<typeof trace>,
+  inUse: readonly Share[],
+): string | undefined {
+  for (const other of new Map(inUse.map((one) => [`${one.mode} ${one.name}`, one])).values()) {
+    const outer = realPath(other.path);
+    if (share.mode === "own" && other.mode !== "own" && overlap(way.real, outer))
+      return `The share "${other.name}" is also used as \`${other.mode}\`, so these subfolders would not be private. Use separate folders.`;
+    // An agent could put a link in its place, and the host would mount whatever that leads to.
+    if (
+      other.mode !== "read" &&
+      [way.real, ...way.links].some((path) => path !== outer && isWithin(path, outer))
+    )
+      return `"${share.name}" lies inside "${other.name}", which agents can write to. Use separate folders.`;
+  }
   return undefined;
 }

@@ -6,8 +6,7 @@ import type { Evidence } from "./raise.ts";
 
 /** What is ordinary for one turn. */
 export interface Expectations {
-  policy: Pick<Policy, "network" | "model">;
-  listen: readonly number[];
+  policy: Pick<Policy, "network" | "model" | "listen">;
   /** The agent CLI, whose own listeners do not count. */
   runtimeProgram: string | undefined;
 }
@@ -52,7 +51,7 @@ export function evidenceOf(
       };
     case "listen": {
       const declared =
-        !subject.startsWith("unix:") && ordinary.listen.includes(Number(subject.split(":").at(-1)));
+        !subject.startsWith("unix:") && ordinary.policy.listen?.includes(Number(subject.split(":").at(-1)));
       if (declared || other === ordinary.runtimeProgram) return undefined;
       return {
         kind: "listener",

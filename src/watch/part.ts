@@ -1,3 +1,4 @@
+import type { Observation } from "../gate/verdict.ts";
 import { Coalesced } from "../lib/coalesce.ts";
 import { BulkheadError, messageOf } from "../lib/errors.ts";
 import { sha256 } from "../lib/ids.ts";
@@ -23,10 +24,10 @@ const PURPOSE: Record<Share["mode"], string> = {
 };
 
 /** Mounts the turn's shares, and turns what the warden sees into findings. */
-export function watchPart(context: TurnContext): TurnPart {
+export function watchPart(context: TurnContext, observed: Observation): TurnPart {
   const { host, trigger, turn } = context;
   const party = partyOf(turn);
-  const mounts = trigger.shares.map((share) => mountShare(share, party));
+  const mounts = trigger.shares.map((share) => mountShare(host.config, observed, share, party));
   const identity = {
     party: sha256(party).slice(0, 22),
     turn: turn.id,
@@ -40,7 +41,7 @@ export function watchPart(context: TurnContext): TurnPart {
     mounts: ledger ? [...mounts, ledger.mount] : mounts,
     observer: { ledger: ledger?.identity, onSighting: (sighting) => watcher.take(sighting) },
     // No port is named, since curl reads none here. A rule for a loopback host has a door of its own.
-    env: trigger.listen.length > 0 ? { NO_PROXY: OWN_LOOPBACK, no_proxy: OWN_LOOPBACK } : {},
+    env: trigger.rules.listen?.length ? { NO_PROXY: OWN_LOOPBACK, no_proxy: OWN_LOOPBACK } : {},
     instructions: trigger.shares.map(({ name, mode }) => `${SHARES}/${name} ${PURPOSE[mode]}.`).join("\n"),
     async close() {
       try {
@@ -84,7 +85,7 @@ class Watcher {
     const { door, trigger } = this.context;
     const { runtime, program } = trigger.agent;
     const runtimeProgram = runtime === "exo" ? undefined : RUNTIMES[runtime].cli && program.file;
-    const evidence = evidenceOf(sighting, { policy: door.policy, listen: trigger.listen, runtimeProgram });
+    const evidence = evidenceOf(sighting, { policy: door.policy, runtimeProgram });
     if (evidence) this.#add(evidence);
   }
 

@@ -1,36 +1,80 @@
 // The host's side of the shares: what to mount, and the ledger that `warden/ledger.c` keeps.
-import { chownSync, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  chownSync,
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  lchownSync,
+  mkdirSync,
+  openSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
+import type { Config } from "../config/config.ts";
+import type { Observation } from "../gate/verdict.ts";
+import { trace, wasObserved } from "../gate/writable.ts";
 import { BulkheadError, codeOf } from "../lib/errors.ts";
 import { sha256 } from "../lib/ids.ts";
 import { realPath } from "../lib/paths.ts";
 import { LEDGER, type Mount, SHARES, withParents, type Zones } from "../sandbox/layout.ts";
 import type { Observer } from "../sandbox/sightings.ts";
-import type { Share } from "./config.ts";
+import { clashOf, placeFault, type Share } from "./config.ts";
 import { agentOf } from "./party.ts";
+
+const O_PATH = 0o10000000;
 
 /** A chat's id comes from outsiders, so it is no part of a path. */
 export function ownFolderName(party: string): string {
   return party === agentOf(party) ? party : `${agentOf(party)}@${sha256(party).slice(0, 32)}`;
 }
 
-export function mountShare({ name, path, mode }: Share, party: string): Mount {
-  const folder = realPath(path);
+/** Any path may have changed since the config was loaded, and since the gate read it. */
+export function mountShare(config: Config, observed: Observation, share: Share, party: string): Mount {
+  const { name, path, mode } = share;
+  const unusable = (cause: string) =>
+    new BulkheadError("share_unusable", `The share "${name}" cannot be used. ${cause}`);
+  const way = trace(path);
+  const folder = way.real;
+  const inUse = [...config.triggers.values()].flatMap(({ shares }) => shares);
+  const fault = placeFault(folder, config.data) ?? clashOf(share, way, inUse);
+  if (fault) throw unusable(fault);
+  if (mode !== "read" && !wasObserved(observed, folder))
+    throw unusable(
+      `${path} came to lead to ${folder} after the gate had checked it. Find out what changed it.`,
+    );
+
   const source = mode === "own" ? join(folder, ownFolderName(party)) : folder;
+  let identity;
   try {
     const { uid, gid } = statSync(folder);
     if (mode === "own" && mkdirSync(source, { recursive: true, mode: 0o700 }) && process.getuid?.() === 0)
-      chownSync(source, uid, gid);
+      lchownSync(source, uid, gid);
+    identity = identityOf(source);
   } catch (error) {
-    const cause = `The share "${name}" cannot be used (${codeOf(error)})`;
-    throw new BulkheadError("share_unusable", `${cause}. Make ${path} a folder of the host's user.`);
+    throw unusable(`Make ${path} a folder of the host's user (${codeOf(error)}).`);
   }
+  if (!identity) throw unusable(`${source} is a link. Put a folder in its place.`);
   return {
     source,
     target: `${SHARES}/${name}`,
     writable: mode !== "read",
-    share: mode === "own" ? {} : { zones: zonesOf(folder) },
+    share: mode === "own" ? { identity } : { identity, zones: zonesOf(folder) },
   };
+}
+
+/** Undefined if a link is on the way. The warden compares it with what was mounted. */
+function identityOf(folder: string): string | undefined {
+  const fd = openSync(folder, O_PATH | constants.O_DIRECTORY);
+  try {
+    const { dev, ino } = fstatSync(fd, { bigint: true });
+    return readlinkSync(`/proc/self/fd/${fd}`) === folder ? `${dev}:${ino}` : undefined;
+  } finally {
+    closeSync(fd);
+  }
 }
 
 /** A write shows in the shares that hold its share, and in those that its share holds. A folder is known by its inode. */
