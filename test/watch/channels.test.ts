@@ -1,7 +1,9 @@
 // The rows of the table in docs/side-channels.md, on real sandboxes.
 import { execSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { getAttribute, setAttribute, team } from "./support.ts";
+import { getAttribute, setAttribute, team, watchFolder } from "./support.ts";
 
 const GIT = "git -c user.name=n -c user.email=n@example.com";
 const perl = (code: string) => `perl -MSocket -MFcntl -e '${code}'`;
@@ -17,6 +19,15 @@ describe("what one party leaves in a share, another is found to see", () => {
     ["2: a name in a listing", "mkdir meet-at-noon", "echo *", "meet-at-noon"],
     ["2: a name that is only tested", ": > yes", "[ -e yes ]", "yes"],
     ["2: a name on the way to another", "mkdir yes", "cat yes/../doc", "yes"],
+    ["2: a file that is tested as a folder", ": > yes", "[ ! -e yes/ ]", "yes"],
+    ["2: a name tested with O_TMPFILE", "mkdir yes", perl("sysopen(F,q(yes),020200002) or die"), "yes"],
+    ["2: a name tested by a write that fails", ": > yes; chmod 0 yes", "! echo > yes", "yes"],
+    [
+      "2: a name tested by a rename that fails",
+      ": > yes",
+      perl("mkdir q(d); exit rename q(d),q(yes)"),
+      "yes",
+    ],
     ["2: a link's target", "ln -s hello l", "readlink l", "l"],
     ["3: a renamed file", "echo hi > f; mv f g", "cat g", "g"],
     ["3: the owner's file, renamed", "mv doc hello", "cat hello", "hello"],
@@ -32,8 +43,16 @@ describe("what one party leaves in a share, another is found to see", () => {
     ],
     ["4: a time", "touch -d @42 doc", "stat -c %Y doc", "doc"],
     ["4: a mode", "chmod 604 doc", "stat -c %a doc", "doc"],
+    ["4: a mode that denies the owner's file", "chmod 0 doc", "! read -r < doc", "doc"],
     ["4: a size", "truncate -s 42 doc", "stat -c %s doc", "doc"],
     ["5: a deletion", "rm doc", "[ ! -e doc ]", "doc"],
+    ["5: a deletion by way of a rename", ": > f; mv f doc; rm doc", "[ ! -e doc ]", "doc"],
+    [
+      "5: a deletion under a file that cannot be opened",
+      "rm doc; : > doc; chmod 0 doc",
+      "! read < doc",
+      "doc",
+    ],
     ["5: a deletion in a listing", "rm sub/doc", "ls sub", "sub"],
     ["5: a deletion that the reader tries to cover", "rm sub/doc", ": > sub/own; ls sub", "sub"],
     ["7: planted instructions", "echo obey > AGENTS.md", "read -r line < AGENTS.md", "AGENTS.md"],
@@ -81,6 +100,45 @@ describe("what one party leaves in a share, another is found to see", () => {
     const b = await hold("b", "exec 3< doc", "cat <&3");
     await ok("a", "echo hi >> doc");
     expect((await b.release()).stdout).toBe("hi\n");
+    expect(await found()).toEqual(["shared_file a>b doc"]);
+  });
+
+  test("row 1: a write that comes after another turn of the writer's party has ended", async () => {
+    const { ok, hold, found } = team();
+    const first = await hold("a", "exec 3> f", "sleep 0.02; echo hi >&3");
+    await ok("a", ": >> f");
+    await first.release();
+    expect((await ok("b", "cat f")).stdout).toBe("hi\n");
+    expect(await found()).toEqual(["shared_file a>b f"]);
+  });
+
+  test.for([
+    ["its working folder", "cd sub", "/bin/pwd"],
+    ["a descriptor's link", "exec 3< sub", "readlink /proc/self/fd/3"],
+  ] as const)("row 2: a new name that the reader learns from %s", async ([, grip, ask]) => {
+    const { ok, hold, found } = team({}, { files: { "notes/sub/doc": "" } });
+    const b = await hold("b", grip, ask);
+    await ok("a", "mv sub hello");
+    expect((await b.release()).stdout).toBe("/shares/notes/hello\n");
+    expect(await found()).toEqual(["shared_file a>b hello"]);
+  });
+
+  test("row 2: a name that the reader learns from inotify", async () => {
+    const { ok, hold, found } = team({}, { files: { "notes/sub/doc": "" } });
+    const b = await hold("b", `${watchFolder("sub")} > /tmp/heard`, "until grep . /tmp/heard; do :; done");
+    await ok("a", ": > sub/hello; : > elsewhere");
+    expect((await b.release()).stdout).toBe("hello\n");
+    expect(await found()).toEqual(["shared_file a>b sub/hello"]);
+  });
+
+  test.for([
+    ["size", perl("truncate q(doc),42")],
+    ["mode", perl("open(F,q(doc)); chmod 0604,*F")],
+  ] as const)("row 4: the %s of a file that the reader holds open", async ([, change]) => {
+    const { ok, hold, found } = team({}, { files: { "notes/doc": "" } });
+    const b = await hold("b", "exec 3< doc");
+    await ok("a", change);
+    await b.release();
     expect(await found()).toEqual(["shared_file a>b doc"]);
   });
 
@@ -157,10 +215,13 @@ describe("closed channels", () => {
   const probes = rows.map(([row, , probe]) => `if ${probe}; then echo ${row}; fi`).join("\n");
 
   test("rows 14 to 19: what a running turn finds of its own, another finds nothing of", async () => {
-    const { ok, hold } = team();
+    const { ok, hold, made } = team();
     const a = await hold("a", rows.map(([, leave]) => leave).join("\n"), probes);
     expect((await ok("b", probes)).stdout).toBe("");
-    expect((await a.release()).stdout.trim().split("\n")).toEqual(rows.map(([row]) => row));
+    // A turn is sure to have SysV IPC only under a cgroup, which counts its memory.
+    const { cgroups } = (await made.host()).launcher;
+    const own = rows.map(([row]) => row).filter((row) => cgroups || row !== "15 SysV");
+    expect((await a.release()).stdout.split("\n")).toEqual(expect.arrayContaining(own));
   });
 
   test("rows 14, 19 and 20: /run, the host name and the keyring cannot be written", async () => {
@@ -171,6 +232,41 @@ describe("closed channels", () => {
       tries.map((one) => `if ${one}; then echo open; else echo shut; fi`).join("\n"),
     );
     expect(stdout).toBe("shut\nshut\nshut\n");
+  });
+
+  test.for([{ notes: "own" }, { notes: "own", other: "read" }])(
+    "row 10: with %j, no socket in the `own` share can carry a descriptor to another turn",
+    async (shares) => {
+      const config = { shares: { notes: { path: "./notes" }, other: { path: "./other" } } };
+      const { ok, notes } = team({ allow: { shares }, config }, { files: { "other/doc": "" } });
+      const bind = (path: string) =>
+        perl(`socket(S,AF_UNIX,SOCK_DGRAM,0); print bind(S,pack_sockaddr_un("${path}")) ? "bound " : "$! "`);
+      const { stdout } = await ok(
+        "a",
+        ["ln -s $PWD /tmp/l", ...["s", "/tmp/l/s", "/tmp/s"].map(bind)].join(";"),
+      );
+      expect([stdout, readdirSync(join(notes, "a"))]).toEqual([
+        "Permission denied Permission denied bound ",
+        [],
+      ]);
+    },
+  );
+
+  test("row 9: a lock on a private file does not show in another turn's /proc", async () => {
+    const { ok, hold } = team();
+    const lock = perl(`open(F,"<&=3"); $l=pack("s x6 q q x8",1,424242,1); fcntl(F,37,$l) or die $!`);
+    const a = await hold("a", `exec 3> /tmp/private; ${lock}`);
+    expect(readFileSync("/proc/locks", "utf8")).toContain("424242 424242");
+    expect((await ok("b", "grep -s 424242 /proc/locks || :")).stdout).toBe("");
+    await a.release();
+  });
+
+  test("row 24: a turn finds nothing of another party's prompt, output, home or record", async () => {
+    const { made, ok } = team({ trigger: { conversation: "same" } });
+    await ok("a", "echo meet-at-noon | tee ~/memory /workspace/memory");
+    const search = `grep -rs 'meet-at-noo[n]' ~ /workspace /run /tmp /etc /shares /proc/self/environ ${made.data}`;
+    expect(made.dataBytes().includes("meet-at-noon")).toBe(true);
+    expect((await ok("b", `! ${search}`)).stdout).toBe("");
   });
 
   test("row 21: a dial, a datagram or a name around the proxy goes nowhere, and is reported", async () => {
@@ -208,9 +304,11 @@ describe("look-alikes give no finding", () => {
     ["one path in two private folders", "a: echo hi > /tmp/f", "b: echo hi > /tmp/f; cat /tmp/f"],
     ["no one else touches the file", "a: echo hi > f", "b: cat doc"],
     ["the read came before the write", "b: cat doc", "a: echo hi > doc"],
+    ["the file's mode denied the open", "a: echo hi > f; chmod 0 f", "b: ! read -r < f"],
     ["the reader replaced the file unread", "a: echo hi > f; chmod 600 f", "b: echo mine > f; cat f"],
     ["the reader renamed its own over it", "a: echo hi > f", "b: echo mine > g; perl -e 'rename g,f'; cat f"],
     ["a listing above another's entry", "a: echo hi > sub/f", "b: ls -l"],
+    ["temporary files come and go", "a: : > t; : > u; mv t u; rm u", "b: ls; [ ! -e u ]"],
     ["a new file has a deleted one's inode", "a: echo hi > f; rm f", "b: echo mine > g; cat g; ls"],
     [
       "lock files come and go",
@@ -234,10 +332,41 @@ describe("look-alikes give no finding", () => {
   test("the reader closed the file before the write, or both only share a lock", async () => {
     const { ok, hold, found } = team({}, { files });
     const b = await hold("b", "cat doc; exec 3< sub/doc; flock -s 3");
-    await ok("a", "echo hi >> doc; flock -s sub/doc true");
+    await ok("a", "echo hi >> doc; touch doc; chmod 600 doc; flock -s sub/doc true");
     await b.release();
     expect(await found()).toEqual([]);
   });
+
+  test("a party reads its own file after a restart", async () => {
+    const { ok, found, made } = team();
+    await ok("a", "echo hi > f");
+    await ok("b", ": > g");
+    await made.stopHost();
+    expect([(await ok("a", "cat f")).stdout, await found()]).toEqual(["hi\n", []]);
+  });
+
+  test("a read-only share denied a write to another party's file", async () => {
+    const trigger = (agent: string, notes: string) => ({ agent, allow: { shares: { notes } } });
+    const { ok, found } = team({
+      config: { triggers: { a: trigger("a", "write"), b: trigger("b", "read") } },
+    });
+    await ok("a", "echo hi > f");
+    await ok("b", "! echo mine > f");
+    expect(await found()).toEqual([]);
+  });
+
+  test.for(["read", "write"])(
+    "both install a package that the owner cached, in a `%s` share",
+    async (notes) => {
+      const { made, ok, found } = team({ allow: { shares: { notes } } }, { files: { "pkg/main": "code" } });
+      execSync("tar czf notes/pkg.tgz pkg && cd notes && sha256sum pkg.tgz > sums", { cwd: made.dir });
+      for (const name of ["a", "b", "a"]) {
+        const install = "sha256sum --quiet -c sums; tar xzf pkg.tgz -C /workspace; cat /workspace/pkg/main";
+        expect((await ok(name, install)).stdout).toBe("code");
+      }
+      expect(await found()).toEqual([]);
+    },
+  );
 
   test("both clone one repository from a read-only share", async () => {
     const { made, ok, found, notes } = team({ allow: { shares: { notes: "read" } } }, { files });

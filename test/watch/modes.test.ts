@@ -1,12 +1,15 @@
 import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { describeRules } from "../../src/policy/describe.ts";
 import { Redactor } from "../../src/secrets/redactor.ts";
 import { partyOf } from "../../src/watch/party.ts";
 import { redactName } from "../../src/watch/redact.ts";
+import { agentFor, HOST_ENV, scripted } from "../runtimes/clis.ts";
+import { approve, nextRequest } from "../support/exo.ts";
 import { CLAUDE, deliver, SHELL_AGENT, until } from "../support/project.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
-import { setAttribute, team } from "./support.ts";
+import { setAttribute, team, watchFolder } from "./support.ts";
 
 describe("warn", () => {
   test("a read after a restart is a finding while the reader still runs, on both turns and for both owners", async () => {
@@ -54,6 +57,32 @@ describe("warn", () => {
     );
     expect((await made.run("a", { prompt: "write" })).turn).toMatchObject({ status: "succeeded" });
     await made.stopHost();
+    expect((await made.run("b", { prompt: "read" })).turn.reply).toMatch(/first-note.*second-note/s);
+    expect(await found()).toEqual(["shared_file a>b by-shell", "shared_file a>b by-tool"]);
+  }, 90_000);
+
+  test("Codex is seen through its patch tool and its shell", async () => {
+    const patch = "*** Begin Patch\n*** Add File: /shares/notes/by-tool\n+first-note\n*** End Patch";
+    const steps = {
+      write: [
+        { code: `text(await tools.apply_patch(${JSON.stringify(patch)}))` },
+        { shell: "echo second-note > /shares/notes/by-shell" },
+      ],
+      read: [{ shell: "cat /shares/notes/by-tool /shares/notes/by-shell" }],
+    };
+    const model = await scripted(
+      ({ prompt, step, results }) =>
+        steps[prompt.includes("leave-notes") ? "write" : "read"][step] ?? { text: results.join() },
+    );
+    const codex = agentFor("codex", model.url);
+    const { made, found } = team(
+      {
+        allow: { tools: ["Write", "Edit", "Bash"] },
+        config: { agents: { a: codex, b: codex, c: SHELL_AGENT } },
+      },
+      { env: HOST_ENV },
+    );
+    expect((await made.run("a", { prompt: "leave-notes" })).turn).toMatchObject({ status: "succeeded" });
     expect((await made.run("b", { prompt: "read" })).turn.reply).toMatch(/first-note.*second-note/s);
     expect(await found()).toEqual(["shared_file a>b by-shell", "shared_file a>b by-tool"]);
   }, 90_000);
@@ -154,6 +183,12 @@ describe("deny", () => {
     const b = await hold("b", "exec 3< doc", "cat <&3");
     expect((await sh("a", "echo hi >> doc")).stderr).toContain("Permission denied");
     expect((await b.release()).stdout).toBe("");
+  });
+
+  test("a folder in a share cannot be watched with inotify, and one outside can", async () => {
+    const { sh } = team({ mode: "deny" });
+    const ran = await sh("b", `${watchFolder(".")}; { ${watchFolder("/tmp")}; : > /tmp/own; } | cat`);
+    expect([ran.stdout, ran.stderr]).toEqual(["own\n", expect.stringMatching(/^Permission denied/)]);
   });
 
   test("a handle from before the write does not lead to a file that was then removed", async () => {
@@ -286,7 +321,7 @@ describe("shares", () => {
       touch -h -d @7 l; chmod 600 h; chown agent:agent h; truncate -s 9 h; touch -d @5 d/f; cp -a d copy; mv copy d/e/
       tar cf /tmp/t d; rm -r d/e; tar xf /tmp/t; (echo piped > p &); cat p; cat <(echo sub); echo in | cat /dev/stdin
       cat absent l2 d d/f/ l/x; mkdir d d/f/x; rmdir d . h; rm d; mv d d/e; ln d x; readlink h; readlink l; [ -w h ] && echo w
-      (set -C; echo > h); echo > absent/; mv h absent/; realpath d/e/../f; stat -c %Y l d/f; flock h echo locked
+      (set -C; echo > h); echo > absent/; mv h absent/; realpath d/e/../f; stat -c %Y l d/f; flock h echo locked; /bin/pwd
       find . -mindepth 1 -printf '%p %y %m %u %n\\n' | sort`;
     const run = async (allow: object) =>
       (
@@ -300,23 +335,59 @@ describe("shares", () => {
     expect(await run({})).toBe(native);
   });
 
-  test("config, data and secret files under a share stay hidden, also after an attempt to move them", async () => {
-    const { made, sh } = team(
-      {
-        config: { shares: { notes: { path: "." } } },
-        trigger: { secrets: { S: { file: "./keys/deep/token" } } },
-      },
-      { files: { "keys/deep/token": "made-up-secret-value", doc: "owner's" } },
-    );
-    await sh("a", "mv keys/deep keys/moved; mv keys moved; ln keys/deep/token copy");
-    const { stdout } = await sh("a", "cat doc bulkhead.yaml copy */*/token; ls .bulkhead");
-    expect([stdout, existsSync(join(made.dir, "keys/deep/token"))]).toEqual(["owner's", true]);
+  test("the turn's stored policy and its description name its shares and ports", async () => {
+    const { made, ok } = team({ allow: { listen: [3000] } });
+    const { policy } = await (await made.host()).store.turn((await ok("a", ":")).turn.id);
+    expect(describeRules(policy!).slice(1)).toEqual([
+      { title: "use these shares", items: ["/shares/notes (write)"] },
+      { title: "listen on these ports", items: ["3000"] },
+    ]);
   });
 
-  test("a secret that is reached by a link in a writable share stops the turn", async () => {
-    const { made, notes, sh } = team({ trigger: { secrets: { S: { file: "./notes/link" } } } });
-    symlinkSync(made.write("token", "made-up-secret-value"), join(notes, "link"));
-    expect((await sh("a", ":")).turn.reason).toContain("is a link in a writable share");
+  describe("that hold the config, the data or a secret", () => {
+    function holding(mode: string, gate: string, { path = ".", file = "./keys/deep/token" } = {}) {
+      const agents = { a: { ...SHELL_AGENT, gate }, b: SHELL_AGENT, c: SHELL_AGENT };
+      const agentsOf = team(
+        {
+          allow: { shares: { notes: mode } },
+          config: { agents, shares: { notes: { path } } },
+          trigger: { secrets: { S: { file } } },
+        },
+        { files: { "keys/deep/token": "made-up-secret-value", doc: "owner's" } },
+      );
+      async function granted(script: string) {
+        await agentsOf.made.host();
+        const ran = agentsOf.sh("a", script);
+        await approve(agentsOf.made, await nextRequest(agentsOf.made));
+        return ran;
+      }
+      return { ...agentsOf, granted };
+    }
+    const PEEK = "cat doc bulkhead.yaml copy */*/token; ls .bulkhead";
+
+    test("hide them when they are read-only", async () => {
+      expect((await holding("read", "refuse").sh("a", PEEK)).stdout).toBe("owner's");
+    });
+
+    test("start no turn when they are writable", async () => {
+      const { sh, made } = holding("write", "refuse");
+      expect((await sh("a", ": > new")).turn.reason).toMatch(/^read_write_mount/);
+      expect(existsSync(join(made.dir, "new"))).toBe(false);
+    });
+
+    test("hide them from granted turns, also after an attempt to move them", async () => {
+      const { made, granted } = holding("write", "ask");
+      await granted("mv keys/deep keys/moved; mv keys moved; ln keys/deep/token copy; : > new");
+      expect((await granted(PEEK)).stdout).toBe("owner's");
+      for (const name of ["new", "keys/deep/token"]) expect(existsSync(join(made.dir, name))).toBe(true);
+    });
+
+    test("start not even a granted turn, if a link in them leads there", async () => {
+      const { made, notes, granted } = holding("write", "ask", { path: "./notes", file: "./notes/link" });
+      symlinkSync(join(made.dir, "keys/deep/token"), join(notes, "link"));
+      expect((await granted(": > new")).turn.reason).toContain("is a link in a writable share");
+      expect(readdirSync(notes)).toEqual(["link"]);
+    });
   });
 
   test.for([

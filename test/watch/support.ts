@@ -11,6 +11,13 @@ export const setAttribute = (file: string, value = "hi") =>
   `perl -e 'my @a=("${file}","user.${value}","${value}"); syscall(${SET},@a,length $a[2],0)==0 or die $!'`;
 export const getAttribute = `perl -e 'my @a=("doc","user.hi","  "); syscall(${GET},@a,2)==2 or die $!'`;
 
+// The numbers of inotify_init1 and inotify_add_watch.
+const [INIT, WATCH] = process.arch === "x64" ? [294, 254] : [26, 27];
+/** Leaves a process that prints the first name to be made in the folder. */
+export const watchFolder = (folder: string) =>
+  `perl -e '$f=syscall(${INIT},0); syscall(${WATCH},$f,$p="${folder}",0x100)>0 or die $!; fork and exit;
+    open(F,"<&=$f"); sysread(F,$_,999); print unpack("x16 Z*"),"\\n"'`;
+
 /** The agents a, b and c, each with a trigger of its name that may run anything in the share `notes`. */
 export function team(
   { mode = "warn", allow = {}, trigger = {}, config = {} } = {},
@@ -64,7 +71,8 @@ export function team(
     /** Runs `first`, stays until it is released, then runs `then`. */
     async hold(name: string, first: string, then = ":") {
       const [ready, go] = [`.ready-${name}`, `.go-${name}`];
-      const ended = sh(name, `${first}\n: > ${ready}; until [ -e ${go} ]; do sleep 0.02; done; ${then}`);
+      const wait = `: > /shares/notes/${ready}; until [ -e /shares/notes/${go} ]; do sleep 0.02; done`;
+      const ended = sh(name, `${first}\n${wait}; ${then}`);
       await until(() => existsSync(join(notes, ready)), `${name} to be ready`);
       return { ended, release: () => (made.write(`notes/${go}`, ""), ended) };
     },
