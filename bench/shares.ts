@@ -1,10 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { installPath } from "../src/lib/install.ts";
 import { BASE_ENV, mountPointFor } from "../src/sandbox/layout.ts";
-import { openStore } from "../src/store/store.ts";
-import { startHost, WEBHOOK } from "./host.ts";
+import { newFolder, startHost, WEBHOOK } from "./host.ts";
 import { type Comparison, interleave } from "./measure.ts";
 
 const FOLDERS = 100;
@@ -41,7 +39,7 @@ export async function shares(): Promise<Comparison[]> {
     prompt,
     allow: { commands: ["grep **"], shares },
   });
-  const mounted = mkdtempSync(join(realpathSync(installPath(".cache")), "bench-"));
+  const mounted = realpathSync(newFolder());
   fill(mounted);
   chmodSync(mounted, 0o755);
   const host = await startHost(
@@ -71,10 +69,9 @@ export async function shares(): Promise<Comparison[]> {
       for (const name of ["own/reader", "quiet", "busy"]) fill(join(folder, name));
     },
   );
-  const store = await openStore(join(host.folder, ".bulkhead"));
   const run = async (name: string) => {
     const { id, sentAt } = await host.turn(name);
-    const { began, work } = readTimes(String((await store.turn(id)).reply));
+    const { began, work } = readTimes(await host.replyOf(id));
     return { start: began - sentAt, work };
   };
   const sample = (name: string, part: "start" | "work") => async () => (await run(name))[part];
@@ -111,7 +108,6 @@ export async function shares(): Promise<Comparison[]> {
       },
     ];
   } finally {
-    await store.close();
     await host.close();
     rmSync(mounted, { recursive: true });
   }
