@@ -10,6 +10,7 @@ import { intake } from "./intake.ts";
 import { type Comparison, judge, round } from "./measure.ts";
 import { memory } from "./memory.ts";
 import { runCommand } from "./run-command.ts";
+import { shares } from "./shares.ts";
 import { turnStart } from "./turn-start.ts";
 
 const BENCHES: Record<string, () => Promise<Comparison[]>> = {
@@ -20,6 +21,7 @@ const BENCHES: Record<string, () => Promise<Comparison[]>> = {
   request: brokeredRequest,
   download: brokeredDownload,
   claude: claudeTurn,
+  shares,
   memory,
   timeline,
   history,

@@ -128,7 +128,6 @@ static void watch_files(struct program *program) {
     divert(program, SYS_ioctl, 1, BPF_JEQ, FLAGS[index], FAIL(ENOTTY));
   for (size_t index = file_calls(calls); index--;)
     if (calls[index] != SYS_fcntl) answer_if(program, BPF_JEQ, calls[index], SECCOMP_RET_USER_NOTIF);
-  answer_if(program, BPF_JEQ, SYS_bind, SECCOMP_RET_USER_NOTIF);
   answer_if(program, BPF_JEQ, SYS_name_to_handle_at, FAIL(ENOSYS));
 }
 
@@ -161,6 +160,7 @@ int install_filter(const struct limits *limits) {
   if (watching || limits->writes_to_host) answer_if(&program, BPF_JEQ, SYS_openat2, FAIL(ENOSYS));
   if (limits->writes_to_host) refuse_set_id(&program);
   if (watching) watch_files(&program);
+  if (watching || limits->writes_to_host) answer_if(&program, BPF_JEQ, SYS_bind, SECCOMP_RET_USER_NOTIF);
   watch_network(&program);
 
   refuse_argument(&program, SYS_clone, 0, BPF_JSET, NEW_NAMESPACE);

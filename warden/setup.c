@@ -28,6 +28,7 @@ void mount_scratch(const struct limits *limits) {
 
 void restrict_share(struct reader *message, struct limits *limits) {
   char *target = take_string(message);
+  confirm_share(target, message);
   bool writable = take_number(message);
   limits->writes_to_host |= writable;
   uint64_t attributes[4] = {MS_NOSUID | MS_NODEV | (limits->any_program ? 0 : MS_NOEXEC)}; /* a mount_attr */

@@ -108,7 +108,6 @@ export interface Trigger {
   secrets: ReadonlyMap<string, { id: SecretId; expose: boolean; app?: GitHubApp }>;
   rules: Rules;
   shares: Share[];
-  listen: number[];
   /** The agent's, and those of the programs that the rules name. */
   installs: Installs;
   limits: Limits;

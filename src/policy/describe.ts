@@ -3,6 +3,7 @@ import { describeNetworkRule } from "./network/request.ts";
 import { describeOmni } from "./omni.ts";
 import { describePeers } from "./peers.ts";
 import type { Rules } from "./policy.ts";
+import { describeShares } from "./shares.ts";
 
 /** A policy in plain words, for the agent's instructions and for `check`. Empty sections are left out. */
 export function describeRules(rules: Rules): { title: string; items: string[] }[] {
@@ -23,6 +24,7 @@ export function describeRules(rules: Rules): { title: string; items: string[] }[
     { title: "make these MCP calls", items: rules.mcp.map(describeMcpRule) },
     describeOmni(rules),
     ...describePeers(rules),
+    ...describeShares(rules),
   ];
   return sections.filter(({ items }) => items.length > 0);
 }

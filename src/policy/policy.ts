@@ -7,10 +7,12 @@ import { bindNetworkRule } from "./network/rule.ts";
 import type { ChatPolicy } from "./omni.ts";
 import type { PeerPolicy } from "./peers.ts";
 import type { Scope } from "./scope.ts";
+import type { SharePolicy } from "./shares.ts";
 import type { ToolName } from "./tools.ts";
 
 /** A trigger's `allow` block, checked, with its placeholders still open. */
-export interface Rules extends CommandPolicy, NetworkPolicy, ModelPolicy, McpPolicy, ChatPolicy, PeerPolicy {
+export interface Rules
+  extends CommandPolicy, NetworkPolicy, ModelPolicy, McpPolicy, ChatPolicy, PeerPolicy, SharePolicy {
   tools: ToolName[];
 }
 

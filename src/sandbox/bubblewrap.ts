@@ -19,6 +19,8 @@ export function bubblewrapArguments(root: Root): string[] {
     ...SETUP_CAPABILITIES.flatMap((capability) => ["--cap-add", `CAP_${capability}`]),
     ...["--die-with-parent", "--new-session", "--as-pid-1", "--clearenv", "--chdir", "/"],
     ...["--proc", "/proc", "--dev", "/dev"],
+    // It lists the open file description locks of every namespace, and a lock's range can be a message.
+    ...["--ro-bind", "/dev/null", "/proc/locks"],
     ...WRITABLE_FOLDERS.flatMap((folder) => ["--dir", folder]),
     ...root.links.flatMap(({ path, target }) => ["--symlink", target, path]),
     ...root.mounts.flatMap(({ source, target, writable }) => [

@@ -39,7 +39,7 @@ export interface Mount {
   target: string;
   writable?: boolean;
   /** A share is mounted as its owner's, and as the scratch space is: nosuid, nodev and mostly noexec. */
-  share?: { zones?: Zones };
+  share?: { zones?: Zones; /** `DEVICE:INODE` of the folder that was checked. */ identity: string };
 }
 
 /** A path and the folders above it but the root, outermost first. */

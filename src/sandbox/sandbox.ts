@@ -145,7 +145,7 @@ export class Sandbox {
     for (const { target, writable = false, share } of mounts) {
       const zones = share?.zones ? [share.zones.seen, share.zones.shown] : [];
       const lists = zones.flatMap((numbers) => [numbers.length, ...numbers]);
-      if (share) this.#send(Message.Share, target, writable, zones.length > 0, ...lists);
+      if (share) this.#send(Message.Share, target, share.identity, writable, zones.length > 0, ...lists);
     }
     const sealed = this.#request(Message.Seal);
     this.#control.uncork();

@@ -19,7 +19,7 @@ export const Message = {
   Get: 9,
   /** path of the ledger, party, turn, denies */
   Ledger: 10,
-  /** path, is writable, is watched, then two counted lists of zones: seen and shown */
+  /** path, identity, is writable, is watched, then two counted lists of zones: seen and shown */
   Share: 11,
   Ready: 32,
   /** exec number, caller's file, file, path as given, argv, names of variables */

@@ -4,6 +4,7 @@ import type { Service } from "../brokers/http/broker.ts";
 import type { Dialer } from "../brokers/http/dialer.ts";
 import type { Config, Trigger } from "../config/config.ts";
 import type { Grant } from "../gate/grant.ts";
+import type { Observation } from "../gate/verdict.ts";
 import type { CommandHandler } from "../sandbox/commands.ts";
 import type { Launcher } from "../sandbox/launcher.ts";
 import type { Mount } from "../sandbox/layout.ts";
@@ -73,4 +74,7 @@ export interface TurnPart {
 }
 
 /** Returns undefined for a turn that has no use for the part. */
-export type PartFactory = (context: TurnContext) => TurnPart | undefined | Promise<TurnPart | undefined>;
+export type PartFactory = (
+  context: TurnContext,
+  observed: Observation,
+) => TurnPart | undefined | Promise<TurnPart | undefined>;

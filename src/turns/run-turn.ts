@@ -156,7 +156,7 @@ async function runWithParts(
       return run;
     }
     for (const makePart of PARTS) {
-      const part = await makePart(context);
+      const part = await makePart(context, observed);
       if (part) parts.push(part);
     }
     const run = await runAgent(context, { parts, meter, attachment, stored });

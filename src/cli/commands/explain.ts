@@ -56,7 +56,7 @@ export function explain(command: Command): void {
       const head = { trigger: name, scope, made_up: madeUp, notes };
       const attempt = attemptOf(options);
       if (!attempt) {
-        const may = everything(trigger, sample);
+        const may = describeRules(bindPolicy(trigger.rules, sample.scope));
         return options.json ? printJson({ ...head, may }) : printEverything(trigger, may, head.notes);
       }
 
@@ -113,12 +113,6 @@ function sampleNotes({ scope, madeUp, absent, ignored }: Sample): string[] {
     absent.length > 0 && `With no ${absent.join(", ")}, rules that use it allow nothing. --scope gives one.`,
     ignored !== undefined && `A delivery of this event would be ignored: ${ignored}`,
   ].filter((note) => note !== false);
-}
-
-function everything({ rules, shares }: Trigger, { scope }: Sample): ReturnType<typeof describeRules> {
-  const sections = describeRules(bindPolicy(rules, scope));
-  const items = shares.map(({ name, mode }) => `/shares/${name} (${mode})`);
-  return items.length > 0 ? [...sections, { title: "use these shares", items }] : sections;
 }
 
 function printEverything(trigger: Trigger, may: ReturnType<typeof describeRules>, notes: string[]): void {
