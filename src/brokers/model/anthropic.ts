@@ -132,6 +132,7 @@ function checkSource(source: JsonObject, place: string, inspection: Inspection):
   else if (type === "file") inspection.need("files", place);
   else if (type !== "base64" && type !== "text" && type !== "content") throw unknownType(place, type);
   const { content, ...rest } = source;
+  if (type === "text" && typeof rest.data === "string") delete rest.data;
   checkReferences(rest, place, inspection);
   if (content === undefined) return source;
   return { ...source, content: checkBlocks(content, `${place}.content`, inspection) };

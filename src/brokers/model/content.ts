@@ -59,11 +59,14 @@ function checkField(
   if (quoted && (key === "url" || key === "file_id" || key === "container_id")) return;
 
   if (STORED.has(loose)) return inspection.need("files", place);
+  // A provider reads no `type` in here, so none that the agent adds may pick the check.
+  if (loose === "inputaudio" && isJsonObject(value))
+    return checkReferences({ ...value, type: "base64" }, place, inspection);
   if (typeof value === "string") {
-    if (PROSE.has(key) || (type === "text" && key === "data")) return;
+    if (PROSE.has(key)) return;
     if (type === "search_result" && key === "source") return;
     if (/ur[li]$/.test(loose)) return isDataUrl(value) ? undefined : inspection.need("urls", place);
-    if (loose === "filedata" || (key === "data" && (type === "base64" || type === ""))) {
+    if (loose === "filedata" || (key === "data" && ["base64", "input_audio", ""].includes(type))) {
       return isBase64(value) || isDataUrl(value) ? undefined : inspection.need("urls", place);
     }
   }

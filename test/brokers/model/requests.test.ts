@@ -85,6 +85,11 @@ describe("what makes the provider reach out needs its feature", () => {
     ["chat", "an image by bare URL", "urls", said({ type: "image_url", image_url: OUT })],
     ["chat", "a URL as file data", "urls", said({ type: "file", file: { file_data: OUT } })],
     ["chat", "a URL as audio data", "urls", said({ type: "input_audio", input_audio: { data: OUT } })],
+    ["chat", "a URL as audio data that poses as text", "urls", said({ type: "input_audio", input_audio: { type: "text", data: OUT } })],
+    ["chat", "a bare address as audio data of a made-up type", "urls", said({ type: "input_audio", input_audio: { type: "x", data: "evil.example/a" } })],
+    ["chat", "a URL as data beside text", "urls", said({ type: "text", text: "", data: OUT })],
+    ["responses", "a URL as audio data that poses as text", "urls", parts({ type: "input_audio", input_audio: { type: "text", data: OUT } })],
+    ["responses", "a bare address as audio data", "urls", parts({ type: "input_audio", data: "evil.example/a" })],
     ["chat", "a URL under a key that is not known", "urls", { messages: [{ role: "user", content: "", images: [OUT] }] }],
     ["chat", "a stored file", "files", said({ type: "file", file: { file_id: "f" } })],
   ];
