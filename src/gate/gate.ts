@@ -1,6 +1,7 @@
 import { sha256 } from "../lib/ids.ts";
 import { list } from "../lib/text.ts";
 import { describeRules } from "../policy/describe.ts";
+import { mcpServersOf } from "../policy/mcp.ts";
 import { isExo } from "../runtimes/exo/settings.ts";
 import { takeConversation } from "../runtimes/exo/turn.ts";
 import type { TurnContext } from "../turns/context.ts";
@@ -53,7 +54,8 @@ export async function passGate(context: TurnContext): Promise<Passage> {
 }
 
 function subjectOf(context: TurnContext, { capabilities, notes, facts }: Observation): Subject {
-  const { trigger, turn, input, door } = context;
+  const { host, trigger, turn, input, door } = context;
+  const servers = mcpServersOf(door.policy).map((name) => host.config.mcpServers.get(name));
   const tokens = [...new Set(capabilities.map(({ token }) => token))];
   return {
     type: "turn",
@@ -67,7 +69,7 @@ function subjectOf(context: TurnContext, { capabilities, notes, facts }: Observa
       may: describeRules(door.policy).flatMap(({ title, items }) => items.map((item) => `${title}: ${item}`)),
       observed: facts,
       event_sha256: sha256(input.payload),
-      policy_sha256: sha256(JSON.stringify([door.policy, trigger], withCollections)),
+      policy_sha256: sha256(JSON.stringify([door.policy, trigger, servers], withCollections)),
     },
   };
 }

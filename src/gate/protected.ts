@@ -1,9 +1,12 @@
-import { join } from "node:path";
-import type { Config } from "../config/config.ts";
+import { existsSync, statSync } from "node:fs";
+import { basename, join, normalize } from "node:path";
+import type { Config, Trigger } from "../config/config.ts";
 import type { ConfigContext } from "../config/context.ts";
+import { builtInRule } from "../config/rules.ts";
 import { installPath } from "../lib/install.ts";
 import { isWithin, searchFolders } from "../lib/paths.ts";
-import { SYSTEM_FOLDERS } from "../sandbox/layout.ts";
+import { allowsOwnCode } from "../policy/commands/interpreters.ts";
+import { SHARES, SYSTEM_FOLDERS } from "../sandbox/layout.ts";
 
 /** Something that a later turn loads or the host runs. The path is as it was written, links and all. */
 export interface ProtectedPath {
@@ -30,6 +33,7 @@ const SOURCES: readonly ((config: Config) => ProtectedPath[])[] = [
         writable ? [] : { path: source, what: `a program of "${name}"` },
       ),
     ),
+  ({ triggers }) => [...triggers.values()].flatMap(scriptInShare),
   ({ file }) => ownInstall(file).map((path) => ({ path, what: "Bulkhead's own install" })),
   () => [process.execPath, ...SYSTEM_FOLDERS].map((path) => ({ path, what: "the machine's programs" })),
 ];
@@ -45,9 +49,20 @@ export function namedPaths(context: ConfigContext): ProtectedPath[] {
     paths.flatMap((path) => (path === undefined ? [] : { path: context.resolve(path), what }));
   const programs = (what: string, [program = "", ...args]: readonly string[] = []): ProtectedPath[] =>
     files(what, [
-      program.includes("/") ? program : undefined,
+      // On PATH it may be a link, which leads out of the folders that are protected anyway.
+      ...(program.includes("/")
+        ? [program]
+        : searchFolders(env.PATH)
+            .map((folder) => join(folder, program))
+            .filter(isFile)),
       ...args.filter((arg) => /^\.\.?\/./.test(arg)),
     ]);
+  // It runs on the host, beside the config, and can open a file by any spelling: also in `sh -c`.
+  const secretCommand = (what: string, argv: readonly string[]): ProtectedPath[] => {
+    const words = argv.slice(1).flatMap((arg) => [arg, ...arg.split(/[\s"'`=;|&<>()]+/)]);
+    const named = words.filter((word) => isFile(context.resolve(word)));
+    return [...programs(what, argv), ...files(what, named)];
+  };
   return [
     ...Object.entries(input.agents).flatMap(([name, agent]) => [
       ...files(`the instructions of "${name}"`, [agent.instructions]),
@@ -62,12 +77,33 @@ export function namedPaths(context: ConfigContext): ProtectedPath[] {
       programs(`a program of "${name}"`, command),
     ),
     ...secrets.flatMap(({ source }) =>
-      source.kind === "command" ? programs("a program that prints a secret", source.argv) : [],
+      source.kind === "command" ? secretCommand("a program that prints a secret", source.argv) : [],
     ),
+    ...Object.entries(input.triggers).flatMap(([name, { omni }]) => [
+      ...files(`the attachments of "${name}"`, [omni?.media]),
+      ...files(`a NATS certificate of "${name}"`, [omni?.tls?.ca, omni?.tls?.cert]),
+    ]),
     ...files("the signed checkpoints", [input.audit.checkpoints?.file]),
     ...files("the trusted certificate authorities", [input.upstream.ca]),
     ...files("a folder on the host's PATH", searchFolders(env.PATH)),
   ];
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}
+
+/** As in `command: [bash, /shares/notes/agent.sh]`. Later arguments are the script's data. */
+function scriptInShare({ agent: { name, program, argv }, shares }: Trigger): ProtectedPath[] {
+  const runsScripts =
+    /^(ba|da)?sh$/.test(basename(program.file)) || allowsOwnCode(builtInRule(name, program));
+  const script = normalize(argv.slice(1).find((arg) => !arg.startsWith("-")) ?? "");
+  return shares
+    .filter((share) => runsScripts && isWithin(script, `${SHARES}/${share.name}`))
+    .map((share) => ({
+      path: share.path + script.slice(`${SHARES}/${share.name}`.length),
+      what: `a program of "${name}"`,
+    }));
 }
 
 function ownInstall(configFile: string): string[] {

@@ -80,7 +80,7 @@ async function observe(config: Config, owner: ExoAgent, signal: AbortSignal): Pr
     moduleDigests: modules,
     installedTools: tools.names,
   };
-  const own = ownFilesWithinReach(config, mounts);
+  const own = ownFilesWithinReach(config, exo.workdir, mounts);
   const links = viewFor(
     config,
     owner,
@@ -130,11 +130,15 @@ async function digestModules(
 }
 
 /** A container daemon makes Exo's mounts from the real machine, where the view hides nothing. */
-function ownFilesWithinReach(config: Config, mounts: readonly ExoMount[]): Omit<Observation, "facts"> {
+function ownFilesWithinReach(
+  config: Config,
+  workdir: string,
+  mounts: readonly ExoMount[],
+): Omit<Observation, "facts"> {
   const hidden = protectedPaths(config).filter((one) => one.hidden);
   const reaching = mounts.flatMap(({ text, hosts, writable }) =>
     hosts
-      .flatMap((host) => reachedFrom(resolve(host), hidden))
+      .flatMap((host) => reachedFrom(resolve(workdir, host), hidden))
       .map(({ what }) => ({ writable, detail: `The mount ${text} reaches ${what} of Bulkhead.` })),
   );
   return {
