@@ -206,10 +206,11 @@ test("what `check --expand` prints can be pasted back, and means the same", asyn
     ...reviewer({ may: ["read", "review", "status"] }, rest),
     ci: reviewer({ forge: "gitlab", from: "claims" }).review,
   });
+  // A preset's built-in examples are no rules, and go with it.
   const meaning = async () =>
     JSON.parse(
       JSON.stringify([...(await load(bulkhead.file)).triggers], (key, value) =>
-        key === "id" || key === "line" ? undefined : value instanceof Map ? [...value] : value,
+        ["id", "line", "examples"].includes(key) ? undefined : value instanceof Map ? [...value] : value,
       ),
     );
   const before = await meaning();
