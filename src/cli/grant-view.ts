@@ -12,6 +12,9 @@ export function visible(text: string): string {
   );
 }
 
+/** Text is put in quotes where it would pass for something else: to many servers, "false" is true. */
+const POSES_AS_VALUE = /^(true|false|null|\[\]|\{\}|-?\d[\d.e+-]*|)$|^["\s]|\s$/;
+
 /** Nothing is clipped. Every line starts with a bar, so outside text cannot pose as a line of ours. */
 export function detailLines(value: Json, indent = "│ "): string[] {
   if (typeof value !== "object" || value === null)
@@ -19,12 +22,14 @@ export function detailLines(value: Json, indent = "│ "): string[] {
       .split("\n")
       .map((line) => indent + visible(line));
   return Object.entries(value).flatMap(([key, item]) => {
-    const label = indent + (Array.isArray(value) ? "-" : `${visible(key)}:`);
+    const label =
+      indent + (Array.isArray(value) ? "-" : `${visible(/[\s:"]/.test(key) ? JSON.stringify(key) : key)}:`);
     const isNested = typeof item === "object" && item !== null;
     if (isNested && Object.keys(item).length === 0) return `${label} ${JSON.stringify(item)}`;
     if (isNested) return [label, ...detailLines(item, `${indent}  `)];
     const text = String(item);
-    return text.includes("\n") ? [label, ...detailLines(text, `${indent}  │ `)] : `${label} ${visible(text)}`;
+    if (text.includes("\n")) return [label, ...detailLines(text, `${indent}  │ `)];
+    return `${label} ${visible(typeof item === "string" && POSES_AS_VALUE.test(text) ? JSON.stringify(text) : text)}`;
   });
 }
 

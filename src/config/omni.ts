@@ -67,6 +67,7 @@ export function withOmni(context: ConfigContext, input: TriggerInput, trigger: T
     return trigger;
   }
   checkChatTrigger(context, at, input);
+  checkQueue(context, trigger.name, omni);
   const { rules, agent } = trigger;
   if (agent.runtime === "exo") {
     context.problems.error(
@@ -100,6 +101,22 @@ function checkChatTrigger({ problems }: ConfigContext, at: Path, input: TriggerI
     if (path !== "content" && SELF_CHOSEN.test(path)) problems.warn([...at, "when", path], selfChosen);
 }
 
+function queueOf(trigger: string, { queue }: OmniInput): string {
+  return queue ?? `bulkhead-${trigger}`;
+}
+
+function checkQueue({ input, problems }: ConfigContext, trigger: string, own: OmniInput): void {
+  const [other] =
+    Object.entries(input.triggers).find(
+      ([name, { omni }]) => name !== trigger && omni && queueOf(name, omni) === own.queue,
+    ) ?? [];
+  if (other !== undefined)
+    problems.error(
+      ["triggers", trigger, "omni", "queue"],
+      `"${other}" uses this queue too, and each would lose messages to the other. Give each its own.`,
+    );
+}
+
 function compileSettings(context: ConfigContext, at: Path, input: OmniInput, trigger: string): OmniSettings {
   const { api, jetstream, apology, backlog } = input;
   if (input.instance.some((id) => /^[0-]+$/.test(id)))
@@ -114,7 +131,7 @@ function compileSettings(context: ConfigContext, at: Path, input: OmniInput, tri
     instances: [...new Set(input.instance)],
     nats: compileNats(context, at, input),
     key: context.declareSecret([...at, "key"], input.key, checkHeaderValue),
-    queue: input.queue ?? `bulkhead-${trigger}`,
+    queue: queueOf(trigger, input),
     media: input.media === undefined ? undefined : mediaFolder(context, [...at, "media"], input.media),
     heartbeatMs: input.heartbeat,
   };

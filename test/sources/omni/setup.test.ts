@@ -31,6 +31,15 @@ test.each([
   );
 });
 
+test("two triggers cannot share a queue, in which each would take the other's messages", async () => {
+  const withQueue = (queue: string) =>
+    project({
+      triggers: { desk: { agent: "shell", omni }, sales: { agent: "shell", omni: { ...omni, queue } } },
+    }).load();
+  await expect(withQueue("bulkhead-desk")).rejects.toThrow('"desk" uses this queue too');
+  expect([...(await withQueue("sales")).config.triggers.keys()]).toEqual(["desk", "sales"]);
+});
+
 test("only a chat turn has the omni command, and a run by hand reaches the payload's chat alone", async () => {
   const api = await startOmniApi();
   onTestFinished(() => api.close());
