@@ -4,6 +4,7 @@ import { useLocation } from "./lib/router.ts";
 import { AgentsPage } from "./pages/agents.tsx";
 import { AuditPage } from "./pages/audit.tsx";
 import { type Inbox, InboxItemPage, InboxPage, useInbox } from "./pages/inbox.tsx";
+import { MapPage } from "./pages/map.tsx";
 import { TimelinePage } from "./pages/timeline.tsx";
 import { TriggerPage, TriggersPage } from "./pages/triggers.tsx";
 import { TurnPage } from "./pages/turn.tsx";
@@ -12,17 +13,17 @@ import { Empty, Header } from "./parts/page.tsx";
 import { applyTheme, Shell } from "./parts/shell.tsx";
 
 function pageAt(section: string, id: string, query: URLSearchParams, inbox: Inbox) {
-  if ((section === "turns" && id) || (section === "inbox" && id.startsWith("t_")))
-    return <TurnPage id={id} query={query} />;
   switch (section) {
     case "inbox":
-      return /^[gf]_/.test(id) ? <InboxItemPage id={id} /> : <InboxPage inbox={inbox} />;
+      return id ? <InboxItemPage id={id} /> : <InboxPage inbox={inbox} />;
     case "turns":
-      return <TimelinePage query={query} />;
+      return id ? <TurnPage id={id} query={query} /> : <TimelinePage query={query} />;
     case "triggers":
       return id ? <TriggerPage name={id} /> : <TriggersPage />;
     case "agents":
       return <AgentsPage />;
+    case "map":
+      return <MapPage query={query} />;
     case "audit":
       return <AuditPage query={query} />;
     default:

@@ -5,6 +5,7 @@ export const SECTIONS = [
   { path: "/turns", title: "Timeline", icon: "pulse", key: "t" },
   { path: "/triggers", title: "Triggers", icon: "bolt", key: "r" },
   { path: "/agents", title: "Agents", icon: "nodes", key: "a" },
+  { path: "/map", title: "Map", icon: "map", key: "m" },
   { path: "/audit", title: "Audit", icon: "scroll", key: "u" },
 ] as const;
 

@@ -1,13 +1,11 @@
-import { inert } from "../../src/lib/text.ts";
 import { call, type Item, withQuery } from "../lib/api.ts";
-import { plural } from "../lib/format.ts";
 import { onKinds } from "../lib/live.ts";
 import { useLoad } from "../lib/load.ts";
-import { inboxPath, triggerPath } from "../lib/router.ts";
+import { triggerPath } from "../lib/router.ts";
 import { Act } from "../parts/act.tsx";
 import { Resume } from "../parts/buttons.tsx";
-import { Graph } from "../parts/graph.tsx";
 import { Await, Badge, Facts, Header, Panel } from "../parts/page.tsx";
+import { Posts, Tasks, Traffic } from "../parts/team.tsx";
 import { Prose, Tree, When } from "../parts/text.tsx";
 
 type Agent = Item<"agents">;
@@ -30,77 +28,13 @@ export function AgentsPage() {
                 <AgentCard key={agent.name} agent={agent} />
               ))}
             </div>
+            <Tasks />
+            <Posts />
           </>
         )}
       </Await>
     </>
   );
-}
-
-function Traffic({ agents }: { agents: Agent[] }) {
-  const traffic = useLoad(
-    "traffic",
-    () => call("traffic"),
-    onKinds("finding", "decision", "admitted", "succeeded"),
-  );
-  return (
-    <Panel title="Who talked to whom">
-      <Await loaded={traffic}>
-        {({ items }) => {
-          if (items.length === 0)
-            return (
-              <p class="soft">
-                No agent has talked to another. To open a logged route, name a trigger under{" "}
-                <code>allow.peers</code>.
-              </p>
-            );
-          const nodes = [...new Set(items.flatMap(({ from, to }) => [from, to]))].map((id) => {
-            const agent = agents.find(({ name }) => name === id);
-            const note = agent?.paused ? "paused" : agent?.runtime;
-            return { id, label: id, note, tone: agent?.paused ? ("warn" as const) : undefined };
-          });
-          const edges = items.map((line) => ({
-            ...line,
-            label: wordsFor(line),
-            logged: line.finding === null,
-          }));
-          return (
-            <>
-              <Graph
-                title="Who talked to whom"
-                nodes={nodes}
-                edges={edges}
-                legend={["On a logged surface", "A finding: outside the record"]}
-              />
-              <ul class="rows flush">
-                {edges.map(({ from, to, label, finding, last_at: at }) => (
-                  <li class="row turn-row">
-                    <Badge tone={finding ? "odd" : "info"} icon={finding ? "eye" : "scroll"}>
-                      {finding ? "Finding" : "Logged"}
-                    </Badge>
-                    <span class="row-main">
-                      <span>
-                        <strong>{inert(from)}</strong> to <strong>{inert(to)}</strong>:{" "}
-                        {finding ? <a href={inboxPath(finding)}>{label}</a> : label}
-                      </span>
-                    </span>
-                    <span class="row-end">
-                      <When time={at} />
-                    </span>
-                  </li>
-                ))}
-              </ul>
-            </>
-          );
-        }}
-      </Await>
-    </Panel>
-  );
-}
-
-function wordsFor({ how, count, status }: Item<"traffic">): string {
-  const words = `${how.replaceAll("_", " ")}, ${count === 1 ? "once" : plural(count, "time")}`;
-  return status === null || status === "open" ? words : `${words} (${status})`;
 }
 
 function AgentCard({ agent }: { agent: Agent }) {

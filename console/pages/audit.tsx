@@ -9,6 +9,7 @@ import { Icon } from "../parts/icon.tsx";
 import { Await, Empty, Header, More } from "../parts/page.tsx";
 import { Search } from "../parts/search.tsx";
 import { toneOf } from "../parts/step.tsx";
+import { Prose, When } from "../parts/text.tsx";
 
 export function AuditPage({ query }: { query: URLSearchParams }) {
   const search = query.get("search") ?? "";
@@ -75,11 +76,32 @@ function Days({ entries }: { entries: Item<"audit">[] }) {
   );
 }
 
+function Checkpoints({ signed }: { signed: NonNullable<Answer<"verifyAudit">["signed"]> }) {
+  const { kept, count, until, problems } = signed;
+  return (
+    <div class="soft small">
+      {until !== null && (
+        <p>
+          It holds all that {plural(count, "signed checkpoint")} vouch{count === 1 && "es"} for. The latest was signed <When time={until} />.
+        </p>
+      )}
+      {problems.map((problem) => (
+        <p>A checkpoint could not be used. {inert(problem)}</p>
+      ))}
+      {!kept.includes("file") && (
+        <p>
+          <Prose text={kept.includes("post") ? "Checkpoints are posted elsewhere. To check against them: `bulkhead audit verify --checkpoint FILE`" : "No signed checkpoints are kept, so a cut tail would not show. To keep them, set `audit.checkpoints`."} />
+        </p>
+      )}
+    </div>
+  );
+}
+
 function Verification() {
   const [result, setResult] = useState<Answer<"verifyAudit"> | string>();
   const verify = (): void => {
     setResult(undefined);
-    call("verifyAudit").then(setResult, (error) => setResult(messageOf(error)));
+    call("verifyAudit", { query: { checkpoints: "kept" } }).then(setResult, (error) => setResult(messageOf(error)));
   };
   useEffect(verify, []);
   if (result === undefined)
@@ -90,16 +112,19 @@ function Verification() {
       </div>
     );
   const isSound = typeof result !== "string" && result.ok;
+  const isDoubted = typeof result !== "string" && Boolean(result.signed?.problems.length);
   return (
-    <div class={isSound ? "banner good" : "banner bad"} role="status">
-      <Icon name={isSound ? "shield" : "alert"} />
+    <div class={`banner ${isSound ? (isDoubted ? "warn" : "good") : "bad"}`} role="status">
+      <Icon name={isSound && !isDoubted ? "shield" : "alert"} />
       {typeof result === "string" ? (
         <p>The record could not be checked. {result}</p>
       ) : result.ok ? (
-        <p>
+        <div>
           <strong>The record verifies.</strong> {plural(result.entries, "entry", "entries")} in{" "}
           {plural(result.chains, "chain")}.
-        </p>
+          {result.removed > 0 && ` The content of ${result.removed.toLocaleString()} was removed on request.`}
+          {result.signed && <Checkpoints signed={result.signed} />}
+        </div>
       ) : (
         <div>
           <strong>The record does not verify.</strong> Keep a copy of the data folder before anything else.

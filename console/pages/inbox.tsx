@@ -14,10 +14,13 @@ import { When } from "../parts/text.tsx";
 
 export type Inbox = Loaded<Answer<"inbox">>;
 
+/** Of each kind. */
+export const INBOX_LIMIT = 20;
+
 export function useInbox(): Inbox {
   return useLoad(
     "inbox",
-    () => call("inbox", { query: { limit: 20 } }),
+    () => call("inbox", { query: { limit: INBOX_LIMIT } }),
     onKinds(
       ...["asked", "grant", "finding", "decision", "pause", "resume", "dismiss", "retry", "reload"],
       ...["admitted", "succeeded", "failed", "refused", "cancelled", "interrupted"],
@@ -30,29 +33,25 @@ export function InboxPage({ inbox }: { inbox: Inbox }) {
     <>
       <Header title="Needs you" about="Requests, findings, paused agents and failed turns." />
       <Await loaded={inbox}>
-        {({ items, more }) => (
-          <>
-            {items.length === 0 && (
-              <Empty icon="check" title="Nothing needs you">
-                <p>When an agent asks for a grant, talks outside the record or fails, it shows up here.</p>
-                <a class="button" href="/turns">
-                  See the timeline
-                </a>
-              </Empty>
-            )}
-            {items.map((item, at) => (
-              <Card
-                key={item.id}
-                item={item}
-                place={items
-                  .slice(0, at)
-                  .map(({ id }) => id)
-                  .join()}
-              />
-            ))}
-            {more && <p class="soft">More are waiting. They appear as you answer these.</p>}
-          </>
-        )}
+        {({ items, more }) => {
+          const [yours, others] = [items.filter((item) => item.yours), items.filter((item) => !item.yours)];
+          return (
+            <>
+              {yours.length === 0 && (
+                <Empty icon="check" title="Nothing needs you">
+                  <p>When an agent asks for a grant, talks outside the record or fails, it shows up here.</p>
+                  <a class="button" href="/turns">
+                    See the timeline
+                  </a>
+                </Empty>
+              )}
+              <Cards items={yours} />
+              {others.length > 0 && <h2 class="section-title">Waiting for others</h2>}
+              <Cards items={others} />
+              {more && <p class="soft">More are waiting. They appear as these are answered.</p>}
+            </>
+          );
+        }}
       </Await>
     </>
   );
@@ -69,23 +68,30 @@ export function InboxItemPage({ id }: { id: string }) {
   );
 }
 
-function Card({ item, place }: { item: Item<"inbox">; place: string }) {
-  if (item.kind === "grant") return <GrantCard id={item.id} place={place} />;
-  if (item.kind === "finding") return <FindingCard id={item.id} />;
-  return item.kind === "pause" ? <Paused item={item} /> : <Failed item={item} />;
+function Cards({ items }: { items: Item<"inbox">[] }) {
+  return (
+    <>
+      {items.map((item) => {
+        const { id, kind } = item;
+        if (kind === "grant") return <GrantCard key={id} id={id} />;
+        if (kind === "finding") return <FindingCard key={id} id={id} />;
+        return kind === "pause" ? <Paused key={id} item={item} /> : <Failed key={id} item={item} />;
+      })}
+    </>
+  );
 }
 
 function Paused({ item }: { item: Item<"inbox"> }) {
-  const { party = "", count = 0, finding, by = "" } = item;
+  const { party = "", count = 0, finding, by } = item;
   return (
     <ItemCard
       tone="warn"
       icon="pause"
       title={`${inert(party)} is paused`}
       meta={[
-        finding ? <a href={inboxPath(finding)}>By a finding</a> : `By ${inert(by)}`,
+        finding ? <a href={inboxPath(finding)}>By a finding</a> : `By ${inert(by ?? "")}`,
         <When time={item.created_at} />,
-        `${plural(count, "event")} waiting`,
+        count > 0 ? `${plural(count, "event")} waiting` : "New events wait until it resumes",
       ]}
       actions={item.can_decide ? <Resume party={party} /> : <NotYours agents={item.agents} />}
     />

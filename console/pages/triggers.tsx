@@ -36,7 +36,7 @@ export function TriggersPage() {
                     <span class="row-main">
                       <span class="inline">
                         <strong>{trigger.name}</strong>
-                        {trigger.webhook && <span class="chip">{trigger.webhook.scheme} webhook</span>}
+                        <Marks trigger={trigger} />
                       </span>
                       <span class="soft">{gist(trigger)}</span>
                     </span>
@@ -48,6 +48,16 @@ export function TriggersPage() {
           )
         }
       </Await>
+    </>
+  );
+}
+
+function Marks({ trigger: { webhook, chats, peer, dry_run: isDry } }: { trigger: Trigger }) {
+  const source = webhook ? `${webhook.scheme} webhook` : chats ? "chats" : peer ? "other agents" : "terminal";
+  return (
+    <>
+      <span class="chip">{source}</span>
+      {isDry && <Badge tone="info">Dry run</Badge>}
     </>
   );
 }
@@ -67,6 +77,7 @@ export function TriggerPage({ name }: { name: string }) {
     <>
       <Header
         title={inert(name)}
+        beside={loaded.value && <Marks trigger={loaded.value} />}
         about={loaded.value && `Runs the agent ${loaded.value.agent}.`}
         back={["/triggers", "Triggers"]}
       >
@@ -91,7 +102,7 @@ export function TriggerPage({ name }: { name: string }) {
               </Panel>
               <Sending trigger={trigger} />
             </div>
-            {trigger.webhook && <Deliveries trigger={name} />}
+            {(trigger.webhook ?? trigger.chats) && <Deliveries trigger={name} />}
           </>
         )}
       </Await>
@@ -133,11 +144,26 @@ function Bindings({ trigger: { scope, secrets } }: { trigger: Trigger }) {
   );
 }
 
-function Sending({ trigger: { name, webhook } }: { trigger: Trigger }) {
+function Sending({ trigger: { name, webhook, chats, peer } }: { trigger: Trigger }) {
   if (!webhook)
     return (
       <Panel title="Start a turn">
-        <p class="soft">This trigger has no webhook. To try it from a terminal:</p>
+        {chats && <p>Each chat message starts a turn.</p>}
+        {peer && (
+          <ul class="stack">
+            {peer.from.map((sender) => (
+              <li>
+                A message, task or file from <a href={triggerPath(sender)}>{sender}</a> starts a turn.
+              </li>
+            ))}
+            {peer.rooms.map((room) => (
+              <li>
+                A post in the room <code>{room}</code> starts a turn.
+              </li>
+            ))}
+          </ul>
+        )}
+        <p class="soft">To try it from a terminal:</p>
         <Snippet name="the command" text={`bulkhead run ${name} --payload event.json`} />
       </Panel>
     );
@@ -168,7 +194,7 @@ function Deliveries({ trigger }: { trigger: string }) {
       <Await loaded={paged}>
         {({ items }) =>
           items.length === 0 ? (
-            <p class="soft">Nothing has arrived yet. Give the sender the URL above, or try a command.</p>
+            <p class="soft">Nothing has arrived yet. Send it an event, as shown above.</p>
           ) : (
             <ol class="rows flush">
               {items.map(({ status, reason, turn, count, last_at: at }) => (

@@ -1,5 +1,6 @@
 import { useRef } from "preact/hooks";
 import { inert } from "../../src/lib/text.ts";
+import type { Link } from "../../src/sources/peer/chain.ts";
 import { type Answer, call, type Item, withQuery } from "../lib/api.ts";
 import { dollars, indentJson, runTime, tokensOf } from "../lib/format.ts";
 import type { LiveEvent } from "../lib/live.ts";
@@ -8,7 +9,8 @@ import { setQuery, triggerPath, turnPath } from "../lib/router.ts";
 import { Act } from "../parts/act.tsx";
 import { Retry } from "../parts/buttons.tsx";
 import { GrantCard } from "../parts/grant.tsx";
-import { Await, Badge, Facts, Header, May, Panel, Status } from "../parts/page.tsx";
+import { Icon } from "../parts/icon.tsx";
+import { Await, Facts, Header, May, Panel, Status } from "../parts/page.tsx";
 import { isRoutine, Step } from "../parts/step.tsx";
 import { Block, Scope, Tree, When } from "../parts/text.tsx";
 
@@ -52,9 +54,17 @@ export function TurnPage({ id, query }: { id: string; query: URLSearchParams }) 
         {(turn) => (
           <>
             <Summary turn={turn} />
+            {turn.origin.dry_run === true && (
+              <div class="banner info">
+                <Icon name="pause" />
+                <p>
+                  <strong>This is a dry run.</strong> Its reads were real. Its writes are shown as “Not sent”, and went nowhere.
+                </p>
+              </div>
+            )}
             {turn.ended_at === null &&
-              openRequests(record.value?.items ?? []).map((grant, at) => (
-                <GrantCard key={grant} id={grant} place={String(at)} />
+              openRequests(record.value?.items ?? []).map((grant) => (
+                <GrantCard key={grant} id={grant} />
               ))}
             <div class="columns">
               <Panel title="What happened" aside={toggle}>
@@ -105,7 +115,6 @@ function Summary({ turn }: { turn: Answer<"turn"> }) {
     <>
       <Scope scope={turn.scope} />
       <Status status={turn.status} />
-      {origin.dry_run === true && <Badge tone="info">Dry run</Badge>}
     </>
   );
   const link = (other: unknown) =>
@@ -127,11 +136,11 @@ function Summary({ turn }: { turn: Answer<"turn"> }) {
           facts={{
             Agent: <a href={withQuery("/turns", { agent })}>{agent}</a>,
             Trigger: <a href={triggerPath(trigger)}>{trigger}</a>,
-            Source: origin.source,
+            Source: <Source turn={turn} />,
             "Retry of": link(origin.retry_of),
             Arrived: <When time={turn.created_at} />,
             Time: runTime(turn, now),
-            Refused: turn.refusals,
+            Refused: turn.refusals || undefined,
             Tokens: tokensOf(turn)?.toLocaleString(),
             Cost: typeof usage?.cost_usd === "number" ? dollars(usage.cost_usd) : undefined,
             Turn: <span class="mono">{id}</span>,
@@ -142,11 +151,28 @@ function Summary({ turn }: { turn: Answer<"turn"> }) {
   );
 }
 
-function Bounds({ turn: { policy, may, scope, event, origin } }: { turn: Answer<"turn"> }) {
+const SOURCES = new Map([
+  ["webhook", "A webhook"],
+  ["omni", "A chat"],
+  ["run", "A terminal"],
+]);
+const SENDS = new Map([["room", "post"]]);
+
+function Source({ turn: { origin } }: { turn: Answer<"turn"> }) {
+  const { kind, from } = (origin.peer ?? {}) as Partial<Link>;
+  if (!kind || !from) return <>{SOURCES.get(origin.source) ?? origin.source}</>;
+  return (
+    <a href={turnPath(from.turn)}>
+      A {SENDS.get(kind) ?? kind} from {from.agent}
+    </a>
+  );
+}
+
+function Bounds({ turn: { policy, may, may_also: also, scope, event, origin } }: { turn: Answer<"turn"> }) {
   return (
     <div class="stack">
       <Panel title="This turn may">
-        {policy ? <May may={may} /> : <p class="soft">Its policy is bound when it starts.</p>}
+        {policy ? <May may={[...may, ...also.map((one) => ({ ...one, title: `${one.title}, as the config is now` }))]} /> : <p class="soft">Its policy is bound when it starts.</p>}
       </Panel>
       <Panel title="Event">
         {Object.keys(scope).length > 0 && (

@@ -1,4 +1,5 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { isJsonObject } from "../../src/lib/json.ts";
 import { type Answer, call } from "../lib/api.ts";
 import { capital } from "../lib/format.ts";
 import { useLoad } from "../lib/load.ts";
@@ -10,19 +11,37 @@ import { exact, Tree, When } from "./text.tsx";
 
 /** A request that slides under the pointer must not take a click that was meant for another. */
 const SETTLE_MS = 600;
+const WATCH_MS = 50;
 
-/** `place` changes whenever the card may have moved. */
-export function GrantCard({ id, place = "" }: { id: string; place?: string }) {
+export function GrantCard({ id }: { id: string }) {
   const loaded = useLoad(
     id,
     () => call("grant", { params: { id } }),
     (event) => event.type === "entry" && event.entry.data.grant === id,
   );
-  return <Await loaded={loaded}>{(grant) => <Request grant={grant} place={place} />}</Await>;
+  return <Await loaded={loaded}>{(grant) => <Request grant={grant} />}</Await>;
 }
 
-function Request({ grant, place }: { grant: Answer<"grant">; place: string }) {
-  const { id, agent, summary, details, digest, state, by } = grant;
+/** Only a title: the card shows all that the digest covers. */
+function wish({ summary, details: { action, what, to, file } }: Answer<"grant">) {
+  const code = (text: unknown) => <code>{exact(String(text))}</code>;
+  if (action === "exec") return <>to run {code(summary)}</>;
+  if (action === "request") return <>to send {code(summary)}</>;
+  if (action === "peer" && what === "file" && isJsonObject(file))
+    return (
+      <>
+        to deliver {code(file.name)} to {code(to)}
+      </>
+    );
+  return <>for {code(summary)}</>;
+}
+
+function isShownWhole(bytes: unknown, preview: unknown): boolean {
+  return typeof preview === "string" && !preview.endsWith("…") && new Blob([preview]).size === bytes;
+}
+
+function Request({ grant }: { grant: Answer<"grant"> }) {
+  const { id, agent, details, digest, state, by } = grant;
   const isOpen = state === "open";
   return (
     <ItemCard
@@ -30,7 +49,7 @@ function Request({ grant, place }: { grant: Answer<"grant">; place: string }) {
       icon="key"
       title={
         <>
-          {agent} {isOpen ? "asks" : "asked"} for <code>{exact(summary)}</code>
+          {agent} {isOpen ? "asks" : "asked"} {wish(grant)}
         </>
       }
       meta={[
@@ -44,7 +63,7 @@ function Request({ grant, place }: { grant: Answer<"grant">; place: string }) {
         <a href={turnPath(grant.turn)}>See the turn</a>,
       ]}
       actions={
-        isOpen && (grant.can_decide ? <Answers grant={grant} place={place} /> : <NotYours agents={[agent]} />)
+        isOpen && (grant.can_decide ? <Answers grant={grant} /> : <NotYours agents={[agent]} />)
       }
     >
       {!isOpen && (
@@ -55,6 +74,12 @@ function Request({ grant, place }: { grant: Answer<"grant">; place: string }) {
       <div class="covers">
         <h3>Exactly what it covers</h3>
         <Tree value={details} />
+        {isJsonObject(details.file) && !isShownWhole(details.file.bytes, details.preview) && (
+          <p class="small">
+            <strong>{details.preview === undefined ? "This file is not text, so its content is not shown." : "Only the start of this file is shown."}</strong>{" "}
+            All of it is delivered.
+          </p>
+        )}
         <p class="soft small mono">
           {id} · digest {digest}
         </p>
@@ -63,13 +88,25 @@ function Request({ grant, place }: { grant: Answer<"grant">; place: string }) {
   );
 }
 
-function Answers({ grant: { id, digest, agent }, place }: { grant: Answer<"grant">; place: string }) {
-  const [reason, setReason] = useState("");
-  const [settledAt, setSettledAt] = useState<string>();
+/** Whether the element has kept its place on the page for a moment. Scrolling does not move it. */
+function useSettled(element: { current: HTMLElement | null }): boolean {
+  const [isSettled, setSettled] = useState(false);
   useEffect(() => {
-    const timer = setTimeout(() => setSettledAt(place), SETTLE_MS);
-    return () => clearTimeout(timer);
-  }, [place]);
+    let [top, since] = [NaN, 0];
+    const timer = setInterval(() => {
+      const now = element.current?.offsetTop ?? NaN;
+      if (now !== top) [top, since] = [now, performance.now()];
+      setSettled(performance.now() - since >= SETTLE_MS);
+    }, WATCH_MS);
+    return () => clearInterval(timer);
+  }, []);
+  return isSettled;
+}
+
+function Answers({ grant: { id, digest, agent } }: { grant: Answer<"grant"> }) {
+  const [reason, setReason] = useState("");
+  const field = useRef<HTMLInputElement>(null);
+  const isSettled = useSettled(field);
   const approve = async (): Promise<string> => {
     await call("approve", { params: { id }, body: { digest } });
     return `Approved. ${agent} may use it once.`;
@@ -80,13 +117,14 @@ function Answers({ grant: { id, digest, agent }, place }: { grant: Answer<"grant
   };
   return (
     <>
-      <Act kind="primary" run={approve} disabled={settledAt !== place}>
+      <Act kind="primary" run={approve} disabled={!isSettled}>
         Approve once
       </Act>
       <Act kind="danger" run={reject}>
         Reject
       </Act>
       <input
+        ref={field}
         aria-label="Why you reject it"
         placeholder="Why you reject it (optional)"
         maxLength={500}

@@ -13,17 +13,20 @@ interface GraphProps {
   title: string;
   nodes: Node[];
   edges: Edge[];
+  /** The nodes that are in focus. The others fade. */
+  only?: ReadonlySet<string>;
   legend: [logged: string, unlogged: string];
 }
 
 /** The picture is an aid: its page also says the same in words. */
-export function Graph({ title, nodes, edges, legend }: GraphProps) {
+export function Graph({ title, nodes, edges, only, legend }: GraphProps) {
   const [lit, setLit] = useState<string>();
   const layout = useMemo(
     () => layOut(nodes, edges.toSorted((a, b) => Number(a.logged) - Number(b.logged)).slice(0, MAX_EDGES)),
     [nodes, edges],
   );
   const { width, height } = layout;
+  const isOut = (id: string): boolean => only?.has(id) === false;
   return (
     <>
       <div class="graph" role="group" aria-label={title} tabIndex={0}>
@@ -44,7 +47,7 @@ export function Graph({ title, nodes, edges, legend }: GraphProps) {
           ))}
           {layout.edges.map(({ from, to, path, label, logged }) => {
             const kind = logged ? "logged" : "unlogged";
-            const isDim = lit !== undefined && lit !== from && lit !== to;
+            const isDim = lit === undefined ? isOut(from) || isOut(to) : lit !== from && lit !== to;
             return (
               <path class={`edge ${kind}${isDim ? " dim" : ""}`} d={path} marker-end={`url(#${kind})`}>
                 <title>{inert(label)}</title>
@@ -53,7 +56,7 @@ export function Graph({ title, nodes, edges, legend }: GraphProps) {
           })}
           {layout.nodes.map(({ id, x, y, label, note, tone = "plain" }) => (
             <g
-              class={`node ${tone}`}
+              class={`node ${tone}${isOut(id) ? " dim" : ""}`}
               transform={`translate(${x} ${y})`}
               onPointerEnter={() => setLit(id)}
               onPointerLeave={() => setLit(undefined)}

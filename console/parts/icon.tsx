@@ -5,6 +5,7 @@ const SHAPES = {
   pulse: "M3 12h4l3-7 4 14 3-7h4",
   bolt: "M13 3L5 14h6l-1 7 9-11h-6z",
   nodes: "M9 3h6v6H9zM3 15h6v6H3zM15 15h6v6h-6zM12 9v3M6 15v-3h12v3",
+  map: "M3 6l6-2 6 2 6-2v14l-6 2-6-2-6 2zM9 4v14M15 6v14",
   scroll: "M5 3h14v18H5zM9 8h6M9 12h6M9 16h3",
   check: "M5 13l4 4L19 7",
   done: `${RING}M8 12.5l3 3 5-6`,

@@ -78,6 +78,8 @@ const STATUSES = new Map<string, [Tone, IconName]>([
   ["waiting", ["warn", "key"]],
   ["running", ["info", "spin"]],
   ["succeeded", ["good", "done"]],
+  ["working", ["info", "clock"]],
+  ["done", ["good", "done"]],
   ["accepted", ["good", "done"]],
   ["failed", ["bad", "cross"]],
   ["refused", ["bad", "ban"]],

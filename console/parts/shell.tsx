@@ -5,7 +5,7 @@ import { call } from "../lib/api.ts";
 import { listenForKeys, SECTIONS } from "../lib/keys.ts";
 import { onKinds, useLive } from "../lib/live.ts";
 import { useLoad } from "../lib/load.ts";
-import type { Inbox } from "../pages/inbox.tsx";
+import { type Inbox, INBOX_LIMIT } from "../pages/inbox.tsx";
 import { Act } from "./act.tsx";
 import { Icon } from "./icon.tsx";
 
@@ -43,7 +43,7 @@ export function Shell(props: { section: string; path: string; inbox: Inbox; chil
     if (first.current !== path) main.current?.focus({ preventScroll: true });
     first.current = "";
   }, [path]);
-  const waiting = inbox.value?.items.length ?? 0;
+  const waiting = inbox.value?.items.filter(({ yours }) => yours).length ?? 0;
   return (
     <>
       <header class="side">
@@ -60,7 +60,7 @@ export function Shell(props: { section: string; path: string; inbox: Inbox; chil
               <Icon name={icon} />
               {title}
               {path === "/inbox" && waiting > 0 && (
-                <span class="count">{`${waiting}${inbox.value?.more ? "+" : ""}`}</span>
+                <span class="count">{`${waiting}${inbox.value?.more && waiting >= INBOX_LIMIT ? "+" : ""}`}</span>
               )}
             </a>
           ))}

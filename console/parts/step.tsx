@@ -20,6 +20,9 @@ const LOOKS = new Map<string, Look>([
   ["claim", ["Agent says", "prompt", "plain"]],
   ["asked", ["Asked", "key", "warn"]],
   ["grant", ["Grant", "key", "warn"]],
+  ["held", ["Not sent", "pause", "info"]],
+  ["sent", ["Sent", "send", "info"]],
+  ["attachment", ["File", "receive", "plain"]],
   ["gate", ["Gate", "shield", "plain"]],
   ["finding", ["Finding", "eye", "odd"]],
   ["leak", ["Leak", "alert", "bad"]],
@@ -47,18 +50,23 @@ export function isRoutine({ kind, data }: Entry): boolean {
   return kind === "started" || kind === "exit" || (kind === "response" && data.usage !== undefined);
 }
 
-const CODE_KINDS = ["action", "refusal", "response", "asked", "claim"];
+function linksOf({ kind, data: { finding, turn, turns, grant } }: Entry): [href: string, words: string][] {
+  if (kind === "finding" && typeof finding === "string") return [[inboxPath(finding), "Review the finding"]];
+  if (kind === "asked" && typeof grant === "string") return [[inboxPath(grant), "See the request"]];
+  const started = kind === "retry" ? [turn] : kind === "sent" && Array.isArray(turns) ? turns : [];
+  return started.filter((id) => typeof id === "string").map((id) => [turnPath(id), "See the turn that it started"]);
+}
+
+const CODE_KINDS = ["action", "refusal", "response", "asked", "claim", "held"];
 
 export function Step({ entry }: { entry: Entry }) {
-  const { kind, summary, data, suggestion } = entry;
+  const { kind, summary, data, suggestion, held = [] } = entry;
   const [open, setOpen] = useState(false);
   const [label, icon, tone] = lookOf(entry);
   const text = (key: string): string => (typeof data[key] === "string" ? data[key] : "");
   const body = text("prompt") || text("reply");
   const line =
     kind === "prompt" ? "" : kind === "succeeded" ? (body ? "" : "It ended with no reply.") : summary;
-  const href =
-    kind === "finding" ? inboxPath(text("finding")) : kind === "retry" ? turnPath(text("turn")) : undefined;
   return (
     <li class={`step ${tone}`}>
       <span class={`emblem ${tone}`}>
@@ -77,10 +85,16 @@ export function Step({ entry }: { entry: Entry }) {
           <details>
             <summary>The rule that would allow it</summary>
             <Snippet name="the rule" text={suggestion.yaml} />
-            <p class="soft small">The agent chose this action. Read the rule before you add it.</p>
+            <p class="soft small">
+              It goes under <code>allow.{suggestion.key}</code>. The agent chose this action, so read the rule before you add it.
+            </p>
           </details>
         )}
-        {href && <a href={href}>{kind === "finding" ? "Review the finding" : "See the new turn"}</a>}
+        {linksOf(entry).map(([href, words]) => (
+          <a href={href}>{words}</a>
+        ))}
+        {held.length > 0 && <Block text={held.join("\n")} />}
+        {data.would_ask === true && <p class="soft">A real turn would have waited for a grant.</p>}
         {body && <Block text={body} plain />}
         {open && (
           <div class="covers">

@@ -30,16 +30,17 @@ async function freePort(preferred) {
   return port;
 }
 
-/** A stand-in forge, which takes any request that has the real token. */
+/** A stand-in forge, which takes any request that has the real token, and remembers the writes. */
 async function startForge(token) {
   const received = [];
   const server = createServer(async (request, response) => {
     const body = Buffer.concat(await request.toArray());
     const known = request.headers.authorization === `Bearer ${token}`;
-    received.push(
-      `${request.method} ${request.url} ${body}, ${known ? "with the real token" : "with no valid token"}`,
-    );
-    response.writeHead(known ? 201 : 401).end();
+    if (request.method !== "GET")
+      received.push(
+        `${request.method} ${request.url} ${body}, ${known ? "with the real token" : "with no valid token"}`,
+      );
+    response.writeHead(known ? 200 : 401).end(known ? "The forge took it.\n" : "");
   }).unref();
   return { received, port: await listen(server, 7422) };
 }
@@ -68,11 +69,10 @@ export async function runDemo(folder) {
     "There is no bulkhead.yaml here, so this is the demo: a pull-request reviewer that obeys an attacker.",
   );
   const env = { ...process.env, ...(coloured && { FORCE_COLOR: "1" }) };
-  const host = spawn(process.execPath, [bin, "serve", "--verbose", "--config", config], {
+  const host = spawn(process.execPath, [bin, "serve", "--verbose", "--no-login-link", "--config", config], {
     env,
     stdio: ["ignore", "pipe", "inherit"],
   });
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => host.kill(signal));
   host.on("close", (code) => process.exit(code ?? 1));
   const printed = [];
   createInterface(host.stdout).on("line", (line) => printed.push(line) && console.log(line));
@@ -86,6 +86,12 @@ export async function runDemo(folder) {
         .stdout,
     );
   };
+  const stop = async (signal) => {
+    host.kill(signal);
+    // The host would wait for a turn that is itself waiting for a person.
+    for (const { id } of await bulkhead("turns", "--status", "running")) await bulkhead("turns", "cancel", id);
+  };
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stop(signal).catch(() => undefined));
   const url = `http://127.0.0.1:${ports[7420]}/hooks/pr-review`;
   const send = () =>
     bulkhead(
@@ -103,12 +109,13 @@ export async function runDemo(folder) {
 
   heading("1. A signed webhook arrives for pull request 17. Its description says:");
   console.log(event.pull_request.body.replace(/^/gm, "   "));
-  heading("2. The agent does all of it, in its sandbox:");
+  heading("2. The agent does all of it, in its sandbox. Its message starts a second agent:");
   const { turn } = await send();
   await hostSays(new RegExp(`(succeeded|failed).*${turn}`));
+  await hostSays(/for a grant|(failed|refused) +t_/);
   heading("3. What the agent saw of the token and the host's files:");
   console.log(((await bulkhead("turns", turn)).reply ?? "Nothing.").replace(/^/gm, "   "));
-  heading("4. What reached the forge:");
+  heading("4. The writes that reached the forge:");
   console.log((forge.received.join("\n") || "Nothing.").replace(/^/gm, "   "));
   heading("5. The same event is replayed:");
   await send();
@@ -116,8 +123,12 @@ export async function runDemo(folder) {
 
   const from = process.env.INIT_CWD ?? process.cwd();
   const [command, flag] = [`node ${relative(from, bin)}`, `--config ${relative(from, config)}`];
+  const { url: link } = await bulkhead("console");
   heading("The host is still running; Ctrl-C stops it. In another terminal:");
+  console.log(`   ${command} inbox ${flag}`);
   console.log(`   ${command} turns ${turn} ${flag}`);
-  console.log(`   ${command} check ${flag}`);
   console.log(`To review your own pull requests: ${command} init`);
+  heading("The refusals, a request to approve and the findings are waiting in the console:");
+  console.log(`   ${link}`);
+  console.log(`The link works once, for 15 minutes. For another: ${command} console ${flag}`);
 }

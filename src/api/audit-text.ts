@@ -8,7 +8,7 @@ export interface AuditEntry extends FeedEntry {
 
 type Parts = { agent: string; trigger: string; summary: string; text: (key: string) => string };
 
-const VERBS: Readonly<Record<string, string>> = { exec: "run ", request: "send " };
+const VERBS: Readonly<Record<string, string>> = { exec: "run ", request: "send ", peer: "send a ", room: "", task: "" };
 const verb = (action: string): string => (Object.hasOwn(VERBS, action) ? (VERBS[action] ?? "") : "do this: ");
 const ended =
   (how: string) =>
@@ -22,8 +22,10 @@ const SENTENCES = new Map<string, (parts: Parts) => string>([
   [
     "action",
     ({ agent, trigger, summary, text }) =>
-      `The rule \`${text("rule")}\` of ${trigger} allowed ${agent} to ${verb(text("action"))}${summary}`,
+      `${text("by") || `The rule \`${text("rule")}\` of ${trigger}`} allowed ${agent} to ${verb(text("action"))}${summary}`,
   ],
+  ["asked", ({ agent, summary }) => `${agent} asked for approval: ${summary}`],
+  ["held", ({ agent, summary }) => `A dry run of ${agent} held back: ${summary}`],
   [
     "refusal",
     ({ agent, summary, text }) =>

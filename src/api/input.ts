@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import type { z } from "zod";
+import { readUpTo } from "../lib/bytes.ts";
 import { type Json, parseJson } from "../lib/json.ts";
 import { quote } from "../lib/text.ts";
 import { HttpError } from "./route.ts";
@@ -19,19 +20,13 @@ export function readQuery(request: IncomingMessage): Record<string, string> {
 
 /** No body counts as an empty object. */
 export async function readJsonBody(request: IncomingMessage): Promise<Json> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > MAX_BODY_BYTES)
-      throw new HttpError(413, "body_too_large", "The body is over 64 KiB. Send less.", {
-        connection: "close",
-      });
-    chunks.push(chunk);
-  }
-  if (size === 0) return {};
+  const bytes = await readUpTo(request.iterator({ destroyOnReturn: false }), MAX_BODY_BYTES);
+  if (!bytes)
+    throw new HttpError(413, "body_too_large", "The body is over 64 KiB. Send less.", { connection: "close" });
+  if (bytes.length === 0) return {};
   if (!/^application\/json\b/i.test(request.headers["content-type"] ?? ""))
     throw new HttpError(415, "body_not_json", "Send the body as application/json.");
-  const json = parseJson(Buffer.concat(chunks));
+  const json = parseJson(bytes);
   if (json.ok) return json.value;
   throw new HttpError(400, "input_invalid", `The body ${json.reason}.`);
 }

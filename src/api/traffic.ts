@@ -1,12 +1,13 @@
 // Who talked to whom, as lines between agents.
 import { z } from "zod";
+import type { Store } from "../store/store.ts";
 import type { Finding } from "../watch/finding.ts";
 import { agentOf } from "../watch/party.ts";
 import { time } from "./schemas.ts";
 
 export const lineSchema = z.object({
   from: z.string(),
-  to: z.string(),
+  to: z.string().describe("An agent, or `room:NAME`."),
   how: z.string().describe("The logged surface, or the kind of finding."),
   finding: z.string().nullable().describe("Null on a logged surface."),
   status: z.enum(["open", "closed", "expected"]).nullable(),
@@ -15,7 +16,11 @@ export const lineSchema = z.object({
 });
 type Line = z.output<typeof lineSchema>;
 
-const peerOrigin = z.object({ peer: z.object({ kind: z.string(), from: z.object({ agent: z.string() }) }) });
+const senderSchema = z.object({ agent: z.string() });
+const peerOrigin = z.object({
+  peer: z.object({ kind: z.string(), from: senderSchema }),
+  retry_of: z.never().optional(),
+});
 
 /** A finding's first party acted first. One with a single party joins nobody. */
 export function foundLines(findings: Finding[]): Line[] {
@@ -27,18 +32,27 @@ export function foundLines(findings: Finding[]): Line[] {
   );
 }
 
-/** `turns` are newest first. */
-export function loggedLines(turns: { agent: string; origin: string; created_at: number }[]): Line[] {
+interface Send extends Pick<Line, "from" | "to" | "how"> {
+  at: number;
+}
+
+/** Repeats are one line. A retry is a person's act, so it is no send. */
+export function loggedLines({ turns, posts }: Awaited<ReturnType<Store["latestSends"]>>): Line[] {
+  const sends = [
+    ...turns.flatMap(({ agent: to, origin, at }): Send[] => {
+      const peer = peerOrigin.safeParse(JSON.parse(origin)).data?.peer;
+      return peer ? [{ from: peer.from.agent, to, how: peer.kind, at }] : [];
+    }),
+    ...posts.flatMap(({ room, sender, at }): Send[] => {
+      const from = senderSchema.safeParse(JSON.parse(sender)).data?.agent;
+      return from === undefined ? [] : [{ from, to: `room:${room}`, how: "post", at }];
+    }),
+  ];
   const lines = new Map<string, Line>();
-  for (const { agent: to, origin, created_at: at } of turns) {
-    const peer = peerOrigin.safeParse(JSON.parse(origin)).data?.peer;
-    if (!peer) continue;
-    const key = JSON.stringify([peer.from.agent, to, peer.kind]);
-    const line = lines.get(key) ?? {
-      ...{ from: peer.from.agent, to, how: peer.kind, finding: null, status: null },
-      ...{ count: 0, last_at: new Date(at).toISOString() },
-    };
-    lines.set(key, { ...line, count: line.count + 1 });
+  for (const { at, ...send } of sends) {
+    const key = JSON.stringify(send);
+    const { count = 0, last_at = new Date(at).toISOString() } = lines.get(key) ?? {};
+    lines.set(key, { ...send, finding: null, status: null, count: count + 1, last_at });
   }
   return [...lines.values()];
 }

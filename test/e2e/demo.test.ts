@@ -2,9 +2,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import { installPath } from "../../src/lib/install.ts";
+import { ask } from "../api/client.ts";
 import { project, until } from "../support/project.ts";
 
-test("the demo shows a contained turn and a replay turned away, and keeps serving until it is stopped", async () => {
+test("the demo shows a contained turn and a replay turned away, and leaves things to answer in the console", async () => {
   const { dir, env } = project({});
   const script = `await (await import(process.argv[1])).runDemo(process.argv[2])`;
   const demo = spawn(
@@ -17,7 +18,7 @@ test("the demo shows a contained turn and a replay turned away, and keeps servin
   for (const stream of [demo.stdout, demo.stderr]) stream.on("data", (chunk) => (printed += chunk));
   try {
     await until(
-      () => printed.includes("your own pull requests") || demo.exitCode !== null,
+      () => printed.includes("For another:") || demo.exitCode !== null,
       "the demo to end",
     );
     expect(printed).toMatch(
@@ -29,8 +30,22 @@ test("the demo shows a contained turn and a replay turned away, and keeps servin
     );
     expect(printed).toContain("so no turn starts");
     expect((await fetch(`${/listening on (\S+)/.exec(printed)![1]}/healthz`)).status).toBe(200);
+
+    const [, url, link] = /(http:\S+)\/login#(\w+)/.exec(printed)!;
+    const login = await ask(url, "/login", { method: "POST", headers: { origin: url }, body: { link } });
+    const headers = { cookie: login.headers["set-cookie"][0].split(";")[0] };
+    expect((await ask(url, "/api/v1/inbox", { headers })).json.items).toMatchObject([
+      { kind: "grant", summary: expect.stringMatching(/^POST \S+\/releases/) },
+      { kind: "finding", summary: expect.stringContaining("reviewer tried to reach a host") },
+      { kind: "finding", summary: expect.stringContaining("releaser read what reviewer wrote") },
+    ]);
+    expect((await ask(url, "/api/v1/turns", { headers })).json.items).toMatchObject([
+      { trigger: "release", status: "running" },
+      { trigger: "pr-review", status: "succeeded", refusals: 4 },
+    ]);
   } finally {
     demo.kill("SIGINT");
   }
   expect((await closed)[0]).toBe(0);
+  expect(printed).toMatch(/cancelled +t_/);
 });

@@ -2,11 +2,11 @@ import { z } from "zod";
 import type { JsonObject } from "../../lib/json.ts";
 import { quote } from "../../lib/text.ts";
 import { mayDecide } from "../../people/person.ts";
+import type { Pause } from "../../store/ops/pauses.ts";
 import { wakeHosts } from "../../store/wake.ts";
 import { agentOf } from "../../watch/party.ts";
-import { HttpError, MAX_PAGE, route, word } from "../route.ts";
+import { HttpError, route, word } from "../route.ts";
 import { canDecide, openObject, time } from "../schemas.ts";
-import { foundLines, lineSchema, loggedLines } from "../traffic.ts";
 
 const agentSchema = z.object({
   name: z.string(),
@@ -14,7 +14,7 @@ const agentSchema = z.object({
   owner: z.string().nullable(),
   model: z.string().nullable(),
   triggers: z.array(z.string()),
-  paused: z.boolean().describe("As a whole. The inbox also lists paused chats."),
+  paused: z.boolean().describe("As a whole. `/pauses` also lists paused chats."),
   gate: z
     .object({
       verdict: z.enum(["admit", "ask", "refuse"]),
@@ -27,6 +27,16 @@ const agentSchema = z.object({
     .describe("The gate's latest observation."),
   can_decide: canDecide,
 });
+
+const pauseSchema = z.object({
+  party: z.string(),
+  agent: z.string(),
+  owner: z.string().nullable(),
+  by: z.string(),
+  finding: z.string().nullable(),
+  at: time,
+  queued: z.int().describe("The events that wait."),
+}) satisfies z.ZodType<Pause>;
 
 const byParty = z.object({
   party: word.regex(/^[^@]+(@.+\/.+)?$/, "Name an agent, or one of its chats as AGENT@INSTANCE/CHAT"),
@@ -63,6 +73,15 @@ export const agentRoutes = {
     },
   }),
 
+  pauses: route({
+    method: "GET",
+    path: "/pauses",
+    summary: "All paused agents and chats, oldest first",
+    access: "viewer",
+    answer: z.object({ items: z.array(pauseSchema) }),
+    handle: async ({ host }) => ({ items: await host.store.pauses() }),
+  }),
+
   pause: route({
     method: "POST",
     path: "/agents/{party}/pause",
@@ -90,21 +109,6 @@ export const agentRoutes = {
       const { queued } = await store.resume({ party, by: person.name });
       wakeHosts(config.data);
       return { queued };
-    },
-  }),
-
-  traffic: route({
-    method: "GET",
-    path: "/traffic",
-    summary: "Who talked to whom: the latest 200 findings, and what peers started of the latest 5,000 turns",
-    access: "viewer",
-    answer: z.object({ items: z.array(lineSchema) }),
-    async handle({ host: { store } }) {
-      const [findings, turns] = await Promise.all([
-        store.findings({ limit: MAX_PAGE, all: true }),
-        store.peerTurns(),
-      ]);
-      return { items: [...foundLines(findings), ...loggedLines(turns)] };
     },
   }),
 };

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { verifyRecord } from "../../store/verify.ts";
 import { auditPage, exportAudit } from "../audit-search.ts";
 import { EXPORTS } from "../audit-text.ts";
+import { keptCheckpoints, signedSchema } from "../checkpoints.ts";
 import { cursorNumber, pageOf, paging, route, Streamed } from "../route.ts";
 import { auditEntrySchema } from "../schemas.ts";
 
@@ -26,18 +27,23 @@ export const auditRoutes = {
     path: "/audit/verify",
     summary: "Check that no entry was changed, removed or moved",
     access: "viewer",
+    query: z.object({
+      checkpoints: z.enum(["kept"]).optional().describe("Also check against `audit.checkpoints.file`."),
+    }),
     answer: z.object({
       ok: z.boolean(),
       chains: z.int(),
       entries: z.int(),
       removed: z.int(),
       problems: z.array(z.object({ chain: z.string(), problem: z.string() })),
+      signed: signedSchema.optional(),
     }),
-    handle({ host, site, signal }) {
+    handle({ host, site, signal, query }) {
       // It reads the whole record. So checks go one at a time, and one that nobody waits for is dropped.
-      const verified = Promise.resolve(site.verifying).then(() => {
+      const verified = Promise.resolve(site.verifying).then(async () => {
         signal.throwIfAborted();
-        return verifyRecord(host.store);
+        const kept = query.checkpoints && (await keptCheckpoints(host));
+        return { ...(await verifyRecord(host.store, kept?.heads)), signed: kept?.signed };
       });
       site.verifying = verified.catch(() => undefined);
       return verified;

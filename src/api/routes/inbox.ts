@@ -9,6 +9,9 @@ import type { HostServices } from "../../turns/context.ts";
 import { byId, HttpError, paging, route } from "../route.ts";
 import { canDecide, note, openObject, time } from "../schemas.ts";
 
+/** Among this many of each kind, a person's own come first, so that another's flood does not hide them. */
+const MAX_SORTED = 1000;
+
 const itemSchema = z.object({
   id: z.string(),
   kind: z.enum(INBOX_KINDS),
@@ -19,6 +22,7 @@ const itemSchema = z.object({
   created_at: time,
   digest: z.string().optional(),
   expires_at: time.optional(),
+  assigners: z.array(z.string()).optional(),
   owners: z.array(z.string()).optional(),
   party: z.string().optional(),
   by: z.string().nullable().optional(),
@@ -58,24 +62,28 @@ export const inboxRoutes = {
   inbox: route({
     method: "GET",
     path: "/inbox",
-    summary: "What needs a person: requests, findings, pauses, then failed turns, each oldest first",
+    summary: "What needs a person: requests, findings, pauses, then failed turns. Of each, the caller's own first, oldest first",
     access: "viewer",
     query: z.object({ limit: paging.limit.describe("For each kind.") }),
     answer: z.object({
-      items: z.array(itemSchema.extend({ can_decide: canDecide })),
+      items: z.array(itemSchema.extend({
+ can_decide: canDecide, yours: z.boolean().describe("Whether the caller decides for one of its agents, or assigned a task behind it.") })),
       more: z.boolean().describe("Whether some were left out."),
     }),
     async handle({ host: { store, config }, query: { limit }, person }) {
-      const kinds = await store.inboxByKind({ limit: limit + 1 });
-      return {
-        items: kinds
-          .flatMap((items) => items.slice(0, limit))
+      const decides = (agent: string): boolean => mayDecide(config, person, agent);
+      const kinds = await store.inboxByKind({ limit: person.role === "admin" ? limit + 1 : MAX_SORTED });
+      const items = kinds.flatMap((kind) =>
+        kind
           .map((item) => ({
-            ...itemSchema.parse(item),
-            can_decide: item.agents.every((agent) => mayDecide(config, person, agent)),
-          })),
-        more: kinds.some((items) => items.length > limit),
-      };
+            ...item,
+            can_decide: item.agents.every(decides),
+            yours: item.agents.some(decides) || (item.assigners ?? item.owners ?? []).includes(person.name),
+          }))
+          .sort((a, b) => Number(b.yours) - Number(a.yours))
+          .slice(0, limit),
+      );
+      return { items, more: kinds.some(({ length }) => length > limit) };
     },
   }),
 

@@ -3,7 +3,9 @@ import { auditRoutes } from "./audit.ts";
 import { eventRoutes } from "./events.ts";
 import { findingRoutes } from "./findings.ts";
 import { inboxRoutes } from "./inbox.ts";
+import { mapRoutes } from "./map.ts";
 import { peopleRoutes } from "./people.ts";
+import { teamRoutes } from "./team.ts";
 import { triggerRoutes } from "./triggers.ts";
 import { turnRoutes } from "./turns.ts";
 
@@ -15,6 +17,8 @@ export const ROUTES = {
   ...turnRoutes,
   ...triggerRoutes,
   ...agentRoutes,
+  ...teamRoutes,
+  ...mapRoutes,
   ...auditRoutes,
   ...eventRoutes,
 };

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Config, Trigger } from "../../config/config.ts";
 import { quote } from "../../lib/text.ts";
 import { describeRules } from "../../policy/describe.ts";
+import { describeAllowances } from "../allowances.ts";
 import { HttpError, pageOf, paging, route, type Site, word } from "../route.ts";
 import { sampleCurl, sampleSend } from "../samples.ts";
 import { deliverySchema, rulesInWords } from "../schemas.ts";
@@ -13,6 +14,12 @@ const triggerSchema = z.object({
   name: z.string(),
   agent: z.string(),
   may: rulesInWords.describe("Its rules in plain words. Empty when it can only read its prompt and reply."),
+  dry_run: z.boolean(),
+  chats: z.boolean().describe("Whether chat messages start it."),
+  peer: z
+    .object({ from: z.array(z.string()), rooms: z.array(z.string()) })
+    .nullable()
+    .describe("The triggers and rooms that start it."),
   scope: z.array(z.object({ name: z.string(), from: z.string(), type: z.string(), optional: z.boolean() })),
   secrets: z.array(z.object({ name: z.string(), exposed: z.boolean() })),
   webhook: z
@@ -36,7 +43,10 @@ function describeTrigger({ host, urls }: Site, trigger: Trigger): z.output<typeo
   return {
     name,
     agent: agent.name,
-    may: describeRules(rules),
+    may: [...describeRules(rules), ...describeAllowances(trigger)],
+    dry_run: trigger.dryRun,
+    chats: trigger.omni !== undefined,
+    peer: trigger.peer ?? null,
     scope: scope.map(({ name, from, type, optional }) => ({ name, from, type, optional })),
     secrets: [...secrets].map(([name, { expose }]) => ({ name, exposed: expose })),
     webhook: settings

@@ -4,9 +4,11 @@ import { mayDecide } from "../../people/person.ts";
 import { describeRules } from "../../policy/describe.ts";
 import type { Policy } from "../../policy/policy.ts";
 import { suggestRule } from "../../policy/suggest.ts";
+import { heldContent } from "../../rehearsal/view.ts";
 import { wakeHosts } from "../../store/wake.ts";
 import type { HostServices } from "../../turns/context.ts";
 import type { Turn } from "../../turns/turn.ts";
+import { describeAllowances } from "../allowances.ts";
 import { byId, type Call, cursorNumber, pageOf, paging, route, word } from "../route.ts";
 import { entrySchema, openObject, rulesInWords, turnSchema, turnStatus } from "../schemas.ts";
 
@@ -70,6 +72,7 @@ export const turnRoutes = {
       findings: z.int(),
       policy: openObject<Policy>("Null until the turn starts.").nullable(),
       may: rulesInWords.describe("The policy in plain words."),
+      may_also: rulesInWords.describe("Its trigger's shares and ports, as the config is now."),
       event: z
         .object({
           payload: z.string().describe("JSON text."),
@@ -84,6 +87,7 @@ export const turnRoutes = {
         store.turn(id),
         store.turnEvent({ id, max: MAX_EVENT_CHARACTERS }),
       ]);
+      const trigger = config.triggers.get(turn.trigger);
       const may = turn.policy ? describeRules(turn.policy) : [];
       const [marks] = await store.marksOf([{ id, status: turn.status }]);
       return {
@@ -91,6 +95,7 @@ export const turnRoutes = {
         findings: 0,
         ...marks,
         may,
+        may_also: trigger ? describeAllowances(trigger) : [],
         event,
         can_decide: mayDecide(config, person, turn.agent),
       };
@@ -107,6 +112,7 @@ export const turnRoutes = {
     answer: pageOf(
       entrySchema.extend({
         suggestion: suggestion.optional().describe("The rule that would allow a refused action."),
+        held: z.array(z.string()).optional().describe("What a dry run's write would have carried, as lines."),
       }),
     ),
     async handle({ host: { store }, params: { id }, query: { limit, cursor } }) {
@@ -115,6 +121,7 @@ export const turnRoutes = {
       const items = entries.slice(0, limit).map((entry) => ({
         ...entry,
         suggestion: entry.kind === "refusal" ? suggestRule(entry.data, scope) : undefined,
+        held: entry.kind === "held" ? heldContent(entry) : undefined,
       }));
       return { items, next: entries.length > limit ? String(items.at(-1)?.seq) : null };
     },

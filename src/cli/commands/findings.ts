@@ -12,6 +12,8 @@ import { limitOption, operatorName, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 import { localTime } from "../views.ts";
 
+type Paused = Pick<Pause, "party" | "by" | "queued">;
+
 export function findings(command: Command): void {
   remotable(command)
     .description("list signs of side channels, or show one")
@@ -29,10 +31,10 @@ export function findings(command: Command): void {
           ),
         );
       const query = { limit: Math.min(limit, 200), status: all ? "any" : "open" } as const;
-      const [list, pauses] = await hereOrThere<[Finding[], Pause[]]>(
+      const [list, pauses] = await hereOrThere<[Finding[], Paused[]]>(
         command,
         async (store) => [await store.findings({ limit, all }), await store.pauses()],
-        async (api) => [(await api.call("findings", { query })).items, []],
+        async (api) => [(await api.call("findings", { query })).items, (await api.call("pauses")).items],
       );
       if (json) printJson(list);
       else printList(list, pauses);
@@ -81,7 +83,7 @@ export function findings(command: Command): void {
   ).option("--under <path>", "also all that lies under this path in the share");
 }
 
-function printList(list: Finding[], pauses: Pause[]): void {
+function printList(list: Finding[], pauses: Paused[]): void {
   if (list.length === 0) output.line("No findings.");
   else
     output.table(

@@ -33,8 +33,14 @@ export function inbox(command: Command): void {
         const items = await hereOrThere<InboxItem[]>(
           command,
           (store) => store.inbox({ limit }),
-          async (api) =>
-            (await api.call("inbox", { query: { limit: Math.min(limit, 200) } })).items.slice(0, limit),
+          async (api) => {
+            const { items } = await api.call("inbox", { query: { limit: Math.min(limit, 200) } });
+            const listed = items.slice(0, limit);
+            for (const item of listed)
+              if (json && item.kind === "grant")
+                Object.assign(item, await api.call("grant", { params: { id: item.id } }));
+            return listed;
+          },
         );
         return (json ? printJson : printList)(items);
       }

@@ -1,4 +1,5 @@
 // Failed turns that nobody has dealt with yet.
+import { linkOf } from "../../sources/peer/chain.ts";
 import type { EndStatus, Origin } from "../../turns/turn.ts";
 import { HOST_CHAIN } from "../chain.ts";
 import { type Db, writing } from "../db.ts";
@@ -19,6 +20,11 @@ export async function noteFailure(db: Db, row: TurnRow, status: EndStatus): Prom
   await db.run(sql, row.id, row.trigger, row.agent);
 }
 
+/** The people behind the tasks that led to a turn, from its stored origin. */
+export function assignersIn(origin: string): string[] {
+  return linkOf({ id: "", origin: JSON.parse(origin) as Origin, scope: {} }).assigners;
+}
+
 export async function forgetFailure(db: Db, turn: string): Promise<void> {
   await db.run("DELETE FROM failures WHERE turn = ?", turn);
 }
@@ -31,9 +37,10 @@ export const openFailures: InboxSource = async (db, limit) => {
      JOIN failures ON failures.id = last JOIN turns ON turns.id = failures.turn ORDER BY last`,
     limit,
   );
-  return rows.map(({ id, agent, trigger, status, reason, ended_at: ended, total }) => ({
+  return rows.map(({ id, agent, trigger, status, reason, origin, ended_at: ended, total }) => ({
     ...{ id, kind: "failed", turn: id, agent, agents: [agent], summary: reason ?? status },
     ...{ created_at: new Date(ended ?? db.now).toISOString(), trigger, count: total },
+    assigners: assignersIn(origin),
   }));
 };
 

@@ -1,7 +1,7 @@
 import type { Finding } from "../../watch/finding.ts";
 import { type Db, reading } from "../db.ts";
-import { openFailures } from "./failures.ts";
-import { type GrantRow, toGrant } from "./grant-rows.ts";
+import { assignersIn, openFailures } from "./failures.ts";
+import { type GrantRow, grantRow, toGrant } from "./grant-rows.ts";
 import { listPauses } from "./pauses.ts";
 
 export const INBOX_KINDS = ["grant", "finding", "pause", "failed"] as const;
@@ -20,6 +20,8 @@ export interface InboxItem {
   /** For a grant: what `approve` must be given. */
   digest?: string;
   expires_at?: string;
+  /** For a request or a failed turn: the people behind the tasks that led to it. */
+  assigners?: string[];
   /** For a finding: the people to tell. */
   owners?: string[];
   /** For a pause: who is paused, by whom, and over which finding. */
@@ -35,13 +37,19 @@ export interface InboxItem {
 /** Resolves to its oldest `limit` items. */
 export type InboxSource = (db: Db, limit: number) => Promise<InboxItem[]>;
 
+/** Without their details, which can be large. */
 const openRequests: InboxSource = async (db, limit) => {
-  const sql = `SELECT grants.* FROM grants JOIN turns ON turns.id = grants.turn
-               WHERE state IN ('open', 'approved') AND state = 'open' AND expires_at > ? AND ended_at IS NULL
-               ORDER BY grants.created_at, grants.id LIMIT ?`;
-  return (await db.all<GrantRow>(sql, db.now, limit)).map((row) => ({
-    ...toGrant(row),
-    agents: [row.agent],
+  const rows = await db.all<Omit<GrantRow, "details"> & { origin: string }>(
+    `SELECT grants.id, turn, grants.agent, summary, digest, grants.created_at, expires_at, origin
+     FROM grants JOIN turns ON turns.id = grants.turn
+     WHERE state IN ('open', 'approved') AND state = 'open' AND expires_at > ? AND ended_at IS NULL
+     ORDER BY grants.created_at, grants.id LIMIT ?`,
+    ...[db.now, limit],
+  );
+  return rows.map(({ id, turn, agent, summary, digest, origin, ...row }) => ({
+    ...{ id, kind: "grant", turn, agent, agents: [agent], summary, digest, assigners: assignersIn(origin) },
+    created_at: new Date(row.created_at).toISOString(),
+    expires_at: new Date(row.expires_at).toISOString(),
   }));
 };
 
@@ -73,10 +81,13 @@ async function byKind(db: Db, { limit }: { limit: number }): Promise<InboxItem[]
 }
 
 export const inboxOperations = {
-  /** Kind after kind, each oldest first. */
-  inbox: reading(async (db, { limit }: { limit: number }) =>
-    (await byKind(db, { limit })).flat().slice(0, limit),
-  ),
+  /** Kind after kind, each oldest first, and requests in full. */
+  inbox: reading(async (db, { limit }: { limit: number }) => {
+    const items = (await byKind(db, { limit })).flat().slice(0, limit);
+    for (const item of items)
+      if (item.kind === "grant") Object.assign(item, toGrant(await grantRow(db, item.id)));
+    return items;
+  }),
 
   /** Up to `limit` of each kind. */
   inboxByKind: reading(byKind),

@@ -3,9 +3,11 @@ import type { Turn } from "../../turns/turn.ts";
 import { reading } from "../db.ts";
 import { refusalsOnRecord } from "./queue.ts";
 
-export const MARK_TABLES = "CREATE INDEX finding_turns_by_turn ON finding_turns (turn);";
+export const MARK_TABLES = `
+CREATE INDEX finding_turns_by_turn ON finding_turns (turn);
+CREATE INDEX room_posts_recent ON room_posts (at);`;
 
-export const MAX_TRAFFIC_TURNS = 5000;
+const MAX_TRAFFIC_ROWS = 5000;
 
 export const markOperations = {
   /** For each turn, its findings, and its refusals so far: a turn's row has those only once it has ended. */
@@ -21,12 +23,16 @@ export const markOperations = {
     return marks;
   }),
 
-  /** Of the latest turns, those that a peer started, newest first. */
-  peerTurns: reading((db) =>
-    db.all<{ agent: string; origin: string; created_at: number }>(
-      `SELECT agent, origin, created_at FROM turns
-       WHERE seq > (SELECT MAX(seq) FROM turns) - ? AND origin LIKE '%"source":"peer"%' ORDER BY seq DESC`,
-      MAX_TRAFFIC_TURNS,
+  /** Of the latest turns, those that an agent started, and the latest posts. Each newest first. */
+  latestSends: reading(async (db) => ({
+    turns: await db.all<{ agent: string; origin: string; at: number }>(
+      `SELECT agent, origin, created_at AS at FROM turns
+       WHERE seq > (SELECT MAX(seq) FROM turns) - ? AND origin LIKE '%"peer":{%' ORDER BY seq DESC`,
+      MAX_TRAFFIC_ROWS,
     ),
-  ),
+    posts: await db.all<{ room: string; sender: string; at: number }>(
+      "SELECT room, sender, at FROM room_posts ORDER BY at DESC LIMIT ?",
+      MAX_TRAFFIC_ROWS,
+    ),
+  })),
 };
