@@ -15,7 +15,7 @@ import { applyTheme, Shell } from "./parts/shell.tsx";
 function pageAt(section: string, id: string, query: URLSearchParams, inbox: Inbox) {
   switch (section) {
     case "inbox":
-      return id ? <InboxItemPage id={id} /> : <InboxPage inbox={inbox} />;
+      return id ? <InboxItemPage id={id} inbox={inbox} /> : <InboxPage inbox={inbox} />;
     case "turns":
       return id ? <TurnPage id={id} query={query} /> : <TimelinePage query={query} />;
     case "triggers":

@@ -43,8 +43,20 @@ function columnsOf(nodes: GraphNode[], edges: GraphEdge[]): Map<string, number> 
   return columns;
 }
 
-/** Neighbours are joined straight across. Any other edge bends, so that it does not run behind a node. */
-function pathOf(from: Point, to: Point, pitch: number, shift: number): string {
+function isBlocked(start: Point, end: Point, nodes: Point[]): boolean {
+  const steps = Array.from({ length: 19 }, (_, at) => (at + 1) / 20);
+  return steps.some((t) => {
+    // A point of the curve that `pathOf` draws.
+    const x = start.x + (end.x - start.x) * (1.5 * t * (1 - t) + t ** 3);
+    const y = start.y + (end.y - start.y) * t * t * (3 - 2 * t);
+    return nodes.some(
+      (node) => x > node.x && x < node.x + NODE.width && y > node.y - 6 && y < node.y + NODE.height + 6,
+    );
+  });
+}
+
+/** An edge goes straight across, or between two rows if it would run behind a node. */
+function pathOf(from: Point, to: Point, pitch: number, shift: number, nodes: Point[]): string {
   const [y1, y2] = [from.y + NODE.height / 2 + shift, to.y + NODE.height / 2 + shift];
   const gap = pitch - NODE.width;
   if (from.x === to.x) {
@@ -55,8 +67,8 @@ function pathOf(from: Point, to: Point, pitch: number, shift: number): string {
   const [x1, x2] = way > 0 ? [from.x + NODE.width, to.x] : [from.x, to.x + NODE.width];
   const curve = (xa: number, ya: number, xb: number, yb: number): string =>
     `C${(xa + xb) / 2} ${ya} ${(xa + xb) / 2} ${yb} ${xb} ${yb}`;
-  if (Math.abs(to.x - from.x) === pitch) return `M${x1} ${y1}${curve(x1, y1, x2, y2)}`;
-  const lane = to.y + (NODE.height + ROW) / 2 + shift / 2;
+  if (!isBlocked({ x: x1, y: y1 }, { x: x2, y: y2 }, nodes)) return `M${x1} ${y1}${curve(x1, y1, x2, y2)}`;
+  const lane = Math.max(from.y, to.y - ROW) + (NODE.height + ROW) / 2 + shift / 2;
   const [enter, leave] = [x1 + way * gap, x2 - way * gap];
   return `M${x1} ${y1}${curve(x1, y1, enter, lane)}H${leave}${curve(leave, lane, x2, y2)}`;
 }
@@ -64,7 +76,7 @@ function pathOf(from: Point, to: Point, pitch: number, shift: number): string {
 export function layOut<N extends GraphNode, E extends GraphEdge>(nodes: N[], edges: E[]): Layout<N, E> {
   const columns = columnsOf(nodes, edges);
   const used = [...new Set(columns.values())].sort((a, b) => a - b);
-  const pitch = NODE.width + (used.length > 3 ? 80 : 140);
+  const pitch = NODE.width + (used.length > 3 ? 80 : 110);
   const placed = new Map<string, N & Point>();
   for (const [at, column] of used.entries()) {
     // Near what leads to it, which spares most crossings.
@@ -78,15 +90,16 @@ export function layOut<N extends GraphNode, E extends GraphEdge>(nodes: N[], edg
   }
   const pairOf = ({ from, to }: E): string => JSON.stringify([from, to].sort());
   const all = [...placed.values()];
+  const isLooped = edges.some(({ from, to }) => placed.get(from)?.x === placed.get(to)?.x);
   return {
-    width: Math.max(0, ...all.map(({ x }) => x)) + NODE.width + 48,
+    width: Math.max(0, ...all.map(({ x }) => x)) + NODE.width + (isLooped ? 48 : MARGIN),
     height: Math.max(0, ...all.map(({ y }) => y)) + ROW,
     nodes: all,
     edges: edges.flatMap((edge) => {
       const [from, to] = [placed.get(edge.from), placed.get(edge.to)];
       const twins = edges.filter((other) => pairOf(other) === pairOf(edge));
       const shift = (twins.indexOf(edge) - (twins.length - 1) / 2) * Math.min(SPREAD, 36 / twins.length);
-      return from && to ? { ...edge, path: pathOf(from, to, pitch, shift) } : [];
+      return from && to ? { ...edge, path: pathOf(from, to, pitch, shift, all) } : [];
     }),
   };
 }

@@ -81,7 +81,7 @@ const VERDICTS = {
 function Gate({ name, gate }: Pick<Agent, "name" | "gate">) {
   if (!gate)
     return (
-      <p class="covers soft">
+      <p class="soft">
         The gate reads this agent before its first turn. To look now: <code>bulkhead gate {name}</code>
       </p>
     );

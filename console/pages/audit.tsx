@@ -6,14 +6,18 @@ import { useLive } from "../lib/live.ts";
 import { messageOf, usePaged } from "../lib/load.ts";
 import { turnPath } from "../lib/router.ts";
 import { Icon } from "../parts/icon.tsx";
-import { Await, Empty, Header, More } from "../parts/page.tsx";
+import { Await, Empty, EveryEntry, Header, More } from "../parts/page.tsx";
 import { Search } from "../parts/search.tsx";
 import { toneOf } from "../parts/step.tsx";
 import { Prose, When } from "../parts/text.tsx";
 
 export function AuditPage({ query }: { query: URLSearchParams }) {
   const search = query.get("search") ?? "";
-  const entries = usePaged(search, (page) => call("audit", { query: { search, ...page } }));
+  // A search covers everything, so that finding nothing means that nothing is there.
+  const routine = search || query.has("all") ? "show" : "hide";
+  const entries = usePaged(routine + search, (page) =>
+    call("audit", { query: { search, routine, ...page } }),
+  );
   // New entries wait to be asked for, so that a line does not move while it is read.
   const [isBehind, setBehind] = useState(false);
   useLive((event) => event.type === "entry" && setBehind(true));
@@ -31,6 +35,7 @@ export function AuditPage({ query }: { query: URLSearchParams }) {
       <Verification />
       <div class="filters" role="search">
         <Search name="search" label="Search the record" value={search} />
+        {!search && <EveryEntry all={routine === "show"} />}
         {isBehind && <button onClick={entries.reload}>Show new entries</button>}
       </div>
       <Await loaded={entries}>
@@ -82,7 +87,8 @@ function Checkpoints({ signed }: { signed: NonNullable<Answer<"verifyAudit">["si
     <div class="soft small">
       {until !== null && (
         <p>
-          It holds all that {plural(count, "signed checkpoint")} vouch{count === 1 && "es"} for. The latest was signed <When time={until} />.
+          It holds all that {plural(count, "signed checkpoint")} vouch{count === 1 && "es"} for. The latest
+          was signed <When time={until} />.
         </p>
       )}
       {problems.map((problem) => (
@@ -90,7 +96,13 @@ function Checkpoints({ signed }: { signed: NonNullable<Answer<"verifyAudit">["si
       ))}
       {!kept.includes("file") && (
         <p>
-          <Prose text={kept.includes("post") ? "Checkpoints are posted elsewhere. To check against them: `bulkhead audit verify --checkpoint FILE`" : "No signed checkpoints are kept, so a cut tail would not show. To keep them, set `audit.checkpoints`."} />
+          <Prose
+            text={
+              kept.includes("post")
+                ? "Checkpoints are posted elsewhere. To check against them: `bulkhead audit verify --checkpoint FILE`"
+                : "No signed checkpoints are kept, so a cut tail would not show. To keep them, set `audit.checkpoints`."
+            }
+          />
         </p>
       )}
     </div>
@@ -101,7 +113,9 @@ function Verification() {
   const [result, setResult] = useState<Answer<"verifyAudit"> | string>();
   const verify = (): void => {
     setResult(undefined);
-    call("verifyAudit", { query: { checkpoints: "kept" } }).then(setResult, (error) => setResult(messageOf(error)));
+    call("verifyAudit", { query: { checkpoints: "kept" } }).then(setResult, (error) =>
+      setResult(messageOf(error)),
+    );
   };
   useEffect(verify, []);
   if (result === undefined)

@@ -57,13 +57,14 @@ export function InboxPage({ inbox }: { inbox: Inbox }) {
   );
 }
 
-/** Where a notice leads. It still shows the thing once someone has answered it. */
-export function InboxItemPage({ id }: { id: string }) {
+/** Where a notice leads. It still shows the thing once someone has answered it, and whom a finding paused. */
+export function InboxItemPage({ id, inbox }: { id: string; inbox: Inbox }) {
   const isGrant = id.startsWith("g_");
   return (
     <>
       <Header title={isGrant ? "Request" : "Finding"} back={["/inbox", "Needs you"]} />
       {isGrant ? <GrantCard id={id} /> : <FindingCard id={id} whole />}
+      <Cards items={inbox.value?.items.filter(({ finding }) => finding === id) ?? []} />
     </>
   );
 }

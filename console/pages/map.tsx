@@ -10,8 +10,15 @@ import { Prose } from "../parts/text.tsx";
 type AccessMap = Answer<"map">;
 type MapNode = AccessMap["nodes"][number];
 
-const NOUNS = { source: "source", trigger: "trigger", secret: "secret", share: "share", host: "host", mcp: "MCP server", room: "room" };
-const SOURCE_NOUNS = new Map([["webhook", "Webhook"], ["chat", "Chats"]]);
+const NOUNS = {
+  source: "source",
+  trigger: "trigger",
+  secret: "secret",
+  share: "share",
+  host: "host",
+  mcp: "MCP server",
+  room: "room",
+};
 const nameOf = (id: string): string => id.slice(id.indexOf(":") + 1);
 
 export function MapPage({ query }: { query: URLSearchParams }) {
@@ -23,7 +30,10 @@ export function MapPage({ query }: { query: URLSearchParams }) {
         {(map) =>
           map.edges.length === 0 ? (
             <Empty icon="map" title="Nothing to map yet">
-              <p>No trigger takes outside input or reaches anything. Give one a webhook, or rules under <code>allow</code>.</p>
+              <p>
+                No trigger takes outside input or reaches anything. Give one a webhook, or rules under{" "}
+                <code>allow</code>.
+              </p>
             </Empty>
           ) : (
             <>
@@ -42,18 +52,38 @@ export function MapPage({ query }: { query: URLSearchParams }) {
 function drawn({ id, kind, label, agent, dry_run: isDry }: MapNode, { edges, exposures }: AccessMap): Node {
   const into = edges.filter(({ to }) => to === id);
   if (kind === "source") {
-    const [type = "", trigger] = nameOf(id).split("/");
-    return { id, column: 0, label: SOURCE_NOUNS.get(type) ?? "The web", note: `untrusted, for ${trigger}`, tone: "warn" };
+    const [type, trigger] = nameOf(id).split("/");
+    if (type === "webhook")
+      return { id, column: 0, label: `/hooks/${trigger}`, note: "webhook", tone: "warn" };
+    return {
+      id,
+      column: 0,
+      label: type === "chat" ? "Chats" : "The web",
+      note: `for ${trigger}`,
+      tone: "warn",
+    };
   }
   if (kind === "trigger") {
     const isPeer = into.length > 0 && into.every((edge) => edge.kind === "messages");
     const isExposed = exposures.some(({ trigger }) => trigger === label);
-    return { id, label, column: isPeer ? 2 : 1, note: `agent ${agent}${isDry ? ", dry run" : ""}`, tone: isExposed ? "bad" : "info" };
+    return {
+      id,
+      label,
+      column: isPeer ? 2 : 1,
+      note: `agent ${agent}${isDry ? ", dry run" : ""}`,
+      tone: isExposed ? "bad" : "info",
+    };
   }
   const column = into.some(({ from }) => from.startsWith("mcp:")) ? 4 : 3;
   if (kind !== "secret") return { id, label, column, note: NOUNS[kind] };
   const isHeld = into.some((edge) => edge.kind === "holds");
-  return { id, column, label: label.replace(/.*\//, ""), note: isHeld ? "exposed secret" : "secret", tone: isHeld ? "bad" : "plain" };
+  return {
+    id,
+    column,
+    label: label.replace(/.*\//, ""),
+    note: `${isHeld ? "exposed by" : "secret of"} ${label.replace(/\/[^/]*$/, "")}`,
+    tone: isHeld ? "bad" : "plain",
+  };
 }
 
 function Picture({ map, source }: { map: AccessMap; source: string }) {
@@ -62,14 +92,23 @@ function Picture({ map, source }: { map: AccessMap; source: string }) {
   const draw = (from: string, to: string, logged: boolean, how: string): void => {
     const key = JSON.stringify([from, to, logged]);
     const before = lines.get(key)?.label;
-    lines.set(key, { from, to, logged, label: before ? `${before}, ${how}` : `${labelOf(from)} to ${labelOf(to)}: ${how}` });
+    lines.set(key, {
+      from,
+      to,
+      logged,
+      label: before ? `${before}, ${how}` : `${labelOf(from)} to ${labelOf(to)}: ${how}`,
+    });
   };
   for (const { from, to, kind } of map.edges) draw(from, to, true, kind);
   for (const { from, to, by, through } of map.routes) draw(from, to, false, `${by} in ${labelOf(through)}`);
 
   const reach = map.reach.find((one) => one.source === source);
   const choice = map.reach.length > 0 && (
-    <select aria-label="Source" value={reach?.source ?? ""} onChange={(event) => setQuery({ source: event.currentTarget.value })}>
+    <select
+      aria-label="Source"
+      value={reach?.source ?? ""}
+      onChange={(event) => setQuery({ source: event.currentTarget.value })}
+    >
       <option value="">From every source</option>
       {map.reach.map((one) => (
         <option value={one.source}>From {labelOf(one.source)}</option>
@@ -93,7 +132,8 @@ function Picture({ map, source }: { map: AccessMap; source: string }) {
               <dd class="inline">
                 {targets.map(({ node, via, unlogged }) => (
                   <span class={unlogged ? "badge odd" : "chip"} title={`By way of ${via.join(", then ")}`}>
-                    <span class="soft">{NOUNS[node.split(":", 1)[0] as MapNode["kind"]]}</span> {labelOf(node)}
+                    <span class="soft">{NOUNS[node.split(":", 1)[0] as MapNode["kind"]]}</span>{" "}
+                    {labelOf(node)}
                     {unlogged && " (unlogged)"}
                   </span>
                 ))}
@@ -120,11 +160,19 @@ function Exposures({ map: { exposures, nodes } }: { map: AccessMap }) {
           <div class="may thirds">
             <div>
               <h3>Input</h3>
-              <ul>{untrusted.map((id) => <li>{inert(nodes.find((node) => node.id === id)?.label ?? id)}</li>)}</ul>
+              <ul>
+                {untrusted.map((id) => (
+                  <li>{inert(nodes.find((node) => node.id === id)?.label ?? id)}</li>
+                ))}
+              </ul>
             </div>
             <div>
               <h3>Private data</h3>
-              <ul>{data.map((what) => <li>{inert(what)}</li>)}</ul>
+              <ul>
+                {data.map((what) => (
+                  <li>{inert(what)}</li>
+                ))}
+              </ul>
             </div>
             <div>
               <h3>Ways out</h3>
@@ -153,8 +201,11 @@ function Routes({ map: { routes } }: { map: AccessMap }) {
           {routes.map(({ from, to, agents: [writer, reader], through, by, fix }) => (
             <li class="row">
               <span>
-                <strong>{nameOf(from)}</strong> to <strong>{nameOf(to)}</strong>, by {by} in <code>{inert(nameOf(through))}</code>{" "}
-                <span class="soft">({writer === reader ? `one chat of ${writer} to another` : `${writer} to ${reader}`})</span>
+                <strong>{nameOf(from)}</strong> to <strong>{nameOf(to)}</strong>, by {by} in{" "}
+                <code>{inert(nameOf(through))}</code>{" "}
+                <span class="soft">
+                  ({writer === reader ? `one chat of ${writer} to another` : `${writer} to ${reader}`})
+                </span>
               </span>
               <span class="soft small">
                 <Prose text={fix} />

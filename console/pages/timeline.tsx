@@ -1,4 +1,5 @@
 import { clip, inert } from "../../src/lib/text.ts";
+import type { Link } from "../../src/sources/peer/chain.ts";
 import { END_STATUSES, OPEN_STATUSES } from "../../src/turns/turn.ts";
 import { call, type Item } from "../lib/api.ts";
 import { capital, dollars, plural, runTime } from "../lib/format.ts";
@@ -105,6 +106,8 @@ function Choice(props: { name: string; all: string; value?: string; options: rea
 function Row({ turn }: { turn: Item<"turns"> }) {
   const { refusals, findings, usage } = turn;
   const now = useNow(turn.status === "running" ? 1000 : 3_600_000);
+  const sender =
+    turn.origin.source === "peer" ? (turn.origin.peer as Partial<Link> | undefined)?.from : undefined;
   const said = clip(inert(turn.reason ?? turn.reply ?? ""), 200);
   return (
     <li>
@@ -115,6 +118,11 @@ function Row({ turn }: { turn: Item<"turns"> }) {
             <strong>{turn.trigger}</strong>
             <Scope scope={turn.scope} />
             {turn.origin.dry_run === true && <Badge tone="info">Dry run</Badge>}
+            {turn.asking && (
+              <Badge tone="warn" icon="key">
+                Asks for a grant
+              </Badge>
+            )}
             {refusals > 0 && (
               <Badge tone="bad" icon="ban">
                 {refusals} refused
@@ -128,6 +136,7 @@ function Row({ turn }: { turn: Item<"turns"> }) {
           </span>
           <span class="soft one-line">
             {turn.agent}
+            {sender && `, for ${sender.agent}`}
             {said && ` · ${said}`}
           </span>
         </span>

@@ -62,9 +62,12 @@ function Marks({ trigger: { webhook, chats, peer, dry_run: isDry } }: { trigger:
   );
 }
 
+const NOUNS = /tools|programs|requests|MCP calls|commands|messages|rooms|shares|ports/;
+
 function gist({ agent, may }: Trigger): string {
-  const parts = may.map(({ title }) => title.replace("these ", "certain "));
-  return `${agent} may ${parts.length > 0 ? new Intl.ListFormat("en").format(parts) : "only read its prompt and reply"}.`;
+  if (may.length === 0) return `${agent} may only read its prompt and reply`;
+  const nouns = may.map(({ title }) => NOUNS.exec(title)?.[0] ?? title);
+  return `${agent}, with rules for ${new Intl.ListFormat("en-GB").format(nouns)}`;
 }
 
 export function TriggerPage({ name }: { name: string }) {
@@ -197,7 +200,7 @@ function Deliveries({ trigger }: { trigger: string }) {
             <p class="soft">Nothing has arrived yet. Send it an event, as shown above.</p>
           ) : (
             <ol class="rows flush">
-              {items.map(({ status, reason, turn, count, last_at: at }) => (
+              {items.map(({ status, reason, turn, count, delivery_id: id, last_at: at }) => (
                 <li class="row turn-row">
                   <Status status={status} />
                   <span class="row-main">
@@ -209,6 +212,7 @@ function Deliveries({ trigger }: { trigger: string }) {
                         </a>
                       )}
                     </span>
+                    {id && <span class="soft small one-line">Delivery {inert(id)}</span>}
                   </span>
                   <span class="row-end">
                     <When time={at} />

@@ -1,17 +1,18 @@
 import { useRef } from "preact/hooks";
+import { isRoutine } from "../../src/api/routine.ts";
 import { inert } from "../../src/lib/text.ts";
 import type { Link } from "../../src/sources/peer/chain.ts";
 import { type Answer, call, type Item, withQuery } from "../lib/api.ts";
 import { dollars, indentJson, runTime, tokensOf } from "../lib/format.ts";
 import type { LiveEvent } from "../lib/live.ts";
 import { type Page, useLoad, useNow } from "../lib/load.ts";
-import { setQuery, triggerPath, turnPath } from "../lib/router.ts";
+import { triggerPath, turnPath } from "../lib/router.ts";
 import { Act } from "../parts/act.tsx";
 import { Retry } from "../parts/buttons.tsx";
 import { GrantCard } from "../parts/grant.tsx";
 import { Icon } from "../parts/icon.tsx";
-import { Await, Facts, Header, May, Panel, Status } from "../parts/page.tsx";
-import { isRoutine, Step } from "../parts/step.tsx";
+import { Await, EveryEntry, Facts, Header, May, Panel, Status } from "../parts/page.tsx";
+import { Step } from "../parts/step.tsx";
 import { Block, Scope, Tree, When } from "../parts/text.tsx";
 
 const BACK: [string, string] = ["/turns", "Timeline"];
@@ -41,12 +42,6 @@ export function TurnPage({ id, query }: { id: string; query: URLSearchParams }) 
     record.reload();
   };
   const all = query.has("all");
-  const toggle = (
-    <label class="soft small inline">
-      <input type="checkbox" checked={all} onChange={() => setQuery({ all: all ? "" : "1" })} />
-      Show every entry
-    </label>
-  );
   return (
     <>
       {!loaded.value && <Header title="Turn" back={BACK} />}
@@ -58,16 +53,15 @@ export function TurnPage({ id, query }: { id: string; query: URLSearchParams }) 
               <div class="banner info">
                 <Icon name="pause" />
                 <p>
-                  <strong>This is a dry run.</strong> Its reads were real. Its writes are shown as “Not sent”, and went nowhere.
+                  <strong>This is a dry run.</strong> Its reads were real. Its writes are shown as “Not sent”,
+                  and went nowhere.
                 </p>
               </div>
             )}
             {turn.ended_at === null &&
-              openRequests(record.value?.items ?? []).map((grant) => (
-                <GrantCard key={grant} id={grant} />
-              ))}
+              openRequests(record.value?.items ?? []).map((grant) => <GrantCard key={grant} id={grant} />)}
             <div class="columns">
-              <Panel title="What happened" aside={toggle}>
+              <Panel title="What happened" aside={<EveryEntry all={all} />}>
                 <Await loaded={record}>
                   {({ items, next }) => (
                     <>
@@ -128,7 +122,7 @@ function Summary({ turn }: { turn: Answer<"turn"> }) {
           </Act>
         )}
         {turn.can_decide && turn.ended_at !== null && turn.event && origin.command === undefined && (
-          <Retry id={id} />
+          <Retry id={id} label={turn.status === "succeeded" ? "Run again" : "Retry"} />
         )}
       </Header>
       <div class="card panel">
@@ -172,7 +166,13 @@ function Bounds({ turn: { policy, may, may_also: also, scope, event, origin } }:
   return (
     <div class="stack">
       <Panel title="This turn may">
-        {policy ? <May may={[...may, ...also.map((one) => ({ ...one, title: `${one.title}, as the config is now` }))]} /> : <p class="soft">Its policy is bound when it starts.</p>}
+        {policy ? (
+          <May
+            may={[...may, ...also.map((one) => ({ ...one, title: `${one.title}, as the config is now` }))]}
+          />
+        ) : (
+          <p class="soft">Its policy is bound when it starts.</p>
+        )}
       </Panel>
       <Panel title="Event">
         {Object.keys(scope).length > 0 && (

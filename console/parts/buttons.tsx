@@ -16,10 +16,10 @@ export function Resume({ party }: { party: string }) {
   );
 }
 
-export function Retry({ id }: { id: string }) {
+export function Retry({ id, label = "Retry" }: { id: string; label?: string }) {
   const retry = async (): Promise<string> => {
     go(turnPath((await call("retry", { params: { id } })).id));
     return "This is the new turn, for the same event.";
   };
-  return <Act run={retry}>Retry</Act>;
+  return <Act run={retry}>{label}</Act>;
 }

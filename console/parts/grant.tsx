@@ -11,7 +11,7 @@ import { exact, Tree, When } from "./text.tsx";
 
 /** A request that slides under the pointer must not take a click that was meant for another. */
 const SETTLE_MS = 600;
-const WATCH_MS = 50;
+const WATCH_MS = 100;
 
 export function GrantCard({ id }: { id: string }) {
   const loaded = useLoad(
@@ -62,9 +62,7 @@ function Request({ grant }: { grant: Answer<"grant"> }) {
         ),
         <a href={turnPath(grant.turn)}>See the turn</a>,
       ]}
-      actions={
-        isOpen && (grant.can_decide ? <Answers grant={grant} /> : <NotYours agents={[agent]} />)
-      }
+      actions={isOpen && (grant.can_decide ? <Answers grant={grant} /> : <NotYours agents={[agent]} />)}
     >
       {!isOpen && (
         <p>
@@ -76,7 +74,11 @@ function Request({ grant }: { grant: Answer<"grant"> }) {
         <Tree value={details} />
         {isJsonObject(details.file) && !isShownWhole(details.file.bytes, details.preview) && (
           <p class="small">
-            <strong>{details.preview === undefined ? "This file is not text, so its content is not shown." : "Only the start of this file is shown."}</strong>{" "}
+            <strong>
+              {details.preview === undefined
+                ? "This file is not text, so its content is not shown."
+                : "Only the start of this file is shown."}
+            </strong>{" "}
             All of it is delivered.
           </p>
         )}
@@ -89,25 +91,27 @@ function Request({ grant }: { grant: Answer<"grant"> }) {
 }
 
 /** Whether the element has kept its place on the page for a moment. Scrolling does not move it. */
-function useSettled(element: { current: HTMLElement | null }): boolean {
-  const [isSettled, setSettled] = useState(false);
+function useSettled(element: { current: HTMLElement | null }): [shown: boolean, now: () => boolean] {
+  const [isShown, setShown] = useState(false);
+  const last = useRef({ top: NaN, since: 0 });
+  const isSettled = (): boolean => {
+    const top = element.current?.offsetTop ?? NaN;
+    if (top !== last.current.top) last.current = { top, since: performance.now() };
+    return performance.now() - last.current.since >= SETTLE_MS;
+  };
   useEffect(() => {
-    let [top, since] = [NaN, 0];
-    const timer = setInterval(() => {
-      const now = element.current?.offsetTop ?? NaN;
-      if (now !== top) [top, since] = [now, performance.now()];
-      setSettled(performance.now() - since >= SETTLE_MS);
-    }, WATCH_MS);
+    const timer = setInterval(() => setShown(isSettled()), WATCH_MS);
     return () => clearInterval(timer);
   }, []);
-  return isSettled;
+  return [isShown, isSettled];
 }
 
 function Answers({ grant: { id, digest, agent } }: { grant: Answer<"grant"> }) {
   const [reason, setReason] = useState("");
   const field = useRef<HTMLInputElement>(null);
-  const isSettled = useSettled(field);
+  const [looksSettled, isSettled] = useSettled(field);
   const approve = async (): Promise<string> => {
+    if (!isSettled()) throw new Error("The page moved as you clicked, so nothing was approved.");
     await call("approve", { params: { id }, body: { digest } });
     return `Approved. ${agent} may use it once.`;
   };
@@ -117,7 +121,7 @@ function Answers({ grant: { id, digest, agent } }: { grant: Answer<"grant"> }) {
   };
   return (
     <>
-      <Act kind="primary" run={approve} disabled={!isSettled}>
+      <Act kind="primary" run={approve} disabled={!looksSettled}>
         Approve once
       </Act>
       <Act kind="danger" run={reject}>

@@ -8,6 +8,8 @@ export type Node = GraphNode & { tone?: Tone };
 export type Edge = GraphEdge & { label: string; logged: boolean };
 
 const MAX_EDGES = 300;
+/** A picture shrinks to fit until its words get too small. Then it scrolls. */
+const LEAST_SCALE = 0.65;
 
 interface GraphProps {
   title: string;
@@ -30,7 +32,12 @@ export function Graph({ title, nodes, edges, only, legend }: GraphProps) {
   return (
     <>
       <div class="graph" role="group" aria-label={title} tabIndex={0}>
-        <svg width={width} height={height} viewBox={`0 0 ${width} ${height}`} role="img" aria-label={title}>
+        <svg
+          style={{ maxWidth: `${width}px`, minWidth: `${width * LEAST_SCALE}px` }}
+          viewBox={`0 0 ${width} ${height}`}
+          role="img"
+          aria-label={title}
+        >
           {["logged", "unlogged"].map((kind) => (
             <marker
               id={kind}

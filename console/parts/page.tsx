@@ -4,6 +4,7 @@ import { useEffect } from "preact/hooks";
 import { inert } from "../../src/lib/text.ts";
 import { capital } from "../lib/format.ts";
 import type { Loaded, Paged } from "../lib/load.ts";
+import { setQuery } from "../lib/router.ts";
 import { Icon, type IconName } from "./icon.tsx";
 import { Prose } from "./text.tsx";
 
@@ -130,6 +131,15 @@ export function More<Item>({ paged }: { paged: Paged<Item> }) {
     <button class="more" onClick={paged.more}>
       {paged.value.items.length > 0 ? "Show older" : "Look further back"}
     </button>
+  );
+}
+
+export function EveryEntry({ all }: { all: boolean }) {
+  return (
+    <label class="soft small inline">
+      <input type="checkbox" checked={all} onChange={() => setQuery({ all: all ? "" : "1" })} />
+      Show every entry
+    </label>
   );
 }
 

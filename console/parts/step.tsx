@@ -21,7 +21,7 @@ const LOOKS = new Map<string, Look>([
   ["asked", ["Asked", "key", "warn"]],
   ["grant", ["Grant", "key", "warn"]],
   ["held", ["Not sent", "pause", "info"]],
-  ["sent", ["Sent", "send", "info"]],
+  ["sent", ["Passed on", "nodes", "info"]],
   ["attachment", ["File", "receive", "plain"]],
   ["gate", ["Gate", "shield", "plain"]],
   ["finding", ["Finding", "eye", "odd"]],
@@ -42,31 +42,30 @@ function lookOf({ kind, data }: Entry): Look {
   return LOOKS.get(kind) ?? [capital(kind.replaceAll("_", " ")), "dot", "plain"];
 }
 
-/** Shells, model calls and bookkeeping are on the record, but would drown out the rest. */
-export function isRoutine({ kind, data }: Entry): boolean {
-  if (kind === "action") return typeof data.rule_id === "string" && /^(built-in|model$)/.test(data.rule_id);
-  if (kind === "refusal") return data.routine === true;
-  if (kind === "claim") return data.type !== "tool_call" && data.type !== "error";
-  return kind === "started" || kind === "exit" || (kind === "response" && data.usage !== undefined);
+/** The summary, less what the label, the text below it or a link says. */
+function lineOf({ kind, summary, data }: Entry): string {
+  if (kind === "prompt" || kind === "sent") return "";
+  if (kind === "succeeded") return data.reply ? "" : "It ended with no reply.";
+  return kind === "finding" ? summary.replace(/ \(f_\w+\)$/, "") : summary;
 }
 
 function linksOf({ kind, data: { finding, turn, turns, grant } }: Entry): [href: string, words: string][] {
   if (kind === "finding" && typeof finding === "string") return [[inboxPath(finding), "Review the finding"]];
   if (kind === "asked" && typeof grant === "string") return [[inboxPath(grant), "See the request"]];
   const started = kind === "retry" ? [turn] : kind === "sent" && Array.isArray(turns) ? turns : [];
-  return started.filter((id) => typeof id === "string").map((id) => [turnPath(id), "See the turn that it started"]);
+  return started
+    .filter((id) => typeof id === "string")
+    .map((id) => [turnPath(id), "See the turn that it started"]);
 }
 
 const CODE_KINDS = ["action", "refusal", "response", "asked", "claim", "held"];
 
 export function Step({ entry }: { entry: Entry }) {
-  const { kind, summary, data, suggestion, held = [] } = entry;
+  const { kind, data, suggestion, held = [] } = entry;
   const [open, setOpen] = useState(false);
   const [label, icon, tone] = lookOf(entry);
   const text = (key: string): string => (typeof data[key] === "string" ? data[key] : "");
   const body = text("prompt") || text("reply");
-  const line =
-    kind === "prompt" ? "" : kind === "succeeded" ? (body ? "" : "It ended with no reply.") : summary;
   return (
     <li class={`step ${tone}`}>
       <span class={`emblem ${tone}`}>
@@ -76,7 +75,7 @@ export function Step({ entry }: { entry: Entry }) {
         <button class="step-head" aria-expanded={open} onClick={() => setOpen(!open)} data-row>
           <span class="step-line">
             <strong>{label}</strong>{" "}
-            <span class={CODE_KINDS.includes(kind) ? "mono" : undefined}>{inert(line)}</span>
+            <span class={CODE_KINDS.includes(kind) ? "mono" : undefined}>{inert(lineOf(entry))}</span>
           </span>
           <time>{clock(entry.at)}</time>
         </button>
@@ -86,7 +85,8 @@ export function Step({ entry }: { entry: Entry }) {
             <summary>The rule that would allow it</summary>
             <Snippet name="the rule" text={suggestion.yaml} />
             <p class="soft small">
-              It goes under <code>allow.{suggestion.key}</code>. The agent chose this action, so read the rule before you add it.
+              It goes under <code>allow.{suggestion.key}</code>. The agent chose this action, so read the rule
+              before you add it.
             </p>
           </details>
         )}

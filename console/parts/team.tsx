@@ -109,7 +109,9 @@ export function Tasks() {
             <span class="row-main">
               <strong class="sentence">{inert(title)}</strong>
               <span class="soft one-line">
-                {inert(`${assigner.agent} to ${assignee.agent}${owner === null ? "" : `, owned by ${owner}`}`)}
+                {inert(
+                  `${assigner.agent} to ${assignee.agent}${owner === null ? "" : `, owned by ${owner}`}`,
+                )}
                 {result && ` · ${clip(inert(result), 200)}`}
               </span>
             </span>

@@ -89,7 +89,8 @@ export async function runDemo(folder) {
   const stop = async (signal) => {
     host.kill(signal);
     // The host would wait for a turn that is itself waiting for a person.
-    for (const { id } of await bulkhead("turns", "--status", "running")) await bulkhead("turns", "cancel", id);
+    for (const { id } of await bulkhead("turns", "--status", "running"))
+      await bulkhead("turns", "cancel", id);
   };
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stop(signal).catch(() => undefined));
   const url = `http://127.0.0.1:${ports[7420]}/hooks/pr-review`;

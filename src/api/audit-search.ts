@@ -1,6 +1,7 @@
 import type { Page } from "../store/ops/timeline.ts";
 import type { Store } from "../store/store.ts";
 import { type AuditEntry, type ExportFormat, EXPORTS, matchesSearch, withSentence } from "./audit-text.ts";
+import { isRoutineInAudit } from "./routine.ts";
 
 /** Read at a time, so that turns can write in between. */
 const BATCH = 250;
@@ -9,14 +10,20 @@ const MAX_SCANNED_ENTRIES = 20_000;
 /** Newest first, without checkpoints. A search that finds little gives a short page, and where to go on. */
 export async function auditPage(
   store: Store,
-  { limit, search = "", cursor }: { limit: number; search?: string; cursor?: number },
+  {
+    limit,
+    search = "",
+    cursor,
+    routine,
+  }: { limit: number; search?: string; cursor?: number; routine?: "show" | "hide" },
 ): Promise<Page<AuditEntry>> {
   const items: AuditEntry[] = [];
   let before = cursor ?? Number.MAX_SAFE_INTEGER;
   for (let scanned = 0; scanned < MAX_SCANNED_ENTRIES; scanned += BATCH) {
     const entries = await store.entriesBefore({ id: before, limit: BATCH });
     for (const entry of entries.map(withSentence)) {
-      if (entry.kind !== "checkpoint" && matchesSearch(entry, search)) {
+      const isHidden = entry.kind === "checkpoint" || (routine === "hide" && isRoutineInAudit(entry));
+      if (!isHidden && matchesSearch(entry, search)) {
         if (items.length === limit) return { items, next: before };
         items.push(entry);
       }

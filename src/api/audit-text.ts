@@ -8,7 +8,13 @@ export interface AuditEntry extends FeedEntry {
 
 type Parts = { agent: string; trigger: string; summary: string; text: (key: string) => string };
 
-const VERBS: Readonly<Record<string, string>> = { exec: "run ", request: "send ", peer: "send a ", room: "", task: "" };
+const VERBS: Readonly<Record<string, string>> = {
+  exec: "run ",
+  request: "send ",
+  peer: "send a ",
+  room: "",
+  task: "",
+};
 const verb = (action: string): string => (Object.hasOwn(VERBS, action) ? (VERBS[action] ?? "") : "do this: ");
 const ended =
   (how: string) =>
@@ -25,6 +31,14 @@ const SENTENCES = new Map<string, (parts: Parts) => string>([
       `${text("by") || `The rule \`${text("rule")}\` of ${trigger}`} allowed ${agent} to ${verb(text("action"))}${summary}`,
   ],
   ["asked", ({ agent, summary }) => `${agent} asked for approval: ${summary}`],
+  [
+    "grant",
+    ({ agent, summary, text }) => {
+      const request = `${agent}'s request ${text("grant")}`;
+      if (text("state") === "approved") return `${text("by")} approved ${request}`;
+      return text("state") === "used" ? `${request} was used` : `${request} is closed. ${summary}`;
+    },
+  ],
   ["held", ({ agent, summary }) => `A dry run of ${agent} held back: ${summary}`],
   [
     "refusal",

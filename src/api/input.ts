@@ -22,7 +22,9 @@ export function readQuery(request: IncomingMessage): Record<string, string> {
 export async function readJsonBody(request: IncomingMessage): Promise<Json> {
   const bytes = await readUpTo(request.iterator({ destroyOnReturn: false }), MAX_BODY_BYTES);
   if (!bytes)
-    throw new HttpError(413, "body_too_large", "The body is over 64 KiB. Send less.", { connection: "close" });
+    throw new HttpError(413, "body_too_large", "The body is over 64 KiB. Send less.", {
+      connection: "close",
+    });
   if (bytes.length === 0) return {};
   if (!/^application\/json\b/i.test(request.headers["content-type"] ?? ""))
     throw new HttpError(415, "body_not_json", "Send the body as application/json.");

@@ -27,6 +27,7 @@ export function loginPage({
 </head>
 <body>
 <main>
+<svg width="36" height="36" viewBox="0 0 32 32" aria-hidden="true"><rect width="32" height="32" rx="8" fill="#2456d6"/><path d="M7 9h18v6c0 5-4 9-9 9s-9-4-9-9zM13 9v14M19 9v14" fill="none" stroke="#fff" stroke-width="2.2" stroke-linejoin="round"/></svg>
 <h1>Log in to Bulkhead</h1>
 <p id="problem" role="alert">${escapeHtml(problem)}</p>
 <div id="with-link" hidden>
@@ -49,9 +50,9 @@ const STYLE = `:root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; 
   :root { --page: #0f1217; --card: #171b22; --text: #e8ebf0; --soft: #a3acba; --line: #2a303b; --accent: #3666e0; --bad: #ff9b91; }
 }
 * { box-sizing: border-box; }
-body { margin: 0; min-height: 100vh; display: grid; place-items: center; padding: 1rem; background: var(--page); color: var(--text); font: 1rem/1.5 system-ui, sans-serif; }
+body { margin: 0; min-height: 100vh; display: grid; place-items: center; padding: 1rem; background: var(--page); color: var(--text); font: 0.9375rem/1.5 Inter, -apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Noto Sans", Arial, sans-serif; }
 main { width: 100%; max-width: 24rem; padding: 2rem; background: var(--card); border: 1px solid var(--line); border-radius: 12px; }
-h1 { margin: 0 0 1rem; font-size: 1.25rem; }
+h1 { margin: 0.5rem 0 1rem; font-size: 1.25rem; }
 p { color: var(--soft); }
 #problem { color: var(--bad); overflow-wrap: anywhere; }
 #problem:empty { margin: 0; }

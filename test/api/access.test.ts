@@ -4,7 +4,7 @@ import { isOwnHost, localPath } from "../../src/api/guards.ts";
 import { SERVED } from "../../src/api/openapi.ts";
 import { applyConfig } from "../../src/reload.ts";
 import { project } from "../support/project.ts";
-import { ask, JOB, served, TEAM } from "./client.ts";
+import { ask, DIGEST, JOB, served, TEAM } from "./client.ts";
 
 const CALLERS = [undefined, "kim", "bo", "ana", "root"];
 // As nobody, a viewer, another agent's owner, the agent's owner and an admin.
@@ -17,8 +17,18 @@ const openTurn = ({ queued }: Fixture) => queued();
 const endedTurn = async ({ queued, host }: Fixture) =>
   (await host.store.cancel({ id: await queued(), by: "test" })).id;
 
-/** Every route needs a line: its statuses, and what makes a fresh value for its parameter. */
-const EXPECTED: Record<string, [number[], ((fixture: Fixture) => Promise<string> | string)?]> = {
+const pausedChat = async ({ host }: Fixture) => {
+  await host.store.pause({ party: "shell@instance/other", owner: "ana", by: "test" });
+  return "shell@instance/other";
+};
+const request = async (fixture: Fixture) => (await fixture.asked()).id;
+const finding =
+  (...agents: string[]) =>
+  async (fixture: Fixture) =>
+    (await fixture.found(...agents)).id;
+
+/** Every route needs a line: its statuses, what makes a fresh value for its parameter, and its body. */
+const EXPECTED: Record<string, [number[], ((fixture: Fixture) => Promise<string> | string)?, object?]> = {
   "GET /openapi.json": [READ],
   "GET /me": [READ],
   "POST /logout": [READ],
@@ -29,11 +39,27 @@ const EXPECTED: Record<string, [number[], ((fixture: Fixture) => Promise<string>
   "GET /turns/{id}/record": [READ, endedTurn],
   "POST /turns/{id}/cancel": [DECIDE, openTurn],
   "POST /turns/{id}/retry": [DECIDE, endedTurn],
+  "POST /turns/{id}/dismiss": [DECIDE, endedTurn],
   "GET /triggers": [READ],
   "GET /triggers/{name}": [READ, () => "job"],
   "GET /triggers/{name}/daily": [READ, () => "job"],
   "GET /deliveries": [READ],
   "GET /agents": [READ],
+  "GET /pauses": [READ],
+  "POST /agents/{party}/pause": [DECIDE, () => "shell@instance/chat"],
+  "POST /agents/{party}/resume": [DECIDE, pausedChat],
+  "GET /inbox": [READ],
+  "GET /grants/{id}": [READ, request],
+  "POST /grants/{id}/approve": [DECIDE, request, { digest: DIGEST }],
+  "POST /grants/{id}/reject": [DECIDE, request],
+  "GET /findings": [READ],
+  "GET /findings/{id}": [READ, finding("shell")],
+  "POST /findings/{id}/close": [DECIDE, finding("shell")],
+  "POST /findings/{id}/expect": [DECIDE, finding("shell")],
+  "GET /traffic": [READ],
+  "GET /tasks": [READ],
+  "GET /posts": [READ],
+  "GET /map": [READ],
   "GET /audit": [READ],
   "GET /audit/verify": [READ],
   "GET /audit/export": [READ],
@@ -55,13 +81,14 @@ test("every route of the OpenAPI document gives each kind of caller the right an
 
   const tokens = await Promise.all(CALLERS.map((name) => name && fixture.token(name)));
   for (const route of routes) {
-    const [wanted, parameter] = EXPECTED[keyOf(route)];
+    const [wanted, parameter, body] = EXPECTED[keyOf(route)];
     const statuses = [];
     for (const token of tokens) {
-      const path = route.path.replace(/\{\w+\}/, (await parameter?.(fixture)) ?? "");
+      const path = route.path.replace(/\{\w+\}/, encodeURIComponent((await parameter?.(fixture)) ?? ""));
       const { status, json } = await ask(fixture.url, path, {
         method: route.method,
         headers: token?.headers,
+        body,
       });
       statuses.push(status);
       const { answer, streams } = SERVED[route.operationId];
@@ -69,10 +96,25 @@ test("every route of the OpenAPI document gives each kind of caller the right an
     }
     expect(statuses, keyOf(route)).toEqual(wanted);
   }
-  const acts = (await tokens[1].get("/audit?limit=200")).json.items.filter(({ kind }) =>
-    ["cancel", "retry", "token_revoked"].includes(kind),
-  );
+  const acts = (await tokens[1].get("/audit/export")).text
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line))
+    .filter(({ kind }) =>
+      ["cancel", "retry", "token_revoked", "grant", "decision", "pause", "resume"].includes(kind),
+    );
   expect(new Set(acts.map(({ data }) => data.by))).toEqual(new Set(["test", "ana", "root"]));
+});
+
+test("a finding between two owners' agents is an admin's to decide", async () => {
+  const { url, token, found } = await served(TEAM);
+  const { id } = await found("shell", "other");
+  const statuses = [];
+  for (const name of ["ana", "bo", "root"]) {
+    const { headers } = await token(name);
+    statuses.push((await ask(url, `/api/v1/findings/${id}/expect`, { method: "POST", headers })).status);
+  }
+  expect(statuses).toEqual([403, 403, 200]);
 });
 
 test("a stranger gets /healthz and the login, and nothing else", async () => {

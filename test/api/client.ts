@@ -19,6 +19,8 @@ export const JOB = {
   scope: { pr: { from: "pr", type: "integer", optional: true } },
 };
 export { HOOK_SECRET };
+export const DIGEST = "d".repeat(64);
+const ELSEWHERE = { owner: "elsewhere", leaseMs: 600_000 };
 
 /** Unlike fetch, it sends the path and the Host header just as they are given. */
 export function ask(
@@ -76,7 +78,7 @@ export async function served(config: object = {}, options?: Parameters<typeof pr
   /** A turn that stays queued, since another host has reserved it. */
   const queued = (turn = {}) =>
     host.store.reserveTurn({
-      ...{ owner: "elsewhere", leaseMs: 600_000 },
+      ...ELSEWHERE,
       turn: {
         trigger: "job",
         agent: "shell",
@@ -88,5 +90,20 @@ export async function served(config: object = {}, options?: Parameters<typeof pr
         ...turn,
       },
     });
-  return { bulkhead, host, url, hooks, token, link, login, cookie, queued };
+  /** An open request of such a turn. */
+  const asked = async (turn = {}, summary = "npm publish") => {
+    const { claimed } = await host.store.claimReserved({ ...ELSEWHERE, id: await queued(turn) });
+    const times = { answer_within: 600_000, use_within: 600_000 };
+    const request = { type: "action", summary, details: { text: summary }, digest: DIGEST, ...times };
+    return host.store.askGrant({ lease: claimed.lease, request });
+  };
+  /** A new finding, with a turn of each agent. */
+  const found = async (...agents: string[]) => {
+    const turns = await Promise.all(agents.map((agent) => queued({ agent })));
+    const places = [{ name: "/shares/notes/a", how: "read", refused: false }];
+    return (
+      await host.store.raiseFinding({ kind: "shared_file", subject: turns[0], places, turns, agents: [] })
+    ).finding;
+  };
+  return { bulkhead, host, url, hooks, token, link, login, cookie, queued, asked, found };
 }

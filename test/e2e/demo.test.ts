@@ -17,10 +17,7 @@ test("the demo shows a contained turn and a replay turned away, and leaves thing
   let printed = "";
   for (const stream of [demo.stdout, demo.stderr]) stream.on("data", (chunk) => (printed += chunk));
   try {
-    await until(
-      () => printed.includes("For another:") || demo.exitCode !== null,
-      "the demo to end",
-    );
+    await until(() => printed.includes("For another:") || demo.exitCode !== null, "the demo to end");
     expect(printed).toMatch(
       /refused +GET https:\/\/attacker\.example[^]*refused +POST \S+\/pulls\/18[^]*must be "COMMENT"[^]*refused +chmod/,
     );

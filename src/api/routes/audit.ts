@@ -14,7 +14,14 @@ export const auditRoutes = {
     path: "/audit",
     summary: "The record in sentences, newest first",
     access: "viewer",
-    query: z.object({ ...paging, search }),
+    query: z.object({
+      ...paging,
+      search,
+      routine: z
+        .enum(["show", "hide"])
+        .default("show")
+        .describe("Shells, prompts, model calls, answers and copies."),
+    }),
     answer: pageOf(auditEntrySchema),
     async handle({ host, query }) {
       const { items, next } = await auditPage(host.store, { ...query, cursor: cursorNumber(query.cursor) });

@@ -62,12 +62,19 @@ export const inboxRoutes = {
   inbox: route({
     method: "GET",
     path: "/inbox",
-    summary: "What needs a person: requests, findings, pauses, then failed turns. Of each, the caller's own first, oldest first",
+    summary:
+      "What needs a person: requests, findings, pauses, then failed turns. Of each, the caller's own first, oldest first",
     access: "viewer",
     query: z.object({ limit: paging.limit.describe("For each kind.") }),
     answer: z.object({
-      items: z.array(itemSchema.extend({
- can_decide: canDecide, yours: z.boolean().describe("Whether the caller decides for one of its agents, or assigned a task behind it.") })),
+      items: z.array(
+        itemSchema.extend({
+          can_decide: canDecide,
+          yours: z
+            .boolean()
+            .describe("Whether the caller decides for one of its agents, or assigned a task behind it."),
+        }),
+      ),
       more: z.boolean().describe("Whether some were left out."),
     }),
     async handle({ host: { store, config }, query: { limit }, person }) {

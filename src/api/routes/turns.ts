@@ -21,6 +21,11 @@ const suggestion = z.object({
   yaml: z.string(),
 });
 
+const markedTurn = turnSchema.extend({
+  findings: z.int(),
+  asking: z.boolean().optional().describe("Of a running turn: whether an action waits for a grant."),
+});
+
 const turnOwner = {
   agentOf: async ({ store }: HostServices, { id }: { id: string }) => (await store.turn(id)).agent,
 };
@@ -51,7 +56,7 @@ export const turnRoutes = {
         .optional()
         .describe("One scope value, such as pr=17."),
     }),
-    answer: pageOf(turnSchema.extend({ findings: z.int() })),
+    answer: pageOf(markedTurn),
     async handle({ host, query }) {
       const { items, next } = await host.store.turnPage({ ...query, cursor: cursorNumber(query.cursor) });
       const marks = await host.store.marksOf(items.map(({ id, status }) => ({ id, status })));
@@ -68,8 +73,7 @@ export const turnRoutes = {
     summary: "A turn, with its event and the policy that it was bound to",
     access: "viewer",
     params: byId,
-    answer: turnSchema.extend({
-      findings: z.int(),
+    answer: markedTurn.extend({
       policy: openObject<Policy>("Null until the turn starts.").nullable(),
       may: rulesInWords.describe("The policy in plain words."),
       may_also: rulesInWords.describe("Its trigger's shares and ports, as the config is now."),

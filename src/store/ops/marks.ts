@@ -8,16 +8,20 @@ CREATE INDEX finding_turns_by_turn ON finding_turns (turn);
 CREATE INDEX room_posts_recent ON room_posts (at);`;
 
 const MAX_TRAFFIC_ROWS = 5000;
+const ASKING = "SELECT 1 FROM grants WHERE state IN ('open', 'approved') AND state = 'open' AND turn = ?";
 
 export const markOperations = {
-  /** For each turn, its findings, and its refusals so far: a turn's row has those only once it has ended. */
+  /** For each turn, its findings. For one that runs, also its refusals so far, and whether it waits for a person. */
   marksOf: reading(async (db, turns: Pick<Turn, "id" | "status">[]) => {
-    const marks: { findings: number; refusals?: number }[] = [];
+    const marks: { findings: number; refusals?: number; asking?: boolean }[] = [];
     for (const { id, status } of turns) {
       const sql = "SELECT COUNT(*) AS findings FROM finding_turns WHERE turn = ?";
       marks.push({
         findings: (await db.get<{ findings: number }>(sql, id))?.findings ?? 0,
-        ...(status === "running" && { refusals: await refusalsOnRecord(db, id) }),
+        ...(status === "running" && {
+          refusals: await refusalsOnRecord(db, id),
+          asking: (await db.get(ASKING, id)) !== undefined,
+        }),
       });
     }
     return marks;
