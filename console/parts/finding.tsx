@@ -34,7 +34,11 @@ function Finding({ finding, whole }: { finding: Answer<"finding">; whole: boolea
         `Finding: ${kind.replaceAll("_", " ")}`,
         <When time={finding.last_at} />,
         count > 1 && plural(count, "time"),
-        ...turns.slice(0, shown).map((turn, at) => <a href={turnPath(turn)}>Turn {at + 1}</a>),
+        ...turns
+          .slice(0, shown)
+          .map((turn, at) => (
+            <a href={turnPath(turn)}>{turns.length > 1 ? `Turn ${at + 1}` : "See the turn"}</a>
+          )),
         Math.max(turns.length, places.length) > shown && <a href={inboxPath(id)}>See all</a>,
       ]}
       actions={status !== "closed" && answers}

@@ -9,7 +9,7 @@ export type Edge = GraphEdge & { label: string; logged: boolean };
 
 const MAX_EDGES = 300;
 /** A picture shrinks to fit until its words get too small. Then it scrolls. */
-const LEAST_SCALE = 0.65;
+const LEAST_SCALE = 0.6;
 
 interface GraphProps {
   title: string;

@@ -31,7 +31,11 @@ test("the demo shows a contained turn and a replay turned away, and leaves thing
     const [, url, link] = /(http:\S+)\/login#(\w+)/.exec(printed)!;
     const login = await ask(url, "/login", { method: "POST", headers: { origin: url }, body: { link } });
     const headers = { cookie: login.headers["set-cookie"][0].split(";")[0] };
-    expect((await ask(url, "/api/v1/inbox", { headers })).json.items).toMatchObject([
+    const inbox = await until(async () => {
+      const { items } = (await ask(url, "/api/v1/inbox", { headers })).json;
+      return items.length > 2 && items;
+    }, "the second finding");
+    expect(inbox).toMatchObject([
       { kind: "grant", summary: expect.stringMatching(/^POST \S+\/releases/) },
       { kind: "finding", summary: expect.stringContaining("reviewer tried to reach a host") },
       { kind: "finding", summary: expect.stringContaining("releaser read what reviewer wrote") },
