@@ -85,7 +85,7 @@ export function Tree({ value }: { value: unknown }) {
   if (Array.isArray(value))
     return (
       <ul class="tree-list">
-        {value.map((item) => (
+        {value.map((item: unknown) => (
           <li>
             <Tree value={item} />
           </li>
@@ -94,7 +94,7 @@ export function Tree({ value }: { value: unknown }) {
     );
   return (
     <dl class="tree">
-      {Object.entries(value).map(([key, item]) => (
+      {Object.entries(value).map(([key, item]: [string, unknown]) => (
         <div>
           <dt>{exact(key)}</dt>
           <dd>

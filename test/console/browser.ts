@@ -75,3 +75,9 @@ export async function fitsScreen(page: Page) {
 
 export const openSection = (page: Page, name: string) =>
   page.getByRole("navigation").getByRole("link", { name }).click();
+
+/** As the back button does, with no page load, so that axe is read only once. */
+export const visit = (page: Page, path: string) =>
+  page.evaluate(`history.pushState(null, "", ${JSON.stringify(path)});
+    dispatchEvent(new PopStateEvent("popstate"));
+    new Promise((done) => requestAnimationFrame(() => setTimeout(done)))`);

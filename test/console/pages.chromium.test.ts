@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { compose } from "../../src/notices/message.ts";
 import { deliver } from "../support/project.ts";
-import { fitsScreen, isUsable, loaded, openSection, SCREENS, sees, useBrowser } from "./browser.ts";
+import { fitsScreen, isUsable, loaded, openSection, SCREENS, sees, useBrowser, visit } from "./browser.ts";
 import { scene } from "./scene.ts";
 
 const open = useBrowser();
@@ -12,12 +12,16 @@ const SHOWN = `${MARKUP}\\x1b[2J\\u202e`;
 
 test("every page shows what happened, keeps outside text as text, and is usable in light and dark", async () => {
   const team = await scene();
-  const { url, bulkhead, run, send, item } = team;
+  const { bulkhead, run, send, item } = team;
   await deliver(`${team.hooks}/hooks/pr-review`, { pr: "seven" });
   const dry = await run("trial", 16, `curl -s $FORGE/pulls/16/reviews -d '${HOSTILE}'`);
   const request = await item(
     "grant",
     await send("merge", 17, `curl -s $FORGE/pulls/17/merge -d '${HOSTILE}'`),
+  );
+  const delivery = await item(
+    "grant",
+    await send("pr-review", 15, "printf '\\xff' > a.bin; bulkhead deliver triage a.bin"),
   );
   const turn = await run(
     "pr-review",
@@ -27,12 +31,18 @@ test("every page shows what happened, keeps outside text as text, and is usable 
     `bulkhead task create triage '${HOSTILE}' '$ cat /shares/notes/*img*' >/dev/null`,
   );
   const finding = await item("finding");
-  await item("pause");
+  await team.ended(delivery.turn);
   const noticeLink = (kind, { id, turn }) =>
     compose({ notice: { kind, item: id, turn, agents: [], summary: "" }, count: 1 } as never, "", false).link;
 
   const pages: [path: string, ...texts: (string | RegExp)[]][] = [
     [noticeLink("grant", request), "merger asks to send POST", SHOWN],
+    [
+      noticeLink("reminder", delivery),
+      "reviewer asked to deliver a.bin to triage",
+      "This file is not text",
+      "Void.",
+    ],
     [noticeLink("finding", finding), `/shares/notes/${SHOWN}`, "reviewer is paused"],
     [
       noticeLink("pause", { id: null, turn }),
@@ -73,7 +83,7 @@ test("every page shows what happened, keeps outside text as text, and is usable 
   const page = await open(team, "root", "desktop", pages[0][0]);
   await sees(page, "merger asks to send POST");
   for (const [path, ...texts] of pages) {
-    await page.goto(url + path);
+    await visit(page, path);
     await sees(page, ...texts);
     expect(await page.locator("main img").count(), path).toBe(0);
     expect(await page.locator("main").textContent(), path).not.toMatch(/[\x1b\u202e]/);
