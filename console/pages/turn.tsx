@@ -162,17 +162,11 @@ function Source({ turn: { origin } }: { turn: Answer<"turn"> }) {
   );
 }
 
-function Bounds({ turn: { policy, may, may_also: also, scope, event, origin } }: { turn: Answer<"turn"> }) {
+function Bounds({ turn: { policy, may, scope, event, origin } }: { turn: Answer<"turn"> }) {
   return (
     <div class="stack">
       <Panel title="This turn may">
-        {policy ? (
-          <May
-            may={[...may, ...also.map((one) => ({ ...one, title: `${one.title}, as the config is now` }))]}
-          />
-        ) : (
-          <p class="soft">Its policy is bound when it starts.</p>
-        )}
+        {policy ? <May may={may} /> : <p class="soft">Its policy is bound when it starts.</p>}
       </Panel>
       <Panel title="Event">
         {Object.keys(scope).length > 0 && (

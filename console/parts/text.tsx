@@ -78,9 +78,15 @@ export function Scope({ scope }: { scope: Record<string, string | number> }) {
   );
 }
 
+/** Text is put in quotes where it would pass for something else: to many servers, "false" is true. */
+const POSES_AS_VALUE = /^(true|false|null|-?\d[\d.e+-]*|)$|^["\s]|[^\S\n]$/;
+
 /** A value in full, with nothing folded or cut. Each string has a box of its own, so it cannot pose as a key. */
 export function Tree({ value }: { value: unknown }) {
-  if (typeof value !== "object" || value === null) return <span class="value">{exact(String(value))}</span>;
+  if (typeof value !== "object" || value === null) {
+    const text = typeof value === "string" && POSES_AS_VALUE.test(value) ? `"${value}"` : String(value);
+    return <span class="value">{exact(text)}</span>;
+  }
   if (Object.keys(value).length === 0) return <span class="soft">none</span>;
   if (Array.isArray(value))
     return (

@@ -63,12 +63,7 @@ test("every page shows what happened, keeps outside text as text, and is usable 
     ],
     ["/turns", SHOWN, "1 finding", "Dry run", "sorter, for reviewer"],
     ["/triggers", "reviewer, with rules for programs, requests, messages, rooms and shares"],
-    [
-      "/triggers/pr-review",
-      "notes (read and write)",
-      `curl ${team.hooks}/hooks/pr-review`,
-      /Refused.*seven/s,
-    ],
+    ["/triggers/pr-review", "/shares/notes (write)", `curl ${team.hooks}/hooks/pr-review`, /Refused.*seven/s],
     [
       "/agents",
       /Finding\s*reviewer to sorter: shared file/,
@@ -148,10 +143,10 @@ test("the keyboard reaches every section, and a filter lives in the URL", async 
 
 test("an assigner sees what their task led to as theirs, and only an owner gets its buttons", async () => {
   const team = await scene();
-  await team.asked({ agent: "sorter" }, "unrelated");
+  await team.asked({ agent: "sorter" }, "false");
   await team.asked({ agent: "sorter", origin: { source: "peer", peer: { assigners: ["ana"] } } }, "assigned");
   const page = await open(team, "ana");
-  await sees(page, /asks for assigned.*owner of sorter.*Waiting for others.*asks for unrelated/s);
+  await sees(page, /asks for assigned.*owner of sorter.*Waiting for others.*asks for false.*text"false"/s);
   expect(await page.locator("nav .count").textContent()).toBe("1");
   expect(await page.getByRole("main").getByRole("button").count()).toBe(0);
 

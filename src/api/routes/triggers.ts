@@ -2,7 +2,6 @@ import { z } from "zod";
 import type { Config, Trigger } from "../../config/config.ts";
 import { quote } from "../../lib/text.ts";
 import { describeRules } from "../../policy/describe.ts";
-import { describeAllowances } from "../allowances.ts";
 import { HttpError, pageOf, paging, route, type Site, word } from "../route.ts";
 import { sampleCurl, sampleSend } from "../samples.ts";
 import { deliverySchema, rulesInWords } from "../schemas.ts";
@@ -43,7 +42,7 @@ function describeTrigger({ host, urls }: Site, trigger: Trigger): z.output<typeo
   return {
     name,
     agent: agent.name,
-    may: [...describeRules(rules), ...describeAllowances(trigger)],
+    may: describeRules(rules),
     dry_run: trigger.dryRun,
     chats: trigger.omni !== undefined,
     peer: trigger.peer ?? null,

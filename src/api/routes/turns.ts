@@ -8,7 +8,6 @@ import { heldContent } from "../../rehearsal/view.ts";
 import { wakeHosts } from "../../store/wake.ts";
 import type { HostServices } from "../../turns/context.ts";
 import type { Turn } from "../../turns/turn.ts";
-import { describeAllowances } from "../allowances.ts";
 import { byId, type Call, cursorNumber, pageOf, paging, route, word } from "../route.ts";
 import { entrySchema, openObject, rulesInWords, turnSchema, turnStatus } from "../schemas.ts";
 
@@ -76,7 +75,6 @@ export const turnRoutes = {
     answer: markedTurn.extend({
       policy: openObject<Policy>("Null until the turn starts.").nullable(),
       may: rulesInWords.describe("The policy in plain words."),
-      may_also: rulesInWords.describe("Its trigger's shares and ports, as the config is now."),
       event: z
         .object({
           payload: z.string().describe("JSON text."),
@@ -91,7 +89,6 @@ export const turnRoutes = {
         store.turn(id),
         store.turnEvent({ id, max: MAX_EVENT_CHARACTERS }),
       ]);
-      const trigger = config.triggers.get(turn.trigger);
       const may = turn.policy ? describeRules(turn.policy) : [];
       const [marks] = await store.marksOf([{ id, status: turn.status }]);
       return {
@@ -99,7 +96,6 @@ export const turnRoutes = {
         findings: 0,
         ...marks,
         may,
-        may_also: trigger ? describeAllowances(trigger) : [],
         event,
         can_decide: mayDecide(config, person, turn.agent),
       };
