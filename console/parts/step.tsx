@@ -1,3 +1,4 @@
+import { shortReason } from "../../src/api/routine.ts";
 // One entry of a turn's record.
 import { useState } from "preact/hooks";
 import { clip, inert } from "../../src/lib/text.ts";
@@ -79,11 +80,16 @@ export function Step({ entry }: { entry: Entry }) {
           </span>
           <time>{clock(entry.at)}</time>
         </button>
-        {kind === "refusal" && <p class="soft">{clip(inert(cause(text("reason"))), 600)}</p>}
+        {kind === "refusal" && <p class="soft">{clip(inert(capital(shortReason(text("reason")))), 600)}</p>}
         {suggestion && (
           <details>
             <summary>The rule that would allow it</summary>
             <Snippet name="the rule" text={suggestion.yaml} />
+            {suggestion.warnings.map((warning) => (
+              <p class="small">
+                <strong>Take care:</strong> {inert(warning)}
+              </p>
+            ))}
             <p class="soft small">
               It goes under <code>allow.{suggestion.key}</code>. The agent chose this action, so read the rule
               before you add it.
@@ -104,12 +110,4 @@ export function Step({ entry }: { entry: Entry }) {
       </div>
     </li>
   );
-}
-
-/** Leaves out what the line above says, and the list of rules that is meant for the agent. */
-function cause(reason: string): string {
-  const [, given] = / is refused: (.*)/s.exec(reason) ?? [];
-  if (given === undefined && / is not allowed\. (Allowed|This turn)/.test(reason))
-    return "No rule allows it.";
-  return capital((given ?? reason).replace(/\. Allowed: .*/s, "."));
 }

@@ -1,4 +1,4 @@
-// Which entries a person is spared until they ask for all. The console bundles this.
+// What a person is spared of the record until they ask for all. The console bundles this.
 import type { Entry } from "../store/chain.ts";
 
 type Seen = Pick<Entry, "kind" | "data">;
@@ -16,4 +16,11 @@ export function isRoutine({ kind, data }: Seen): boolean {
 export function isRoutineInAudit(entry: Seen & { agent: string | null }): boolean {
   const copies = entry.agent === null ? ["grant"] : ["finding", "prompt", "response", "claim", "sent"];
   return isRoutine(entry) || copies.includes(entry.kind);
+}
+
+/** Leaves out what a refusal's summary already says, and the list of rules that is meant for the agent. */
+export function shortReason(reason: string): string {
+  const [, cause] = / is refused: (.*)/s.exec(reason) ?? [];
+  if (cause === undefined && / is not allowed\. (Allowed|This turn)/.test(reason)) return "no rule allows it";
+  return (cause ?? reason).replace(/\. Allowed: .*/s, "");
 }

@@ -1,3 +1,4 @@
+import { isRoutine as isRoutineStep, shortReason } from "../api/routine.ts";
 // How turns, entries and deliveries look on a terminal.
 import { formatProblem, type Problem } from "../config/problems.ts";
 import { clip, inert, inertLine } from "../lib/text.ts";
@@ -37,12 +38,9 @@ export function localTime(time: string | number): string {
     .replace("T", " ");
 }
 
-/** Shells and the runtime's own programs are on the record, but would drown out the rest. */
-export function isRoutine({ kind, data }: NewEntry): boolean {
-  if (kind === "action") return typeof data?.rule_id === "string" && /^(built-in|model$)/.test(data.rule_id);
-  if (kind === "refusal") return data?.routine === true;
-  if (kind === "claim") return data?.type !== "tool_call" && data?.type !== "error";
-  return kind === "prompt" || kind === "exit" || (kind === "response" && data?.usage !== undefined);
+/** A terminal has no room for the prompt, but shows when the turn started. */
+export function isRoutine({ kind, data = {} }: NewEntry): boolean {
+  return kind === "prompt" || (kind !== "started" && isRoutineStep({ kind, data }));
 }
 
 /** A program that was allowed to start may still be refused all that it tries, so it only "ran". */
@@ -65,13 +63,6 @@ export function entryLines(screen: Screen, entry: NewEntry, prefix = ""): string
     " ".repeat(prefix.length + LABEL_WIDTH + 1) +
       screen.paint("dim", clip(inertLine(shortReason(reason)), width)),
   ];
-}
-
-/** Leaves out what the line above already says, and the list of rules that is meant for the agent. */
-function shortReason(reason: string): string {
-  const [, cause] = / is refused: (.*)/s.exec(reason) ?? [];
-  if (cause === undefined && / is not allowed\. (Allowed|This turn)/.test(reason)) return "no rule allows it";
-  return (cause ?? reason).replace(/\. Allowed: .*/s, "");
 }
 
 export function durationOf({ started_at: started, ended_at: ended }: Turn): string {

@@ -16,8 +16,6 @@ export interface Suggestion {
   /** The list under `allow` that it belongs in. */
   key: "commands" | "network" | `mcp.${string}`;
   rule: string | JsonObject;
-  /** The list item, ready to paste. */
-  yaml: string;
 }
 
 export interface SuggestOptions {
@@ -58,8 +56,7 @@ export function suggestRule(
   { recurring = false }: SuggestOptions = {},
 ): Suggestion | undefined {
   const suggestion = (key: Suggestion["key"], rule?: Suggestion["rule"]): Suggestion | undefined => {
-    const yaml = `- ${JSON.stringify(rule)}`;
-    return rule === undefined || yaml.length > MAX_RULE ? undefined : { key, rule, yaml };
+    return rule === undefined || JSON.stringify(rule).length > MAX_RULE ? undefined : { key, rule };
   };
   const exec = refusedExec.safeParse(refusal).data;
   if (exec) return suggestion("commands", commandRule(exec, scope, recurring));

@@ -106,7 +106,7 @@ test("a turn shows its event, policy and refusals, and counts in charts, metrics
   });
   const record = await allPages(get, `/turns/${id}/record?limit=2`);
   expect(record.map(({ seq }) => seq)).toEqual((await bulkhead.recordOf(id)).entries.map(({ seq }) => seq));
-  expect(record.flatMap(({ suggestion }) => suggestion?.yaml ?? [])).toEqual(['- "id -u {{pr}}"']);
+  expect(record.flatMap(({ suggestion }) => suggestion?.yaml ?? [])).toEqual(["- id -u {{pr}}"]);
   expect((await get("/triggers/job/daily?days=2")).json.items.filter(({ turns }) => turns)).toMatchObject([
     { turns: 1, refusals: 1, failed: 0 },
   ]);

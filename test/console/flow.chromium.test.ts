@@ -24,7 +24,7 @@ test.each(["desktop", "phone"] as const)(
     await page.getByRole("link", { name: /Running.*Asks for a grant.*1 refused/ }).click();
     expect(page.url()).toBe(`${team.url}/turns/${id}`);
     await page.getByText("The rule that would allow it").click();
-    await sees(page, "No rule allows it.", '- "id -u"', "Exactly what it covers", '{"how":"squash"}');
+    await sees(page, "No rule allows it", "- id -u", "Exactly what it covers", '{"how":"squash"}');
     expect(team.forge.requests).toEqual([]);
     await button("Approve once").click({ trial: true });
     await isUsable(page);

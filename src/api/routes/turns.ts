@@ -1,11 +1,13 @@
 import { z } from "zod";
 import { clip } from "../../lib/text.ts";
+import type { Config } from "../../config/config.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import { mayDecide } from "../../people/person.ts";
 import { describeRules } from "../../policy/describe.ts";
 import type { Policy } from "../../policy/policy.ts";
-import { suggestRule } from "../../policy/suggest.ts";
 import { heldContent } from "../../rehearsal/view.ts";
 import { wakeHosts } from "../../store/wake.ts";
+import { proposeRule } from "../../tools/propose.ts";
 import type { HostServices } from "../../turns/context.ts";
 import type { Turn } from "../../turns/turn.ts";
 import { byId, type Call, cursorNumber, pageOf, paging, route, word } from "../route.ts";
@@ -18,7 +20,21 @@ const suggestion = z.object({
   key: z.string(),
   rule: z.union([z.string(), z.record(z.string(), z.unknown())]),
   yaml: z.string(),
+  warnings: z.array(z.string()).describe("What a person should know before adding it."),
 });
+
+/** As `learn` would propose it, under the config now in force. */
+function suggestionFor(
+  config: Config,
+  turn: Turn,
+  refusal: JsonObject,
+): z.output<typeof suggestion> | undefined {
+  const trigger = config.triggers.get(turn.trigger);
+  const proposal = trigger && proposeRule(config, trigger, refusal, turn.scope);
+  if (!proposal?.ok) return undefined;
+  const { list, rule, yaml, warnings } = proposal.value;
+  return { key: list.join("."), rule, yaml: `- ${yaml}`, warnings };
+}
 
 const markedTurn = turnSchema.extend({
   findings: z.int(),
@@ -115,12 +131,12 @@ export const turnRoutes = {
         held: z.array(z.string()).optional().describe("What a dry run's write would have carried, as lines."),
       }),
     ),
-    async handle({ host: { store }, params: { id }, query: { limit, cursor } }) {
-      const { scope } = await store.turn(id);
+    async handle({ host: { store, config }, params: { id }, query: { limit, cursor } }) {
+      const turn = await store.turn(id);
       const entries = await store.entriesOf({ chain: id, after: cursorNumber(cursor), limit: limit + 1 });
       const items = entries.slice(0, limit).map((entry) => ({
         ...entry,
-        suggestion: entry.kind === "refusal" ? suggestRule(entry.data, scope) : undefined,
+        suggestion: entry.kind === "refusal" ? suggestionFor(config, turn, entry.data) : undefined,
         held: entry.kind === "held" ? heldContent(entry) : undefined,
       }));
       return { items, next: entries.length > limit ? String(items.at(-1)?.seq) : null };
