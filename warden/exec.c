@@ -11,7 +11,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-enum { MAX_STRINGS = 2 << 20, SHEBANG = 256, MAX_INTERPRETERS = 4 };
+enum { MAX_STRINGS = 2 << 20, MAX_WORDS = 100000, SHEBANG = 256, MAX_INTERPRETERS = 4 };
 
 struct exec {
   struct exec *next;
@@ -109,6 +109,14 @@ static void put_variable_names(struct buffer *frame, const struct buffer *variab
   release(&names);
 }
 
+/* An argv or an environment. Returns 0 or an errno. The host holds each word at many times its size. */
+static int read_words(pid_t tid, uint64_t address, struct buffer *into) {
+  int error = read_strings(tid, address, into, MAX_STRINGS);
+  size_t words = 0;
+  for (size_t at = 0; at < into->length; at++) words += !into->data[at];
+  return !error && words > MAX_WORDS ? E2BIG : error;
+}
+
 /* Reads the call and asks the host. Returns 0, or the errno of a call that could start nothing. */
 static int ask_host(struct exec *exec, const struct seccomp_data *call, struct buffer *path) {
   bool relative = call->nr == SYS_execveat;
@@ -121,8 +129,8 @@ static int ask_host(struct exec *exec, const struct seccomp_data *call, struct b
   int file = open_program(exec->tid, directory, path->data);
   if (file < 0) return errno;
   int error = fstat(file, &exec->file) || !S_ISREG(exec->file.st_mode) ? EACCES : 0;
-  if (!error) error = read_strings(exec->tid, call->args[relative + 1], &exec->cmdline, MAX_STRINGS);
-  if (!error) error = read_strings(exec->tid, call->args[relative + 2], &exec->variables, MAX_STRINGS);
+  if (!error) error = read_words(exec->tid, call->args[relative + 1], &exec->cmdline);
+  if (!error) error = read_words(exec->tid, call->args[relative + 2], &exec->variables);
   if (!error) {
     char name[PATH_MAX + 32]; /* the file's name as the kernel would give it to an interpreter */
     if (directory == AT_FDCWD || *path->data == '/') snprintf(name, sizeof name, "%s", path->data);

@@ -46,6 +46,9 @@ static const int REFUSED[] = {
 static const int MISSING[] = {SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register, SYS_clone3,
                               SYS_memfd_secret};
 
+/* Each makes memory that belongs to no process. A cgroup counts it, but the watchdog cannot. */
+static const int UNCOUNTED[] = {SYS_shmget, SYS_msgget, SYS_semget, SYS_memfd_create};
+
 /* Other families are either useless here or, like vsock, reach past the network namespace. */
 static const int FAMILIES[] = {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK};
 
@@ -155,6 +158,8 @@ int install_filter(const struct limits *limits) {
     answer_if(&program, BPF_JEQ, MISSING[index], FAIL(ENOSYS));
   /* A memfd is a written file that is on no noexec mount, and outside the disk limit. */
   if (!limits->any_program) answer_if(&program, BPF_JEQ, SYS_memfd_create, FAIL(ENOSYS));
+  for (size_t index = 0; limits->memory_kib && index < COUNT(UNCOUNTED); index++)
+    answer_if(&program, BPF_JEQ, UNCOUNTED[index], FAIL(ENOSYS));
 
   /* openat2 keeps its flags and mode in memory, where a filter cannot see them. */
   if (watching || limits->writes_to_host) answer_if(&program, BPF_JEQ, SYS_openat2, FAIL(ENOSYS));

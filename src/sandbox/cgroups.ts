@@ -1,4 +1,14 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  rmdirSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isKnownDead, ownIdentity } from "../lib/process-identity.ts";
 
@@ -52,11 +62,15 @@ function delegatedHome(own: string): CgroupHome | undefined {
 
 /** Removes the cgroups that dead hosts left. */
 export function sweepCgroups(home: CgroupHome): void {
-  for (const parent of new Set([home.memory, home.pids])) {
-    for (const name of readdirSync(parent)) {
-      const owner = name.startsWith(PREFIX) ? name.slice(PREFIX.length).split("-")[0] : undefined;
-      if (owner !== undefined && isKnownDead(owner)) removeQuietly(join(parent, name));
+  try {
+    for (const parent of new Set([home.memory, home.pids])) {
+      for (const name of readdirSync(parent)) {
+        const owner = name.startsWith(PREFIX) ? name.slice(PREFIX.length).split("-")[0] : undefined;
+        if (owner !== undefined && isKnownDead(owner)) removeQuietly(join(parent, name));
+      }
     }
+  } catch {
+    // Out of descriptors, most likely. The next sweep finds what this one missed.
   }
 }
 
@@ -64,6 +78,8 @@ export class TurnCgroup {
   readonly #version: 1 | 2;
   readonly #memory: string;
   readonly #pids: string;
+  /** Kept open, so that a host that has run out of descriptors still sees a limit being reached. */
+  readonly #counters: { limit: keyof CgroupLimits; fd: number; reached: RegExp }[] = [];
 
   constructor(home: CgroupHome, name: string, limits: CgroupLimits) {
     const folder = `${PREFIX}${ownIdentity()}-${name}`;
@@ -81,6 +97,10 @@ export class TurnCgroup {
         writeFileSync(join(this.#memory, swapLimit), String(swap));
       // Bubblewrap and the warden are in the cgroup too.
       writeFileSync(join(this.#pids, "pids.max"), String(limits.processes + 2));
+      const memoryEvents = join(this.#memory, home.version === 1 ? "memory.oom_control" : "memory.events");
+      this.#counters.push({ limit: "memory", fd: openSync(memoryEvents, "r"), reached: /^oom_kill [1-9]/m });
+      const pidsEvents = join(this.#pids, "pids.events");
+      this.#counters.push({ limit: "processes", fd: openSync(pidsEvents, "r"), reached: /^max [1-9]/m });
     } catch (error) {
       this.remove();
       throw error;
@@ -93,15 +113,15 @@ export class TurnCgroup {
   }
 
   reachedLimit(): keyof CgroupLimits | undefined {
-    const memoryEvents = join(this.#memory, this.#version === 1 ? "memory.oom_control" : "memory.events");
-    if (/^oom_kill [1-9]/m.test(readFileSync(memoryEvents, "utf8"))) return "memory";
-    return /^max [1-9]/m.test(readFileSync(join(this.#pids, "pids.events"), "utf8"))
-      ? "processes"
-      : undefined;
+    const text = Buffer.allocUnsafe(1024);
+    return this.#counters.find(({ fd, reached }) =>
+      reached.test(text.toString("latin1", 0, readSync(fd, text, 0, text.length, 0))),
+    )?.limit;
   }
 
   /** Returns false while a dying process still holds one of the folders. */
   remove(): boolean {
+    for (const { fd } of this.#counters.splice(0)) closeSync(fd);
     return this.#folders().map(removeQuietly).every(Boolean);
   }
 

@@ -34,9 +34,22 @@ export function fixFor(output: string, facts: MachineFacts): string {
     : "Run `bulkhead doctor`.";
 }
 
+/** Names the likely fix when the host could not even start the sandbox's first process. */
+export function fixForLaunch(cause: string): string {
+  if (/E[MN]FILE/.test(cause))
+    return "The host has too many open files. Raise its limit (`ulimit -n`, or LimitNOFILE under systemd).";
+  if (/EAGAIN|ENOMEM/.test(cause)) return "The host is out of processes or memory. Run fewer turns at once.";
+  return "Run `bulkhead doctor`.";
+}
+
 export function readMachineFacts(): MachineFacts {
-  const setting = (name: string): string | undefined =>
-    existsSync(`/proc/sys/${name}`) ? readFileSync(`/proc/sys/${name}`, "utf8").trim() : undefined;
+  const setting = (name: string): string | undefined => {
+    try {
+      return readFileSync(`/proc/sys/${name}`, "utf8").trim();
+    } catch {
+      return undefined; // a missing hint must not hide the failure that it was to explain
+    }
+  };
   return {
     appArmorRestricts: setting("kernel/apparmor_restrict_unprivileged_userns") === "1",
     userNamespacesOff: [

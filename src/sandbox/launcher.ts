@@ -1,12 +1,14 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, lstatSync, readlinkSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { BulkheadError } from "../lib/errors.ts";
+import { BulkheadError, messageOf } from "../lib/errors.ts";
 import { newId } from "../lib/ids.ts";
 import { installPath } from "../lib/install.ts";
 import { findExecutable, isWithin, realPath, searchFolders } from "../lib/paths.ts";
 import { bubblewrapArguments, type Root } from "./bubblewrap.ts";
 import { type CgroupHome, type CgroupLimits, findCgroupHome, sweepCgroups, TurnCgroup } from "./cgroups.ts";
+import { fixForLaunch } from "./diagnose.ts";
 import {
   type Mount,
   pathInside,
@@ -23,6 +25,11 @@ export interface LauncherSettings {
   cgroups: boolean;
   /** Host paths that no turn may see, even under a mounted folder. */
   hidden: readonly string[];
+}
+
+export interface Launched {
+  child: ChildProcess;
+  cgroup: TurnCgroup | undefined;
 }
 
 /** Starts bubblewrap and the warden in the way that this machine and this user allow. */
@@ -55,32 +62,42 @@ export class Launcher {
   }
 
   /** Descriptor 3 is the control channel. Descriptor 4 only carries the sockets of `warden/doors.c`. */
-  launch(mounts: readonly Mount[], limits: CgroupLimits): { child: ChildProcess; cgroup?: TurnCgroup } {
+  async launch(mounts: readonly Mount[], limits: CgroupLimits): Promise<Launched> {
     const own = [{ source: this.#warden, target: WARDEN }, ...mounts, ...this.#pins(mounts)];
     const staged =
       this.uid === undefined ? own : own.map((mount, at) => ({ ...mount, source: `/tmp/${at}` }));
     const root = { ...this.#system, mounts: [...this.#system.mounts, ...staged], masks: this.#masks(mounts) };
-    const cgroup = this.cgroups && new TurnCgroup(this.cgroups, newId("s"), limits);
-    const args = [
-      "launch",
-      ...(cgroup?.joinFiles().flatMap((file) => ["--join", file]) ?? []),
-      ...(this.uid === undefined
+    const asUser =
+      this.uid === undefined
         ? []
         : [
             "--uid",
             `${this.uid}`,
             ...own.flatMap(({ source, share }) => [share ? "--share" : "--stage", source]),
-          ]),
-      ...["--", this.bubblewrap, ...bubblewrapArguments(root)],
-    ];
-    // Detached, so that Ctrl-C at the host's terminal reaches the host alone.
-    const child = spawn(this.#warden, args, {
-      env: {},
-      cwd: "/",
-      detached: true,
-      stdio: ["ignore", "ignore", "pipe", "pipe", "ipc"],
-    });
-    return { child, cgroup };
+          ];
+    let cgroup: TurnCgroup | undefined;
+    try {
+      cgroup = this.cgroups && new TurnCgroup(this.cgroups, newId("s"), limits);
+      const joins = cgroup?.joinFiles().flatMap((file) => ["--join", file]) ?? [];
+      const args = ["launch", ...joins, ...asUser, "--", this.bubblewrap, ...bubblewrapArguments(root)];
+      // Detached, so that Ctrl-C at the host's terminal reaches the host alone.
+      const child = spawn(this.#warden, args, {
+        env: {},
+        cwd: "/",
+        detached: true,
+        stdio: ["ignore", "ignore", "pipe", "pipe", "ipc"],
+      });
+      // With no process there may be no streams either. The cause comes as an event, which rejects this.
+      if (child.pid === undefined) await once(child, "spawn");
+      return { child, cgroup };
+    } catch (error) {
+      cgroup?.remove();
+      const cause = messageOf(error);
+      throw new BulkheadError(
+        "sandbox_failed",
+        `The sandbox could not start: ${cause}. ${fixForLaunch(cause)}`,
+      );
+    }
   }
 
   /**

@@ -6,7 +6,7 @@ import { BulkheadError, messageOf } from "../lib/errors.ts";
 import { clip } from "../lib/text.ts";
 import type { TurnCgroup } from "./cgroups.ts";
 import { fixFor, readMachineFacts } from "./diagnose.ts";
-import type { Launcher } from "./launcher.ts";
+import type { Launched, Launcher } from "./launcher.ts";
 import { BASE_FILES, LEDGER } from "./layout.ts";
 import { lookupOf, readSightings } from "./sightings.ts";
 import { type ExecCall, LimitError, type SandboxSpec, type Step, type StepSpec } from "./spec.ts";
@@ -37,7 +37,7 @@ export class Sandbox {
   #waiter: { resolve(value: number): void; reject(error: Error): void } | undefined;
 
   static async start(launcher: Launcher, spec: SandboxSpec): Promise<Sandbox> {
-    const sandbox = new Sandbox(launcher, spec);
+    const sandbox = new Sandbox(await launcher.launch(spec.mounts, spec.limits), spec);
     try {
       await sandbox.#setUp();
       return sandbox;
@@ -48,10 +48,9 @@ export class Sandbox {
   }
 
   private constructor(
-    launcher: Launcher,
+    { child, cgroup }: Launched,
     private readonly spec: SandboxSpec,
   ) {
-    const { child, cgroup } = launcher.launch(spec.mounts, spec.limits);
     this.#child = child;
     this.#cgroup = cgroup;
     this.#control = child.stdio[3] as Socket; // Node makes each "pipe" a socket
@@ -240,8 +239,14 @@ export class Sandbox {
   }
 
   #checkCgroup(): void {
-    const limit = this.#failure ? undefined : this.#cgroup?.reachedLimit();
-    if (limit) this.#fail(new LimitError(limit, this.spec.limits));
+    try {
+      const limit = this.#failure ? undefined : this.#cgroup?.reachedLimit();
+      if (limit) this.#fail(new LimitError(limit, this.spec.limits));
+    } catch (error) {
+      this.#fail(
+        new BulkheadError("sandbox_failed", `The turn's cgroup cannot be read: ${messageOf(error)}`),
+      );
+    }
   }
 
   #releaseWriters(): void {

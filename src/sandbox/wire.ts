@@ -1,3 +1,5 @@
+import { ByteCollector } from "../lib/bytes.ts";
+
 /** The warden's protocol. `warden/warden.h` is its other end. */
 export const Message = {
   /** disk KiB, memory KiB (0: a cgroup holds it), processes, any program */
@@ -45,6 +47,8 @@ export const Message = {
 
 export const MAX_FRAME_BYTES = 80 * 2 ** 20;
 export const MAX_FILE_BYTES = 64 * 2 ** 20;
+/** In an argv or an environment. A word of one byte costs the host many more. */
+export const MAX_WORDS = 100_000;
 
 export type Field = number | boolean | string | Buffer | readonly string[];
 
@@ -95,7 +99,11 @@ export class Frame {
 
   /** Strings that each end in a NUL, as in `/proc/PID/cmdline`. */
   words(): string[] {
-    return this.text().split("\0").slice(0, -1);
+    const words = this.text()
+      .split("\0", MAX_WORDS + 2)
+      .slice(0, -1);
+    if (words.length > MAX_WORDS) throw new ProtocolError(`there are over ${MAX_WORDS} arguments`);
+    return words;
   }
 
   #take(length: number): Buffer {
@@ -105,19 +113,20 @@ export class Frame {
 }
 
 export class FrameDecoder {
-  #chunks: Buffer[] = [];
-  #buffered = 0;
+  readonly #partial = new ByteCollector();
   #needed = 4;
 
   constructor(private readonly maxBytes: number = MAX_FRAME_BYTES) {}
 
   push(chunk: Buffer): Frame[] {
-    this.#chunks.push(chunk);
-    this.#buffered += chunk.length;
-    if (this.#buffered < this.#needed) return [];
+    let data = chunk;
+    if (this.#partial.length > 0) {
+      this.#partial.push(chunk);
+      if (this.#partial.length < this.#needed) return [];
+      data = this.#partial.take();
+    }
 
     const frames: Frame[] = [];
-    let data = this.#chunks.length === 1 ? chunk : Buffer.concat(this.#chunks);
     for (this.#needed = 4; data.length >= 4; this.#needed = 4) {
       const length = data.readUInt32LE();
       if (length === 0 || length > this.maxBytes) throw new ProtocolError(`a message claims ${length} bytes`);
@@ -126,8 +135,7 @@ export class FrameDecoder {
       frames.push(new Frame(data.readUInt8(4), data.subarray(5, this.#needed)));
       data = data.subarray(this.#needed);
     }
-    this.#chunks = data.length === 0 ? [] : [data];
-    this.#buffered = data.length;
+    this.#partial.push(data);
     return frames;
   }
 }

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { MAX_WORDS } from "../../src/sandbox/wire.ts";
 import { Project, project } from "../support/project.ts";
 
 // `id` is the forbidden program, and `echo FORBIDDEN` the forbidden argument. Each shows itself when it runs.
@@ -51,6 +52,14 @@ beforeAll(() => {
   ]);
 });
 afterAll(() => bulkhead.close());
+
+test.each([
+  [MAX_WORDS, "started"],
+  [MAX_WORDS + 1, "Argument list too long"],
+])("an exec with %i words: %s", async (words, said) => {
+  const perl = `exec "sh", "-c", "printf started", ("") x ${words - 3}; print $!`;
+  expect((await bulkhead.sh("builder", `perl -e '${perl}'`)).stdout).toBe(said);
+});
 
 describe("an allowed program starts", () => {
   test.each([

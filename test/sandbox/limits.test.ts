@@ -1,5 +1,6 @@
 // Every fixture here is bounded, so that a broken limit fails a test and does not hurt the machine.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { findCgroupHome } from "../../src/sandbox/cgroups.ts";
 import { Project } from "../support/project.ts";
 
 const limits = { time: "40s", memory: "96MB", processes: 24, disk: "8MB", output: "100KB", actions: 200 };
@@ -50,6 +51,32 @@ describe.each([
       status: "succeeded",
       reply: "next",
     });
+  });
+
+  // Each holds about 300 MB that no process has mapped, and then says so.
+  test.each([
+    ["shared memory segments", `shmwrite(shmget(0, 1e7, 0600) // die, "x" x 1e7, 0, 1e7) or die for 1..30`],
+    [
+      "message queues",
+      `for (1..250) { $q = msgget(0, 0600) // die; msgsnd($q, pack("q", 1), 0) for 1..16e3 }`,
+    ],
+    ["semaphores", "semget(0, 32e3, 0600) // die for 1..150"],
+    [
+      "a memfd",
+      `open F, ">&=", syscall(${process.arch === "arm64" ? 279 : 319}, $n = "m", 0) or die; print F "x" x 1e7 for 1..30`,
+    ],
+  ])("memory cannot be held past the limit in %s", async (_, perl) => {
+    const { turn, stdout, stderr } = await bulkhead.sh("tight", `perl -e '${perl}; sleep 1; print "held"'`);
+    expect(stdout).toBe("");
+    expect(`${turn.reason} ${stderr}`).toMatch(/memory limit of 96MB|Died at/);
+  });
+
+  test("System V IPC works just where a cgroup counts it", async () => {
+    const { stdout } = await bulkhead.sh(
+      "tight",
+      `perl -e 'print defined shmget(0, 4096, 0600) ? "works" : $!'`,
+    );
+    expect(stdout).toBe(cgroups && findCgroupHome() ? "works" : "Function not implemented");
   });
 
   test("a turn ends at its time limit, whatever signals it ignores", async () => {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { encodeFrame, FrameDecoder, ProtocolError } from "../../src/sandbox/wire.ts";
+import { encodeFrame, FrameDecoder, MAX_WORDS, ProtocolError } from "../../src/sandbox/wire.ts";
 
 test("frames arrive whole, however the stream is cut", () => {
   const frames = fc.array(
@@ -23,4 +23,17 @@ test("a frame that claims too much is refused before it is held", () => {
   expect(() => new FrameDecoder(100).push(Buffer.from([101, 0, 0, 0]))).toThrow(ProtocolError);
   const [short] = new FrameDecoder().push(encodeFrame(1, 99));
   expect(() => short.bytes()).toThrow(ProtocolError);
+});
+
+test("a list of words has a limit", () => {
+  const wordsIn = (count: number) => new FrameDecoder().push(encodeFrame(1, Buffer.alloc(count)))[0].words();
+  expect(wordsIn(MAX_WORDS)).toHaveLength(MAX_WORDS);
+  expect(() => wordsIn(MAX_WORDS + 1)).toThrow(ProtocolError);
+});
+
+test("a frame that trickles in does not keep its chunks", () => {
+  const decoder = new FrameDecoder();
+  const chunk = Buffer.alloc(1);
+  const frames = [...encodeFrame(1, "trickled")].flatMap((byte) => decoder.push(chunk.fill(byte)));
+  expect(frames.map((frame) => frame.text())).toEqual(["trickled"]);
 });

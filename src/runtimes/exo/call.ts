@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import type { Config } from "../../config/config.ts";
 import { protectedPaths } from "../../gate/protected.ts";
+import { ByteCollector } from "../../lib/bytes.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { quote } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
@@ -48,7 +49,10 @@ export function callExo(
       detached: true,
       stdio: ["ignore", "pipe", "pipe"],
     });
-    const printed = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+    // With no process there may be no streams either.
+    if (child.pid === undefined)
+      return void child.on("error", (error) => resolve(fail(`could not start (${error.message})`)));
+    const printed = { stdout: new ByteCollector(), stderr: new ByteCollector() };
     let size = 0;
     let failure: string | undefined;
     const stop = (reason: string): void => {
@@ -63,13 +67,10 @@ export function callExo(
         else printed[stream].push(chunk);
       });
     }
-    child.on("error", (error) => stop(`could not start (${error.message})`));
+    child.on("error", (error) => stop(`failed (${error.message})`));
     child.on("close", (code) => {
       signal.removeEventListener("abort", abort);
-      const [stdout, stderr] = [
-        Buffer.concat(printed.stdout).toString(),
-        Buffer.concat(printed.stderr).toString(),
-      ];
+      const [stdout, stderr] = [printed.stdout.take().toString(), printed.stderr.take().toString()];
       resolve(
         failure === undefined && code !== null ? ok({ code, stdout, stderr }) : fail(failure ?? "was killed"),
       );

@@ -1,5 +1,6 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
+import { ByteCollector } from "../../lib/bytes.ts";
 
 export const MAX_ANSWER_BYTES = 64 * 1024;
 
@@ -41,12 +42,10 @@ export async function post(
 }
 
 async function readStart(response: AsyncIterable<Buffer>): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
+  const bytes = new ByteCollector();
   for await (const chunk of response) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size >= MAX_ANSWER_BYTES) break;
+    bytes.push(chunk);
+    if (bytes.length >= MAX_ANSWER_BYTES) break;
   }
-  return Buffer.concat(chunks).toString("utf8", 0, MAX_ANSWER_BYTES);
+  return bytes.take().toString("utf8", 0, MAX_ANSWER_BYTES);
 }
