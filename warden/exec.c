@@ -68,13 +68,14 @@ static bool read_shebang(int file, char line[SHEBANG], char **interpreter, char 
   ssize_t length = read(fd, line, SHEBANG - 1);
   close(fd);
   if (length < 2 || line[0] != '#' || line[1] != '!') return false;
-  line[length] = '\0';
-  char *end = line + strcspn(line, "\n");
+  memset(line + length, 0, SHEBANG - length);
+  /* With no newline, the line runs on through the NULs after it, and so keeps its last spaces. */
+  char *end = strchr(line, '\n') ?: line + SHEBANG - 1;
   while (end[-1] == ' ' || end[-1] == '\t') end--;
   *end = '\0';
   *interpreter = line + 2 + strspn(line + 2, " \t");
   char *gap = *interpreter + strcspn(*interpreter, " \t");
-  *option = gap + strspn(gap, " \t");
+  *option = *gap ? gap + strspn(gap, " \t") : NULL;
   *gap = '\0';
   return true;
 }
@@ -88,7 +89,7 @@ static void expect_interpreter(struct exec *exec, int file, const char *name, in
   if (fstat(next, &exec->file) == 0 && S_ISREG(exec->file.st_mode)) {
     struct buffer cmdline = {0};
     append(&cmdline, interpreter, strlen(interpreter) + 1);
-    if (*option) append(&cmdline, option, strlen(option) + 1);
+    if (option) append(&cmdline, option, strlen(option) + 1);
     append(&cmdline, name, strlen(name) + 1);
     size_t first = strlen(exec->cmdline.data) + 1;
     append(&cmdline, exec->cmdline.data + first, exec->cmdline.length - first);

@@ -1,14 +1,14 @@
 import type { Scope } from "./scope.ts";
 
-const PLACEHOLDER = /\{\{\s*([^{}]*?)\s*\}\}/g;
+const PLACEHOLDER = /\{\{([^{}]*)\}\}/g;
 
 export function placeholdersIn(template: string): string[] {
-  return [...template.matchAll(PLACEHOLDER)].map(([, name = ""]) => name);
+  return [...template.matchAll(PLACEHOLDER)].map(([, name = ""]) => name.trim());
 }
 
 /** Rewrites each placeholder in one pass, so that a value is never read as a placeholder. */
 export function replacePlaceholders(template: string, valueOf: (name: string) => string): string {
-  return template.replace(PLACEHOLDER, (_, name: string) => valueOf(name));
+  return template.replace(PLACEHOLDER, (_, name: string) => valueOf(name.trim()));
 }
 
 /** Fills in scope values. Returns undefined when one is absent: a rule that uses it allows nothing. */

@@ -27,9 +27,14 @@ export interface NetworkRule extends Rule, RequestPattern {
 }
 
 const EXAMPLE = "GET https://docs.example/**";
+const MAX_RULE_LENGTH = 8192;
 
 /** Reads `METHOD URL`. A query in the URL is returned apart, for the caller to treat as `query`. */
 export function parseRequestPattern(rule: string): Result<RequestPattern & { pairs: Target["query"] }> {
+  if (rule.length > MAX_RULE_LENGTH)
+    return fail(
+      `The rule is over ${MAX_RULE_LENGTH} characters. Use * for a long segment, or ** for the rest.`,
+    );
   const text = replacePlaceholders(rule.trim(), (name) => `{{${name}}}`);
   const [, methodText, url] = /^([^:/]+?)\s+(\S+)$/.exec(text) ?? [];
   if (methodText === undefined || url === undefined)

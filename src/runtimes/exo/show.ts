@@ -39,8 +39,8 @@ export function parseAgent(text: string, slug: string): Result<ShownAgent> {
     if (module === "none" && (harness === "typescript" || harness === "exo"))
       throw new Unreadable("typescript_module", `is none, though the harness is ${harness}`);
     // Otherwise a path of two lines could pass for a trusted module and a new field.
-    if (module !== "none" && fields.after("typescript_module") !== "typescript_tool_modules")
-      throw new Unreadable("typescript_module", "may go on in the next line");
+    if (module !== "none") fields.endsBefore("typescript_module", "typescript_tool_modules");
+    if (toolModules.length > 0) fields.endsBefore("typescript_tool_modules", "tool_creation");
     fields.value("model");
     fields.oneOf("sandbox_scope", SCOPES);
     return {
@@ -88,10 +88,15 @@ class Unreadable extends Error {
 
 class Fields {
   readonly #fields = new Map<string, { value: string; items: string[] }>();
+  readonly #withEmptyLine = new Set<string | undefined>();
 
   constructor(text: string) {
     let last: string | undefined;
-    for (const line of text.split("\n").filter((one) => one !== "")) {
+    for (const line of text.split("\n")) {
+      if (line === "") {
+        this.#withEmptyLine.add(last);
+        continue;
+      }
       const [, key, value = ""] = /^([\w.-]{1,100}):(?: (.*))?$/s.exec(line) ?? [];
       if (key === undefined) {
         if (last === undefined)
@@ -145,9 +150,11 @@ class Fields {
     });
   }
 
-  after(key: string): string | undefined {
+  /** Refuses anything between the two fields, even an empty line. */
+  endsBefore(key: string, next: string): void {
     const keys = [...this.#fields.keys()];
-    return keys[keys.indexOf(key) + 1];
+    if (keys[keys.indexOf(key) + 1] !== next || this.#withEmptyLine.has(key))
+      throw new Unreadable(key, "may go on in the next line");
   }
 
   all(): Shown["fields"] {

@@ -1,0 +1,39 @@
+// Each input here once failed a fuzzer.
+import { expect, test } from "vitest";
+import { parseCommandWords } from "../../src/policy/commands/rule.ts";
+import { parseRequestPattern } from "../../src/policy/network/rule.ts";
+import { parseAgent } from "../../src/runtimes/exo/show.ts";
+import { sample } from "../support/exo.ts";
+import { project } from "../support/project.ts";
+
+test.each([
+  ["a tool module", "/srv/tools/deploy.ts", "\nx: ", "typescript_tool_modules"],
+  ["a tool module", "/srv/tools/deploy.ts", "\n", "typescript_tool_modules"],
+  ["a harness module", "/srv/agents/harness.ts", "\n", "typescript_module"],
+])("%s cannot pass for %s by ending in %j", (_, path, end, field) => {
+  const text = sample("agent-show-tool-modules").replace(path, path + end);
+  expect(parseAgent(text, "omega-lane")).toEqual({
+    ok: false,
+    reason: `the field \`${field}\` may go on in the next line`,
+  });
+});
+
+test("a #! line with no newline keeps its last spaces, as it does for the kernel", async () => {
+  const bulkhead = project({ triggers: { t: { agent: "shell", allow: { commands: ["**"] } } } });
+  const script =
+    "for line in '#!/bin/echo ' '#!/bin/echo a '; do printf %s \"$line\" > s; chmod +x s; ./s; done";
+  expect(await bulkhead.sh("t", script)).toMatchObject({ stdout: " ./s\na  ./s\n", refusals: [] });
+});
+
+test("a placeholder that is never closed does not hang the parser", () => {
+  expect(parseCommandWords(`cat {{${" ".repeat(64_000)}x`)).toEqual({
+    ok: true,
+    value: [{ text: "cat" }, { text: "{{" }, { text: "x" }],
+  });
+});
+
+test("a network rule has a longest length", () => {
+  const ofLength = (length: number) => parseRequestPattern("GET https://a.example/".padEnd(length, "x"));
+  expect(ofLength(8192).ok).toBe(true);
+  expect(ofLength(8193)).toEqual({ ok: false, reason: expect.stringContaining("over 8192 characters") });
+});
