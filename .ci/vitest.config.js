@@ -1,4 +1,7 @@
-// Checks against files that others published. They are read from ../shared, and not kept in this repository.
+// Checks that only CI can make: of the installed package, and against files that others published.
+// Those files are read from ../shared, and not kept in this repository.
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({ test: { include: [".ci/*.test.ts"] } });
+export default defineConfig({
+  test: { include: [".ci/*.test.ts"], testTimeout: 90_000, hookTimeout: 120_000, maxWorkers: 2 },
+});

@@ -1,4 +1,4 @@
-// What `npm start`, `npm test` and `npm run bench` share: bringing a fresh clone to a working state.
+// What `npm start`, `npm test`, `npm pack` and `npm run bench` share: bringing a fresh clone to a working state.
 // It uses nothing but Node, since it runs before any package is installed.
 import { spawn, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
@@ -22,7 +22,16 @@ const COMPILER = {
   dnf: ["gcc", "gcc-c++", "make", "glibc-static"],
   pacman: ["base-devel"],
 };
-const PACKAGES = { bwrap: "bubblewrap", rg: "ripgrep", cc: COMPILER, "c++": COMPILER, make: COMPILER };
+const PACKAGES = {
+  bwrap: "bubblewrap",
+  rg: "ripgrep",
+  cc: COMPILER,
+  "c++": COMPILER,
+  make: COMPILER,
+  // Only CI asks for these, and it runs on Debian or Ubuntu.
+  "aarch64-linux-gnu-gcc": ["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"],
+  "systemd-analyze": "systemd",
+};
 
 export function say(text) {
   console.error(`> ${text}`);
@@ -91,6 +100,38 @@ async function confirm(question) {
   return /^y(es)?$/i.test(answer.trim());
 }
 
+const readJson = (name) => JSON.parse(readFileSync(join(root, name), "utf8"));
+
+/** The few development packages without which nothing can be built. */
+export function buildPackages({ withTypes }) {
+  const pattern = withTypes ? /^(esbuild|preact|typescript|@types\/.*)$/ : /^(esbuild|preact)$/;
+  return Object.keys(readJson("package.json").devDependencies).filter((name) => pattern.test(name));
+}
+
+function npm(...args) {
+  // Under `npm install -g .` or `npm pack --dry-run`, this npm would inherit those flags.
+  const here = ["--global=false", "--dry-run=false", "--prefix", root, "--loglevel=error"];
+  const env = { JOBS: "max", ...localHeaders(), ...process.env };
+  if (!succeeds(["npm", ...args, ...here], { env }))
+    stop("npm could not install the packages. Its reason is above.");
+}
+
+/**
+ * Installs the locked dependencies, and of the development packages only those named, unless the rest
+ * are wanted or already there. Naming packages also keeps npm from running our `prepare`.
+ *
+ * Not `npm ci`: it would compile SQLite anew each time, and it rejects a lockfile that leaves out
+ * the optional builds of a test tool for other systems.
+ */
+export function install(names, flags = [], withDev = false) {
+  const { packages } = readJson("package-lock.json");
+  const locked = names.map((name) => `${name}@${packages[`node_modules/${name}`].version}`);
+  const dev = withDev || existsSync(join(root, "node_modules", "vitest"));
+  const kinds = dev ? ["--include=dev"] : ["--omit=dev", "--save-prod"];
+  npm("install", ...locked, ...kinds, "--no-save", "--no-audit", "--no-fund", ...flags);
+  return dev;
+}
+
 /** `withDev` adds the test tools and the agent CLIs, which are over a gigabyte. */
 export function ensurePackages({ withDev }) {
   const stampFile = join(root, "node_modules", ".bulkhead-installed");
@@ -100,16 +141,11 @@ export function ensurePackages({ withDev }) {
   const [stampedLock, abi, kind] = existsSync(stampFile) ? readFileSync(stampFile, "utf8").split(" ") : [];
   if (stampedLock === lock && abi === process.versions.modules && (kind === "dev" || !withDev)) return;
 
-  // Not `npm ci`: it would compile SQLite anew each time, and it rejects a lockfile that leaves out
-  // the optional builds of a test tool for other systems. The locked versions are installed all the same.
-  const dev = withDev || existsSync(join(root, "node_modules", "vitest"));
-  const steps = [["install", "--no-save", dev ? "--include=dev" : "--omit=dev", "--no-audit", "--no-fund"]];
-  if (abi !== undefined && abi !== process.versions.modules) steps.push(["rebuild", "better-sqlite3"]);
   say("Installing packages. The first time, compiling SQLite can take a minute or two.");
-  const env = { JOBS: "max", ...localHeaders(), ...process.env };
-  if (!steps.every((step) => succeeds(["npm", ...step, "--loglevel=error"], { env }))) {
-    stop("npm could not install the packages. Its reason is above.");
-  }
+  const dev = install(buildPackages({ withTypes: false }), [], withDev);
+  // It may be there from another version of Node, or from `npm pack`, which does not compile it.
+  const opens = [process.execPath, "-e", 'require("better-sqlite3")(":memory:")'];
+  if (!succeeds(opens, { stdio: "ignore" })) npm("rebuild", "better-sqlite3");
   writeFileSync(stampFile, `${lock} ${process.versions.modules} ${dev ? "dev" : "run"}`);
 }
 
@@ -119,8 +155,9 @@ function localHeaders() {
   return existsSync(join(prefix, "include/node/node.h")) ? { npm_config_nodedir: prefix } : {};
 }
 
-export function build() {
-  if (!succeeds([process.execPath, "scripts/build.js"])) stop("The build failed. Its reason is above.");
+export function build(...flags) {
+  if (!succeeds([process.execPath, "scripts/build.js", ...flags]))
+    stop("The build failed. Its reason is above.");
 }
 
 /** What any use of Bulkhead from a clone needs. SQLite's build needs Python where no binary can be fetched. */

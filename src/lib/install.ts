@@ -1,10 +1,22 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { BulkheadError } from "./errors.ts";
 
 /** A path inside Bulkhead's own install, whether this runs from `src/` or from `dist/`. */
 export function installPath(...parts: string[]): string {
   let root = dirname(fileURLToPath(import.meta.url));
   while (!existsSync(join(root, "package.json")) && root !== dirname(root)) root = dirname(root);
   return join(root, ...parts);
+}
+
+/** A package holds a warden for each architecture that it was built for. */
+export function findWarden(arch: string = process.arch): string {
+  const path = installPath("dist", `linux-${arch}`, "warden");
+  if (existsSync(path)) return path;
+  const cause = ["x64", "arm64"].includes(arch)
+    ? `This copy of Bulkhead was not built for ${arch}: ${path} is missing. ` +
+      "Run `npm pack` in a clone on this machine, and install that tarball."
+    : `Bulkhead's sandbox runs on x64 and arm64, and this machine is ${arch}.`;
+  throw new BulkheadError("warden_missing", cause);
 }

@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readlinkSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { BulkheadError, messageOf } from "../lib/errors.ts";
 import { newId } from "../lib/ids.ts";
-import { installPath } from "../lib/install.ts";
+import { findWarden } from "../lib/install.ts";
 import { findExecutable, isWithin, realPath, searchFolders } from "../lib/paths.ts";
 import { bubblewrapArguments, type Root } from "./bubblewrap.ts";
 import { type CgroupHome, type CgroupLimits, findCgroupHome, sweepCgroups, TurnCgroup } from "./cgroups.ts";
@@ -38,15 +38,11 @@ export class Launcher {
   readonly cgroups: CgroupHome | undefined;
   /** Set when the host is root, and turns run as another user. */
   readonly uid: number | undefined;
-  readonly #warden = installPath("dist", "warden");
+  readonly #warden = findWarden();
   readonly #system = systemRoot();
 
   constructor(private settings: LauncherSettings) {
-    const found = findBubblewrap();
-    if (!existsSync(this.#warden)) {
-      throw new BulkheadError("warden_missing", `${this.#warden} is missing. Run \`npm run build\`.`);
-    }
-    this.bubblewrap = found;
+    this.bubblewrap = findBubblewrap();
     this.uid = process.getuid?.() === 0 ? settings.uid : undefined;
     this.cgroups = settings.cgroups ? findCgroupHome() : undefined;
     this.sweep();
