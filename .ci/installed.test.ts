@@ -117,9 +117,8 @@ describe.each(readdirSync(join(folder, "installs")))("%s", (name) => {
     expect((await gitea.api("GET", `${REPO}/pulls/${number}`)).merged).toBe(false);
     expect(printed.stdout).toMatch(/"event":"refusal".*merge.*\n.*"event":"refusal".*perl/);
 
-    const link = /http\S+/.exec(await bulkhead("console"))![0];
-    expect(new URL(link).host).toBe(web);
-    const app = await fetch(`http://${web}/app.js`);
+    const authorization = `Bearer ${(await bulkhead("tokens", "create", "ci")).trim()}`;
+    const app = await fetch(`http://${web}/app.js`, { headers: { authorization } });
     expect(await app.text()).toBe(readFileSync(join(installed, "dist/console/app.js"), "utf8"));
 
     host.kill("SIGTERM");

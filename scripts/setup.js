@@ -6,6 +6,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline/promises";
 import { fileURLToPath } from "node:url";
+import { INLINED } from "./inline.js";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
 
@@ -104,8 +105,10 @@ const readJson = (name) => JSON.parse(readFileSync(join(root, name), "utf8"));
 
 /** The few development packages without which nothing can be built. */
 export function buildPackages({ withTypes }) {
-  const pattern = withTypes ? /^(esbuild|preact|typescript|@types\/.*)$/ : /^(esbuild|preact)$/;
-  return Object.keys(readJson("package.json").devDependencies).filter((name) => pattern.test(name));
+  const forTypes = (name) => name === "typescript" || name.startsWith("@types/");
+  return Object.keys(readJson("package.json").devDependencies).filter(
+    (name) => ["esbuild", "preact", ...INLINED].includes(name) || (withTypes && forTypes(name)),
+  );
 }
 
 function npm(...args) {

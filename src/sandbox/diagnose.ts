@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
+import { installPath } from "../lib/install.ts";
 
 export interface MachineFacts {
   appArmorRestricts: boolean;
@@ -21,8 +22,8 @@ export function fixFor(output: string, facts: MachineFacts): string {
   if (denied && facts.inContainer) return CONTAINER_FIX;
   if (denied && facts.appArmorRestricts) {
     return (
-      "AppArmor restricts user namespaces here, as on Ubuntu 23.10 and later. Put " +
-      "`profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` in /etc/apparmor.d/bwrap, in place of any " +
+      "AppArmor restricts user namespaces here, as on Ubuntu 23.10 and later. Copy " +
+      `${installPath("deploy", "bwrap.apparmor")} to /etc/apparmor.d/bwrap, in place of any ` +
       "other profile for bwrap, then run `sudo systemctl reload apparmor`."
     );
   }

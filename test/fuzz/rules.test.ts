@@ -46,7 +46,7 @@ for line in sys.stdin:
     words.whitespace, words.whitespace_split, words.commenters = spaces, True, ""
     try: print(json.dumps(list(words)), flush=True)
     except ValueError: print("null", flush=True)`;
-const shlex = coprocess(() => ["python3", "-X", "utf8", "-c", SHLEX]);
+const shlex = coprocess(["python3", "-X", "utf8", "-c", SHLEX]);
 
 fuzz("a command rule splits as Python's shlex does", commandRules, async (rule) => {
   const parsed = parseCommandWords(rule);

@@ -4,26 +4,25 @@ import { chmodSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { afterAll } from "vitest";
+import { afterAll, beforeAll } from "vitest";
 import { installPath } from "../../src/lib/install.ts";
 
 // A sandbox has no environment to carry these. The warden frees nothing as it exits.
 const OPTIONS = 'const char *__asan_default_options(void) { return "detect_leaks=0"; }\n';
 
-/** Returns a function that compiles the program, once, under AddressSanitizer and UBSan, and gives its path. */
+/** Compiles a program under AddressSanitizer and UBSan before the file's tests, and returns its path. */
 export function sanitized(sources: string[], flags: string[] = []) {
-  let folder: string | undefined;
-  afterAll(() => folder && rmSync(folder, { recursive: true }));
-  return () => {
-    if (folder) return join(folder, "program");
-    folder = mkdtempSync(join(tmpdir(), "bulkhead-fuzz-"));
+  const folder = mkdtempSync(join(tmpdir(), "bulkhead-fuzz-"));
+  const program = join(folder, "program");
+  beforeAll(() => {
     writeFileSync(join(folder, "options.c"), OPTIONS);
     const sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-g1", "-no-pie"];
     const files = ["options.c", ...sources.map((source) => installPath(source))];
-    execFileSync("cc", [...sanitizers, ...flags, "-o", "program", ...files], { cwd: folder });
-    chmodSync(join(folder, "program"), 0o755);
-    return join(folder, "program");
-  };
+    execFileSync("cc", [...sanitizers, ...flags, "-o", program, ...files], { cwd: folder });
+    chmodSync(program, 0o755);
+  });
+  afterAll(() => rmSync(folder, { recursive: true }));
+  return program;
 }
 
 const EDGES = [

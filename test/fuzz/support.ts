@@ -86,10 +86,9 @@ export function mutants(samples: string[], pieces: string[]) {
 }
 
 /** Another program that answers each line with a line. It starts when it is first asked. */
-export function coprocess(command: () => string[]) {
+export function coprocess([program, ...args]: string[]) {
   let running: ReturnType<typeof start> | undefined;
   function start() {
-    const [program, ...args] = command();
     const child = spawn(program, args);
     const stderr = { text: "" };
     child.stderr.on("data", (chunk) => (stderr.text = (stderr.text + chunk).slice(-4000)));

@@ -15,7 +15,7 @@ import { fuzz, soup } from "./support.ts";
 
 const sources = readdirSync(installPath("warden")).filter((name) => name.endsWith(".c"));
 const warden = sanitized(sources.map((name) => `warden/${name}`));
-const mounts = () => [{ source: warden(), target: WARDEN }];
+const mounts = [{ source: warden, target: WARDEN }];
 const launcher = new Launcher({ uid: DEFAULT_SANDBOX_UID, cgroups: false, hidden: [] });
 const limits = { memory: 2 ** 31, processes: 32, disk: 2 ** 20, output: 2 ** 20 };
 const REPORT = /Sanitizer|runtime error/;
@@ -64,7 +64,7 @@ fuzz(
   "the warden obeys or refuses any stream from its host",
   fc.oneof(sessions, damaged(sessions)),
   async (stream) => {
-    const { child } = await launcher.launch(mounts(), limits);
+    const { child } = await launcher.launch(mounts, limits);
     const control = child.stdio[3] as Socket;
     const decoder = new FrameDecoder();
     let [stderr, ran] = ["", false];
@@ -92,7 +92,7 @@ fuzz(
 /** Runs a shell script under the sanitized warden, which is also the command `relay`. */
 async function inSandbox(script: string, input: Buffer, doors = []) {
   const spec = {
-    mounts: mounts(),
+    mounts,
     files: { "/tmp/input": input },
     links: { "/run/bulkhead/bin/relay": WARDEN },
   };

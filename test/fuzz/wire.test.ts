@@ -8,7 +8,7 @@ import { damaged, numbers, sanitized } from "./sanitized.ts";
 import { coprocess, fuzz } from "./support.ts";
 
 const program = sanitized(["test/fuzz/echo.c", "warden/wire.c"], ["-Wl,--wrap=_exit"]);
-const echoInC = coprocess(() => [program()]);
+const echoInC = coprocess([program]);
 
 /** As in echo.c. */
 const fieldsOf = (type: number) => (type === 0 ? [] : [...type.toString(4)].reverse().map(Number));
