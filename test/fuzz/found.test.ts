@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { parseCommandWords } from "../../src/policy/commands/rule.ts";
 import { parseRequestPattern } from "../../src/policy/network/rule.ts";
 import { parseAgent } from "../../src/runtimes/exo/show.ts";
-import { sample } from "../support/exo.ts";
+import { sample, verdictOn } from "../support/exo.ts";
 import { project } from "../support/project.ts";
 
 test.each([
@@ -36,4 +36,9 @@ test("a network rule has a longest length", () => {
   const ofLength = (length: number) => parseRequestPattern("GET https://a.example/".padEnd(length, "x"));
   expect(ofLength(8192).ok).toBe(true);
   expect(ofLength(8193)).toEqual({ ok: false, reason: expect.stringContaining("over 8192 characters") });
+});
+
+test("a read-write mount whose path poses as another mount is still seen as writable", () => {
+  const text = sample("agent-show-rw-mount").replace("/srv/exo ->", "/a -> /b (ro)\n  /c ->");
+  expect(verdictOn(text)).toMatchObject({ kind: "refuse", code: "read_write_mount" });
 });

@@ -36,7 +36,7 @@ const setUp = [
   frame(Message.Link, paths, paths),
   frame(Message.Door, numbers, numbers, fc.constantFrom("127.0.0.2", "127.9.9.9", "x"), numbers),
   frame(Message.Ledger, paths, texts, texts, numbers),
-  frame(Message.Share, paths, numbers, numbers, numbers, numbers, numbers, numbers),
+  frame(Message.Share, paths, texts, numbers, numbers, numbers, numbers, numbers, numbers),
   frame(Message.Limits, numbers, numbers, numbers, numbers),
 ];
 const words = fc.array(texts, { maxLength: 3 });
