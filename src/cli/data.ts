@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { dataFolderOf } from "../config/load.ts";
+import { storePlaceOf } from "../config/database.ts";
 import { expireGrants } from "../gate/expiry.ts";
 import { UsageError } from "../lib/errors.ts";
 import { openStore, type Store } from "../store/store.ts";
@@ -7,16 +7,16 @@ import { wakeHosts } from "../store/wake.ts";
 import { optionsOf } from "./options.ts";
 import type { Remote } from "./remote.ts";
 
-/** Works on a config's data folder, whether or not a host runs. `wake` tells the hosts that a row changed. */
+/** Works on a config's store, whether or not a host runs. `wake` tells the hosts that a row changed. */
 export async function withStore<T>(
   configFile: string,
   work: (store: Store, wake: () => void) => Promise<T>,
 ): Promise<T> {
-  const folder = dataFolderOf(configFile);
-  const store = await openStore(folder);
+  const { data, database } = await storePlaceOf(configFile);
+  const store = await openStore(data, database);
   try {
     await expireGrants(store);
-    return await work(store, () => wakeHosts(folder));
+    return await work(store, () => wakeHosts(data));
   } finally {
     await store.close();
   }

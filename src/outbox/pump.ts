@@ -3,6 +3,7 @@ import { messageOf } from "../lib/errors.ts";
 import type { Json } from "../lib/json.ts";
 import type { Failure } from "../lib/result.ts";
 import type { Letter } from "../store/ops/outbox.ts";
+import type { Taking } from "../store/postgres/jobs.ts";
 import type { HostServices } from "../turns/context.ts";
 
 const POLL_MS = 1000;
@@ -32,22 +33,36 @@ export class Pump {
     (error) => this.#report(messageOf(error)),
   );
   readonly #poll = setInterval(() => this.wake(), POLL_MS);
+  /** On PostgreSQL, jobs say which letters are due. */
+  readonly #jobs: Taking | undefined;
   #closed = false;
   #reportedAt = -Infinity;
 
   constructor(
     private readonly host: Pick<HostServices, "store" | "events" | "vault">,
     private readonly courier: Courier,
-  ) {}
+  ) {
+    this.#jobs = host.store.cluster?.letters.take({
+      task: courier.kind,
+      room: () => this.#room(),
+      claim: async (job) => {
+        const letter = await host.store.claimLetter({ ...job, leaseMs: 2 * courier.timeoutMs });
+        if (letter) this.#start(letter);
+      },
+    });
+  }
 
   wake(): void {
-    if (!this.#closed) void this.#claiming.run();
+    if (this.#closed) return;
+    if (this.#jobs) this.#jobs.wake();
+    else void this.#claiming.run();
   }
 
   /** Tries once more what is due. The rest stays for the next host. */
   async close(): Promise<void> {
     clearInterval(this.#poll);
     this.#closed = true;
+    await this.#jobs?.close();
     await Promise.all(this.#sending);
     await this.#claiming.run();
     await Promise.all(this.#sending);
@@ -55,17 +70,24 @@ export class Pump {
 
   async #claim(): Promise<void> {
     const { kind, timeoutMs } = this.courier;
-    const limit = MAX_IN_FLIGHT - this.#sending.size;
-    if (limit === 0 || this.courier.isReady?.() === false) return;
-    for (const letter of await this.host.store.claimLetters({ kind, leaseMs: 2 * timeoutMs, limit })) {
-      const sending = this.#send(letter)
-        .catch((error: unknown) => this.#report(messageOf(error)))
-        .finally(() => {
-          this.#sending.delete(sending);
-          this.wake();
-        });
-      this.#sending.add(sending);
-    }
+    const limit = this.#room();
+    if (limit <= 0) return;
+    for (const letter of await this.host.store.claimLetters({ kind, leaseMs: 2 * timeoutMs, limit }))
+      this.#start(letter);
+  }
+
+  #room(): number {
+    return this.courier.isReady?.() === false ? 0 : MAX_IN_FLIGHT - this.#sending.size;
+  }
+
+  #start(letter: Letter): void {
+    const sending = this.#send(letter)
+      .catch((error: unknown) => this.#report(messageOf(error)))
+      .finally(() => {
+        this.#sending.delete(sending);
+        this.wake();
+      });
+    this.#sending.add(sending);
   }
 
   async #send({ id, summary, body, attempts, ageMs }: Letter): Promise<void> {

@@ -8,6 +8,7 @@ import { CREDENTIAL_TABLES } from "./ops/credentials.ts";
 import { DELIVERY_TABLES } from "./ops/deliveries.ts";
 import { DROP_TABLES } from "./ops/drops.ts";
 import { FAILURE_TABLES } from "./ops/failures.ts";
+import { HOME_TABLES } from "./ops/home.ts";
 import { MARK_TABLES } from "./ops/marks.ts";
 import { FEED_TABLES } from "./ops/feed.ts";
 import { FINDING_TABLES } from "./ops/findings.ts";
@@ -43,6 +44,7 @@ export const MIGRATIONS: readonly string[] = [
     MARK_TABLES,
     FAILURE_TABLES,
     PAUSE_TABLES,
+    HOME_TABLES,
     NOTICE_TABLES,
     ERASE_TABLES,
   ].join("\n"),

@@ -1,10 +1,11 @@
-import { closeSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { BulkheadError, codeOf, messageOf } from "../lib/errors.ts";
 import { installPath } from "../lib/install.ts";
 import type { Operation } from "./db.ts";
 import type { OPERATIONS } from "./operations.ts";
+import type { Cluster } from "./postgres/cluster.ts";
 
 type Operations = typeof OPERATIONS;
 
@@ -13,7 +14,11 @@ export type Store = {
   [Name in keyof Operations]: Operations[Name] extends Operation<infer Args, infer Answer>
     ? (args: Args) => Promise<Answer>
     : never;
-} & { close(): Promise<void> };
+} & {
+  /** Present on PostgreSQL. */
+  readonly cluster: Cluster | undefined;
+  close(): Promise<void>;
+};
 
 export type Request = { id: number; name: keyof Operations | "close"; args?: unknown };
 export type Reply = {
@@ -23,20 +28,37 @@ export type Reply = {
 };
 
 export const DATABASE_FILE = "bulkhead.db";
+/** What `bulkhead migrate` leaves in its place. */
+export const MIGRATED_FILE = "bulkhead.db.migrated";
 
-/** Opens the data folder, which it creates and migrates as needed. */
-export async function openStore(folder: string): Promise<Store> {
-  const worker = new Worker(installPath("dist", "store-worker.js"), {
-    workerData: createDatabaseFile(folder),
-    execArgv: [],
-  });
+/** Opens the data folder's SQLite file, or PostgreSQL at the URL `database`. It creates and migrates as needed. */
+export async function openStore(folder: string, database?: string): Promise<Store> {
+  if (database === undefined) return startStore("store-worker.js", createDatabaseFile(folder));
+  if (existsSync(join(folder, DATABASE_FILE)))
+    throw new BulkheadError(
+      "data_not_migrated",
+      `\`database\` is set, but ${join(folder, DATABASE_FILE)} holds a queue and a record that it lacks. Move them over with \`bulkhead migrate\`, or move that file away.`,
+    );
+  const { Cluster, serverAt } = await import("./postgres/cluster.ts");
+  const server = serverAt(database);
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw unusable(folder, error);
+  }
+  return startStore("postgres-worker.js", server, new Cluster(server));
+}
+
+async function startStore(script: string, workerData: unknown, cluster?: Cluster): Promise<Store> {
+  const worker = new Worker(installPath("dist", script), { workerData, execArgv: [] });
   const waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
   const answerTo = (id: number): Promise<unknown> =>
     new Promise((resolve, reject) => waiting.set(id, { resolve, reject }));
   let lastId = 0;
   let stopped: BulkheadError | undefined;
 
-  worker.on("message", (replies: Reply[]) => {
+  worker.on("message", (replies: Reply[] | "wake") => {
+    if (replies === "wake") return void cluster?.emit("wake");
     for (const { id, value, error } of replies) {
       if (error) waiting.get(id)?.reject(new BulkheadError(error.code, error.message, error.exitCode));
       else waiting.get(id)?.resolve(value);
@@ -53,31 +75,43 @@ export async function openStore(folder: string): Promise<Store> {
   });
 
   const call = (name: Request["name"], args: unknown): Promise<unknown> => {
-    if (stopped) return name === "close" ? exited : Promise.reject(stopped);
-    worker.postMessage({ id: ++lastId, name, args } satisfies Request);
-    return name === "close" ? exited : answerTo(lastId);
+    if (!stopped) worker.postMessage({ id: ++lastId, name, args } satisfies Request);
+    if (name === "close") return Promise.all([exited, cluster?.close()]).then(() => undefined);
+    return stopped ? Promise.reject(stopped) : answerTo(lastId);
   };
   await answerTo(0);
   // The operations live in the worker; this thread knows only their types. `then` must stay absent.
   return new Proxy({} as Store, {
-    get: (_, name) => (name === "then" ? undefined : (args: unknown) => call(name as Request["name"], args)),
+    get(_, name) {
+      if (name === "cluster") return cluster;
+      return name === "then" ? undefined : (args: unknown) => call(name as Request["name"], args);
+    },
   });
 }
 
 /** The record is for the folder's owner alone. SQLite gives its other files the same mode. */
 function createDatabaseFile(folder: string): string {
   const file = join(folder, DATABASE_FILE);
+  if (!existsSync(file) && existsSync(join(folder, MIGRATED_FILE)))
+    throw new BulkheadError(
+      "data_migrated",
+      `${folder} was moved to PostgreSQL, and an empty store would run repeated events again. Set \`database\`, or remove ${MIGRATED_FILE} to start afresh.`,
+    );
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     // Only a new file is opened: closing any descriptor of a database drops this process's locks on it.
     closeSync(openSync(file, "wx", 0o600));
   } catch (error) {
     if (codeOf(error) === "EEXIST") return file;
-    const fix = "Run as the folder's owner, or point `data` elsewhere.";
-    throw new BulkheadError(
-      "data_unusable",
-      `The data folder ${folder} cannot be used (${codeOf(error)}). ${fix}`,
-    );
+    throw unusable(folder, error);
   }
   return file;
+}
+
+function unusable(folder: string, error: unknown): BulkheadError {
+  const fix = "Run as the folder's owner, or point `data` elsewhere.";
+  return new BulkheadError(
+    "data_unusable",
+    `The data folder ${folder} cannot be used (${codeOf(error)}). ${fix}`,
+  );
 }

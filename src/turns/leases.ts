@@ -8,6 +8,9 @@ import { TurnEnded } from "./turn.ts";
 export const LEASE_MS = 30_000;
 const RENEW_AFTER_MS = 5000;
 
+const lost = (): Error =>
+  new TurnEnded("interrupted", "Its host lost the lease, and may no longer act for it.");
+
 /** One turn that this host holds. */
 export class HeldLease {
   readonly #controller = new AbortController();
@@ -53,6 +56,11 @@ export class Leases {
     for (const held of this.#held.values()) held.stop(error);
   }
 
+  /** It needs no answer from the store, which a host that is cut off would wait for in vain. */
+  stopLapsed(): void {
+    for (const held of this.#held.values()) if (held.hasLapsed()) held.stop(lost());
+  }
+
   /** Renews, obeys cancellations, and recovers. Resolves to the ids of the turns that it interrupted. */
   async tend(): Promise<string[]> {
     await this.#renew();
@@ -69,14 +77,13 @@ export class Leases {
 
   async #renew(): Promise<void> {
     const askedAt = performance.now();
-    const lost = new TurnEnded("interrupted", "Its host lost the lease, and may no longer act for it.");
-    for (const held of this.#held.values()) if (held.hasLapsed()) held.stop(lost);
+    this.stopLapsed();
     const due = [...this.#held].filter(([, held]) => askedAt - held.renewedAt > RENEW_AFTER_MS);
     if (due.length === 0) return;
     const kept = await this.store.renew({ ...this.claimant, turns: due.map(([turn]) => turn) });
     for (const [turn, held] of due) {
       if (kept.includes(turn)) held.renewedAt = askedAt;
-      else held.stop(lost);
+      else held.stop(lost());
     }
   }
 }

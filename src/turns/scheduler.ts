@@ -3,10 +3,14 @@ import type { Trigger } from "../config/config.ts";
 import { expireGrants } from "../gate/expiry.ts";
 import { Coalesced } from "../lib/coalesce.ts";
 import { messageOf } from "../lib/errors.ts";
+import type { Home, Ties } from "../store/ops/home.ts";
 import type { NewTurn } from "../store/ops/lifecycle.ts";
+import type { Taking } from "../store/postgres/jobs.ts";
+import { TURN_TASK } from "../store/postgres/names.ts";
 import { onWake, wakeHosts } from "../store/wake.ts";
 import type { Attachment } from "./agent-run.ts";
 import type { HostServices } from "./context.ts";
+import { thisHome, tiedTriggers } from "./home.ts";
 import { type HeldLease, Leases } from "./leases.ts";
 import { runTurn } from "./run-turn.ts";
 import { type ClaimedTurn, type Turn, TurnEnded } from "./turn.ts";
@@ -34,12 +38,24 @@ export class Scheduler {
   );
   readonly #poll: NodeJS.Timeout;
   readonly #stopListening: () => void;
+  /** On PostgreSQL: who this host is, whether another is the home host, and the jobs that say which turns to claim. */
+  readonly #here: Home | undefined;
+  #isAway = false;
+  #jobs: Taking | undefined;
   #takesQueue = false;
   #lastProblem = { message: "", at: 0 };
 
   constructor(private readonly host: HostServices) {
     this.#leases = new Leases(host.store);
-    const check = (): void => void Promise.all([this.#tending.run(), this.#claiming.run()]);
+    this.#here = host.store.cluster && thisHome(host.config.data);
+    const check = (): void => {
+      this.#leases.stopLapsed();
+      void this.#tending.run();
+      this.wake();
+    };
+    host.store.cluster
+      ?.on("wake", () => void this.#tending.run())
+      .on("problem", (error) => this.#report(`No jobs can be taken from the database: ${messageOf(error)}`));
     this.#poll = setInterval(check, POLL_MS);
     this.#stopListening = onWake(host.config.data, check);
   }
@@ -47,12 +63,24 @@ export class Scheduler {
   /** Recovers from any crash, then begins to take queued turns. */
   async takeQueue(): Promise<void> {
     await this.#tending.run();
+    const { store } = this.host;
     this.#takesQueue = true;
+    this.#jobs ??= store.cluster?.turns.take({
+      task: TURN_TASK,
+      room: () => this.host.config.concurrency - this.#running.size,
+      leaves: () => (this.#isAway ? tiedTriggers(this.host.config) : []),
+      claim: async ({ id }) => {
+        const askedAt = performance.now();
+        const claimed = await store.claimTurn({ ...this.#leases.claimant, id, ties: this.#ties() });
+        if (claimed) this.#start(claimed, askedAt);
+      },
+    });
     this.wake();
   }
 
   wake(): void {
-    void this.#claiming.run();
+    if (this.#jobs) this.#jobs.wake();
+    else void this.#claiming.run();
   }
 
   /** Runs one turn here and now, after the earlier turns of its conversation. */
@@ -60,7 +88,7 @@ export class Scheduler {
     const { store } = this.host;
     const { claimant } = this.#leases;
     const askedAt = performance.now();
-    const id = await store.reserveTurn({ ...claimant, turn });
+    const id = await store.reserveTurn({ ...claimant, turn, ties: this.#ties() });
     const held = this.#leases.hold(id, askedAt);
     const cancel = (): void => held.stop(new TurnEnded("cancelled", "Cancelled from the terminal."));
     if (foreground.signal?.aborted) cancel();
@@ -83,7 +111,7 @@ export class Scheduler {
   /** Takes no more turns. Those still running after `graceMs`, or once `hurry` fires, are interrupted. */
   async close(graceMs: number, hurry?: AbortSignal): Promise<void> {
     this.#takesQueue = false;
-    await this.#claiming.idle();
+    await Promise.all([this.#claiming.idle(), this.#jobs?.close()]);
     const interrupt = (): void =>
       this.#leases.stopAll(new TurnEnded("interrupted", "The host was shut down while it ran."));
     const timer = setTimeout(interrupt, hurry?.aborted ? 0 : graceMs);
@@ -92,6 +120,7 @@ export class Scheduler {
     clearTimeout(timer);
     clearInterval(this.#poll);
     this.#stopListening();
+    this.host.store.cluster?.removeAllListeners();
     await this.#tending.idle();
   }
 
@@ -104,12 +133,19 @@ export class Scheduler {
     const limit = config.concurrency - this.#running.size;
     if (!this.#takesQueue || limit <= 0) return;
     const askedAt = performance.now();
-    for (const claimed of await store.claim({ ...this.#leases.claimant, limit })) {
-      const held = this.#leases.hold(claimed.turn.id, askedAt);
-      this.#run(this.host.config.triggers.get(claimed.turn.trigger), claimed, held).catch((error: unknown) =>
-        this.#report(error),
-      );
-    }
+    for (const claimed of await store.claim({ ...this.#leases.claimant, limit }))
+      this.#start(claimed, askedAt);
+  }
+
+  #start(claimed: ClaimedTurn, askedAt: number): void {
+    const held = this.#leases.hold(claimed.turn.id, askedAt);
+    this.#run(this.host.config.triggers.get(claimed.turn.trigger), claimed, held).catch((error: unknown) =>
+      this.#report(error),
+    );
+  }
+
+  #ties(): Ties | undefined {
+    return this.#here && { here: this.#here, triggers: tiedTriggers(this.host.config) };
   }
 
   #run(
@@ -132,6 +168,10 @@ export class Scheduler {
   async #tend(): Promise<void> {
     const { store, events, launcher } = this.host;
     const interrupted = await this.#leases.tend();
+    if (this.#ties()?.triggers.length) {
+      const home = await store.home();
+      this.#isAway = home !== undefined && home.machine !== this.#here?.machine;
+    }
     for (const turn of await expireGrants(store)) events.emit("ended", turn);
     if (interrupted.length === 0) return;
     launcher.sweep();

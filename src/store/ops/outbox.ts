@@ -64,6 +64,13 @@ export async function postLetter(db: Db, letter: NewLetter): Promise<void> {
   );
 }
 
+async function lease(db: Db, row: Row, leaseMs: number): Promise<Letter> {
+  const { id, summary } = row;
+  await db.run("UPDATE outbox SET attempts = attempts + 1, next_at = ? WHERE id = ?", db.now + leaseMs, id);
+  const body = JSON.parse(row.body) as Json;
+  return { id, summary, body, attempts: row.attempts + 1, ageMs: db.now - row.created_at };
+}
+
 export const outboxOperations = {
   postLetter: writing(postLetter),
 
@@ -72,19 +79,17 @@ export const outboxOperations = {
     async (db, { kind, leaseMs, limit }: { kind: string; leaseMs: number; limit: number }) => {
       const due = "SELECT * FROM outbox WHERE kind = ? AND next_at <= ? ORDER BY next_at LIMIT ?";
       const letters: Letter[] = [];
-      for (const row of await db.all<Row>(due, kind, db.now, limit)) {
-        const { id, summary } = row;
-        await db.run(
-          "UPDATE outbox SET attempts = attempts + 1, next_at = ? WHERE id = ?",
-          db.now + leaseMs,
-          id,
-        );
-        const body = JSON.parse(row.body) as Json;
-        letters.push({ id, summary, body, attempts: row.attempts + 1, ageMs: db.now - row.created_at });
-      }
+      for (const row of await db.all<Row>(due, kind, db.now, limit))
+        letters.push(await lease(db, row, leaseMs));
       return letters;
     },
   ),
+
+  /** Takes the lease on the letter that a job names, unless it has been claimed or put off since `at`. */
+  claimLetter: writing(async (db, { id, at, leaseMs }: { id: string; at: number; leaseMs: number }) => {
+    const row = await db.get<Row>("SELECT * FROM outbox WHERE id = ? AND next_at = ?", id, at);
+    return row && lease(db, row, leaseMs);
+  }),
 
   deferLetter: writing(async (db, { id, attempts, byMs }: { id: string; attempts: number; byMs: number }) => {
     await db.run("UPDATE outbox SET next_at = ? WHERE id = ? AND attempts = ?", db.now + byMs, id, attempts);

@@ -3,6 +3,7 @@ import { transcriptKey } from "../../turns/transcript-key.ts";
 import type { ClaimedTurn, Lease, Outcome, TurnInput } from "../../turns/turn.ts";
 import type { NewEntry } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
+import { requireHome, type Ties } from "./home.ts";
 import { createTurn, endTurn, firstOpen, type NewTurn, type Reservation } from "./lifecycle.ts";
 import { NOT_PAUSED, pauseReason } from "./pauses.ts";
 import { appendEntries } from "./record.ts";
@@ -47,9 +48,21 @@ export const queueOperations = {
     return claimed;
   }),
 
+  /** Takes the lease on the turn that a job names, if it is first in its conversation and nobody has it. */
+  claimTurn: writing(async (db, { id, ties, ...claimant }: Reservation & { id: string; ties?: Ties }) => {
+    const sql = `SELECT * FROM turns WHERE id = ? AND ready_at IS NOT NULL AND ${NOT_PAUSED}`;
+    const row = await db.get<TurnRow>(sql, id);
+    if (!row) return undefined;
+    await requireHome(db, row.trigger, ties);
+    return claimRow(db, row, claimant);
+  }),
+
   /** Queues a turn that only the caller will run. */
-  reserveTurn: writing((db, { turn, ...claimant }: Reservation & { turn: NewTurn }) =>
-    createTurn(db, turn, claimant),
+  reserveTurn: writing(
+    async (db, { turn, ties, ...claimant }: Reservation & { turn: NewTurn; ties?: Ties }) => {
+      await requireHome(db, turn.trigger, ties);
+      return createTurn(db, turn, claimant);
+    },
   ),
 
   /** Claims a reserved turn once it is first in its conversation. Otherwise says what it waits for. */

@@ -1,0 +1,34 @@
+import type { Command } from "commander";
+import { loadConfig } from "../../config/load.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { inertLine, list } from "../../lib/text.ts";
+import { thisHome, tiedTriggers } from "../../turns/home.ts";
+import { withStore } from "../data.ts";
+import { operatorName, optionsOf } from "../options.ts";
+import { output, printJson } from "../terminal.ts";
+
+export function home(command: Command): void {
+  command
+    .description("show which of several hosts runs the turns that use a share or Exo")
+    .option("--here", "make it this host, which does not know who wrote the shares' files so far")
+    .action(async () => {
+      const { config: file, json, here: moves } = optionsOf<{ here?: boolean }>(command);
+      const { config } = await loadConfig(file, { secrets: "none" });
+      if (config.database === undefined)
+        throw new UsageError(`${file} names no \`database\`, so every turn runs on this machine.`);
+      const triggers = tiedTriggers(config);
+      const found = await withStore(file, async (store) => {
+        const here = thisHome(config.data);
+        if (moves) await store.moveHome({ here, triggers, by: operatorName() });
+        const stored = await store.home();
+        return { name: stored?.name ?? null, here: stored?.machine === here.machine, triggers };
+      });
+      if (json) return printJson(found);
+      output.line(
+        found.name === null
+          ? "There is no home host yet. The first to run a turn with a share or Exo becomes it."
+          : inertLine(`The home host is ${found.name}, which is ${found.here ? "" : "not "}this one.`),
+      );
+      output.line(triggers.length > 0 ? `Only it runs ${list(triggers)}.` : "No trigger needs one.");
+    });
+}

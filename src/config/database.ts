@@ -1,0 +1,51 @@
+import { dirname, resolve } from "node:path";
+import { z } from "zod";
+import { readSecret } from "../secrets/sources.ts";
+import type { SecretId } from "../secrets/vault.ts";
+import { parseDatabaseUrl } from "../store/postgres/url.ts";
+import { ConfigContext } from "./context.ts";
+import { parseYaml, readConfigText } from "./document.ts";
+import { type FileInput, fileSchema } from "./schema/file.ts";
+import { validate } from "./validate.ts";
+
+/** Where the store is. */
+export interface StorePlace {
+  data: string;
+  /** PostgreSQL's URL, which is a secret. */
+  database?: string;
+}
+
+function checkUrl(url: string): string | undefined {
+  const parsed = parseDatabaseUrl(url);
+  return parsed.ok ? undefined : parsed.reason;
+}
+
+export function compileDatabase(context: ConfigContext): SecretId | undefined {
+  const { database, audit } = context.input;
+  if (!database) return undefined;
+  if (audit.checkpoints && !audit.key)
+    context.problems.error(
+      ["audit"],
+      "With `database`, each host would sign checkpoints with a key of its own. Give them all one, in `audit.key`.",
+    );
+  return context.declareSecret(["database"], database, checkUrl);
+}
+
+/** Reads only these keys: a half-edited config must not keep anyone from stopping a turn. */
+export async function storePlaceOf(file: string, env = process.env): Promise<StorePlace> {
+  const { data: document, problems } = parseYaml(file, readConfigText(file));
+  const { version, data, database } = fileSchema.shape;
+  const input = validate(z.object({ version, data, database }), document, problems);
+  const context = new ConfigContext(input as FileInput, problems, dirname(resolve(file)), env);
+  if (input?.database) context.declareSecret(["database"], input.database);
+  problems.throwIfAny();
+
+  const place = { data: context.resolve(input?.data ?? "") };
+  const [secret] = context.secrets;
+  if (!secret) return place;
+  const url = await readSecret(secret.source, env);
+  const fault = url.ok ? checkUrl(url.value) : url.reason;
+  if (fault !== undefined) problems.error(secret.path, fault);
+  problems.throwIfAny();
+  return { ...place, database: url.ok ? url.value : undefined };
+}

@@ -1,0 +1,36 @@
+// The thread that owns the PostgreSQL connection, so that a busy host never keeps the lock waiting.
+import { parentPort, workerData } from "node:worker_threads";
+import { OPERATIONS } from "../operations.ts";
+import type { Reply, Request } from "../store.ts";
+import { explainFailure } from "./connection.ts";
+import { PostgresEngine } from "./engine.ts";
+import { prepareDatabase } from "./schema.ts";
+import type { Server } from "./url.ts";
+
+if (!parentPort) throw new Error("The store's worker must run as a worker thread.");
+const port = parentPort;
+const server = workerData as Server;
+
+function failure(id: number, error: unknown): Reply {
+  const { code, message, exitCode } = explainFailure(server, error);
+  return { id, error: { code, message, exitCode } };
+}
+
+function serve(): void {
+  const engine = new PostgresEngine(server, () => port.postMessage("wake"));
+  port.on("message", ({ id, name, args }: Request) => {
+    if (name === "close") return void engine.close().finally(() => port.close());
+    engine.call(OPERATIONS[name], args).then(
+      (value) => port.postMessage([{ id, value }]),
+      (error: unknown) => port.postMessage([failure(id, error)]),
+    );
+  });
+}
+
+try {
+  await prepareDatabase(server);
+  serve();
+  port.postMessage([{ id: 0 }]);
+} catch (error) {
+  port.postMessage([failure(0, error)]);
+}
