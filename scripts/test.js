@@ -1,53 +1,6 @@
 // `npm test [FILTER...]`: sets up what the tests need, then runs them with no network but a loopback.
-import { existsSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
-import { handOver, offline, root, say, setUp, stop, succeeds, which } from "./setup.js";
-
-/** Real programs that some tests run. Those tests are named `*.NAME.test.ts`. One with an installer is unpacked under .cache/. */
-const SERVICES = [
-  { name: "gitea", program: "gitea", variable: "TEST_GITEA", installer: "micromamba", path: "bin/gitea" },
-  {
-    name: "nats",
-    program: "nats-server",
-    variable: "TEST_NATS",
-    installer: "apt-get",
-    path: "usr/sbin/nats-server",
-  },
-  { name: "chromium", program: "chromium", variable: "TEST_CHROMIUM" },
-];
-
-const INSTALLERS = {
-  micromamba: (name, prefix) =>
-    succeeds([
-      "micromamba",
-      "create",
-      "--yes",
-      "--quiet",
-      "--prefix",
-      prefix,
-      "--override-channels",
-      "-c",
-      "conda-forge",
-      name,
-    ]),
-  // Unpacked and not installed: that needs no root, and starts no system service.
-  "apt-get": (name, prefix) => {
-    mkdirSync(prefix, { recursive: true });
-    const unpack = () =>
-      succeeds(["sh", "-c", 'apt-get download -qq "$0" && dpkg -x ./*.deb .', name], { cwd: prefix });
-    return unpack() || (process.getuid() === 0 && succeeds(["apt-get", "update", "-qq"]) && unpack());
-  },
-};
-
-function findService({ program, installer, path }) {
-  if (!installer) return which(program) ?? which(`${program}-browser`);
-  const prefix = join(root, ".cache", program);
-  const installed = join(prefix, path);
-  const found = which(program) ?? (existsSync(installed) ? installed : undefined);
-  if (found || !which(installer)) return found;
-  say(`Fetching ${program} with ${installer}`);
-  return INSTALLERS[installer](program, prefix) ? installed : undefined;
-}
+import { findService, SERVICES } from "./services.js";
+import { handOver, offline, root, say, setUp, stop, which } from "./setup.js";
 
 // A browser is too large to ask an ordinary user's sudo for, so only root gets it installed.
 const browser = process.getuid() === 0 && !which("chromium-browser") ? ["chromium"] : [];

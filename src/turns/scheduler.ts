@@ -43,7 +43,7 @@ export class Scheduler {
   #isAway = false;
   #jobs: Taking | undefined;
   #takesQueue = false;
-  #lastProblem = { message: "", at: 0 };
+  readonly #toldAt = new Map<string, number>();
 
   constructor(private readonly host: HostServices) {
     this.#leases = new Leases(host.store);
@@ -182,8 +182,9 @@ export class Scheduler {
   /** A lasting fault is told once a minute, not at every poll. */
   #report(error: unknown): void {
     const [message, at] = [messageOf(error), performance.now()];
-    if (message === this.#lastProblem.message && at - this.#lastProblem.at < 60_000) return;
-    this.#lastProblem = { message, at };
+    for (const [told, toldAt] of this.#toldAt) if (at - toldAt >= 60_000) this.#toldAt.delete(told);
+    if (this.#toldAt.has(message)) return;
+    this.#toldAt.set(message, at);
     this.host.events.emit("problem", message);
   }
 }

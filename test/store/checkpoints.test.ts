@@ -1,7 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { readCheckpoint, signCheckpoint } from "../../src/audit/checkpoint.ts";
 import { publicKeyOf } from "../../src/audit/key.ts";
@@ -10,7 +9,6 @@ import { upstream } from "../support/upstream.ts";
 
 const triggers = { work: { agent: "shell", allow: { commands: ["**"] } } };
 const newKey = () => generateKeyPairSync("ed25519").privateKey;
-const tamper = ({ data }: Project, sql: string) => new Database(join(data, "bulkhead.db")).exec(sql).close();
 const verify = (made: Project, ...more: string[]) =>
   made.json("audit", "verify", "--checkpoint", "kept", ...more);
 const keep = async (made: Project) => {
@@ -25,8 +23,7 @@ test("a checkpoint shows a cut tail that the record alone cannot, even when a ne
   const { turn } = await made.sh("work", "true");
   const first = await keep(made);
   expect(await verify(made)).toMatchObject({ ok: true, checkpoints: 1, signed_until: first.at });
-  tamper(
-    made,
+  made.tamper(
     `DELETE FROM entries WHERE chain = '${turn.id}' OR (chain = 'host' AND seq = 2); DELETE FROM turns WHERE id = '${turn.id}'`,
   );
   expect((await made.cli(["audit", "verify"])).code).toBe(0);
@@ -53,7 +50,7 @@ test("a checkpoint covers a turn that is still running", async () => {
   const { lease } = (await store.claim({ owner: "test", leaseMs: 600_000, limit: 1 }))[0]!;
   await store.append({ lease, entries: [{ kind: "refusal", at: 1, summary: "curl" }] });
   await keep(made);
-  tamper(made, "DELETE FROM entries WHERE kind = 'refusal'");
+  made.tamper("DELETE FROM entries WHERE kind = 'refusal'");
   expect((await verify(made)).problems).toEqual([
     { chain: lease.turn, problem: expect.stringContaining("entry 2") },
   ]);
@@ -66,7 +63,7 @@ test("the key is in no database file and no turn, and the public half is enough 
       triggers,
       data: "tools/data",
     },
-    { files: { "tools/seen": "visible" } },
+    { files: { "tools/seen": "visible" }, database: null },
   );
   const { key } = await keep(made);
   const file = join(made.dir, "tools/data/audit.key");

@@ -1,6 +1,4 @@
 import { spawnSync } from "node:child_process";
-import { join } from "node:path";
-import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { pruneAll } from "../../src/audit/service.ts";
 import { isChatTrigger } from "../../src/config/omni.ts";
@@ -58,7 +56,11 @@ async function chats() {
 test("a forgotten chat is in no byte of the data folder, while another stays, the record verifies and a replay starts nothing", async () => {
   const { made, store, message, talk } = await chats();
   // From another process: the host stays open, and closing one of its files here would drop its locks.
-  const filesHolding = (mark: string) => String(spawnSync("grep", ["-rl", mark, made.data]).stdout);
+  // Of PostgreSQL, only the rows count: its files are the server's.
+  const filesHolding = (mark: string) =>
+    made.database
+      ? (made.dataBytes().match(mark)?.[0] ?? "")
+      : String(spawnSync("grep", ["-rl", mark, made.data]).stdout);
   const [gone, kept] = ["chat-zebra", "chat-otter"];
   const turns: string[] = [];
   for (let round = 0; round < 12; round++) turns.push(await talk(round % 2 ? kept : gone, String(round)));
@@ -173,11 +175,9 @@ test("a removal excuses only the bodies that it names, and nothing can be plante
   const { made, store, talk } = await chats();
   const [gone, kept] = [await talk("7"), await talk("8")];
   await store.forget({ turn: gone, by: "ada" });
-  new Database(join(made.data, "bulkhead.db"))
-    .exec(
-      `UPDATE entries SET body = NULL WHERE kind IN ('reset', 'action'); UPDATE turns SET reply = 'x' WHERE id = '${gone}'`,
-    )
-    .close();
+  made.tamper(
+    `UPDATE entries SET body = NULL WHERE kind IN ('reset', 'action'); UPDATE turns SET reply = 'x' WHERE id = '${gone}'`,
+  );
   expect((await verifyRecord(store)).problems).toEqual([
     { chain: "host", problem: expect.stringContaining("no entry says why") },
     { chain: kept, problem: expect.stringContaining("no entry says why") },

@@ -1,6 +1,3 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/store.ts";
@@ -11,12 +8,9 @@ async function recorded() {
   const bulkhead = project({ triggers: { work: { agent: "shell" } } });
   const { turn } = await bulkhead.sh("work", "id");
   const last = (await bulkhead.sh("work", "echo fine")).turn;
-  const file = join(bulkhead.data, "bulkhead.db");
   const tamper = (sql: string) =>
-    new Database(file)
-      .exec(sql.replaceAll("TURN", `'${turn.id}'`).replaceAll("LAST", `'${last.id}'`))
-      .close();
-  return { bulkhead, file, tamper, store: (await bulkhead.host()).store };
+    bulkhead.tamper(sql.replaceAll("TURN", `'${turn.id}'`).replaceAll("LAST", `'${last.id}'`));
+  return { bulkhead, tamper, store: (await bulkhead.host()).store };
 }
 
 test("an untouched record verifies", async () => {
@@ -127,13 +121,17 @@ test("text that a column cannot hold as it is still verifies", async () => {
   expect(await bulkhead.json("audit", "verify")).toMatchObject({ ok: true, problems: [] });
 });
 
-test("a data folder of a newer format is refused untouched", async () => {
-  const { bulkhead, file, tamper } = await recorded();
+test("a store of a newer format is refused untouched", async () => {
+  const { bulkhead, tamper } = await recorded();
   await bulkhead.stopHost();
-  tamper(`PRAGMA user_version = ${FORMAT_VERSION + 1}`);
-  const before = readFileSync(file);
-  await expect(openStore(bulkhead.data)).rejects.toMatchObject({ code: "data_too_new" });
-  expect(readFileSync(file).equals(before)).toBe(true);
+  tamper(
+    `${bulkhead.database ? "UPDATE format SET version" : "PRAGMA user_version"} = ${FORMAT_VERSION + 1}`,
+  );
+  const before = bulkhead.dataBytes();
+  await expect(openStore(bulkhead.data, bulkhead.env.DATABASE_URL)).rejects.toMatchObject({
+    code: "data_too_new",
+  });
+  expect(bulkhead.dataBytes() === before).toBe(true);
 });
 
 test("an operation that fails undoes itself alone, though it shares a commit", async () => {

@@ -1,10 +1,12 @@
 // A throwaway Bulkhead installation: a config in a temporary folder, driven in-process or through the built CLI.
 import { spawn } from "node:child_process";
+import { generateKeyPairSync } from "node:crypto";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { onTestFinished } from "vitest";
+import Database from "better-sqlite3";
+import { afterAll, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { loadConfig, triggerNamed } from "../../src/config/load.ts";
 import { withCommand } from "../../src/config/stand-in.ts";
@@ -13,6 +15,7 @@ import { installPath } from "../../src/lib/install.ts";
 import { signDelivery } from "../../src/sources/webhook/send.ts";
 import { planTurn } from "../../src/turns/admission.ts";
 import { hasEnded } from "../../src/turns/turn.ts";
+import { Postgres } from "./postgres.ts";
 
 export const CLI = installPath("dist", "bulkhead.js");
 export const CLAUDE = installPath("node_modules/@anthropic-ai/claude-code/bin/claude.exe");
@@ -20,7 +23,19 @@ export const HOOK_SECRET = "made-up-hook-secret-0123";
 /** An agent that runs its prompt as a shell script: one that does just as the attacker says. */
 export const SHELL_AGENT = { runtime: "command", command: ["bash", "-c", 'eval "$(</dev/stdin)"'] };
 
+/** `TEST_ENGINE=postgres` puts every project's store there. */
+export const onPostgres = () => process.env.TEST_ENGINE === "postgres";
+
+const AUDIT_KEY = String(generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }));
+
+let server: Postgres | undefined;
+/** One for each test file, started on first use. */
+export const postgres = () => (server ??= new Postgres());
+afterAll(() => server?.close());
+
 export interface ProjectOptions {
+  /** The name of a database in `postgres()`, which projects can share. Null is SQLite, whatever TEST_ENGINE says. */
+  database?: string | null;
   /** The host's environment, beside PATH and HOOK_SECRET. Nothing else of this process's is passed on. */
   env?: Record<string, string>;
   /** Beside the config. One that starts with #! or is a program is executable. */
@@ -53,6 +68,7 @@ export class Project {
   readonly file = join(this.dir, "bulkhead.yaml");
   readonly data = join(this.dir, ".bulkhead");
   readonly env: Record<string, string>;
+  readonly database: string | null;
   #host: Promise<Host> | undefined;
   readonly #stops: (() => Promise<unknown>)[] = [];
 
@@ -60,9 +76,12 @@ export class Project {
     config: object | string,
     private readonly options: ProjectOptions = {},
   ) {
+    this.database =
+      options.database === undefined && onPostgres() ? postgres().create() : (options.database ?? null);
     this.env = {
       PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
       HOOK_SECRET,
+      ...(this.database && { DATABASE_URL: postgres().urlOf(this.database), AUDIT_KEY }),
       ...options.env,
     };
     this.configure(config);
@@ -76,6 +95,7 @@ export class Project {
       listen: "127.0.0.1:0",
       console: "127.0.0.1:0",
       agents: { shell: SHELL_AGENT },
+      ...(this.database && { database: { env: "DATABASE_URL" }, audit: { key: { env: "AUDIT_KEY" } } }),
     };
     writeFileSync(this.file, typeof config === "string" ? config : stringify({ ...defaults, ...config }));
   }
@@ -188,12 +208,19 @@ export class Project {
     return { ...started, url };
   }
 
-  /** Every byte in the data folder, to search for what must not be there. */
+  /** Runs statements on the store behind Bulkhead's back. */
+  tamper(sql: string) {
+    if (this.database) postgres().sql(this.database, sql);
+    else new Database(join(this.data, "bulkhead.db")).exec(sql).close();
+  }
+
+  /** Every byte in the data folder and the database, to search for what must not be there. */
   dataBytes() {
     const files = readdirSync(this.data, { recursive: true }).map((name) => join(this.data, String(name)));
-    return Buffer.concat(
-      files.filter((file) => statSync(file).isFile()).map((file) => readFileSync(file)),
-    ).toString("latin1");
+    return Buffer.concat([
+      ...files.filter((file) => statSync(file).isFile()).map((file) => readFileSync(file)),
+      Buffer.from(this.database ? postgres().dump(this.database) : ""),
+    ]).toString("latin1");
   }
 
   async close() {

@@ -35,6 +35,7 @@ WHERE locktype = 'advisory' AND granted AND classid = 0 AND objid = ${WRITE_LOCK
 interface Call {
   operation: Operation<unknown, unknown>;
   args: unknown;
+  patienceMs: number;
   resolve(value: unknown): void;
   reject(error: BulkheadError): void;
 }
@@ -53,9 +54,9 @@ export class PostgresEngine {
   ) {}
 
   /** A call happens at most once, however often its transaction is tried. */
-  call(operation: Call["operation"], args: unknown): Promise<unknown> {
+  call(operation: Call["operation"], args: unknown, patienceMs = PATIENCE_MS): Promise<unknown> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ operation, args, resolve, reject });
+      this.#waiting.push({ operation, args, patienceMs, resolve, reject });
       this.#draining ??= this.#drain();
     });
   }
@@ -176,8 +177,11 @@ export class PostgresEngine {
       await this.#connection?.script(`ROLLBACK; ${END_STALLED_HOLDER}`).catch(() => this.#disconnect());
     else this.#disconnect();
     this.#failingSince ??= startedAt;
-    if (error instanceof BulkheadError || performance.now() - this.#failingSince > PATIENCE_MS)
-      for (const call of this.#waiting.splice(0)) call.reject(explainFailure(this.server, error));
+    const failingFor = error instanceof BulkheadError ? Infinity : performance.now() - this.#failingSince;
+    for (const call of this.#waiting.splice(0)) {
+      if (failingFor > call.patienceMs) call.reject(explainFailure(this.server, error));
+      else this.#waiting.push(call);
+    }
     await sleep(RETRY_MS);
   }
 

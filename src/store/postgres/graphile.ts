@@ -1,5 +1,5 @@
 // All that touches graphile-worker. It is loaded only by a host that serves, and to create its tables.
-import { EventEmitter } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Logger, runMigrations, runTaskList, type TaskList } from "graphile-worker";
@@ -101,17 +101,39 @@ export async function startRunner(server: Server, settings: RunnerSettings): Pro
     throw error;
   }
 
-  let isActive = true;
   const events = new EventEmitter();
+  let fetching = 0;
+  /** Set once the runner stops, for whatever reason. Resolves when its workers have been told. */
+  let stopping: Promise<void> | undefined;
+  for (const name of ["worker:getJob:empty", "worker:getJob:error", "job:start"])
+    events.on(name, () => fetching--);
   for (const name of ["worker:getJob:empty", "job:complete"]) events.on(name, () => settings.afterFetch());
   for (const name of ["worker:getJob:error", "pool:listen:error"]) events.on(name, () => settings.onBroken());
-  events.on("pool:gracefulShutdown", () => ((isActive = false), settings.onBroken()));
+  // A worker whose fetch fails after it was told to stop prints a stack trace. So fetches end first.
+  const endFetchesFirst: GraphileConfig.Plugin = {
+    name: "EndFetchesFirst",
+    worker: {
+      middleware: {
+        async poolGracefulShutdown(next) {
+          stopping = once(events, "pool:gracefulShutdown").then(() => undefined);
+          settings.onBroken();
+          while (fetching > 0) await sleep(10);
+          return next();
+        },
+      },
+    },
+  };
   const workers = runTaskList(
     {
       ...{ schema, logger, events, concurrency: WORKERS, pollInterval: POLL_MS, noHandleSignals: true },
-      forbiddenFlags: () => settings.beforeFetch(),
+      async forbiddenFlags() {
+        const flags = await settings.beforeFetch();
+        if (stopping) await stopping;
+        fetching++;
+        return flags;
+      },
       // Without batching, a job that cannot be marked as done is an unhandled rejection.
-      preset: { worker: { completeJobBatchDelay: 20, failJobBatchDelay: 0 } },
+      preset: { plugins: [endFetchesFirst], worker: { completeJobBatchDelay: 20, failJobBatchDelay: 0 } },
     },
     tasks,
     pool,
@@ -122,10 +144,11 @@ export async function startRunner(server: Server, settings: RunnerSettings): Pro
     SWEEP_EVERY_MS,
   );
   return {
-    nudge: () => void (isActive && workers.nudge(1)),
+    nudge: () => void (stopping ?? workers.nudge(1)),
     async stop() {
       clearInterval(sweeping);
-      if (isActive) await within(STOP_MS, Promise.resolve(workers.gracefulShutdown()));
+      if (!stopping) Promise.resolve(workers.gracefulShutdown()).catch(() => undefined);
+      await within(STOP_MS, workers.promise);
       await made.end();
     },
   };

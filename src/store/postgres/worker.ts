@@ -7,6 +7,9 @@ import { PostgresEngine } from "./engine.ts";
 import { prepareDatabase } from "./schema.ts";
 import type { Server } from "./url.ts";
 
+/** A turn whose start cannot be stored fails unrun, so that waits for about as long as its lease holds. */
+const START_PATIENCE_MS = 25_000;
+
 if (!parentPort) throw new Error("The store's worker must run as a worker thread.");
 const port = parentPort;
 const server = workerData as Server;
@@ -20,7 +23,7 @@ function serve(): void {
   const engine = new PostgresEngine(server, () => port.postMessage("wake"));
   port.on("message", ({ id, name, args }: Request) => {
     if (name === "close") return void engine.close().finally(() => port.close());
-    engine.call(OPERATIONS[name], args).then(
+    engine.call(OPERATIONS[name], args, name === "start" ? START_PATIENCE_MS : undefined).then(
       (value) => port.postMessage([{ id, value }]),
       (error: unknown) => port.postMessage([failure(id, error)]),
     );

@@ -1,0 +1,157 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { FORMAT_VERSION } from "../../src/store/migrations.ts";
+import { serverAt } from "../../src/store/postgres/cluster.ts";
+import { Connection } from "../../src/store/postgres/connection.ts";
+import { numberPlaceholders } from "../../src/store/postgres/dialect.ts";
+import { openStore, type Store } from "../../src/store/store.ts";
+import { verifyRecord } from "../../src/store/verify.ts";
+import { DATABASE_PASSWORD, Postgres } from "../support/postgres.ts";
+import { postgres, project, until } from "../support/project.ts";
+import { relayTo } from "./relay.ts";
+import { allStatements } from "./statements.ts";
+
+async function storeAt(url: string) {
+  const store = await openStore(project({}, { database: null }).data, url);
+  onTestFinished(() => store.close());
+  return store;
+}
+
+const admit = (store: Store, key: string, more: object = {}) =>
+  store.admit({
+    turn: {
+      ...{ trigger: "work", agent: "shell", conversation: null, scope: {}, origin: { source: "test" } },
+      ...{ payload: "null", prompt: null, ...more },
+    },
+    ...{ deliveryId: null, keys: [key], maxOpen: 999 },
+  });
+
+test("PostgreSQL can plan every statement of every operation, and keeps the names of its columns", async () => {
+  const connection = await Connection.open(serverAt(postgres().urlOf(postgres().create())));
+  onTestFinished(() => connection.close());
+  const faultOf = async (sql: string) => {
+    const values = (numberPlaceholders(sql).match(/\$\d+/g) ?? []).map(() => "NULL").join();
+    if (/\bAS [a-z_]+[A-Z]/.test(sql)) return "a name with capitals needs quotes";
+    return connection
+      .script(
+        `DEALLOCATE ALL; PREPARE one AS ${numberPlaceholders(sql)}; EXPLAIN EXECUTE one${values && `(${values})`}`,
+      )
+      .then(() => undefined, String);
+  };
+  const statements = allStatements();
+  const faults = [];
+  for (const sql of statements) faults.push({ sql, fault: await faultOf(sql) });
+  expect(faults.filter(({ fault }) => fault)).toEqual([]);
+  expect(statements.length).toBeGreaterThan(150);
+  expect(await faultOf("INSERT OR IGNORE INTO decoy_key VALUES (1, ?)")).toContain("syntax error");
+});
+
+test("hosts that open a new database together agree, and their writes are serial", async () => {
+  const url = postgres().urlOf(
+    postgres().createEmpty("TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'"),
+  );
+  const stores = await Promise.all([1, 2, 3].map(() => storeAt(url)));
+  const keys = Array.from({ length: 30 }, (_, index) => `k${index}`);
+  const answers = await Promise.all(stores.flatMap((store) => keys.map((key) => admit(store, key))));
+  expect(answers.filter(({ status }) => status === "accepted")).toHaveLength(30);
+  const claimed = await Promise.all(
+    stores.map((store) => store.claim({ owner: "o", leaseMs: 9999, limit: 20 })),
+  );
+  expect(claimed.map(({ length }) => length).sort()).toEqual([0, 10, 20]);
+  expect((await verifyRecord(stores[0]!)).problems).toEqual([]);
+
+  // Whatever the database's locale, text sorts by its bytes.
+  for (const agent of ["a", "B", "_"])
+    await stores[0]!.saveObservation({ agent, trigger: null, observed: null, verdict: {} as never });
+  expect((await stores[1]!.observations()).map(({ agent }) => agent)).toEqual(["B", "_", "a"]);
+});
+
+test("NUL and what stands for it come back as they were, and stay apart", async () => {
+  const store = await storeAt(postgres().urlOf(postgres().create()));
+  const texts = ["\0", "\ufdd1", "\ufdd0\0", "\ufdd0\ufdd1", "\ufdd0", "\\0"];
+  for (const text of texts) await admit(store, text, { conversation: text });
+  expect((await store.turns({ limit: 9 })).map(({ conversation }) => conversation).reverse()).toEqual(texts);
+});
+
+test.each(["before", "after"] as const)(
+  "a call whose connection is cut just %s its commit happens once, and gets its answer",
+  async (when) => {
+    const relay = await relayTo(postgres().port);
+    const store = await storeAt(postgres().urlOf(postgres().create(), relay.port));
+    relay.cutAt("INSERT INTO receipts", when);
+    expect(await admit(store, "a")).toMatchObject({ status: "accepted" });
+    expect(relay.cuts()).toBe(1);
+    expect(await store.deliveries({ limit: 9 })).toMatchObject([{ status: "accepted", count: 1 }]);
+  },
+);
+
+test.each([
+  ["between two statements", 0],
+  ["in the middle of one", 5],
+])("a host that goes quiet %s does not keep the lock", async (_, withheld) => {
+  const [database, relay] = [postgres().create(), await relayTo(postgres().port)];
+  const [quiet, other] = [
+    await storeAt(postgres().urlOf(database, relay.port)),
+    await storeAt(postgres().urlOf(database)),
+  ];
+  relay.freezeAt("INSERT INTO turn_inputs", withheld);
+  const stalled = admit(quiet, "a");
+  await until(() => relay.isFrozen(), "the host to hold the lock");
+  expect(await admit(other, "a")).toMatchObject({ status: "accepted" });
+  relay.thaw();
+  expect(await stalled).toMatchObject({ status: "duplicate" });
+});
+
+test("a running host stops writing once a newer version has migrated the database", async () => {
+  const database = postgres().create();
+  const store = await storeAt(postgres().urlOf(database));
+  postgres().sql(database, `UPDATE format SET version = ${FORMAT_VERSION + 1}`);
+  await expect(admit(store, "a")).rejects.toMatchObject({ code: "data_too_new" });
+  expect(postgres().sql(database, "SELECT count(*) FROM turns")).toBe("0");
+});
+
+test("a database that is unfit is refused with the fix, and never with the password", async () => {
+  const foreign = postgres().createEmpty();
+  postgres().sql(
+    foreign,
+    "CREATE SCHEMA bulkhead AUTHORIZATION bulkhead; CREATE TABLE bulkhead.ships (name TEXT)",
+  );
+  for (const [url, advice] of [
+    [postgres().urlOf(foreign), "is not Bulkhead's"],
+    [postgres().urlOf(postgres().createEmpty("TEMPLATE template0 ENCODING 'LATIN1'")), "ENCODING 'UTF8'"],
+    [postgres().urlOf("absent"), "Create it"],
+    [postgres().urlOf("postgres"), "the owner of the database"],
+    [postgres().urlOf(foreign).replace("@", "-wrong@"), "Check the user, the password"],
+    [`${postgres().urlOf(foreign)}?sslmode=verify-full`, "Turn on TLS"],
+  ] as const) {
+    const message = await storeAt(url).then(() => "opened", String);
+    expect(message).toContain(advice);
+    expect(message).not.toContain(DATABASE_PASSWORD);
+  }
+  expect(postgres().sql(foreign, "SELECT count(*) FROM pg_tables WHERE schemaname LIKE 'bulkhead%'")).toBe(
+    "1",
+  );
+});
+
+test("TLS checks the server's authority and its name", async () => {
+  const { dir } = project({}, { database: null });
+  const request =
+    "req -x509 -newkey ed25519 -nodes -keyout key -out crt -subj /CN=db -addext subjectAltName=DNS:localhost";
+  execFileSync("openssl", request.split(" "), { cwd: dir, stdio: "ignore" });
+  const read = (name: string) => readFileSync(join(dir, name), "utf8");
+  const server = new Postgres("fsync = off\nssl = on", {
+    "server.key": read("key"),
+    "server.crt": read("crt"),
+    "pg_hba.conf": "local all all trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n",
+  });
+  onTestFinished(() => server.close());
+  const url = server.urlOf(server.createEmpty());
+  const named = url.replace("127.0.0.1", "localhost");
+  await expect(storeAt(`${named}?sslmode=require`)).rejects.toThrow("self-signed");
+  await expect(storeAt(`${url}?sslrootcert=${dir}/crt`)).rejects.toThrow("altnames");
+  expect(await admit(await storeAt(`${named}?sslrootcert=${dir}/crt`), "a")).toMatchObject({
+    status: "accepted",
+  });
+});

@@ -1,0 +1,203 @@
+// Each project here is a host with a data folder of its own. They share only the database.
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { runHosts } from "../../bench/hosts.ts";
+import { Pump } from "../../src/outbox/pump.ts";
+import { JOB_SCHEMAS } from "../../src/store/postgres/names.ts";
+import { DATABASE_PASSWORD } from "../support/postgres.ts";
+import { deliver, postgres, type Project, project, SHELL_AGENT, until } from "../support/project.ts";
+import { upstream } from "../support/upstream.ts";
+import { relayTo } from "./relay.ts";
+
+const webhook = { scheme: "github", secret: { env: "HOOK_SECRET" } };
+const work = (prompt: string, allow = {}) => ({
+  triggers: { work: { agent: "shell", webhook, prompt, allow: { commands: ["**"], ...allow } } },
+});
+
+async function enqueue(made: Project, trigger = "work", agent = "shell") {
+  const turn = { trigger, agent, conversation: null, scope: {}, origin: { source: "test" } };
+  const { store } = await made.host();
+  await store.admit({
+    turn: { ...turn, payload: "null", prompt: null },
+    deliveryId: null,
+    keys: [],
+    maxOpen: 99,
+  });
+}
+
+const serve = async (made: Project) => (await made.host()).serve();
+
+test("a pause, an approval and a cancellation on one host hold for a turn on another", async () => {
+  const [server, database] = [await upstream(), postgres().create()];
+  const config = work(`curl -sX POST ${server.url}/once; sleep 600`, {
+    network: [{ request: `POST ${server.url}/once`, ask: true }],
+  });
+  const [desk, runner] = [project(config, { database }), project(config, { database })];
+  const { store } = await desk.host();
+  await enqueue(desk);
+  await store.pause({ party: "shell", owner: null, by: "ada" });
+  await serve(runner);
+  await until(
+    () => postgres().sql(database, `SELECT count(*) FROM ${JOB_SCHEMAS.turns}.jobs`) === "0",
+    "the job",
+  );
+  expect(await store.turns({ limit: 9 })).toMatchObject([{ status: "queued" }]);
+
+  await store.resume({ party: "shell", by: "ada" });
+  const request = await until(async () => (await store.inbox({ limit: 9 }))[0], "the request");
+  expect(server.requests).toEqual([]);
+  await store.approve({ id: request.id, by: "ada", digest: request.digest! });
+  await until(() => server.requests.length === 1, "the approved request");
+  await store.cancel({ id: request.turn!, by: "ada" });
+  expect(await desk.settled()).toMatchObject([{ status: "cancelled" }]);
+  expect(desk.dataBytes()).not.toContain(DATABASE_PASSWORD);
+});
+
+test("jobs that a dead host had locked, or that come twice, run each turn and send each letter once", async () => {
+  const made = project(work("true"), { database: postgres().create() });
+  const host = await made.host();
+  await enqueue(made);
+  await host.store.postLetter({ kind: "k", lane: "a", summary: "A letter", body: "hi" });
+  made.tamper("UPDATE turns SET ready_at = ready_at; UPDATE outbox SET next_at = next_at");
+  for (const schema of Object.values(JOB_SCHEMAS))
+    made.tamper(`UPDATE ${schema}._private_jobs SET locked_by = 'dead', locked_at = now() - interval '9 s'`);
+
+  const sent: unknown[] = [];
+  const pump = new Pump(host, {
+    kind: "k",
+    timeoutMs: 60_000,
+    keepMs: 0,
+    send: async (body) => void sent.push(body),
+  });
+  onTestFinished(() => pump.close());
+  await host.serve();
+  const [turn] = await made.settled();
+  const due = Object.values(JOB_SCHEMAS).map((schema) => `SELECT 1 FROM ${schema}.jobs WHERE run_at < now()`);
+  await until(() => postgres().sql(made.database!, due.join(" UNION ")) === "", "every job");
+  expect((await made.recordOf(turn!.id)).entries.filter(({ kind }) => kind === "started")).toHaveLength(1);
+  expect(sent).toEqual(["hi"]);
+});
+
+test("a host that was cut off has its turn interrupted, and can no longer act for it", async () => {
+  let letGo = () => {};
+  const server = await upstream((_, response) => (letGo = () => response.end()));
+  const [database, relay] = [postgres().create(), await relayTo(postgres().port)];
+  const config = work(`curl -s ${server.url}/wait; curl -sX POST ${server.url}/act`, {
+    network: [`GET ${server.url}/wait`, `POST ${server.url}/act`],
+  });
+  const away = project(config, { database, env: { DATABASE_URL: postgres().urlOf(database, relay.port) } });
+  const other = project(config, { database });
+  await enqueue(other);
+  await serve(away);
+  await until(() => server.requests.length === 1, "the turn to run");
+  relay.freezeAt("BEGIN");
+  await until(() => relay.isFrozen(), "the cut");
+  letGo();
+  // In place of waiting out the lease.
+  other.tamper("UPDATE turns SET lease_expires = 1");
+  expect(await other.settled()).toMatchObject([{ status: "interrupted" }]);
+
+  relay.thaw();
+  const host = await away.host();
+  await until(() => host.runningTurns() === 0, "the host to give up");
+  expect(server.requests.map(({ url }) => url)).toEqual(["/wait"]);
+  expect(await other.settled()).toMatchObject([{ status: "interrupted" }]);
+});
+
+test("turns with a share run only on the home host, so a file passed between agents is still found", async () => {
+  const database = postgres().create();
+  const notes = join(project({}, { database: null }).dir, "notes");
+  mkdirSync(notes);
+  const allow = { commands: ["**"], shares: { notes: "write" } };
+  const config = {
+    shares: { notes: { path: notes } },
+    agents: { a: SHELL_AGENT, b: SHELL_AGENT },
+    triggers: {
+      write: { agent: "a", allow },
+      read: { agent: "b", allow, prompt: "cat /shares/notes/f" },
+      plain: { agent: "b", prompt: "echo plain" },
+    },
+  };
+  const [home, away] = [project(config, { database }), project(config, { database })];
+  await home.sh("write", "echo hi > /shares/notes/f");
+  await expect(away.sh("read", "cat /shares/notes/f")).rejects.toMatchObject({ code: "not_home" });
+
+  await serve(away);
+  const { store } = await away.host();
+  for (const trigger of ["read", "plain"]) await enqueue(away, trigger, "b");
+  await until(async () => (await store.turns({ limit: 1 }))[0]?.status === "succeeded", "the plain turn");
+  expect(await store.turns({ limit: 1, trigger: "read" })).toMatchObject([{ status: "queued" }]);
+  await serve(home);
+  await away.settled(3);
+  expect(await store.findings({ limit: 9 })).toMatchObject([{ kind: "shared_file", agents: ["a", "b"] }]);
+
+  expect(await away.json("home", "--here")).toMatchObject({ here: true, triggers: ["write", "read"] });
+  expect((await away.sh("read", "cat /shares/notes/f")).stdout).toBe("hi\n");
+  await expect(home.sh("write", "true")).rejects.toMatchObject({ code: "not_home" });
+});
+
+test("migrate moves everything, once, into an empty database and from a stopped host", async () => {
+  const [database, taken] = [postgres().create(), postgres().create()];
+  const made = project(work("echo done"), { database: null, env: { URL: postgres().urlOf(database) } });
+  const { hooks } = await serve(made);
+  const first = await deliver(`${hooks}/hooks/work`, { n: 1 }, { id: "one" });
+  await made.settled();
+  const { store } = await made.host();
+  const odd = {
+    trigger: "work",
+    agent: "shell",
+    conversation: "a\0b",
+    scope: {},
+    origin: { source: "test" },
+  };
+  await store.pause({ party: "other", owner: null, by: "ada" });
+  for (let n = 0; n < 210; n++)
+    void store.noteDeliveries([{ trigger: "work", status: "ignored", reason: `\0${n}` }]);
+  const id = await store.reserveTurn({
+    owner: "o",
+    leaseMs: 600_000,
+    turn: { ...odd, payload: "1", prompt: null },
+  });
+  const { claimed } = await store.claimReserved({ owner: "o", leaseMs: 600_000, id });
+  const files = [{ path: "messages", bytes: new Uint8Array([0, 255, 92]) }];
+  const transcript = { agent: "shell", runtime: "command", session: "s", files };
+  await store.finish({ lease: claimed!.lease, outcome: { status: "succeeded" }, entries: [], transcript });
+  made.configure({ ...work("echo done"), database: { env: "URL" } });
+  expect(await made.json("migrate")).toMatchObject({ error: { code: "host_running" } });
+  await made.stopHost();
+  await expect(made.host()).rejects.toMatchObject({ code: "data_not_migrated" });
+  await made.stopHost();
+
+  made.configure(work("echo done"));
+  await enqueue(made);
+  const before = await (await made.host()).store.turns({ limit: 9 });
+  await made.stopHost();
+  made.configure({ ...work("echo done"), database: { env: "URL" } });
+  await enqueue(project({}, { database: taken }));
+  const held = postgres().dump(taken);
+  expect(await made.cli(["migrate"], { env: { URL: postgres().urlOf(taken) } })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("already holds data"),
+  });
+  expect(postgres().dump(taken)).toBe(held);
+  expect(await made.json("migrate")).toMatchObject({ record: { ok: true } });
+  expect(existsSync(join(made.data, "bulkhead.db"))).toBe(false);
+
+  const moved = (await made.host()).store;
+  expect(await moved.turns({ limit: 9 })).toEqual(before);
+  expect(await moved.transcript({ ...odd, ...transcript })).toEqual(transcript);
+  const url = `${(await serve(made)).hooks}/hooks/work`;
+  expect((await deliver(url, { n: 1 }, { id: "one" })).body).toEqual({ ...first.body, status: "duplicate" });
+  await deliver(url, { n: 2 });
+  expect((await made.settled(4)).map(({ status }) => status)).toEqual(Array(4).fill("succeeded"));
+  await made.stopHost();
+  made.configure(work("echo done"));
+  await expect(made.host()).rejects.toMatchObject({ code: "data_migrated" });
+});
+
+test("three hosts run each delivery once and in order, while one is killed and the database crashes", async () => {
+  const { turns, faults } = await runHosts(postgres(), 60, () => undefined);
+  expect(turns).toBe(60);
+  expect(Object.entries(faults).filter(([, count]) => count !== 0)).toEqual([]);
+}, 180_000);
