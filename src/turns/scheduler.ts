@@ -181,7 +181,7 @@ export class Scheduler {
 
   /** A lasting fault is told once a minute, not at every poll. */
   #report(error: unknown): void {
-    const [message, at] = [messageOf(error), performance.now()];
+    const [message, at] = [this.host.vault.redactor.text(messageOf(error)), performance.now()];
     for (const [told, toldAt] of this.#toldAt) if (at - toldAt >= 60_000) this.#toldAt.delete(told);
     if (this.#toldAt.has(message)) return;
     this.#toldAt.set(message, at);

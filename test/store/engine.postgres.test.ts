@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -73,6 +74,25 @@ test("NUL and what stands for it come back as they were, and stay apart", async 
   const texts = ["\0", "\ufdd1", "\ufdd0\0", "\ufdd0\ufdd1", "\ufdd0", "\\0"];
   for (const text of texts) await admit(store, text, { conversation: text });
   expect((await store.turns({ limit: 9 })).map(({ conversation }) => conversation).reverse()).toEqual(texts);
+});
+
+test("a remote write is noted however long its query is", async () => {
+  const store = await storeAt(postgres().urlOf(postgres().create()));
+  await admit(store, "a");
+  const [turn] = await store.turns({ limit: 1 });
+  const query = Object.fromEntries(Array.from({ length: 500 }, () => [randomUUID(), randomUUID()]));
+  await store.noteRemoteWrite({ resources: ["r"], query, effect: "add", party: "a", turn: turn!.id });
+  expect(await store.remoteWrites({ resources: ["r"], party: "b" })).toMatchObject([{ query }]);
+});
+
+test("a flood of events keeps its order, and holds up neither a renewal nor a read", async () => {
+  const store = await storeAt(postgres().urlOf(postgres().create()));
+  const keys = Array.from({ length: 300 }, (_, index) => String(index));
+  const flood = Promise.all(keys.map((key) => admit(store, key, { conversation: key })));
+  await store.renew({ owner: "o", leaseMs: 1, turns: [] });
+  expect((await store.totals()).open[0]?.total).toBeLessThan(keys.length);
+  await flood;
+  expect((await store.turns({ limit: 999 })).map(({ conversation }) => conversation).reverse()).toEqual(keys);
 });
 
 test.each(["before", "after"] as const)(

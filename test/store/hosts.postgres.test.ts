@@ -137,6 +137,15 @@ test("turns with a share run only on the home host, so a file passed between age
   await expect(home.sh("write", "true")).rejects.toMatchObject({ code: "not_home" });
 });
 
+test("a host runs turns, and no config file that graphile-worker would find in the working folder", async () => {
+  const planted = 'require("node:fs").writeFileSync(`${__dirname}/ran`, "");';
+  const files = { "graphile-worker.config.js": planted, ".config.js": planted };
+  const made = project(work("true"), { database: postgres().createEmpty(), files });
+  await deliver(`${(await made.serve()).url}/hooks/work`, { n: 1 });
+  expect(await made.settled()).toMatchObject([{ status: "succeeded" }]);
+  expect(existsSync(join(made.dir, "ran"))).toBe(false);
+});
+
 test("migrate moves everything, once, into an empty database and from a stopped host", async () => {
   const [database, taken] = [postgres().create(), postgres().create()];
   const made = project(work("echo done"), { database: null, env: { URL: postgres().urlOf(database) } });

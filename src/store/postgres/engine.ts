@@ -32,17 +32,37 @@ WHERE locktype = 'advisory' AND granted AND classid = 0 AND objid = ${WRITE_LOCK
   AND datname = current_database() AND application_name = 'bulkhead' AND wait_event_type = 'Client'
   AND state_change < clock_timestamp() - interval '${STALL_MS} ms'`;
 
-interface Call {
+export interface Manner {
+  /** How long it waits for a database that is away. */
+  patienceMs?: number;
+  /** Later calls may pass it. */
+  yields?: boolean;
+}
+
+interface Call extends Manner {
   operation: Operation<unknown, unknown>;
   args: unknown;
-  patienceMs: number;
   resolve(value: unknown): void;
   reject(error: BulkheadError): void;
+}
+
+/** The oldest goes first in any case, so one that yields is never put off for good. */
+function nextWrites(waiting: readonly Call[]): Call[] {
+  const writes = waiting.filter(({ operation }) => operation.writes);
+  const rest = writes.splice(1);
+  return [...writes, ...rest.filter(({ yields }) => !yields), ...rest.filter(({ yields }) => yields)];
+}
+
+/** A read passes no earlier write, unless that yields. */
+function nextReads(waiting: readonly Call[]): Call[] {
+  const end = waiting.findIndex(({ operation, yields }) => operation.writes && !yields);
+  return waiting.slice(0, end < 0 ? undefined : end).filter(({ operation }) => !operation.writes);
 }
 
 export class PostgresEngine {
   readonly #writer = randomUUID();
   #batches = 0;
+  #wroteLast = false;
   #connection: Connection | undefined;
   #waiting: Call[] = [];
   #draining: Promise<void> | undefined;
@@ -54,9 +74,9 @@ export class PostgresEngine {
   ) {}
 
   /** A call happens at most once, however often its transaction is tried. */
-  call(operation: Call["operation"], args: unknown, patienceMs = PATIENCE_MS): Promise<unknown> {
+  call(operation: Call["operation"], args: unknown, manner: Manner = {}): Promise<unknown> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ operation, args, patienceMs, resolve, reject });
+      this.#waiting.push({ operation, args, ...manner, resolve, reject });
       this.#draining ??= this.#drain();
     });
   }
@@ -79,22 +99,16 @@ export class PostgresEngine {
     this.#draining = undefined;
   }
 
-  /** Writes keep their order, and a read never passes an earlier write. */
-  #nextCalls(writes: boolean): Call[] {
-    const calls: Call[] = [];
-    for (const call of this.#waiting) {
-      if (call.operation.writes === writes) calls.push(call);
-      if (calls.length === MAX_BATCH || (call.operation.writes && !writes)) break;
-    }
-    return calls;
-  }
-
   async #runBatch(): Promise<void> {
-    const writes = this.#waiting[0]?.operation.writes ?? false;
+    // Writes and reads take turns, so that neither starves.
+    const writes = this.#wroteLast
+      ? nextReads(this.#waiting).length === 0
+      : nextWrites(this.#waiting).length > 0;
+    this.#wroteLast = writes;
     const db = await this.#begin(writes);
     const until = performance.now() + HOLD_MS;
     const answers = new Map<Call, () => void>();
-    for (const call of this.#nextCalls(writes)) {
+    for (const call of (writes ? nextWrites : nextReads)(this.#waiting).slice(0, MAX_BATCH)) {
       if (answers.size > 0) await db.script("RELEASE call; SAVEPOINT call");
       try {
         const value = await call.operation.run(db, call.args);
@@ -179,7 +193,7 @@ export class PostgresEngine {
     this.#failingSince ??= startedAt;
     const failingFor = error instanceof BulkheadError ? Infinity : performance.now() - this.#failingSince;
     for (const call of this.#waiting.splice(0)) {
-      if (failingFor > call.patienceMs) call.reject(explainFailure(this.server, error));
+      if (failingFor > (call.patienceMs ?? PATIENCE_MS)) call.reject(explainFailure(this.server, error));
       else this.#waiting.push(call);
     }
     await sleep(RETRY_MS);

@@ -2,11 +2,14 @@
 import { EventEmitter, once } from "node:events";
 import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Logger, runMigrations, runTaskList, type TaskList } from "graphile-worker";
+import type { TaskList } from "graphile-worker";
 import pg from "pg";
 import { ANSWER_MS, clientSettings } from "./connection.ts";
+import { loadGraphile } from "./load-graphile.ts";
 import { JOB_SCHEMAS } from "./names.ts";
 import type { Server } from "./url.ts";
+
+const { Logger, runMigrations, runTaskList } = loadGraphile();
 
 /** How many jobs of one queue a host fetches and claims side by side. */
 const WORKERS = 4;

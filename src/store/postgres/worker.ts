@@ -3,12 +3,18 @@ import { parentPort, workerData } from "node:worker_threads";
 import { OPERATIONS } from "../operations.ts";
 import type { Reply, Request } from "../store.ts";
 import { explainFailure } from "./connection.ts";
-import { PostgresEngine } from "./engine.ts";
+import { type Manner, PostgresEngine } from "./engine.ts";
 import { prepareDatabase } from "./schema.ts";
 import type { Server } from "./url.ts";
 
-/** A turn whose start cannot be stored fails unrun, so that waits for about as long as its lease holds. */
-const START_PATIENCE_MS = 25_000;
+const MANNERS: { [Name in keyof typeof OPERATIONS]?: Manner } = {
+  // A turn whose start cannot be stored fails unrun, so this waits for about as long as its lease holds.
+  start: { patienceMs: 25_000 },
+  // A flood of webhooks must not keep running turns from their record and their leases.
+  admit: { yields: true },
+  // Nor must new turns keep webhooks waiting.
+  claimTurn: { yields: true },
+};
 
 if (!parentPort) throw new Error("The store's worker must run as a worker thread.");
 const port = parentPort;
@@ -23,7 +29,7 @@ function serve(): void {
   const engine = new PostgresEngine(server, () => port.postMessage("wake"));
   port.on("message", ({ id, name, args }: Request) => {
     if (name === "close") return void engine.close().finally(() => port.close());
-    engine.call(OPERATIONS[name], args, name === "start" ? START_PATIENCE_MS : undefined).then(
+    engine.call(OPERATIONS[name], args, MANNERS[name]).then(
       (value) => port.postMessage([{ id, value }]),
       (error: unknown) => port.postMessage([failure(id, error)]),
     );
