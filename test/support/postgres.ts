@@ -35,10 +35,10 @@ export class Postgres {
     ]),
   );
   #databases = 0;
-  #stop = async (_signal: NodeJS.Signals) => {};
+  #stop: (signal: NodeJS.Signals) => Promise<void> = async () => {};
 
   /** `settings` are lines of postgresql.conf, and `files` lie beside it. */
-  constructor(settings = "fsync = off", files: Record<string, string> = {}) {
+  constructor(settings = "fsync = off\nmax_connections = 200", files: Record<string, string> = {}) {
     if (user) chownSync(this.dir, NOBODY, NOBODY);
     const flags = [
       "--auth-local=trust",
