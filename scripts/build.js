@@ -14,6 +14,7 @@ const { metafile } = await build({
     bulkhead: "src/cli/main.ts",
     index: "src/index.ts",
     "store-worker": "src/store/worker.ts",
+    "postgres-worker": "src/store/postgres/worker.ts",
     schema: "src/config/schema/file.ts",
   },
   outdir: "dist",

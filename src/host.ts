@@ -34,7 +34,7 @@ export async function createHost(
   options: Pick<DialerSettings, "resolve"> & { dialer?: Dialer } = {},
 ): Promise<Host> {
   const launcher = createLauncher(config);
-  const opening = openStore(config.data);
+  const opening = openStore(config.data, config.database && vault.get(config.database));
   const authority = new Authority();
   const store = await opening;
 

@@ -5,7 +5,14 @@ import type { Host } from "./host.ts";
 import { Credentials } from "./secrets/github-app.ts";
 
 /** What is opened or built once, when the host starts. */
-const FIXED_KEYS = ["listen", "console", "data", "upstream", "sandbox"] as const satisfies (keyof Config)[];
+const FIXED_KEYS = [
+  "listen",
+  "console",
+  "data",
+  "database",
+  "upstream",
+  "sandbox",
+] as const satisfies (keyof Config)[];
 
 /**
  * Puts a config that has loaded in force for new turns and requests. Resolves to the keys that
@@ -21,6 +28,12 @@ export async function applyConfig(host: Host, next: Loaded): Promise<string[]> {
     if (!needsRestart.includes("upstream") && next.vault.get(proxy.secret) !== inUse)
       needsRestart.push("upstream");
     next.vault.set(proxy.secret, inUse);
+  }
+  const { database } = host.config;
+  if (database) {
+    const inUse = host.vault.get(database);
+    if (next.config.database && next.vault.get(database) !== inUse) needsRestart.push("database");
+    next.vault.set(database, inUse);
   }
   // On the record first: a change of policy that cannot be recorded does not happen.
   await host.store.noteReload({ file: next.config.file, needsRestart });

@@ -39,6 +39,11 @@ export function readPublicKey(text: string): KeyObject {
 /** `audit.key`, or else the data folder's own, which is made on first use if `create` allows. */
 export function signingKey({ config, vault }: Loaded, { create }: { create: boolean }): KeyObject {
   if (config.audit.key !== undefined) return createPrivateKey(vault.get(config.audit.key));
+  if (config.database !== undefined)
+    throw new BulkheadError(
+      "audit_key_missing",
+      "With `database`, all hosts need one signing key. Set `audit.key`, or to verify, give the public key with --key.",
+    );
   const file = join(config.data, KEY_FILE);
   if (!existsSync(file)) {
     if (!create)

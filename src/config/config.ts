@@ -32,6 +32,8 @@ export interface Config extends PeopleConfig {
   listen: Address;
   console: Address;
   data: string;
+  /** The URL of PostgreSQL. Absent for SQLite. */
+  database?: SecretId;
   concurrency: number;
   queue: number;
   chains: { hops: number; turns: number; per_minute: number };

@@ -13,6 +13,7 @@ import { compileAgent, readTextFile } from "./agent.ts";
 import { compileAudit } from "./audit.ts";
 import type { Config, Trigger, Upstream } from "./config.ts";
 import { ConfigContext, type DeclaredSecret, resolvePath } from "./context.ts";
+import { compileDatabase } from "./database.ts";
 import { parseYaml, readConfigText } from "./document.ts";
 import { compileMcpServers } from "./mcp.ts";
 import { ConfigError } from "./problems.ts";
@@ -51,6 +52,7 @@ export async function loadConfig(
   if (input.listen.port !== 0 && input.listen.port === input.console.port) {
     problems.error(["console"], "The console must not share the port that outsiders reach. Choose another.");
   }
+  const database = compileDatabase(context);
   const upstream = compileUpstream(context);
   const { people, oidc, consoleUrl, listenUrl } = compilePeople(context);
   const mcpServers = compileMcpServers(context);
@@ -58,6 +60,7 @@ export async function loadConfig(
 
   const wanted = context.secrets.filter(({ id, path: [section, name, key] }) => {
     if (typeof secrets === "string") return secrets === "all";
+    if (section === "database") return true;
     if ("under" in secrets) return secrets.under.some((path) => `${id}.`.startsWith(`${path}.`));
     if ("server" in secrets)
       return section === "mcp_servers" ? name === secrets.server : section === "upstream";
@@ -74,6 +77,7 @@ export async function loadConfig(
     ...input,
     file: resolve(file),
     data: context.resolve(input.data),
+    database,
     upstream,
     ...{ people, oidc, consoleUrl, listenUrl, notices, audit },
     prices: new Map(Object.entries(input.prices)),

@@ -64,10 +64,10 @@ function checkLimits({ cgroups }: Launcher): Check {
   return { name: "limits", status: "warn", detail };
 }
 
-async function checkData({ config }: Loaded): Promise<Check[]> {
+async function checkData({ config, vault }: Loaded): Promise<Check[]> {
   const check = await attempt("data", async () => {
-    await (await openStore(config.data)).close();
-    return `${config.data} opens`;
+    await (await openStore(config.data, config.database && vault.get(config.database))).close();
+    return `${config.database ? "the database" : config.data} opens`;
   });
   return [check];
 }

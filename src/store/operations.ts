@@ -11,6 +11,7 @@ import { credentialOperations } from "./ops/credentials.ts";
 import { deliveryOperations } from "./ops/deliveries.ts";
 import { dropOperations } from "./ops/drops.ts";
 import { failureOperations } from "./ops/failures.ts";
+import { homeOperations } from "./ops/home.ts";
 import { markOperations } from "./ops/marks.ts";
 import { feedOperations } from "./ops/feed.ts";
 import { findingOperations } from "./ops/findings.ts";
@@ -31,6 +32,7 @@ import { turnOperations } from "./ops/turns.ts";
 export const OPERATIONS = {
   ...deliveryOperations,
   ...queueOperations,
+  ...homeOperations,
   ...turnOperations,
   ...payloadOperations,
   ...recordOperations,

@@ -143,6 +143,7 @@ function stagedConfig(config: Config, trigger: Trigger, folder: string): Config 
   return {
     ...config,
     data: join(folder, "data"),
+    database: undefined,
     // The real data folder stays as hidden as it is from real turns.
     secretFiles: [...config.secretFiles, config.data],
     upstream: { noProxy: [] },

@@ -4,7 +4,8 @@ import { signCheckpoint } from "../../audit/checkpoint.ts";
 import { readCheckpointFile } from "../../audit/checkpoint-file.ts";
 import { PUBLIC_KEY, publicKeyOf, signingKey } from "../../audit/key.ts";
 import { pruneAll } from "../../audit/service.ts";
-import { dataFolderOf, loadConfig, type Loaded } from "../../config/load.ts";
+import { storePlaceOf } from "../../config/database.ts";
+import { loadConfig, type Loaded } from "../../config/load.ts";
 import { EXIT, UsageError } from "../../lib/errors.ts";
 import { inertLine } from "../../lib/text.ts";
 import { compactDatabase } from "../../store/compact.ts";
@@ -98,13 +99,14 @@ export function auditCompact(command: Command): void {
       const { config, json } = optionsOf(command);
       const { retention } = (await loadConfig(config, { secrets: "none" })).config;
       const pruned = await withStore(config, (store) => pruneAll(store, retention));
-      await compactDatabase(dataFolderOf(config));
+      const place = await storePlaceOf(config);
+      await compactDatabase(place);
       if (json) return printJson(pruned);
       const counts = Object.entries(pruned).flatMap(([what, count]) =>
         count > 0 ? `${what}: ${count}` : [],
       );
       output.line(
-        `Retention removed ${counts.length > 0 ? `old ${counts.join(", ")}` : "nothing"}. The database was rewritten.`,
+        `Retention removed ${counts.length > 0 ? `old ${counts.join(", ")}` : "nothing"}. The database was ${place.database ? "vacuumed" : "rewritten"}.`,
       );
     });
 }

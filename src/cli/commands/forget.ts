@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { dataFolderOf } from "../../config/load.ts";
+import { storePlaceOf } from "../../config/database.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { list, quote } from "../../lib/text.ts";
 import { compactDatabase } from "../../store/compact.ts";
@@ -29,8 +29,12 @@ export function forget(command: Command): void {
         );
       }
       const forgotten = await withStore(config, (store) => store.forget({ ...target, by: operatorName() }));
-      await compactDatabase(dataFolderOf(config));
+      const place = await storePlaceOf(config);
+      await compactDatabase(place);
       if (json) printJson(forgotten);
-      else output.line(`Removed ${describe(forgotten)}. Backups and exports still hold it.`);
+      else
+        output.line(
+          `Removed ${describe(forgotten)}. Backups and exports still hold it${place.database ? ", and PostgreSQL's files and log may" : ""}.`,
+        );
     });
 }

@@ -24,6 +24,7 @@ export const fileSchema = block({
   listen: address.prefault("127.0.0.1:7420").describe("For webhooks only: the side that faces outsiders."),
   console: address.prefault("127.0.0.1:7421").describe("For operators."),
   data: filledText.default("./.bulkhead").describe("The data folder. Paths are relative to this file."),
+  database: secretSource.optional().describe("The URL of a PostgreSQL database, for several hosts."),
   concurrency: count(1, 10_000).prefault(4).describe("How many turns this host runs at once."),
   queue: count(1, 100_000_000).prefault(100_000).describe("How many turns of one trigger may wait."),
   upstream: block({

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { sha256 } from "../../lib/ids.ts";
 import type { Scope } from "../../policy/scope.ts";
 import type { Access, DropWrite, EarlierWrite } from "../../watch/drops.ts";
 import { type Db, reading, writing } from "../db.ts";
@@ -6,7 +7,9 @@ import { type Db, reading, writing } from "../db.ts";
 export const DROP_TABLES = `
 CREATE TABLE remote_writes (
   resource TEXT NOT NULL, query TEXT NOT NULL, party TEXT NOT NULL, turn TEXT NOT NULL,
-  PRIMARY KEY (resource, query, party)
+  -- A query can be too long for PostgreSQL's indexes.
+  query_digest TEXT NOT NULL,
+  PRIMARY KEY (resource, query_digest, party)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX remote_writes_recent ON remote_writes (resource, turn);
 CREATE TABLE decoy_key (id INTEGER PRIMARY KEY, key TEXT NOT NULL) STRICT;`;
@@ -24,9 +27,9 @@ export const dropOperations = {
     if (effect !== "add")
       await db.run("DELETE FROM remote_writes WHERE resource = ? AND query = ?", resources[0] ?? null, query);
     for (const resource of effect === "remove" ? [] : resources) {
-      const sql = `INSERT INTO remote_writes VALUES (?, ?, ?, ?)
-                   ON CONFLICT (resource, query, party) DO UPDATE SET turn = excluded.turn`;
-      await db.run(sql, resource, query, party, turn);
+      const sql = `INSERT INTO remote_writes VALUES (?, ?, ?, ?, ?)
+                   ON CONFLICT (resource, query_digest, party) DO UPDATE SET turn = excluded.turn`;
+      await db.run(sql, resource, query, party, turn, sha256(query));
     }
   }),
 
