@@ -60,7 +60,8 @@ export function launch(project: Project, { under = [], preload, maxFiles, env }:
     }, `the host to log "${event}"`);
   return {
     ...{ log, lines, printed, exited, temp, isRunning, pid, stop, all, said },
-    problem: async (pattern: RegExp) => (await said("problem", ({ message }) => pattern.test(message!))).message,
+    problem: async (pattern: RegExp) =>
+      (await said("problem", ({ message }) => pattern.test(message!))).message,
     ended: (turn: string) => said("ended", (line) => line.turn === turn),
     /** The host and all that it ever started, as far as they live. */
     processes: () => pidsMarked(mark),
@@ -106,7 +107,9 @@ function pidsMarked(mark: number): number[] {
 /** What each of a process's descriptors leads to. */
 export function descriptorsOf(pid: number): string[] {
   const folder = `/proc/${pid}/fd`;
-  return orElse(() => readdirSync(folder), []).flatMap((fd) => orElse(() => [readlinkSync(join(folder, fd))], []));
+  return orElse(() => readdirSync(folder), []).flatMap((fd) =>
+    orElse(() => [readlinkSync(join(folder, fd))], []),
+  );
 }
 
 export function cgroupsOf(pids: readonly number[]): string[] {

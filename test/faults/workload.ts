@@ -33,7 +33,9 @@ export async function workload(config: object = {}) {
     {
       upstream: { ca: "./ca.pem" },
       shares: { notes: { path: "./notes" } },
-      agents: Object.fromEntries(["worker", "scribe", "asker", "desk", "aide"].map((name) => [name, SHELL_AGENT])),
+      agents: Object.fromEntries(
+        ["worker", "scribe", "asker", "desk", "aide"].map((name) => [name, SHELL_AGENT]),
+      ),
       triggers: {
         work: hook("worker", `set -e; ls /; ${curl("read")}; ${curl("work", "-d x")}`, {
           network: [rule(`GET ${site.url}/read/{{n}}`), rule(`POST ${site.url}/work/{{n}}`)],
@@ -42,7 +44,9 @@ export async function workload(config: object = {}) {
         share: hook("scribe", "echo {{n}} > /shares/notes/{{lane}} && cat /shares/notes/{{lane}}", {
           shares: { notes: "write" },
         }),
-        peer: hook("worker", "bulkhead message aide 'echo true'", { peers: [{ to: "aide", replies: false }] }),
+        peer: hook("worker", "bulkhead message aide 'echo true'", {
+          peers: [{ to: "aide", replies: false }],
+        }),
         aide: { agent: "aide", peer: { from: ["peer"] } },
         // It asks twice for the very same thing, and only its first request is approved.
         grant: hook("asker", `${curl("grant", "-d x")} && ! ${curl("grant", "-d x")}`, {
