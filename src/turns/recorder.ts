@@ -5,6 +5,9 @@ import type { NewEntry } from "../store/chain.ts";
 
 /** The loss window: what a crash can cost of entries that need not be on disk first. */
 export const FLUSH_AFTER_MS = 50;
+/** A store that is locked or stalled fails only after a wait. Past this, it counts as failing. */
+const OVERDUE_MS = 1000;
+const RETRY_MS = 500;
 const MAX_SUMMARY = 500;
 /** The text of one entry. The rest is cut. */
 const MAX_ENTRY_CHARACTERS = 64 * 1024;
@@ -33,10 +36,17 @@ export class Recorder {
   #bytes = 0;
   #closed = false;
   readonly #said = new Set<string>();
-  /** Whether the last write failed. Nothing may be allowed until one succeeds. */
-  failing = false;
+  /** The write that waits for the one under way. All who ask meanwhile share it. */
+  #next: Promise<void> | undefined;
+  #writingSince = Infinity;
+  #failed = false;
 
   constructor(private readonly options: RecorderOptions) {}
+
+  /** Whether the last write failed, or this one is overdue. Nothing may be allowed until one succeeds. */
+  get failing(): boolean {
+    return this.#failed || performance.now() - this.#writingSince > OVERDUE_MS;
+  }
 
   /** Returns false when the record is full or closed, and the entry was not taken. */
   add({ kind, summary, data = {} }: EntryInput): boolean {
@@ -56,7 +66,7 @@ export class Recorder {
     this.#entries++;
     this.#bytes += Buffer.byteLength(JSON.stringify(entry));
     this.#pending.push(entry);
-    this.#timer ??= setTimeout(() => void this.flush().catch(() => undefined), FLUSH_AFTER_MS);
+    this.#flushAfter(FLUSH_AFTER_MS);
     this.options.onEntry(entry);
     return true;
   }
@@ -70,19 +80,9 @@ export class Recorder {
   flush(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    const written = this.#writing.then(async () => {
-      const entries = this.#pending.splice(0);
-      try {
-        if (entries.length > 0) await this.options.write(entries);
-        this.failing = false;
-      } catch (error) {
-        this.#pending = entries.concat(this.#pending);
-        this.failing = true;
-        throw error;
-      }
-    });
-    this.#writing = written.catch(() => undefined);
-    return written;
+    this.#next ??= this.#writing.then(() => this.#write());
+    this.#writing = this.#next.catch(() => undefined);
+    return this.#next;
   }
 
   /** Takes no more, and hands over what is not yet written, to be stored with the turn's end. */
@@ -91,6 +91,27 @@ export class Recorder {
     clearTimeout(this.#timer);
     await this.#writing;
     return this.#pending.splice(0);
+  }
+
+  #flushAfter(ms: number): void {
+    if (!this.#closed) this.#timer ??= setTimeout(() => void this.flush().catch(() => undefined), ms);
+  }
+
+  async #write(): Promise<void> {
+    this.#next = undefined;
+    const entries = this.#pending.splice(0);
+    this.#writingSince = performance.now();
+    try {
+      if (entries.length > 0) await this.options.write(entries);
+      this.#failed = false;
+    } catch (error) {
+      this.#pending = entries.concat(this.#pending);
+      this.#failed = true;
+      this.#flushAfter(RETRY_MS);
+      throw error;
+    } finally {
+      this.#writingSince = Infinity;
+    }
   }
 }
 
