@@ -11,12 +11,15 @@ import { hostMatches } from "../../policy/network/rule.ts";
 import { DEFAULT_PORT, type Origin } from "../../policy/network/target.ts";
 
 const CONNECT_TIMEOUT_MS = 15_000;
+const SILENCE_MS = 10 * 60_000;
 
 export interface DialerSettings {
   proxy?: URL;
   noProxy: readonly string[];
   /** PEM text, trusted beside the usual authorities. */
   ca?: string;
+  /** How long a server may send nothing, once it has a request. */
+  silenceMs?: number;
   /** The ports on which Bulkhead listens. */
   ownPorts(): readonly number[];
   resolve?(host: string): Promise<string[]>;
@@ -36,6 +39,10 @@ export class Dialer {
   readonly #lookupsOf = new WeakMap<AbortSignal, Promise<unknown>>();
 
   constructor(private readonly settings: DialerSettings) {}
+
+  get silenceMs(): number {
+    return this.settings.silenceMs ?? SILENCE_MS;
+  }
 
   /** A connection to the origin itself. `signal` gives up a dial, and leaves an open connection alone. */
   async dial(origin: Origin, exactHost: boolean, signal?: AbortSignal): Promise<Socket> {

@@ -2,11 +2,11 @@ import { setMaxListeners } from "node:events";
 import { Agent, type IncomingMessage, request as httpRequest } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 import { codeOf } from "../../lib/errors.ts";
+import { formatDuration } from "../../lib/units.ts";
 import { authorityOf, type Origin, type Target, urlOf } from "../../policy/network/target.ts";
 import type { Dialer } from "./dialer.ts";
 import { type Headers, lengthLast } from "./headers.ts";
 
-const IDLE_MS = 10 * 60_000;
 // Under a wildcard rule a turn can name hosts without end, and each idle connection costs the host a file.
 const MAX_POOLS = 32;
 const MAX_IDLE_PER_POOL = 16;
@@ -51,23 +51,26 @@ export class Upstream {
         host: authorityOf(target),
         "accept-encoding": "identity",
       }),
-      timeout: IDLE_MS,
+      timeout: this.dialer.silenceMs,
       signal,
     });
     return new Promise((resolve, reject) => {
-      let isAnswered = false;
+      let answered: IncomingMessage | undefined;
       request.on("response", (answer) => {
-        isAnswered = true;
+        answered = answer;
         if (relay && answer.statusCode === 407) request.destroy(new Error("the upstream proxy answered 407"));
         else resolve(answer);
       });
       request
-        .on("timeout", () => request.destroy(new Error("it sent nothing for 10m")))
+        .on("timeout", () => {
+          const cause = `nothing passed for ${formatDuration(this.dialer.silenceMs)} (upstream.silence)`;
+          (answered ?? request).destroy(new Error(cause));
+        })
         .on("upgrade", (_, socket) => socket.destroy())
         .on("close", () => reject(new Error("it closed the connection")));
       request.on("error", (error) => {
         // The server closed an idle connection just as it was reused. Only a read is safe to send twice.
-        const isStale = request.reusedSocket && !isAnswered && codeOf(error) === "ECONNRESET";
+        const isStale = request.reusedSocket && !answered && codeOf(error) === "ECONNRESET";
         if (isStale && (method === "GET" || method === "HEAD"))
           resolve(this.forward({ method, target, headers, body, exactHost, signal }));
         else reject(error);

@@ -12,8 +12,10 @@ import { consoleUrlOf } from "../../people/config.ts";
 import { createLoginLink, holderNamed } from "../../people/credentials.ts";
 import { applyConfig } from "../../reload.ts";
 import { probeSandbox } from "../../sandbox/probe.ts";
+import type { DeliveryNote } from "../../store/ops/deliveries.ts";
 import { askedLine } from "../grant-view.ts";
 import { operatorName, optionsOf } from "../options.ts";
+import { Repeats } from "../repeats.ts";
 import { errors, output, printJson } from "../terminal.ts";
 import {
   deliveryLine,
@@ -61,11 +63,12 @@ export function serve(command: Command): void {
         },
       );
       process.on("SIGHUP", () => void (stop.signal.aborted || reloading.run()));
+      const repeats = new Repeats();
       try {
         // Better no host than one that accepts events and can run none.
         await probeSandbox(host.launcher);
-        if (json) logJson(host, verbose);
-        else logText(host, verbose);
+        if (json) logJson(host, verbose, repeats);
+        else logText(host, verbose, repeats);
         const urls = await host.serve();
         if (json) log("info", "listening", urls);
         else announce(host, urls.hooks, await invitation(host, urls.console, loginLink));
@@ -78,6 +81,7 @@ export function serve(command: Command): void {
       } finally {
         await reloading.idle();
         await host.close(DRAIN_MS, hurry.signal);
+        repeats.flush();
       }
     });
 }
@@ -128,17 +132,38 @@ function announce({ config }: Host, url: string, consoleText: string): void {
   output.line(`${output.paint("bold", "Console:")} ${consoleText}`);
 }
 
-function logText(host: Host, verbose: boolean): void {
+/** Hands on every accepted delivery, and the other deliveries and the problems as far as `repeats` lets them. */
+function onNews(
+  { events }: Host,
+  repeats: Repeats,
+  onDelivery: (delivery: DeliveryNote) => void,
+  onProblem: (message: string) => void,
+): void {
+  events.on("delivery", (delivery) => {
+    const { trigger, status, code } = delivery;
+    if (status === "accepted") return onDelivery(delivery);
+    repeats.add(`${trigger} ${status} ${code}`, delivery.count ?? 1, (count) =>
+      onDelivery(count > 1 ? { ...delivery, count } : delivery),
+    );
+  });
+  events.on("problem", (message) =>
+    repeats.add(message, 1, (count) => onProblem(count > 1 ? `${message} (${count} times)` : message)),
+  );
+}
+
+function logText(host: Host, verbose: boolean, repeats: Repeats): void {
   const { events } = host;
   const now = (): string => `${localTime(Date.now()).slice(output.isTerminal ? 11 : 0)} `;
   const say = (text: string): void => output.line(output.paint("dim", now()) + text);
-  events.on("delivery", (delivery) => say(deliveryLine(output, delivery)));
+  onNews(
+    host,
+    repeats,
+    (delivery) => say(deliveryLine(output, delivery)),
+    (message) => errors.line(`${now()}${errors.paint("red", "problem".padEnd(11))} ${inertLine(message)}`),
+  );
   events.on("started", (turn) => say(`${statusWord(output, "running", 11)} ${turn.id} ${turnTitle(turn)}`));
   events.on("asked", (request) => say(askedLine(output, request)));
   events.on("ended", (turn) => say(outcomeLine(output, turn)));
-  events.on("problem", (message) =>
-    errors.line(`${now()}${errors.paint("red", "problem".padEnd(11))} ${inertLine(message)}`),
-  );
   events.on("entry", (turn, entry) => {
     if (isRoutine(entry) || (!verbose && entry.kind !== "refusal")) return;
     const whose = host.config.concurrency > 1 ? output.paint("dim", ` [${turn.id.slice(-4)}]`) : "";
@@ -151,9 +176,14 @@ function log(level: "info" | "warn" | "error", event: string, fields: object): v
   printJson({ time: new Date().toISOString(), level, event, ...fields }, 0);
 }
 
-function logJson({ events }: Host, verbose: boolean): void {
-  events.on("delivery", ({ trigger, status, code, reason, turn, count }) =>
-    log(status === "refused" ? "warn" : "info", "delivery", { trigger, status, code, reason, turn, count }),
+function logJson(host: Host, verbose: boolean, repeats: Repeats): void {
+  const { events } = host;
+  onNews(
+    host,
+    repeats,
+    ({ trigger, status, code, reason, turn, count }) =>
+      log(status === "refused" ? "warn" : "info", "delivery", { trigger, status, code, reason, turn, count }),
+    (message) => log("error", "problem", { message }),
   );
   events.on("started", ({ id, trigger, agent, scope }) =>
     log("info", "started", { turn: id, trigger, agent, scope }),
@@ -169,7 +199,6 @@ function logJson({ events }: Host, verbose: boolean): void {
     }),
   );
   events.on("asked", ({ id, turn, agent, summary }) => log("info", "asked", { id, turn, agent, summary }));
-  events.on("problem", (message) => log("error", "problem", { message }));
   events.on("entry", ({ id: turn }, entry) => {
     const { kind, summary, data } = entry;
     if (isRoutine(entry)) return;
