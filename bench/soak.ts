@@ -63,7 +63,10 @@ async function soak(lengthMs: number): Promise<string[]> {
 
   async function round(n: number) {
     const leave = new AbortController();
-    const stream = await fetch(`${host.console}/api/v1/events`, { headers: api.headers, signal: leave.signal });
+    const stream = await fetch(`${host.console}/api/v1/events`, {
+      headers: api.headers,
+      signal: leave.signal,
+    });
     const following = (async () => {
       for await (const chunk of stream.body!) counts.streamed += chunk.length;
     })().catch(() => undefined);

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import type { Turn } from "../../src/turns/turn.ts";
 import { deliver, until } from "../support/project.ts";
-import { cgroupsOf, descriptorsOf, launch, serve, strayFiles } from "./host.ts";
+import { cgroupsOf, descriptorsOf, launch, strayFiles } from "./host.ts";
 import { INSTANCES, workload } from "./workload.ts";
 
 const APOLOGY = "Sorry, something went wrong. Please try again.";
@@ -68,7 +68,8 @@ export async function crash(kills: number, seed: number, onKill: (count: number)
     pids.push(host.pid());
     host.log.on("line", (line) => {
       logged.push(line);
-      if (line.event === "asked") answer(host.all("listening")[0]?.console ?? "", line).catch(() => undefined);
+      if (line.event === "asked")
+        answer(host.all("listening")[0]?.console ?? "", line).catch(() => undefined);
     });
   }
   async function end(host: ReturnType<typeof launch>, signal: NodeJS.Signals) {
@@ -84,12 +85,12 @@ export async function crash(kills: number, seed: number, onKill: (count: number)
     return code;
   }
 
-  // The first host makes the stream. Until then, JetStream keeps nothing.
   let startMs = 0;
   for (const [index, plan] of fc.sample(life, { seed, numRuns: kills, unbiased: true }).entries()) {
     const [launchedAt, host] = [performance.now(), launch(bulkhead)];
     attend(host);
     const sending: Promise<unknown>[] = [];
+    // The first host must live to make the stream. Until then, JetStream keeps nothing.
     if (plan.earlyAt !== undefined && index > 0) {
       await sleep((startMs * plan.earlyAt) / 100);
       seen.killsAtStart++;
@@ -116,10 +117,11 @@ export async function crash(kills: number, seed: number, onKill: (count: number)
     onKill(index + 1);
   }
 
-  const last = await serve(bulkhead);
+  const last = launch(bulkhead);
   attend(last);
-  await resend(last.hooks);
-  for (const kind of ["work", "grant", "share", "kept", "core"]) await send(last.hooks, kind);
+  const { hooks } = await last.said("listening");
+  await resend(hooks!);
+  for (const kind of ["work", "grant", "share", "kept", "core"]) await send(hooks!, kind);
   const { store } = await bulkhead.host();
   const patience = 60_000 + kills * 3000;
   const repliesIn = (chat: string) => omni.said(chat).filter((text, at, all) => text !== all[at - 1]);
@@ -156,7 +158,10 @@ export async function crash(kills: number, seed: number, onKill: (count: number)
     const [turn] = own;
     if (!turn) continue;
     admitted.delete(turn.id);
-    check(chat ?? (acks.length > 0 && acks.every((ack) => ack === turn.id)), `Event ${n} was told of ${acks}.`);
+    check(
+      chat ?? (acks.length > 0 && acks.every((ack) => ack === turn.id)),
+      `Event ${n} was told of ${acks}.`,
+    );
     check(["succeeded", "interrupted"].includes(turn.status), `${turn.id} ${turn.status}: ${turn.reason}`);
     const { entries } = await bulkhead.recordOf(turn.id);
     const starts = logged.filter((line) => line.event === "started" && line.turn === turn.id);
@@ -165,7 +170,10 @@ export async function crash(kills: number, seed: number, onKill: (count: number)
 
     const arrived = arrivals(`/${kind}/${n}`);
     const recorded = entries.filter(({ kind, summary }) => kind === "action" && summary.startsWith("POST"));
-    check(arrived <= 1 && arrived >= Number(turn.status === "succeeded"), `${turn.id} wrote ${arrived} times.`);
+    check(
+      arrived <= 1 && arrived >= Number(turn.status === "succeeded"),
+      `${turn.id} wrote ${arrived} times.`,
+    );
     check(arrived <= recorded.length, `A write of ${turn.id} is not on the record.`);
     const used = entries.filter(({ kind, data }) => kind === "grant" && data.state === "used").length;
     check(kind === "work" || (used <= 1 && arrived <= used), `${turn.id} used a grant ${used} times.`);
@@ -180,7 +188,9 @@ export async function crash(kills: number, seed: number, onKill: (count: number)
   const numberOf = new Map(events.map(({ id, n }) => [id, n]));
   for (const [at, turn] of turns.entries()) {
     const { trigger, conversation } = turn;
-    const before = turns.findLast((one, i) => i < at && one.trigger === trigger && one.conversation === conversation);
+    const before = turns.findLast(
+      (one, i) => i < at && one.trigger === trigger && one.conversation === conversation,
+    );
     if (!before) continue;
     check(before.ended_at! <= turn.started_at!, `${turn.id} started before ${before.id} ended.`);
     const [first, second] = [before, turn].map(({ origin }) => numberOf.get(String(origin.delivery_id))!);
