@@ -53,7 +53,7 @@ test("a step forward interrupts no turn, not even another host's, and refuses si
   process.kill(host.pid(), "SIGSTOP");
   database.close();
   set(HOUR);
-  await other.problem(/^The clock stepped forward by (1h|59m)/);
+  await other.problem(/^The clock stepped forward by (1h|(59|60)[.\d]*m)/);
   await sleep(1000); // for its next look at the leases
   process.kill(host.pid(), "SIGCONT");
   expect((await timed("a")).error).toMatchObject({
@@ -82,7 +82,7 @@ test("a step back makes no request last longer, and no letter wait longer", asyn
   await host.said("asked");
 
   set(-2 * HOUR);
-  await host.problem(/^The clock stepped back by (2h|1h ?59m)/);
+  await host.problem(/^The clock stepped back by 2h/);
   const early = await deliver(`${host.hooks}/hooks/timed`, { id: "a" }, { scheme: "stripe" });
   expect(early.body.error.code).toBe("timestamp_future");
   await host.ended(turn);
