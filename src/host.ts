@@ -4,6 +4,7 @@ import type { Listening } from "./api/http.ts";
 import { serveAudit } from "./audit/service.ts";
 import { Authority } from "./brokers/http/authority.ts";
 import { Dialer, type DialerSettings } from "./brokers/http/dialer.ts";
+import { watchClock } from "./clock.ts";
 import type { Config, Trigger } from "./config/config.ts";
 import type { Loaded } from "./config/load.ts";
 import { serveNotices } from "./notices/service.ts";
@@ -16,6 +17,7 @@ import { openStore } from "./store/store.ts";
 import type { HostEvents, HostServices } from "./turns/context.ts";
 import { type Foreground, Scheduler } from "./turns/scheduler.ts";
 import type { Turn } from "./turns/turn.ts";
+import { sweepLedger } from "./watch/crashed.ts";
 
 export interface Host extends HostServices {
   /** Opens the ports, recovers from any crash, and takes queued turns. */
@@ -39,12 +41,13 @@ export async function createHost(
   const store = await opening;
 
   const ports: Listening[] = [];
-  const { proxy, noProxy, ca } = config.upstream;
+  const { proxy, noProxy, ca, silenceMs } = config.upstream;
   const dialer = new Dialer({
     ...options,
     proxy: proxy && new URL("url" in proxy ? proxy.url : vault.get(proxy.secret)),
     noProxy,
     ca,
+    silenceMs,
     ownPorts: () => [config.listen, config.console, ...ports].map(({ port }) => port),
   });
   const events = new EventEmitter<HostEvents>();
@@ -76,8 +79,9 @@ export async function createHost(
       const hooks = await open(serveWebhooks);
       const urls = { hooks, console: await open((host) => serveConsole(host, hooks)) };
       await scheduler.takeQueue();
+      await sweepLedger(services);
       chats = await serveChats({ ...services });
-      background.push(serveNotices(services, urls.console), serveAudit(services));
+      background.push(serveNotices(services, urls.console), serveAudit(services), watchClock(services));
       return urls;
     },
     run: (trigger, turn, foreground = {}) => scheduler.runNow(trigger, turn, foreground),

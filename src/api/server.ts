@@ -2,6 +2,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { BulkheadError, EXIT, messageOf } from "../lib/errors.ts";
 import { installPath } from "../lib/install.ts";
 import type { HostServices } from "../turns/context.ts";
+import { guardConnections } from "./connections.ts";
 import { serveApi } from "./dispatch.ts";
 import { appFile, redirect, sendText } from "./files.ts";
 import { isOwnHost, localPath, SECURITY_HEADERS } from "./guards.ts";
@@ -75,7 +76,7 @@ export async function serveConsole(host: HostServices, hooksUrl: string): Promis
       else sendError(response, status, code, message, headers);
     });
   });
-  server.maxConnections = MAX_CONNECTIONS;
+  guardConnections(server, MAX_CONNECTIONS);
   const listening = await listen(server, host.config.console, "console");
   site.urls.console = listening.url;
   const close = (): Promise<void> => {

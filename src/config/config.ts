@@ -57,6 +57,7 @@ export interface Upstream {
   noProxy: string[];
   /** PEM text. */
   ca?: string;
+  silenceMs?: number;
 }
 
 /** What a turn needs in order to see programs from outside the system folders. */

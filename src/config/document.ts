@@ -1,5 +1,15 @@
 import { readFileSync, statSync } from "node:fs";
-import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+} from "yaml";
 import { decodeText } from "../lib/decode.ts";
 import { codeOf, messageOf, UsageError } from "../lib/errors.ts";
 import { ConfigError, type Path, type Problem, Problems } from "./problems.ts";
@@ -7,7 +17,9 @@ import { ConfigError, type Path, type Problem, Problems } from "./problems.ts";
 const MAX_CONFIG_BYTES = 2 ** 20;
 const MAX_DEPTH = 32;
 const MAX_ALIASES = 1000;
+const MAX_ERRORS = 200;
 
+const TOO_DEEP = `This is nested deeper than ${MAX_DEPTH} levels.`;
 const STAR_HINT = 'A value that starts with * must be in quotes, as in "**".';
 const HINTS: Record<string, string> = {
   DUPLICATE_KEY: "This key is there twice. Keep one.",
@@ -16,6 +28,7 @@ const HINTS: Record<string, string> = {
     "The indentation is off, or a value holds a colon and a space. Put such a value in quotes.",
   MULTIPLE_DOCS: "A second `---` starts another document. Keep all of the config in one.",
   BAD_ALIAS: STAR_HINT,
+  RESOURCE_EXHAUSTION: TOO_DEEP,
 };
 
 export function readConfigText(file: string): string {
@@ -58,8 +71,10 @@ export function parseYaml(file: string, text: string): { data: unknown; problems
   }
   for (const { index } of text.matchAll(/^```/gm)) fault(index, "This line is a Markdown fence. Remove it.");
   if (faults.length > 0) throw new ConfigError(faults);
-  for (const error of [...document.errors, ...document.warnings]) {
-    const line = text.split("\n")[position(error.pos[0]).line - 1] ?? "";
+  const lines = text.split("\n");
+  for (const error of [...document.errors, ...document.warnings].slice(0, MAX_ERRORS)) {
+    // Cut short, since the search below takes cubic time.
+    const line = lines[position(error.pos[0]).line - 1]?.slice(0, 300) ?? "";
     const placeholder = /[:,[-] *[^"' ]*\{\{|\{.*: [^"']*\{\{/.test(line) && !HINTS[error.code];
     const hint = placeholder ? "A value with {{ }} must be in quotes here." : HINTS[error.code];
     fault(error.pos[0], hint ?? `This is not valid YAML: ${error.message}.`);
@@ -82,8 +97,8 @@ function normalise(document: Document, fault: (offset: number | undefined, messa
   visit(document, {
     Node(key, node, ancestors) {
       const offset = node.range?.[0];
-      if (ancestors.length > MAX_DEPTH * 2) {
-        fault(offset, `This is nested deeper than ${MAX_DEPTH} levels.`);
+      if (isCollection(node) && ancestors.filter(isCollection).length >= MAX_DEPTH) {
+        fault(offset, TOO_DEEP);
         return visit.BREAK;
       }
       if (isAlias(node) && !node.resolve(document)) fault(offset, `No anchor has this name. ${STAR_HINT}`);

@@ -167,5 +167,6 @@ function compileUpstream(context: ConfigContext): Upstream {
         : proxy && { secret: context.declareSecret(["upstream", "proxy"], proxy, checkUrl) },
     noProxy: noProxy.map((host) => host.toLowerCase().replace(/^\./, "*.")),
     ca,
+    silenceMs: context.input.upstream.silence,
   };
 }

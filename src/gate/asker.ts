@@ -14,7 +14,7 @@ const POLL_MS = 200;
 
 /** Puts one running turn's actions before a person. */
 export class Asker {
-  /** When the turn reaches its time limit. No request outlasts it. */
+  /** When the turn reaches its time limit, by the monotonic clock. No request outlasts it. */
   deadline = Infinity;
   readonly #open = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
@@ -63,7 +63,7 @@ export class Asker {
   async #wait(subject: Subject, gone: AbortSignal | undefined): Promise<Result<Grant>> {
     const { lease } = this;
     const { store, config, vault, events } = this.host;
-    const answerWithin = Math.min(config.grants.answer_within, this.deadline - Date.now());
+    const answerWithin = Math.min(config.grants.answer_within, Math.round(this.deadline - performance.now()));
     const request = requestFor(
       lease.turn,
       subject,

@@ -1,6 +1,7 @@
 import { taskOperations } from "./ops/answers.ts";
 import { auditOperations } from "./ops/audit.ts";
 import { chatOperations } from "./ops/chats.ts";
+import { clockOperations } from "./ops/clock.ts";
 import { forgetOperations } from "./ops/forget.ts";
 import { noticeOperations } from "./ops/notices.ts";
 import { outboxOperations } from "./ops/outbox.ts";
@@ -47,6 +48,7 @@ export const OPERATIONS = {
   ...spendOperations,
   ...outboxOperations,
   ...chatOperations,
+  ...clockOperations,
   ...scopeOperations,
   ...rehearsalOperations,
   ...grantOperations,

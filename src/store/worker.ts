@@ -1,8 +1,8 @@
 // The thread that owns the SQLite connection. Calls that arrive together share one commit.
 import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
-import { BulkheadError, messageOf } from "../lib/errors.ts";
+import { AnchoredEngine } from "./anchor.ts";
+import { databaseFailure } from "./failure.ts";
 import { OPERATIONS } from "./operations.ts";
-import { SqliteEngine } from "./sqlite.ts";
 import type { Reply, Request } from "./store.ts";
 
 const MAX_BATCH = 256;
@@ -12,13 +12,11 @@ const port = parentPort;
 const file = String(workerData);
 
 function failure(id: number, error: unknown): Reply {
-  if (error instanceof BulkheadError)
-    return { id, error: { code: error.code, message: error.message, exitCode: error.exitCode } };
-  const message = `The database ${file} cannot be used: ${messageOf(error)}. Check the disk's free space and the folder's owner.`;
-  return { id, error: { code: "store_unavailable", message } };
+  const { code, message, exitCode } = databaseFailure(file, error);
+  return { id, error: { code, message, exitCode } };
 }
 
-function serve(engine: SqliteEngine): void {
+function serve(engine: AnchoredEngine): void {
   port.on("message", (first: Request) => {
     const requests = [first];
     for (let next; requests.length < MAX_BATCH && (next = receiveMessageOnPort(port));)
@@ -42,7 +40,7 @@ function serve(engine: SqliteEngine): void {
 }
 
 try {
-  serve(new SqliteEngine(file));
+  serve(new AnchoredEngine(file));
   port.postMessage([{ id: 0 }]);
 } catch (error) {
   port.postMessage([failure(0, error)]);

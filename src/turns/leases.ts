@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
+import { ClockSteps } from "../lib/clock-steps.ts";
 import { isKnownDead, ownIdentity } from "../lib/process-identity.ts";
 import type { Reservation } from "../store/ops/lifecycle.ts";
 import type { Store } from "../store/store.ts";
@@ -38,6 +39,8 @@ export class Leases {
     leaseMs: LEASE_MS,
   };
   readonly #held = new Map<string, HeldLease>();
+  readonly #clock = new ClockSteps();
+  #steppedAt = -Infinity;
 
   constructor(private readonly store: Store) {}
 
@@ -65,11 +68,19 @@ export class Leases {
   async tend(): Promise<string[]> {
     await this.#renew();
     const interrupted: string[] = [];
-    for (const { expired, cancelledBy, ...lease } of await this.store.leases()) {
+    const leases = await this.store.leases();
+    // A step of the clock ends every lease at once. Living hosts get time to renew theirs.
+    if (this.#clock.read(Date.now(), performance.now()) > 0) this.#steppedAt = performance.now();
+    const trustsClock = performance.now() - this.#steppedAt > 2 * RENEW_AFTER_MS;
+    for (const { expired, cancelledBy, ...lease } of leases) {
       const held = this.#held.get(lease.turn);
       if (held && cancelledBy !== null) held.stop(new TurnEnded("cancelled", `Cancelled by ${cancelledBy}.`));
       const ownerIsDead = !held && isKnownDead(lease.owner);
-      if (!held && (ownerIsDead || expired) && (await this.store.interrupt({ lease, ownerIsDead })))
+      if (
+        !held &&
+        (ownerIsDead || (expired && trustsClock)) &&
+        (await this.store.interrupt({ lease, ownerIsDead }))
+      )
         interrupted.push(lease.turn);
     }
     return interrupted;

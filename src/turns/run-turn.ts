@@ -78,7 +78,7 @@ export async function runTurn(
       return await park(context, await recorder.close(), passage.request, attachment !== undefined);
 
     events.emit("started", turn);
-    asker.deadline = Date.now() + trigger.limits.time;
+    asker.deadline = performance.now() + trigger.limits.time;
     run = await runWithParts(context, passage.observed, meter, attachment ?? {});
     outcome = {
       status: run.failure === undefined ? "succeeded" : "failed",

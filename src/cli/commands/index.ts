@@ -25,6 +25,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) 
   pause: async () => (await import("./pause.ts")).pause,
   resume: async () => (await import("./pause.ts")).resume,
   audit: async () => (await import("./audit.ts")).audit,
+  backup: async () => (await import("./backup.ts")).backup,
   forget: async () => (await import("./forget.ts")).forget,
   migrate: async () => (await import("./migrate.ts")).migrate,
   home: async () => (await import("./home.ts")).home,

@@ -37,6 +37,7 @@ export const fileSchema = block({
       .default([])
       .describe("Hosts reached directly: git.example, or *.example.com."),
     ca: filledText.optional().describe("A PEM file of further certificate authorities to trust."),
+    silence: duration(100).prefault("10m").describe("How long a server may send nothing."),
   }).prefault({}),
   sandbox: block({
     uid: count(1, 2 ** 31)

@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { createServer, type IncomingMessage } from "node:http";
 import { ByteCollector } from "../../lib/bytes.ts";
+import { guardConnections } from "../../api/connections.ts";
 import { listen, type Listening, pathOf, SERVER_OPTIONS, sendJson, serveHealth } from "../../api/http.ts";
 import { messageOf } from "../../lib/errors.ts";
 import type { HostServices } from "../../turns/context.ts";
@@ -8,7 +8,7 @@ import { type Answer, errorAnswer, Intake } from "./intake.ts";
 
 /** GitHub sends up to 25 MB. */
 export const MAX_BODY_BYTES = 25 * 2 ** 20;
-/** Bodies are held until their signature is checked. Past this total, only small ones are taken. */
+/** Bodies are held until their signature is checked. Past this total, the oldest large ones are dropped. */
 const MAX_HELD_BYTES = 256 * 2 ** 20;
 const SMALL_BODY_BYTES = 128 * 1024;
 const MAX_CONNECTIONS = 2048;
@@ -17,6 +17,7 @@ const MAX_CONNECTIONS = 2048;
 export async function serveWebhooks(host: HostServices): Promise<Listening> {
   const intake = new Intake(host);
   let held = 0;
+  const large = new Set<(result: "busy") => void>();
 
   const readBody = (request: IncomingMessage): Promise<Buffer | "too_large" | "busy" | "gone"> =>
     new Promise((resolve) => {
@@ -24,6 +25,7 @@ export async function serveWebhooks(host: HostServices): Promise<Listening> {
       const body = new ByteCollector();
       const settle = (result?: "too_large" | "busy" | "gone"): void => {
         request.off("data", take);
+        large.delete(settle);
         const bytes = body.take();
         held -= bytes.length;
         resolve(result ?? bytes);
@@ -32,7 +34,8 @@ export async function serveWebhooks(host: HostServices): Promise<Listening> {
         body.push(chunk);
         held += chunk.length;
         if (body.length > MAX_BODY_BYTES) settle("too_large");
-        else if (held > MAX_HELD_BYTES && body.length > SMALL_BODY_BYTES) settle("busy");
+        else if (body.length > SMALL_BODY_BYTES) large.add(settle);
+        if (held > MAX_HELD_BYTES) for (const drop of large) if (held > MAX_HELD_BYTES) drop("busy");
       };
       request
         .on("data", take)
@@ -75,14 +78,7 @@ export async function serveWebhooks(host: HostServices): Promise<Listening> {
       })
       .then(({ status, body, headers }) => sendJson(response, status, body, headers));
   });
-  server.maxConnections = connectionLimit(MAX_CONNECTIONS);
+  guardConnections(server, MAX_CONNECTIONS);
   const listening = await listen(server, host.config.listen, "listen");
   return { ...listening, close: () => listening.close().then(() => intake.close()) };
-}
-
-/** Outsiders get a quarter of the process's descriptors at most, so that idle clients cannot starve turns. */
-function connectionLimit(wanted: number): number {
-  const [, files = "Infinity"] =
-    /^Max open files\s+(\d+)/m.exec(readFileSync("/proc/self/limits", "utf8")) ?? [];
-  return Math.min(wanted, Math.floor(Number(files) / 4));
 }

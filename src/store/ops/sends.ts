@@ -56,8 +56,8 @@ async function overLimit(db: Db, sender: Turn, { turns, limits }: Send): Promise
     const reason = `A chain may start ${limits.turns} turns (chains.turns), and this would be more. Finish with what you have.`;
     return refuse("chain_limit", reason);
   }
-  const sql = "SELECT COUNT(*) AS total FROM sends WHERE trigger = ? AND realm = ? AND at > ?";
-  if ((await total(sql, sender.trigger, realm, db.now - 60_000)) >= limits.per_minute) {
+  const sql = "SELECT COUNT(*) AS total FROM sends WHERE trigger = ? AND realm = ? AND at > ? AND at <= ?";
+  if ((await total(sql, sender.trigger, realm, db.now - 60_000, db.now)) >= limits.per_minute) {
     const reason = `${sender.trigger} may send ${limits.per_minute} times a minute (chains.per_minute). Try again later.`;
     return refuse("rate_limit", reason);
   }
