@@ -123,6 +123,10 @@ export async function runHosts(server: Postgres, deliveries: number, say: (line:
     };
     const breakThings = async (): Promise<void> => {
       await reached(1 / 3);
+      // Just as it starts a turn, so that it dies holding one.
+      const startsThere = (): number => starts.filter(({ host }) => host === 0).length;
+      for (const before = startsThere(); startsThere() === before && acknowledged < deliveries / 2;)
+        await sleep(1);
       await hosts[0]!.stop("SIGKILL");
       say(`${seconds()} s: killed a host, with ${acknowledged} deliveries acknowledged`);
       await reached(2 / 3);

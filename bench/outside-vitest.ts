@@ -15,3 +15,7 @@ export async function judge(check: () => Promise<string[]>): Promise<void> {
   console.log(faults.length === 0 ? "\nPASSED" : `\nFAILED\n${faults.slice(0, 40).join("\n")}`);
   process.exit(faults.length === 0 ? 0 : 1);
 }
+
+export function afterAll(cleanUp: () => unknown): void {
+  process.once("beforeExit", () => void cleanUp());
+}
