@@ -5,6 +5,8 @@ export function onTestFinished(ending: () => unknown): void {
   endings.push(ending);
 }
 
+export const afterAll = onTestFinished;
+
 /** Runs a check, cleans up after it, and prints its verdict. It resolves to the faults that it found. */
 export async function judge(check: () => Promise<string[]>): Promise<void> {
   const interrupted = new Promise<string[]>((resolve) => {
@@ -14,8 +16,4 @@ export async function judge(check: () => Promise<string[]>): Promise<void> {
   for (const ending of endings.reverse()) await ending();
   console.log(faults.length === 0 ? "\nPASSED" : `\nFAILED\n${faults.slice(0, 40).join("\n")}`);
   process.exit(faults.length === 0 ? 0 : 1);
-}
-
-export function afterAll(cleanUp: () => unknown): void {
-  process.once("beforeExit", () => void cleanUp());
 }
