@@ -195,7 +195,8 @@ static long list(struct call *call) {
       step = ((struct dirent64 *)(scratch + at))->d_reclen;
       struct place entry = {.parent = folder->fd, .fd = -1};
       strcpy(entry.name, scratch + at + name_at);
-      if (folder->key && strcmp(entry.name, "..") && !inspect(folder->fd, entry.name, &entry.status))
+      bool is_child = strcmp(entry.name, ".") && strcmp(entry.name, ".."); /* the folder has been judged */
+      if (folder->key && is_child && !inspect(folder->fd, entry.name, &entry.status))
         entry.key = key_of(&entry.status);
       if (judge(&entry, SAW_LOOK)) continue;
       memmove(scratch + kept, scratch + at, step);

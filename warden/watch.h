@@ -84,6 +84,17 @@ enum change { CREATE, CHANGE, REPLACE, ATTRIBUTE, TAKE_OVER };
 bool is_made_here(const struct place *place);
 void mark(const struct place *place, enum change change);
 void mark_removal(const struct place *place, bool unlinked);
+bool has_author(const struct place *place);
+bool is_only_author(const struct place *place);
+bool took_free_name(const struct place *place);
+bool was_verified(const struct place *place, const unsigned char *digest);
+void note_verified(const struct place *place, const unsigned char *digest);
+void forget_authors(const struct place *place);
+
+/* verify.c, sha256.c */
+enum { SHA256_BYTES = 32 };
+void verify_entry(struct reader *message);
+bool sha256_of(int fd, uint64_t size, unsigned char digest[SHA256_BYTES]);
 
 /* opening.c */
 long open_for(int notify, const struct seccomp_notif *request, struct place *place, int flags, mode_t mode);

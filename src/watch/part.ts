@@ -4,13 +4,16 @@ import { BulkheadError, messageOf } from "../lib/errors.ts";
 import { sha256 } from "../lib/ids.ts";
 import { RUNTIMES } from "../runtimes/index.ts";
 import { type Mount, SHARES } from "../sandbox/layout.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Sighting } from "../sandbox/sightings.ts";
 import type { TurnContext, TurnPart } from "../turns/context.ts";
 import type { Share } from "./config.ts";
+import { Downloads, entriesAmong } from "./downloads.ts";
 import { evidenceOf, shareOf } from "./evidence.ts";
 import { partyOf } from "./party.ts";
 import { type Evidence, raiseFinding } from "./raise.ts";
 import { Ledger, mountShare } from "./shares.ts";
+import { verifyEntries } from "./verify.ts";
 
 /** The warden bounds its own reports. Lookups reach the host directly. */
 const MAX_LOOKUPS = 1000;
@@ -37,12 +40,15 @@ export function watchPart(context: TurnContext, observed: Observation): TurnPart
     ? new Ledger(host.config.data, host.launcher.uid, identity)
     : undefined;
   const watcher = new Watcher(context, mounts);
+  const downloads = trigger.shares.some(({ mode }) => mode === "write") ? new Downloads() : undefined;
   return {
     mounts: ledger ? [...mounts, ledger.mount] : mounts,
     observer: { ledger: ledger?.identity, onSighting: (sighting) => watcher.take(sighting) },
     // No port is named, since curl reads none here. A rule for a loopback host has a door of its own.
     env: trigger.rules.listen?.length ? { NO_PROXY: OWN_LOOPBACK, no_proxy: OWN_LOOPBACK } : {},
     instructions: trigger.shares.map(({ name, mode }) => `${SHARES}/${name} ${PURPOSE[mode]}.`).join("\n"),
+    downloads,
+    afterExit: downloads && ((sandbox) => watcher.verify(sandbox, downloads)),
     async close() {
       try {
         await watcher.close();
@@ -87,6 +93,12 @@ class Watcher {
     const runtimeProgram = runtime === "exo" ? undefined : RUNTIMES[runtime].cli && program.file;
     const evidence = evidenceOf(sighting, { policy: door.policy, runtimeProgram });
     if (evidence) this.#add(evidence);
+  }
+
+  /** A verified download is no write of this turn's, so it makes no common path either. */
+  async verify(sandbox: Sandbox, downloads: Downloads): Promise<void> {
+    const entries = entriesAmong(this.#written, downloads.usable);
+    for (const path of await verifyEntries(this.context, sandbox, entries)) this.#written.delete(path);
   }
 
   /** Writes are counted only now, so that a lock or temporary file that is gone again does not count. */
