@@ -32,6 +32,7 @@ static void obey(enum message type, struct reader *message) {
   expect(!step.pid, type);
   if (type == MSG_PUT) return put_file(message);
   if (type == MSG_GET) return get_files(message);
+  if (type == MSG_VERIFY) return verify_entry(message);
   expect((type == MSG_RUN) == (writable_proc >= 0), type);
   if (type == MSG_RUN) return step_start(&step, message, &limits, writable_proc);
   if (type == MSG_LIMITS) return take_limits(message);

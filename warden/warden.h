@@ -34,6 +34,7 @@ enum message {
   MSG_GET,
   MSG_LEDGER,
   MSG_SHARE,
+  MSG_VERIFY,
   /* To the host. */
   MSG_READY = 32,
   MSG_EXEC,

@@ -111,6 +111,7 @@ export async function runAgent(
         transcript: null,
       };
     const result = await runProgram(context, cell, { ...launch, env }, attachment);
+    for (const part of parts) await part.afterExit?.(cell.sandbox);
     if (turn.conversation === null || !launch.transcript) return result;
     // A transcript that the CLI could not resume would fail every later turn too.
     if (result.session === undefined) return { ...result, transcript: null };

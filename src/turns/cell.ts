@@ -52,6 +52,7 @@ export class Cell {
       secretValue: (name) => host.credentials.value(secrets.get(name) ?? { id: name }),
       holdsSecret: [...secrets.values()].some(({ expose }) => expose),
       services: new Map(parts.flatMap((part) => Object.entries(part.services ?? {}))),
+      downloads: parts.find((part) => part.downloads)?.downloads,
       model: spec.model && { ...spec.model, stop: (error) => spec.stop(error) },
     });
     const links = [

@@ -9,11 +9,13 @@ import type { CommandHandler } from "../sandbox/commands.ts";
 import type { Launcher } from "../sandbox/launcher.ts";
 import type { Mount } from "../sandbox/layout.ts";
 import type { Credentials } from "../secrets/github-app.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Observer } from "../sandbox/sightings.ts";
 import type { Vault } from "../secrets/vault.ts";
 import type { NewEntry } from "../store/chain.ts";
 import type { DeliveryNote } from "../store/ops/deliveries.ts";
 import type { Store } from "../store/store.ts";
+import type { Downloads } from "../watch/downloads.ts";
 import type { Door } from "./door.ts";
 import type { ClaimedTurn, Turn } from "./turn.ts";
 
@@ -69,6 +71,10 @@ export interface TurnPart {
   instructions?: string;
   /** Hears what the warden sees. Only one part may have it. */
   observer?: Observer;
+  /** Hears what the HTTP broker fetches. Only one part may have it. */
+  downloads?: Downloads;
+  /** Called when the agent has exited, and no further program will run in the sandbox. */
+  afterExit?(sandbox: Sandbox): Promise<void>;
   /** Called when the sandbox is gone, before the turn's end is stored. */
   close?(): Promise<void>;
 }

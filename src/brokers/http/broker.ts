@@ -11,6 +11,7 @@ import { GATEWAY } from "../../sandbox/layout.ts";
 import type { Listener } from "../../sandbox/spec.ts";
 import type { Redactor } from "../../secrets/redactor.ts";
 import type { Door } from "../../turns/door.ts";
+import type { Downloads } from "../../watch/downloads.ts";
 import { type ModelContext, serveModelCall } from "../model/filter.ts";
 import type { Authority } from "./authority.ts";
 import { directAddresses } from "./clients.ts";
@@ -38,6 +39,7 @@ export interface HttpBrokerContext {
   secretValue(name: string): Promise<string>;
   holdsSecret: boolean;
   services: ReadonlyMap<string, Service>;
+  downloads?: Downloads;
 }
 
 /** One sandbox's only way to the network. */
@@ -147,6 +149,12 @@ export class HttpBroker {
     if (!upload.whole && headers["content-length"] !== undefined)
       sent["content-length"] = headers["content-length"];
 
+    const tap = this.context.downloads?.tap({
+      method,
+      target,
+      hasBody: !upload.whole || upload.bytes.length > 0,
+      hasSecret: holdsSecret || Boolean(credential),
+    });
     const streamed = upload.whole ? undefined : upload.stream();
     const answering = this.#upstream.forward({
       method,
@@ -166,6 +174,7 @@ export class HttpBroker {
     const relayed = await relayResponse(answer, exchange, {
       redactor,
       keepCookies: holdsSecret && !credential,
+      tap: status === 200 ? tap : undefined,
     });
     const summary = `${status} from ${authorityOf(target)}, ${formatSize(relayed.bytes)}${relayed.scrubbed ? ", with a secret taken out" : ""}`;
     door.recorder.add({

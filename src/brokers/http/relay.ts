@@ -4,6 +4,7 @@ import { pipeline } from "node:stream/promises";
 import { createBrotliDecompress, createGunzip, createInflate } from "node:zlib";
 import { quote } from "../../lib/text.ts";
 import type { Redactor } from "../../secrets/redactor.ts";
+import type { BodyTap } from "../../watch/downloads.ts";
 import type { Exchange } from "./exchange.ts";
 import { downstreamHeaders, lengthLast } from "./headers.ts";
 
@@ -25,13 +26,14 @@ export interface RelayOptions {
   keepCookies: boolean;
   /** Runs before the search for secrets, and may change the length. */
   filter?: ByteFilter;
+  tap?: BodyTap;
 }
 
 /** Streams an upstream's answer to the turn, with every known secret overwritten. */
 export async function relayResponse(
   answer: IncomingMessage,
   { request, response }: Exchange,
-  { redactor, keepCookies, filter }: RelayOptions,
+  { redactor, keepCookies, filter, tap }: RelayOptions,
 ): Promise<{ bytes: number; scrubbed: boolean }> {
   const status = answer.statusCode ?? 502;
   if (status < 200) {
@@ -66,8 +68,12 @@ export async function relayResponse(
   const scrubber = redactor.scrubber();
   let bytes = 0;
   const counted: ByteFilter = {
-    push: (chunk) => ((bytes += chunk.length), scrubber.push(chunk)),
-    end: () => scrubber.end(),
+    push: (chunk) => ((bytes += chunk.length), tap?.push(chunk), scrubber.push(chunk)),
+    end() {
+      const rest = scrubber.end();
+      if (!scrubber.found) tap?.end();
+      return rest;
+    },
   };
   const decoders = encodings.reverse().flatMap((name) => DECODERS.get(name)?.() ?? []);
   await pipeline([
