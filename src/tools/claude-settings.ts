@@ -31,7 +31,8 @@ export function readClaudeSettings(text: string): ClaudeSettings | { line: numbe
   const json = parseJson(text);
   if (!json.ok) {
     const position = Number(/at character (\d+)/.exec(json.reason)?.[1] ?? 0);
-    return [{ line: text.slice(0, position).split("\n").length, cause: `The file ${json.reason}.` }];
+    const line = Number(/\(line (\d+)/.exec(json.reason)?.[1] ?? text.slice(0, position).split("\n").length);
+    return [{ line, cause: `The file ${json.reason}.` }];
   }
   const lines = linesByPath(text);
   const settings = settingsSchema.safeParse(json.value);

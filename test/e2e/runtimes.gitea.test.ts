@@ -13,7 +13,9 @@ import {
   HOST_ENV,
   inOrder,
   MODEL_KEY,
+  NATIVE_CLAUDE,
   NATIVE_CODEX,
+  NATIVE_OPENCODE,
 } from "../runtimes/clis.ts";
 import { type Gitea, REPO, startGitea } from "../support/gitea.ts";
 import { HOOK_SECRET, Project, project } from "../support/project.ts";
@@ -93,7 +95,7 @@ const readDeep = (cli: Cli, root: string) =>
 const bare = (cli: Cli): [string, string[], Record<string, string>] =>
   ({
     claude: [
-      CLIS.claude.binary,
+      NATIVE_CLAUDE,
       ["-p", "--allowedTools", "Read"],
       { ANTHROPIC_BASE_URL: model.url, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
     ],
@@ -109,7 +111,7 @@ const bare = (cli: Cli): [string, string[], Record<string, string>] =>
       {},
     ],
     opencode: [
-      CLIS.opencode.binary,
+      NATIVE_OPENCODE,
       ["run", "--model", `anthropic/${CLIS.opencode.name}`, "--title", "t"],
       {
         ANTHROPIC_BASE_URL: `${model.url}/v1`,

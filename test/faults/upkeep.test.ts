@@ -200,6 +200,9 @@ const NEEDS_NO_DATA = [
   "notify",
   "omni",
   "completions",
+  // These need `database`.
+  "migrate",
+  "home",
 ];
 
 test("every command refuses a data folder of a newer format, and leaves it as its crashed host left it", async () => {

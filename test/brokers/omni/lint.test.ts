@@ -57,7 +57,8 @@ test("a finding names the cause and the fix", () => {
 });
 
 test("broken JSON is reported at its line", () => {
-  expect(lintClaudeSettings('{\n"a": 1,\n}')).toMatchObject([{ line: 3, kind: "unreadable" }]);
+  expect(lintClaudeSettings('{\n"a": 1,\n}')).toMatchObject([{ line: 2, kind: "unreadable" }]);
+  expect(lintClaudeSettings('{\n"a": 1\n"b": 2\n}')).toMatchObject([{ line: 3, kind: "unreadable" }]);
 });
 
 test.each([[[]], [OMNI_EXTRAS]])(
