@@ -13,12 +13,14 @@ export class FormIndex {
   readonly #longest: number;
   readonly #maybe = new Uint8Array(2 ** 16);
   readonly #grams = new Map<number, { form: Buffer; offset: number }[]>();
+  readonly #byFirstByte = Array<Buffer[] | undefined>(256).fill(undefined);
 
   constructor(forms: readonly string[]) {
     this.#forms = forms.map((form) => Buffer.from(form));
     this.#longest = Math.max(0, ...this.#forms.map((form) => form.length));
     this.#stride = Math.min(32, ...this.#forms.map((form) => form.length - GRAM + 1));
     for (const form of this.#forms) {
+      (this.#byFirstByte[form.readUInt8(0)] ??= []).push(form);
       for (let offset = 0; offset < this.#stride; offset++) {
         const gram = form.readInt32LE(offset);
         this.#maybe[slot(gram)] = 1;
@@ -29,11 +31,10 @@ export class FormIndex {
 
   find(data: Buffer): [start: number, end: number][] {
     const found: [number, number][] = [];
+    if (this.#forms.length === 0) return found;
     const view = new DataView(data.buffer, data.byteOffset, data.length);
-    for (let at = 0; this.#forms.length > 0 && at + GRAM <= data.length; at += this.#stride) {
-      const gram = view.getInt32(at, true);
-      if (!this.#maybe[slot(gram)]) continue;
-      for (const { form, offset } of this.#grams.get(gram) ?? []) {
+    for (let at = 0; (at = nextCandidate(view, at, this.#stride, this.#maybe)) !== -1; at += this.#stride) {
+      for (const { form, offset } of this.#grams.get(view.getInt32(at, true)) ?? []) {
         const [start, end] = [at - offset, at - offset + form.length];
         if (start >= 0 && end <= data.length && form.compare(data, start, end) === 0)
           found.push([start, end]);
@@ -51,16 +52,22 @@ export class FormIndex {
     let lineStart = data.length;
     const earliest = Math.max(0, data.length - this.#longest);
     while (lineStart > earliest && (data[lineStart - 1] ?? 0) >= 0x20) lineStart--;
-    let cut = data.length;
-    for (const form of this.#forms) {
-      for (let at = Math.max(0, data.length - form.length + 1); at < cut; at++) {
-        if (data[at] !== form[0]) continue;
-        const end = Math.min(data.length, Math.max(at + LEAD, lineStart));
-        if (form.compare(data, at, end, 0, end - at) === 0) cut = at;
-      }
+    for (let at = earliest; at < data.length; at++) {
+      const forms = this.#byFirstByte[data[at] ?? 0];
+      if (!forms) continue;
+      const end = Math.min(data.length, Math.max(at + LEAD, lineStart));
+      for (const form of forms)
+        if (at + form.length > data.length && form.compare(data, at, end, 0, end - at) === 0) return at;
     }
-    return cut;
+    return data.length;
   }
+}
+
+/** Every download passes through this loop, so it stands alone, where it compiles to a few instructions. */
+function nextCandidate(view: DataView, from: number, stride: number, maybe: Uint8Array): number {
+  for (let at = from, last = view.byteLength - GRAM; at <= last; at += stride)
+    if (maybe[slot(view.getInt32(at, true))] === 1) return at;
+  return -1;
 }
 
 function slot(gram: number): number {

@@ -1,12 +1,12 @@
 import type { IncomingMessage } from "node:http";
-import { Transform } from "node:stream";
-import { pipeline } from "node:stream/promises";
+import { pipeline, type Transform } from "node:stream";
 import { createBrotliDecompress, createGunzip, createInflate } from "node:zlib";
 import { quote } from "../../lib/text.ts";
 import type { Redactor } from "../../secrets/redactor.ts";
 import type { BodyTap } from "../../watch/downloads.ts";
 import type { Exchange } from "./exchange.ts";
 import { downstreamHeaders, lengthLast } from "./headers.ts";
+import { type ByteFilter, pump } from "./pump.ts";
 
 const DECODERS = new Map<string, () => Transform>([
   ["gzip", createGunzip],
@@ -15,11 +15,6 @@ const DECODERS = new Map<string, () => Transform>([
   ["br", createBrotliDecompress],
 ]);
 const MAX_ENCODINGS = 3;
-
-export interface ByteFilter {
-  push(chunk: Buffer): Buffer;
-  end(): Buffer;
-}
 
 export interface RelayOptions {
   redactor: Redactor;
@@ -32,7 +27,7 @@ export interface RelayOptions {
 /** Streams an upstream's answer to the turn, with every known secret overwritten. */
 export async function relayResponse(
   answer: IncomingMessage,
-  { request, response }: Exchange,
+  { request, response, signal }: Exchange,
   { redactor, keepCookies, filter, tap }: RelayOptions,
 ): Promise<{ bytes: number; scrubbed: boolean }> {
   const status = answer.statusCode ?? 502;
@@ -76,27 +71,8 @@ export async function relayResponse(
     },
   };
   const decoders = encodings.reverse().flatMap((name) => DECODERS.get(name)?.() ?? []);
-  await pipeline([
-    answer,
-    ...decoders,
-    ...[filter, counted].flatMap((one) => (one ? asStream(one) : [])),
-    response,
-  ]);
+  // A failure reaches `pump` through the last decoder, which `pipeline` destroys with it.
+  if (decoders.length > 0) pipeline([answer, ...decoders], () => undefined);
+  await pump(decoders.at(-1) ?? answer, filter ? [filter, counted] : [counted], response, signal);
   return { bytes, scrubbed: scrubber.found };
-}
-
-function asStream(filter: ByteFilter): Transform {
-  const attempt = (produce: () => Buffer, done: (error?: Error | null, bytes?: Buffer) => void): void => {
-    let bytes: Buffer;
-    try {
-      bytes = produce();
-    } catch (error) {
-      return done(error instanceof Error ? error : new Error(String(error)));
-    }
-    done(null, bytes.length > 0 ? bytes : undefined);
-  };
-  return new Transform({
-    transform: (chunk: Buffer, _encoding, done) => attempt(() => filter.push(chunk), done),
-    flush: (done) => attempt(() => filter.end(), done),
-  });
 }
