@@ -5,6 +5,7 @@ import { ConfigError } from "../config/problems.ts";
 import { BulkheadError, EXIT, UsageError } from "../lib/errors.ts";
 import { installPath } from "../lib/install.ts";
 import { inert } from "../lib/text.ts";
+import { startSpareThread } from "../store/thread.ts";
 import { COMMANDS } from "./commands/index.ts";
 import { EXIT_OWN_FAILURE } from "./options.ts";
 import { errors, printJson } from "./terminal.ts";
@@ -17,6 +18,7 @@ function hoistOptions(args: string[]): string[] {
 }
 
 async function main(args: string[]): Promise<void> {
+  if (args[0] === "run") startSpareThread();
   const { version } = JSON.parse(readFileSync(installPath("package.json"), "utf8")) as { version: string };
   const program = new Command("bulkhead")
     .description(

@@ -1,11 +1,11 @@
 import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { Worker } from "node:worker_threads";
+import type { Worker } from "node:worker_threads";
 import { BulkheadError, codeOf, messageOf } from "../lib/errors.ts";
-import { installPath } from "../lib/install.ts";
 import type { Operation } from "./db.ts";
 import type { OPERATIONS } from "./operations.ts";
 import type { Cluster } from "./postgres/cluster.ts";
+import { postgresThread, sqliteThread } from "./thread.ts";
 
 type Operations = typeof OPERATIONS;
 
@@ -33,7 +33,7 @@ export const MIGRATED_FILE = "bulkhead.db.migrated";
 
 /** Opens the data folder's SQLite file, or PostgreSQL at the URL `database`. It creates and migrates as needed. */
 export async function openStore(folder: string, database?: string): Promise<Store> {
-  if (database === undefined) return startStore("store-worker.js", createDatabaseFile(folder));
+  if (database === undefined) return startStore(sqliteThread(createDatabaseFile(folder)));
   if (existsSync(join(folder, DATABASE_FILE)))
     throw new BulkheadError(
       "data_not_migrated",
@@ -46,11 +46,10 @@ export async function openStore(folder: string, database?: string): Promise<Stor
   } catch (error) {
     throw unusable(folder, error);
   }
-  return startStore("postgres-worker.js", server, new Cluster(server));
+  return startStore(postgresThread(server), new Cluster(server));
 }
 
-async function startStore(script: string, workerData: unknown, cluster?: Cluster): Promise<Store> {
-  const worker = new Worker(installPath("dist", script), { workerData, execArgv: [] });
+async function startStore(worker: Worker, cluster?: Cluster): Promise<Store> {
   const waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
   const answerTo = (id: number): Promise<unknown> =>
     new Promise((resolve, reject) => waiting.set(id, { resolve, reject }));

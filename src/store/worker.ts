@@ -1,5 +1,6 @@
 // The thread that owns the SQLite connection. Calls that arrive together share one commit.
-import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import { once } from "node:events";
+import { parentPort, receiveMessageOnPort } from "node:worker_threads";
 import { AnchoredEngine } from "./anchor.ts";
 import { databaseFailure } from "./failure.ts";
 import { OPERATIONS } from "./operations.ts";
@@ -9,7 +10,7 @@ const MAX_BATCH = 256;
 
 if (!parentPort) throw new Error("The store's worker must run as a worker thread.");
 const port = parentPort;
-const file = String(workerData);
+const file = String((await once(port, "message"))[0]);
 
 function failure(id: number, error: unknown): Reply {
   const { code, message, exitCode } = databaseFailure(file, error);

@@ -1,0 +1,30 @@
+// The threads on which the store runs. This file imports next to nothing, so that it can be loaded first.
+import { Worker } from "node:worker_threads";
+import { installPath } from "../lib/install.ts";
+
+let spare: Worker | undefined;
+
+function start(script: string, workerData?: unknown): Worker {
+  return new Worker(installPath("dist", script), { workerData, execArgv: [] });
+}
+
+/** A thread takes about as long to start as the config does to load, so a command can do both at once. */
+export function startSpareThread(): void {
+  const worker = (spare = start("store-worker.js"));
+  // If it fails before it is taken, so will the next, which then has someone to tell.
+  worker.on("error", () => spare === worker && (spare = undefined)).unref();
+}
+
+export function sqliteThread(file: string): Worker {
+  const worker = spare ?? start("store-worker.js");
+  spare = undefined;
+  worker.ref();
+  worker.postMessage(file);
+  return worker;
+}
+
+export function postgresThread(server: unknown): Worker {
+  void spare?.terminate();
+  spare = undefined;
+  return start("postgres-worker.js", server);
+}
