@@ -68,9 +68,10 @@ export class Leases {
   async tend(): Promise<string[]> {
     await this.#renew();
     const interrupted: string[] = [];
-    const leases = await this.store.leases();
-    // A step of the clock ends every lease at once. Living hosts get time to renew theirs.
-    if (this.#clock.read(Date.now(), performance.now()) > 0) this.#steppedAt = performance.now();
+    const askedAt = performance.now();
+    const [leases, now] = await Promise.all([this.store.leases(), this.store.clock()]);
+    // A step of the store's clock ends every lease at once. Living hosts get time to renew theirs.
+    if (this.#clock.read(now, askedAt, performance.now()) > 0) this.#steppedAt = performance.now();
     const trustsClock = performance.now() - this.#steppedAt > 2 * RENEW_AFTER_MS;
     for (const { expired, cancelledBy, ...lease } of leases) {
       const held = this.#held.get(lease.turn);
