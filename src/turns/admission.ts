@@ -1,11 +1,14 @@
 import type { Trigger } from "../config/config.ts";
 import { type Json, parseJson } from "../lib/json.ts";
-import { ok, type Result } from "../lib/result.ts";
+import { fail, ok, type Result } from "../lib/result.ts";
 import { pinScope, type Scope } from "../policy/scope.ts";
 import { fill } from "../policy/template.ts";
 import type { Redactor } from "../secrets/redactor.ts";
 import type { NewTurn } from "../store/ops/lifecycle.ts";
 import type { Origin } from "./turn.ts";
+
+/** An index of PostgreSQL takes about 2,700 bytes, with the trigger's name. SQLite's data may move there. */
+const MAX_CONVERSATION_BYTES = 2048;
 
 export interface IncomingEvent {
   origin: Origin;
@@ -17,16 +20,22 @@ export interface IncomingEvent {
   scope?: Scope;
 }
 
-/** Pins an event's scope and conversation. It fails when a scope value does not fit. */
+/** Pins an event's scope and conversation. It fails when either does not fit. */
 export function planTurn(trigger: Trigger, event: IncomingEvent, redactor: Redactor): Result<NewTurn> {
   const payload = redactor.value(event.payload);
   const pinned = pinScope(trigger.scope, payload);
   if (!pinned.ok) return pinned;
   const scope = { ...pinned.value, ...event.scope };
+  const conversation = conversationOf(trigger.conversation, scope);
+  const bytes = Buffer.byteLength(conversation ?? "");
+  if (bytes > MAX_CONVERSATION_BYTES)
+    return fail(
+      `The conversation's name has ${bytes} bytes, and the limit is ${MAX_CONVERSATION_BYTES}. Build \`conversation\` from fewer or shorter scope values.`,
+    );
   return ok({
     trigger: trigger.name,
     agent: trigger.agent.name,
-    conversation: conversationOf(trigger.conversation, scope),
+    conversation,
     scope,
     origin: { ...redactor.value(event.origin), ...(trigger.dryRun && { dry_run: true }) },
     payload: payloadText(payload, event.raw),

@@ -1,9 +1,12 @@
 // Each project here is a host with a data folder of its own. They share only the database.
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { runHosts } from "../../bench/hosts.ts";
 import { Pump } from "../../src/outbox/pump.ts";
+import { FORMAT_VERSION } from "../../src/store/migrations.ts";
+import { moveToPostgres } from "../../src/store/postgres/move.ts";
 import { JOB_SCHEMAS } from "../../src/store/postgres/names.ts";
 import { DATABASE_PASSWORD } from "../support/postgres.ts";
 import { deliver, postgres, type Project, project, SHELL_AGENT, until } from "../support/project.ts";
@@ -144,6 +147,55 @@ test("a host runs turns, and no config file that graphile-worker would find in t
   await deliver(`${(await made.serve()).url}/hooks/work`, { n: 1 });
   expect(await made.settled()).toMatchObject([{ status: "succeeded" }]);
   expect(existsSync(join(made.dir, "ran"))).toBe(false);
+});
+
+test("the longest conversation name fits the indexes, and a longer one is refused for good", async () => {
+  const names = [..."abcdefghijk"];
+  const scope = Object.fromEntries(names.map((name) => [name, { from: name, optional: true }]));
+  const trigger = (count: number) => ({
+    ...{ ...work("true").triggers.work, scope },
+    conversation: names.slice(0, count).reduce((text, name) => `${text}{{${name}}}`, ""),
+  });
+  const made = project(
+    { triggers: { fits: trigger(8), over: trigger(11) } },
+    { database: postgres().create() },
+  );
+  const { hooks } = await serve(made);
+  // Random, since PostgreSQL compresses what it indexes. Each value is quoted.
+  const event = Object.fromEntries(
+    names.map((name) => [name, randomBytes(192).toString("base64url").slice(2)]),
+  );
+  expect(await deliver(`${hooks}/hooks/over`, event)).toMatchObject({
+    status: 422,
+    body: { error: { message: expect.stringMatching(/2816 bytes, and the limit is 2048/) } },
+  });
+  await deliver(`${hooks}/hooks/fits`, event);
+  const [turn] = await made.settled();
+  expect([turn!.status, turn!.conversation!.length]).toEqual(["succeeded", 2048]);
+});
+
+test("migrate leaves a newer format alone on either side, and keeps a paused agent's turns waiting", async () => {
+  const database = postgres().create();
+  const made = project(work("true"), { database: null, env: { URL: postgres().urlOf(database) } });
+  await enqueue(made);
+  await (await made.host()).store.pause({ party: "shell", owner: null, by: "ada" });
+  await made.stopHost();
+  made.configure({ ...work("true"), database: { env: "URL" } });
+  const move = () => moveToPostgres(made.data, postgres().urlOf(database));
+  for (const setFormat of [
+    (format: number) => made.tamper(`PRAGMA user_version = ${format}`),
+    (format: number) => postgres().sql(database, `UPDATE format SET version = ${format}`),
+  ]) {
+    setFormat(FORMAT_VERSION + 1);
+    await expect(move()).rejects.toMatchObject({ code: "data_too_new" });
+    expect(postgres().sql(database, "SELECT count(*) FROM turns")).toBe("0");
+    setFormat(FORMAT_VERSION);
+  }
+  await move();
+  expect(postgres().sql(database, `SELECT count(*) FROM ${JOB_SCHEMAS.turns}.jobs`)).toBe("0");
+  await serve(made);
+  await (await made.host()).store.resume({ party: "shell", by: "ada" });
+  expect(await made.settled()).toMatchObject([{ status: "succeeded" }]);
 });
 
 test("migrate moves everything, once, into an empty database and from a stopped host", async () => {

@@ -39,7 +39,7 @@ const ADVICE: [code: RegExp, fix: string][] = [
   [/^3D/, "Create it, or correct its name in the URL."],
   [/^42501/, "Make the URL's user the owner of the database."],
   [/^53/, "Check the server's free space, memory and max_connections."],
-  [/^54/, "A conversation's name may have about 2,500 bytes there. Build it from fewer scope values."],
+  [/^54/, "A name is too long for its indexes. Shorten the trigger's, or its `conversation`."],
   [/^55P03/, "Another session keeps its lock: see pg_stat_activity."],
   [/CERT|SIGNATURE|ISSUER/, "Use the name in its certificate, and give its authority with sslrootcert=FILE."],
   [/support SSL/, "Turn on TLS there, or on a network that you trust add sslmode=disable to the URL."],
