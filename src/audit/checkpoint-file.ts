@@ -1,9 +1,10 @@
 import { createReadStream } from "node:fs";
+import { open } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { codeOf, messageOf, UsageError } from "../lib/errors.ts";
 import type { ChainHead } from "../store/chain.ts";
 import type { Verification } from "../store/verify.ts";
-import { readCheckpoint } from "./checkpoint.ts";
+import { type Checkpoint, readCheckpoint } from "./checkpoint.ts";
 
 const MAX_FILE_BYTES = 2 ** 28;
 const MAX_PROBLEMS = 20;
@@ -13,6 +14,29 @@ export interface KeptCheckpoints {
   newest: string | null;
   heads: ChainHead[];
   problems: Verification["problems"];
+}
+
+/** A line that a full disk cuts short is taken back. One that a crash left must not spoil this one. */
+export async function appendCheckpoint(file: string, checkpoint: Checkpoint): Promise<void> {
+  const handle = await open(file, "a+");
+  try {
+    const { size } = await handle.stat();
+    const last = Buffer.from("\n");
+    if (size > 0) await handle.read(last, 0, 1, size - 1);
+    const line = Buffer.from(`${last.toString() === "\n" ? "" : "\n"}${JSON.stringify(checkpoint)}\n`);
+    let written = 0;
+    try {
+      while (written < line.length) written += (await handle.write(line, written)).bytesWritten;
+    } catch (error) {
+      // Not if another host has appended since. An append-only file refuses it.
+      if (written > 0 && (await handle.stat()).size === size + written)
+        await handle.truncate(size).catch(() => undefined);
+      throw error;
+    }
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
 }
 
 /** One checkpoint a line. All count: a host signs what it finds, so only an older one shows a rewrite. */

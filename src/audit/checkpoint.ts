@@ -6,6 +6,7 @@ import type { ChainHead } from "../store/chain.ts";
 import { PUBLIC_KEY, publicKeyOf, readPublicKey } from "./key.ts";
 
 const FORMAT = "bulkhead-checkpoint-1";
+const LINE_START = `{"format":"${FORMAT}"`;
 
 const checkpointSchema = z.strictObject({
   format: z.literal(FORMAT),
@@ -32,7 +33,10 @@ export function signCheckpoint(heads: ChainHead[], key: KeyObject, nowMs: number
 /** A reason reads on from "The checkpoint". The key that it names counts only if it is `trusted`. */
 export function readCheckpoint(line: string, trusted: readonly string[]): Result<Checkpoint> {
   const json = parseJson(line);
-  if (!json.ok) return fail(json.reason);
+  if (!json.ok) {
+    const isCut = LINE_START.startsWith(line.slice(0, LINE_START.length)) && !line.endsWith('"}');
+    return fail(isCut ? "was cut short, as by a crash or a full disk. Remove that line" : json.reason);
+  }
   const checkpoint = checkpointSchema.safeParse(json.value).data;
   if (!checkpoint) return fail("is not one that `bulkhead audit checkpoint` prints");
   const { key, signature } = checkpoint;

@@ -1,5 +1,4 @@
 // What a serving host does for the record in the background: checkpoints and retention.
-import { appendFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Retention } from "../config/schema/audit.ts";
 import { urlOfDestination } from "../config/urls.ts";
@@ -11,6 +10,7 @@ import { type Courier, Pump } from "../outbox/pump.ts";
 import type { Pruned } from "../store/ops/retention.ts";
 import type { Store } from "../store/store.ts";
 import type { HostServices } from "../turns/context.ts";
+import { appendCheckpoint } from "./checkpoint-file.ts";
 import { signCheckpoint } from "./checkpoint.ts";
 import { signingKey } from "./key.ts";
 
@@ -76,7 +76,7 @@ function checkpointKeeper(host: HostServices): () => Promise<void> {
       told.post = state;
     }
     if (checkpoints.file !== undefined && told.file !== state) {
-      await appendFile(checkpoints.file, `${JSON.stringify(body)}\n`, { flush: true });
+      await appendCheckpoint(checkpoints.file, body);
       told.file = state;
     }
   };

@@ -2,6 +2,7 @@ import {
   copyFileSync,
   existsSync,
   mkdirSync,
+  readFileSync,
   renameSync,
   rmSync,
   truncateSync,
@@ -51,6 +52,26 @@ async function throughFault(made: Awaited<ReturnType<typeof rig>>, host: Awaited
     },
   };
 }
+
+test("a checkpoint that a full disk cuts short is taken back, so the file still verifies", async () => {
+  const { bulkhead, send } = await rig({
+    config: { audit: { checkpoints: { every: "1s", file: "small/kept" } } },
+  });
+  const small = join(bulkhead.dir, "small");
+  mkdirSync(small);
+  const under = ["bwrap", "--dev-bind", "/", "/", "--size", "65536", "--tmpfs", small, "--"];
+  const host = await serve(bulkhead, { under });
+  const kept = `/proc/${host.pid()}/root${small}/kept`;
+  const almostFull = "\n".repeat(65536 - 50);
+  writeFileSync(kept, almostFull);
+  await host.ended((await send(host)).body.turn);
+  await host.problem(/^A checkpoint could not be kept: ENOSPC/);
+  await until(() => readFileSync(kept, "utf8") === almostFull, "the file to be as it was", 5000);
+
+  writeFileSync(kept, "");
+  await until(() => readFileSync(kept, "utf8").endsWith("}\n"), "a checkpoint");
+  expect(await bulkhead.json("audit", "verify", "--checkpoint", kept)).toMatchObject({ ok: true });
+});
 
 test("on a full disk nothing is acknowledged or allowed, and all goes on once there is room", async () => {
   const made = await rig();

@@ -123,3 +123,20 @@ test("a host appends and posts checkpoints with the configured key, and a last o
   expect(await verify(made)).toMatchObject({ ok: true, checkpoints: lines.length });
   expect(existsSync(join(made.data, "audit.key"))).toBe(false);
 });
+
+test("a line that a crash cut short is named, and does not spoil the next checkpoint", async () => {
+  const key = newKey();
+  const torn = JSON.stringify(signCheckpoint([], key, 0)).slice(0, 60);
+  const made = project(
+    { triggers, audit: { key: { env: "KEY" }, checkpoints: { every: "1h", file: "kept" } } },
+    { env: { KEY: String(key.export({ type: "pkcs8", format: "pem" })) }, files: { kept: torn } },
+  );
+  await made.sh("work", "true");
+  await (await made.host()).serve();
+  await made.stopHost();
+  expect(await verify(made)).toMatchObject({
+    ok: false,
+    checkpoints: 1,
+    problems: [{ chain: expect.stringMatching(/kept:1$/), problem: expect.stringContaining("cut short") }],
+  });
+});
