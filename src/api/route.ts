@@ -19,7 +19,8 @@ export class HttpError extends Error {
 }
 
 export interface Caller {
-  person: Person;
+  /** By the config in force when it is read. */
+  readonly person: Person;
   /** The id of the session or token. */
   credential: string;
   /** False once it is revoked or over, or its person is gone. For answers that last. */

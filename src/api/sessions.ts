@@ -46,7 +46,9 @@ export async function identify(site: Site, request: IncomingMessage): Promise<Ca
   if (key.kind === "token" && Date.now() - (credential.usedAt ?? 0) > MARK_USED_EVERY_MS)
     host.store.markCredentialUsed(credential.id).catch(() => undefined); // a full disk must not lock people out
   return {
-    person,
+    get person() {
+      return personOf(host.config, credential.holder) ?? { ...person, role: "viewer" };
+    },
     credential: credential.id,
     isStillValid: async () =>
       (await host.store.credential(key)) !== undefined &&

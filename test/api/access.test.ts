@@ -1,9 +1,11 @@
+import { once } from "node:events";
+import { request as httpRequest } from "node:http";
 import { expect, test } from "vitest";
 import { appFile } from "../../src/api/files.ts";
 import { isOwnHost, localPath } from "../../src/api/guards.ts";
 import { SERVED } from "../../src/api/openapi.ts";
 import { applyConfig } from "../../src/reload.ts";
-import { project } from "../support/project.ts";
+import { project, until } from "../support/project.ts";
 import { ask, DIGEST, JOB, served, TEAM } from "./client.ts";
 
 const CALLERS = [undefined, "kim", "bo", "ana", "root"];
@@ -115,6 +117,25 @@ test("a finding between two owners' agents is an admin's to decide", async () =>
     statuses.push((await ask(url, `/api/v1/findings/${id}/expect`, { method: "POST", headers })).status);
   }
   expect(statuses).toEqual([403, 403, 200]);
+});
+
+test("an admin who is made a viewer while a request's body is on its way can no longer act", async () => {
+  const { bulkhead, host, url, token } = await served(TEAM);
+  const { id, headers } = await token("root");
+  const slow = httpRequest(`${url}/api/v1/agents/shell/pause`, {
+    method: "POST",
+    headers: { ...headers, "content-type": "application/json" },
+  });
+  slow.write("{");
+  await until(
+    async () => (await host.store.tokens()).find((one) => one.id === id)!.used_at,
+    "the caller to be known",
+  );
+  const people = { ...TEAM.people, root: { role: "viewer" }, kim: { role: "admin" } };
+  bulkhead.configure({ ...TEAM, people, triggers: { job: JOB } });
+  await applyConfig(host, await bulkhead.load());
+  const [response] = await once(slow.end("}"), "response");
+  expect([response.resume().statusCode, await host.store.pauses()]).toEqual([403, []]);
 });
 
 test("a stranger gets /healthz and the login, and nothing else", async () => {
