@@ -2,8 +2,9 @@ import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { ClockSteps } from "../../src/lib/clock-steps.ts";
+import { openStore } from "../../src/store/store.ts";
 import { deliver, type Project, until } from "../support/project.ts";
 import { apiOf, serve } from "./host.ts";
 import { rig } from "./rig.ts";
@@ -76,7 +77,9 @@ test("a step back makes no request last longer, and no letter wait longer", asyn
   const { bulkhead, site, send, outcome, paths } = await rig({ config: { grants: { answer_within: "4s" } } });
   const { set, preload } = steppable(bulkhead);
   const host = await serve(bulkhead, { preload });
-  const { store } = await bulkhead.host();
+  // Not a host: by this process's clock, which does not step, it would take the turn's lease to be over.
+  const store = await openStore(bulkhead.data);
+  onTestFinished(() => store.close());
   await store.postLetter({ kind: "test", lane: "a", summary: "A letter", body: null, delayMs: HOUR });
   const { turn } = (await send(host, `curl -s -d x ${site.url}/ask/1`)).body;
   await host.said("asked");
