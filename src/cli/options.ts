@@ -18,8 +18,8 @@ export function optionsOf<Own>(command: Command): Own & Globals {
   return command.optsWithGlobals<Globals>() as Own & Globals;
 }
 
-export function limitOption(fallback = 50): Option {
-  return new Option("--limit <n>", "how many to show").default(fallback).argParser((value) => {
+export function limitOption(fallback = 50, description = "how many to show"): Option {
+  return new Option("--limit <n>", description).default(fallback).argParser((value) => {
     if (/^[1-9]\d{0,6}$/.test(value)) return Number(value);
     throw new InvalidArgumentError("Give a whole number from 1 to 9999999.");
   });

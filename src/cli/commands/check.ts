@@ -36,7 +36,7 @@ export function check(command: Command): void {
     )
     .option("--import <file>", "print a Claude Code settings file's permissions as an `allow` block")
     .option("--against-history", "replay recorded turns, and list the verdicts that would change")
-    .addOption(limitOption(200))
+    .addOption(limitOption(200, "with --against-history: how many turns to replay"))
     .action(async () => {
       const options = optionsOf<CheckOptions>(command);
       const { config: file, json, secrets, expand, strict } = options;

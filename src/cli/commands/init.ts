@@ -31,7 +31,11 @@ export function init(command: Command): void {
       mkdirSync(dirname(resolve(config)), { recursive: true });
       for (const name of files.filter((one) => one !== CONFIG))
         copyFileSync(join(TEMPLATES, template, name), targetOf(name));
-      const text = readFileSync(join(TEMPLATES, template, CONFIG), "utf8");
+      // The docs are in the install, not in the user's folder.
+      const text = readFileSync(join(TEMPLATES, template, CONFIG), "utf8").replace(
+        /\bdocs\/([\w-]+\.md)/g,
+        (_, page: string) => installPath("docs", page),
+      );
       writeFileSync(
         targetOf(CONFIG),
         `# yaml-language-server: $schema=${installPath("bulkhead.schema.json")}\n${text}`,

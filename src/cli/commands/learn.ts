@@ -27,7 +27,7 @@ export function learn(command: Command): void {
   command
     .description("propose rules for what recorded turns were refused, and list the rules never used")
     .argument("[trigger]", "default: all")
-    .addOption(limitOption(200))
+    .addOption(limitOption(200, "how many of each trigger's turns to read"))
     .option("--turn <id>", "learn from this turn alone; may be repeated", collect)
     .option("--secret <name>", "the secret for requests that need a login, if several could be meant")
     .option("--accept <id>", "say yes to a proposal that has a warning; may be repeated", collect)
