@@ -7,7 +7,7 @@ import { OPERATIONS } from "../../src/store/operations.ts";
 function countingStore() {
   const database = new Database(":memory:").exec(MIGRATIONS.join("\n"));
   const seen = { rows: 0 };
-  database.function("look", (_) => ++seen.rows);
+  database.function("look", { varargs: true }, () => ++seen.rows);
   const prepare = (sql) =>
     database.prepare(sql.replace("FROM turns WHERE ready_at", "FROM turns WHERE look(seq) AND ready_at"));
   const db = {

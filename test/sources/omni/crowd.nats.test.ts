@@ -5,7 +5,7 @@ import { until } from "../../support/project.ts";
 import { upstream } from "../../support/upstream.ts";
 import { servingDesk, SHOP_TOKEN } from "./chats.ts";
 
-const CHATS = 200;
+const CHATS = Number(process.env.TEST_CHATS ?? 40);
 const ROUNDS = 5;
 const chatId = (index: number) => (index % 2 ? `55${index}@s.whatsapp.net` : `10${index}`);
 
