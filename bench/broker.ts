@@ -71,7 +71,7 @@ export function brokeredDownload(): Promise<Comparison[]> {
       let peak = idle;
       const watch = setInterval(() => (peak = Math.max(peak, pair.host.memory())), 20);
       const medians = await interleave(
-        7,
+        5,
         async () => Number(await pair.inTurn()) / 1e6,
         async () => Number(await direct()) / 1e6,
       ).finally(() => clearInterval(watch));

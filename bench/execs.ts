@@ -9,7 +9,7 @@ export async function execs(): Promise<Comparison[]> {
   const pair = await scriptPair(SCRIPT, { allow: { commands: ["true *"] } });
   try {
     const medians = await interleave(
-      20,
+      15,
       async () => Number(await pair.inTurn()) / 1000,
       async () => Number(await pair.bare({ LANG: "C.UTF-8" })) / 1000,
     );

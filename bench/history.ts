@@ -1,12 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { randomUUID } from "node:crypto";
-import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { sha256 } from "../src/lib/ids.ts";
-import { openStore } from "../src/store/store.ts";
-import { type BenchHost, newFolder, startHost } from "./host.ts";
+import { type BenchHost, startHost } from "./host.ts";
 import { intakeRate, PAUSED } from "./intake.ts";
 import { type Comparison, interleave, timed } from "./measure.ts";
+import { seedHistory } from "./seed.ts";
 import { CLOCK, timeToStart } from "./turn-start.ts";
 
 /** Admitted, asked to cancel, cancelled, and the checkpoint. */
@@ -17,53 +14,23 @@ const CONFIG = {
   triggers: { ...PAUSED.triggers, ...CLOCK.triggers },
 };
 
-/** Adds deliveries and their ended turns through the store's own operations. Only the payloads are small. */
-async function addHistory(data: string, count: number): Promise<void> {
-  const store = await openStore(data);
-  const addSome = async (): Promise<void> => {
-    while (count-- > 0) {
-      const id = randomUUID();
-      const admitted = await store.admit({
-        turn: {
-          ...{ trigger: "intake", agent: "paused", conversation: null, scope: { pr: count % 1000 } },
-          ...{
-            origin: { source: "webhook", delivery_id: id },
-            payload: JSON.stringify({ id }),
-            prompt: null,
-          },
-        },
-        ...{ deliveryId: id, keys: [`id:${id}`, `sha256:${sha256(id)}`], maxOpen: 1e9 },
-      });
-      if (admitted.status !== "accepted") throw new Error(`A delivery was ${admitted.status}.`);
-      await store.cancel({ id: admitted.turn, by: "the bench" });
-    }
-  };
-  await Promise.all(Array.from({ length: 512 }, addSome));
-  await store.close();
-}
-
-/** Compares two hosts: one with `small` stored deliveries, and one with those and more, to make `large`. */
+/** Compares two hosts, with these numbers of stored deliveries. */
 async function withHistories(
   [small, large]: [number, number],
   measure: (small: BenchHost, large: BenchHost) => Promise<Comparison[]>,
 ): Promise<Comparison[]> {
-  const seed = newFolder();
   const hosts: BenchHost[] = [];
-  const grow = async (more: number): Promise<BenchHost> => {
-    await addHistory(seed, more);
-    const host = await startHost(CONFIG, (folder) =>
-      execFileSync("cp", ["-a", seed, join(folder, ".bulkhead")]),
-    );
+  const start = async (deliveries: number): Promise<BenchHost> => {
+    const host = await startHost(CONFIG, (folder) => seedHistory(join(folder, ".bulkhead"), deliveries));
     hosts.push(host);
     return host;
   };
   try {
-    const pair = [await grow(small), await grow(large - small)] as const;
+    const pair = [await start(small), await start(large)] as const;
     execFileSync("sync");
     return await measure(...pair);
   } finally {
     await Promise.all(hosts.map((host) => host.close()));
-    rmSync(seed, { recursive: true });
   }
 }
 

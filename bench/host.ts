@@ -50,9 +50,9 @@ export function newFolder(config?: object): string {
 }
 
 /** The built `bulkhead serve`. */
-export async function startHost(config: object, prepare?: (folder: string) => void): Promise<BenchHost> {
+export async function startHost(config: object, prepare?: (folder: string) => unknown): Promise<BenchHost> {
   const folder = newFolder(config);
-  prepare?.(folder);
+  await prepare?.(folder);
   const options = { cwd: folder, env: { SECRET } };
   const host = spawn(process.execPath, [BULKHEAD, "serve", "--json"], {
     ...options,

@@ -39,7 +39,7 @@ export async function intake(): Promise<Comparison[]> {
 
   try {
     const medians = await interleave(
-      9,
+      7,
       () => intakeRate(host),
       // A rule that fails is answered with a 200 too, but with a text.
       () => postDeliveries(`http://127.0.0.1:${PEER_PORT}/hooks/intake`, DELIVERIES, "Content-Length: 0\r\n"),
