@@ -13,7 +13,7 @@ const withTimes = (script: string): string =>
   `began=$EPOCHREALTIME; ${script} >/dev/null && echo $began $EPOCHREALTIME`;
 const AGENT = { runtime: "command", command: ["bash", "-c", withTimes('eval "$(</dev/stdin)"')] };
 const SCRIBBLE = "for folder in /shares/*/*/; do echo hi > $folder/note; done";
-const GREP = `grep -r over ${FOLDERS * FILES_EACH} files`;
+const GREP = `\`grep -r\` of ${(FOLDERS * FILES_EACH).toLocaleString("en-US")} files`;
 
 /** It succeeds only if it finds the needle, and can read every file. */
 const grepIn = (folder: string): string => `grep -r needle '${folder}'`;
@@ -91,9 +91,9 @@ export async function shares(): Promise<Comparison[]> {
   try {
     await run("scribble");
     return [
-      await watched("quiet", "in a share that no other party has written to"),
-      await watched("busy", `and ${FOLDERS} of another party's`),
-      await watched("denied", `and ${FOLDERS} of another party's, under deny`),
+      await watched("quiet", "in a share with no other writer"),
+      await watched("busy", "after another party wrote there"),
+      await watched("denied", "after that, under `deny`"),
       {
         work: `${GREP} in a turn with no share`,
         peer: "the same, outside any sandbox",
@@ -101,7 +101,7 @@ export async function shares(): Promise<Comparison[]> {
         ...(await interleave(19, sample("shareless", "work"), outside)),
       },
       {
-        work: `Turn start with a share of ${FOLDERS * FILES_EACH} files`,
+        work: "Turn start with that share",
         peer: "the same, with an empty share",
         target: 1.2,
         ...(await interleave(39, sample("large", "start"), sample("empty", "start"))),

@@ -21,7 +21,8 @@ const NOUNS: Record<string, string> = {
  */
 export function validate<T>(schema: z.ZodType<T>, data: unknown, problems: Problems): T | undefined {
   for (let first = true; ; first = false) {
-    const result = schema.safeParse(data);
+    // A config is parsed once, so compiling a parser for it would not pay.
+    const result = schema.safeParse(data, { jitless: true });
     if (result.success) return result.data;
     const faults = result.error.issues.flatMap((issue) => explain(issue, [], data));
     for (const { path, message } of faults) {
