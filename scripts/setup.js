@@ -26,6 +26,8 @@ const COMPILER = {
 const PACKAGES = {
   bwrap: "bubblewrap",
   rg: "ripgrep",
+  // The console's layout tests run with these fonts.
+  chromium: { "apt-get": ["chromium", "fonts-liberation"], dnf: ["chromium"], pacman: ["chromium"] },
   cc: COMPILER,
   "c++": COMPILER,
   make: COMPILER,
