@@ -5,20 +5,12 @@ import { useLoad } from "../lib/load.ts";
 import { setQuery, triggerPath } from "../lib/router.ts";
 import { type Edge, Graph, type Node } from "../parts/graph.tsx";
 import { Await, Badge, Empty, Header, Panel } from "../parts/page.tsx";
+import { NOUNS } from "../../src/tools/map-types.ts";
 import { Prose } from "../parts/text.tsx";
 
 type AccessMap = Answer<"map">;
 type MapNode = AccessMap["nodes"][number];
 
-const NOUNS = {
-  source: "source",
-  trigger: "trigger",
-  secret: "secret",
-  share: "share",
-  host: "host",
-  mcp: "MCP server",
-  room: "room",
-};
 const nameOf = (id: string): string => id.slice(id.indexOf(":") + 1);
 
 export function MapPage({ query }: { query: URLSearchParams }) {

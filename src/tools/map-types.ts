@@ -58,3 +58,14 @@ export interface Exposure {
   /** `pinned`: it leads only to the event's own place, such as its pull request or chat. */
   ways_out: { what: string; pinned: boolean }[];
 }
+
+/** What each kind of node is called. The console bundles this. */
+export const NOUNS: Record<MapNode["kind"], string> = {
+  source: "source",
+  trigger: "trigger",
+  secret: "secret",
+  share: "share",
+  host: "host",
+  mcp: "MCP server",
+  room: "room",
+};

@@ -1,20 +1,10 @@
 import { nameOf } from "./map-facts.ts";
-import type { AccessMap, MapNode, Route } from "./map-types.ts";
+import { type AccessMap, type MapNode, NOUNS, type Route } from "./map-types.ts";
 
 export interface Section {
   title: string;
   lines: string[];
 }
-
-const NOUNS: Record<MapNode["kind"], string> = {
-  source: "source",
-  trigger: "trigger",
-  secret: "secret",
-  share: "share",
-  host: "host",
-  mcp: "MCP server",
-  room: "room",
-};
 
 export function mapSections(map: AccessMap): Section[] {
   const nodes = new Map(map.nodes.map((node) => [node.id, node]));
