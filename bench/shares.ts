@@ -79,7 +79,7 @@ export async function shares(): Promise<Comparison[]> {
     work: `${GREP} ${where}`,
     peer: "the same, unwatched",
     target: 3,
-    ...(await interleave(9, sample(name, "work"), sample("unwatched", "work"))),
+    ...(await interleave(19, sample(name, "work"), sample("unwatched", "work"))),
   });
   const outside = () => {
     const options = { env: BASE_ENV, encoding: "utf8" } as const;

@@ -1,4 +1,4 @@
-// Compiles the warden into dist/linux-ARCH/warden. It is static, so it needs nothing where it is installed.
+// Compiles the C code into dist/linux-ARCH. Nothing there links to a library, so it runs wherever it is installed.
 import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync, readdirSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -7,21 +7,28 @@ import { root } from "./setup.js";
 /** By Node's name for each architecture that the warden supports. */
 export const CROSS_COMPILERS = { x64: "x86_64-linux-gnu-gcc", arm64: "aarch64-linux-gnu-gcc" };
 
-const FLAGS = "-std=gnu11 -O2 -Wall -Wextra -Werror -fstack-protector-strong -static-pie -fPIE -s".split(" ");
+const FLAGS = "-std=gnu11 -O2 -Wall -Wextra -Werror -s";
+const OUTPUTS = [
+  { name: "warden", folder: "warden", flags: "-fstack-protector-strong -static-pie -fPIE" },
+  { name: "fstat.so", folder: "warden/preload", flags: "-shared -fPIC -nostdlib -Wl,-z,lazy" },
+];
 
 const modified = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
-/** Does nothing when the binary is newer than its sources. */
+/** Leaves alone what is newer than its sources. */
 export function buildWarden(arch) {
-  const target = join(root, "dist", `linux-${arch}`, "warden");
-  const files = readdirSync(join(root, "warden")).map((name) => join("warden", name));
-  if (files.every((file) => modified(join(root, file)) < modified(target))) return;
-
-  mkdirSync(dirname(target), { recursive: true });
   const compiler = arch === process.arch ? (process.env.CC ?? "cc") : CROSS_COMPILERS[arch];
-  const sources = files.filter((file) => file.endsWith(".c"));
-  execFileSync(compiler, [...FLAGS, "-o", `${target}.new`, ...sources], { cwd: root, stdio: "inherit" });
-  // When the host is root, turns run as another user, who must be able to start it.
-  chmodSync(`${target}.new`, 0o755);
-  renameSync(`${target}.new`, target);
+  for (const { name, folder, flags } of OUTPUTS) {
+    const target = join(root, "dist", `linux-${arch}`, name);
+    const files = readdirSync(join(root, folder)).map((file) => join(folder, file));
+    if (files.every((file) => modified(join(root, file)) < modified(target))) continue;
+
+    mkdirSync(dirname(target), { recursive: true });
+    const sources = files.filter((file) => file.endsWith(".c"));
+    const args = [...`${FLAGS} ${flags}`.split(" "), "-o", `${target}.new`, ...sources];
+    execFileSync(compiler, args, { cwd: root, stdio: "inherit" });
+    // When the host is root, turns run as another user, who must be able to start it.
+    chmodSync(`${target}.new`, 0o755);
+    renameSync(`${target}.new`, target);
+  }
 }

@@ -6,6 +6,7 @@
 enum { CLOSE_US = 1000 };
 
 volatile sig_atomic_t alarm_pending;
+static bool running;
 
 static void ring(int number __attribute__((unused))) { alarm_pending = 0; }
 
@@ -13,11 +14,12 @@ void alarm_prepare(void) { sigaction(SIGALRM, &(struct sigaction){.sa_handler = 
 
 /* It repeats, since the first ring may come before the call has begun. 0 stops it. */
 void set_alarm(long microseconds) {
-  alarm_pending = microseconds > 0;
+  alarm_pending = running = microseconds > 0;
   setitimer(ITIMER_REAL, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
 }
 
 void hold_alarm(bool held) {
+  if (!running) return;
   sigset_t alarm;
   sigemptyset(&alarm);
   sigaddset(&alarm, SIGALRM);

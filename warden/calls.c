@@ -7,8 +7,6 @@
  * this turn's shares. */
 #include "watch.h"
 
-#include <dirent.h>
-#include <stddef.h>
 #include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
@@ -50,7 +48,7 @@ enum operation {
 };
 
 /* Which argument holds what. The operation's own arguments start at `rest`. */
-enum { NONE = -1, NOFOLLOW = AT_SYMLINK_NOFOLLOW };
+enum { NONE = -1, NOFOLLOW = AT_SYMLINK_NOFOLLOW, SHORT_PATH = 256 };
 static const struct shape {
   int number, operation, directory, path, rest, flags, fixed_flags;
 } SHAPES[] = {
@@ -156,6 +154,8 @@ static long checked(long result) { return result < 0 ? -errno : result; }
 
 static int take_path(pid_t tid, uint64_t address, char path[PATH_MAX]) {
   static struct buffer text;
+  /* Most paths are short, and to copy a whole page takes time. */
+  if (read_memory(tid, address, path, SHORT_PATH) && memchr(path, '\0', SHORT_PATH)) return 0;
   text.length = 0;
   if (!read_string(tid, address, &text, PATH_MAX)) return errno == E2BIG ? -ENAMETOOLONG : -errno;
   memcpy(path, text.data, text.length);
@@ -182,28 +182,10 @@ static long give(const struct call *call, uint64_t address, const void *data, si
 /* The warden's uid 0 is the agent's AGENT_ID. */
 static uint32_t shown(uint32_t id) { return id ? id : AGENT_ID; }
 
-/* Under `deny`, another party's entries are left out. Both kinds of dirent begin alike. */
 static long list(struct call *call) {
-  struct place *folder = &call->place;
   size_t size = (unsigned)call->rest[1] < sizeof scratch ? (unsigned)call->rest[1] : sizeof scratch;
-  size_t name_at = offsetof(struct dirent64, d_name) - (call->shape->number != SYS_getdents64);
-  if (folder->key) judge_listing(folder);
-  for (;;) {
-    long length = checked(syscall(call->shape->number, folder->fd, scratch, size)), kept = 0;
-    if (length <= 0) return length;
-    for (long at = 0, step; at < length; at += step) {
-      step = ((struct dirent64 *)(scratch + at))->d_reclen;
-      struct place entry = {.parent = folder->fd, .fd = -1};
-      strcpy(entry.name, scratch + at + name_at);
-      bool is_child = strcmp(entry.name, ".") && strcmp(entry.name, ".."); /* the folder has been judged */
-      if (folder->key && is_child && !inspect(folder->fd, entry.name, &entry.status))
-        entry.key = key_of(&entry.status);
-      if (judge(&entry, SAW_LOOK)) continue;
-      memmove(scratch + kept, scratch + at, step);
-      kept += step;
-    }
-    if (kept) return give(call, call->rest[0], scratch, kept, kept);
-  }
+  long length = list_folder(&call->place, call->shape->number, scratch, size);
+  return length <= 0 ? length : give(call, call->rest[0], scratch, length, length);
 }
 
 /* The kernel spells the path of an open file with the names that it has now, whoever chose them. */
@@ -279,6 +261,7 @@ static long look(struct call *call) {
 static long lock(struct call *call) {
   struct flock range = {.l_type = F_WRLCK};
   int command = call->rest[0];
+  forget_listings();
   if (call->shape->operation == FLOCK)
     range.l_type = command & LOCK_UN ? F_UNLCK : command & LOCK_SH ? F_RDLCK : F_WRLCK;
   else if (command != F_SETLEASE) read_memory(call->tid, call->rest[1], &range, sizeof range);

@@ -131,6 +131,8 @@ static void watch_files(struct program *program) {
     divert(program, SYS_ioctl, 1, BPF_JEQ, FLAGS[index], FAIL(ENOTTY));
   for (size_t index = file_calls(calls); index--;)
     if (calls[index] != SYS_fcntl) answer_if(program, BPF_JEQ, calls[index], SECCOMP_RET_USER_NOTIF);
+  answer_if(program, BPF_JEQ, SYS_sched_getaffinity, SECCOMP_RET_USER_NOTIF); /* for cores.c */
+  answer_if(program, BPF_JEQ, SYS_sched_setaffinity, SECCOMP_RET_USER_NOTIF);
   answer_if(program, BPF_JEQ, SYS_name_to_handle_at, FAIL(ENOSYS));
 }
 

@@ -1,8 +1,8 @@
 /* Who wrote what in the shares. The ledger is a folder of the host's that all wardens use and no
  * agent sees, so a mark is there before the write that it describes, and no call waits for a host.
  *
- *   index                 a bit for each key that may have marks, who has written to each zone, and a
- *                         count of changes; it is also the lock
+ *   index                 a bit for each key and each inode number that may have marks, who has written
+ *                         to each zone, and a count of changes; it is also the lock
  *   KEY                   the marks of one file, or of one removed name; empty for a name that has
  *                         held a verified download
  *   TURN                  empty while that turn runs; the host writes to it when the turn ends
@@ -108,6 +108,9 @@ static uint64_t derived(uint64_t key, enum use use) { return hash(key, &use, siz
 static uint64_t name_key(const struct place *at) { return hash(at->parent_key, at->name, strlen(at->name)); }
 bool may_have_marks(uint64_t key) { return index_bits[key / 8 % INDEX_BYTES] & 1 << key % 8; }
 static void set_index(uint64_t key) { index_bits[key / 8 % INDEX_BYTES] |= 1 << key % 8; }
+/* With no device in it, as that number can change at boot. */
+static uint64_t inode_key(uint64_t inode) { return hash(2, &inode, sizeof inode); }
+bool may_be_marked_inode(uint64_t inode) { return may_have_marks(inode_key(inode)); }
 static bool is_own(const struct author *author) { return !strcmp(author->party, self.party); }
 
 static const char *key_name(uint64_t key) {
@@ -239,6 +242,7 @@ void mark(const struct place *place, enum change change) {
   load_file(place, &marks);
   if (change == CREATE) marks.count = 0;
   if (change == REPLACE) drop_replaced(&marks, true);
+  set_index(inode_key(place->status.stx_ino));
   add_self(place->key, &marks, change);
   check_watchers(place->parent_key, place);
 }
@@ -410,7 +414,11 @@ void note_reader(const struct place *place) {
 int check_readers(const struct place *place) {
   if (!place->key || !is_open_elsewhere(place)) return 0;
   meet_unchecked(place, SAW_HELD_OPEN);
-  return meet(derived(place->key, USE_READING), place, SAW_HELD_OPEN, false);
+  int error = meet(derived(place->key, USE_READING), place, SAW_HELD_OPEN, false);
+  /* What a party made was never opened from a listing, but may have the number of a file that was. */
+  if (error || is_made_here(place) || is_made_by_another(place)) return error;
+  uint64_t listed = listed_key(&place->status, place->status.stx_ino);
+  return meet(derived(listed, USE_READING), place, SAW_HELD_OPEN, false);
 }
 
 /* An inotify watch on a folder tells of each name that changes there, with no further call. */

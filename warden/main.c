@@ -7,7 +7,8 @@
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
-enum { WATCHDOG_NS = 100 * 1000 * 1000, PIPE_RETRY_MS = 2, BURST_AFTER = 32, BURST_US = 2000 };
+enum { WATCHDOG_NS = 100 * 1000 * 1000, PIPE_RETRY_MS = 2 };
+enum { BURST_AFTER = 32, BURST_US = 2000, PINNED_BURST = 64 };
 
 static struct limits limits;
 static struct step step = {.notify = -1, .input = -1, .output = {-1, -1}};
@@ -59,6 +60,7 @@ static void reap(void) {
 static bool hear_call(void) {
   struct seccomp_notif request = {0};
   if (ioctl(step.notify, SECCOMP_IOCTL_NOTIF_RECV, &request)) return false;
+  if (cores_hear(&request)) return answer_call(step.notify, request.id, CONTINUE), false;
   if (is_innocent(&request.data)) return answer_call(step.notify, request.id, CONTINUE), true;
   int call = request.data.nr;
   if (call == SYS_execve || call == SYS_execveat) return exec_requested(step.notify, &request), false;
@@ -71,12 +73,16 @@ static bool hear_call(void) {
   return !network;
 }
 
-/* Polling before each call would cost as much as answering it. So a run of file calls is answered back
- * to back, until a timer says to look at the rest. */
+static bool is_call_waiting(void) { return poll(&(struct pollfd){step.notify, POLLIN, 0}, 1, 0) > 0; }
+
+/* To sleep in poll before each call would cost as much as answering it. So a run of file calls is answered
+ * back to back, until a timer says to look at the rest. A pinned caller needs no timer: the warden runs
+ * only once its next call is there. */
 static void hear_calls(void) {
   static unsigned run;
   run = hear_call() ? run + 1 : 0;
-  if (run < BURST_AFTER) return;
+  for (int count = 0; pinned && count < PINNED_BURST && is_call_waiting(); count++) hear_call();
+  if (run < BURST_AFTER || pinned) return;
   set_alarm(BURST_US);
   while (alarm_pending && hear_call()) continue;
   if (alarm_pending) run = 0;
@@ -118,7 +124,8 @@ static int supervise(void) {
     if (events[INPUT].revents) step_feed(&step);
     if (events[STDOUT].revents) step_relay(&step, 0);
     if (events[STDERR].revents) step_relay(&step, 1);
-    if (events[TICKS].revents && drain(ticks) && step.pid) flush_sightings(true), watchdog_check(&limits);
+    if (events[TICKS].revents && drain(ticks) && step.pid)
+      cores_release(), forget_listings(), flush_sightings(true), watchdog_check(&limits);
     if (events[EXITS].revents && drain(exits)) reap();
     if (events[CONTROL].revents && !frames_receive(CONTROL_FD, &inbox, obey)) break;
   }

@@ -34,6 +34,8 @@ static long hand_over(int notify, uint64_t id, int fd, int flags) {
       .id = id, .flags = SECCOMP_ADDFD_FLAG_SEND, .srcfd = fd, .newfd_flags = flags & O_CLOEXEC};
   ledger_end();
   flush_sightings(false);
+
+  cores_share();
   hold_alarm(true); /* if this were interrupted, the caller's open would return 0 */
   long result = ioctl(notify, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) < 0 ? -errno : ANSWERED;
   hold_alarm(false);
@@ -96,20 +98,27 @@ static long create_for(int notify, const struct seccomp_notif *request, struct p
   return hand_over(notify, request->id, fd, flags);
 }
 
+static void open_if_unmarked(pid_t tid, int directory, const char *name, int flags, struct place *file) {
+  int folder = caller_fd(tid, directory);
+  if (folder < 0) return;
+  if (!inspect(folder, name, &file->status)) file->key = key_of(&file->status);
+  else if (errno == ENOTDIR) return close_socket(folder);
+  if (file->key && S_ISREG(file->status.stx_mode) && !may_have_marks(file->key))
+    file->fd = openat(folder, name, flags);
+  close(folder);
+}
+
 /* The commonest call, in fewer steps: one name opened for reading, of a file that no party has ever
  * marked. The name cannot change hands between the look and the open, as every turn's change moves the
  * ledger's version. Returns false to leave the call to open_for. */
 bool open_unmarked(int notify, const struct seccomp_notif *request, int directory, const char *name,
                    int flags, long *result) {
-  int folder = !*name || strchr(name, '/') ? -1 : caller_fd(request->pid, directory);
-  if (folder < 0) return false;
+  if (!*name || strchr(name, '/')) return false;
   uint64_t version = ledger_version();
   struct place file = NOWHERE;
-  if (!inspect(folder, name, &file.status)) file.key = key_of(&file.status);
-  else if (errno == ENOTDIR) return close_socket(folder), false;
-  if (file.key && S_ISREG(file.status.stx_mode) && !may_have_marks(file.key))
-    file.fd = openat(folder, name, own_flags(flags) | O_NOFOLLOW);
-  close(folder);
+  int folder = find_listed(request->pid, directory, name, version, &file.key);
+  if (folder >= 0) file.fd = openat(folder, name, own_flags(flags) | O_NOFOLLOW);
+  else open_if_unmarked(request->pid, directory, name, own_flags(flags) | O_NOFOLLOW, &file);
   if (file.fd < 0) return false;
   note_reader(&file);
   if (!ledger_unchanged(version)) return leave(&file), false;

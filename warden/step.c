@@ -131,6 +131,8 @@ void step_end(struct step *step, int status) {
   close_stream(&step->notify);
   release(&step->unsent);
   exec_forget_all();
+  cores_release();
+  forget_listings();
   retry_pipes(-1);
   flush_sightings(true);
   step->pid = 0;

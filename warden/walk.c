@@ -54,6 +54,12 @@ uint64_t key_of(const struct statx *status) {
   return 0;
 }
 
+/* Stands for a file that was opened straight from a listing, which gives no birth time. */
+uint64_t listed_key(const struct statx *on_device, uint64_t inode) {
+  uint64_t identity[] = {inode, on_device->stx_dev_major, on_device->stx_dev_minor};
+  return hash(2, identity, sizeof identity) | 1ull << 63;
+}
+
 int inspect(int directory, const char *name, struct statx *status) {
   return statx(directory, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW,
                STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID, status);

@@ -49,6 +49,7 @@ void walk_prepare(void);
 void confirm_share(const char *target, struct reader *message);
 void watch_mounts_under(const char *target);
 uint64_t key_of(const struct statx *status);
+uint64_t listed_key(const struct statx *on_device, uint64_t inode);
 int inspect(int directory, const char *name, struct statx *status);
 bool is_on_proc(const struct statx *status);
 int arrive(struct place *place, int fd);
@@ -71,6 +72,7 @@ void ledger_end(void);
 uint64_t ledger_version(void);
 bool ledger_unchanged(uint64_t version);
 bool may_have_marks(uint64_t key);
+bool may_be_marked_inode(uint64_t inode);
 int judge(const struct place *place, enum sighting kind);
 bool is_made_by_another(const struct place *place);
 void judge_listing(const struct place *folder);
@@ -95,6 +97,17 @@ void forget_authors(const struct place *place);
 enum { SHA256_BYTES = 32 };
 void verify_entry(struct reader *message);
 bool sha256_of(int fd, uint64_t size, unsigned char digest[SHA256_BYTES]);
+
+/* listing.c */
+long list_folder(const struct place *folder, int number, char *entries, size_t size);
+int find_listed(pid_t tid, int directory, const char *name, uint64_t version, uint64_t *key);
+void forget_listings(void);
+
+/* cores.c */
+extern bool pinned;
+bool cores_hear(const struct seccomp_notif *request);
+void cores_share(void);
+void cores_release(void);
 
 /* opening.c */
 long open_for(int notify, const struct seccomp_notif *request, struct place *place, int flags, mode_t mode);

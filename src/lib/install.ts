@@ -10,9 +10,9 @@ export function installPath(...parts: string[]): string {
   return join(root, ...parts);
 }
 
-/** A package holds a warden for each architecture that it was built for. */
-export function findWarden(arch: string = process.arch): string {
-  const path = installPath("dist", `linux-${arch}`, "warden");
+/** A package holds a warden, and what goes with it, for each architecture that it was built for. */
+export function findWarden(arch: string = process.arch, file = "warden"): string {
+  const path = installPath("dist", `linux-${arch}`, file);
   if (existsSync(path)) return path;
   const cause = ["x64", "arm64"].includes(arch)
     ? `This copy of Bulkhead was not built for ${arch}: ${path} is missing. ` +

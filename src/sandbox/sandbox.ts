@@ -8,6 +8,7 @@ import type { TurnCgroup } from "./cgroups.ts";
 import { fixFor, readMachineFacts } from "./diagnose.ts";
 import type { Launched, Launcher } from "./launcher.ts";
 import { BASE_FILES, LEDGER } from "./layout.ts";
+import { preloadFiles } from "./preload.ts";
 import { lookupOf, readSightings } from "./sightings.ts";
 import { type ExecCall, LimitError, type SandboxSpec, type Step, type StepSpec } from "./spec.ts";
 import { encodeFrame, type Field, type Frame, FrameDecoder, Message, ProtocolError } from "./wire.ts";
@@ -139,12 +140,13 @@ export class Sandbox {
       limits.processes,
       anyProgram,
     );
-    for (const [path, bytes] of Object.entries({ ...BASE_FILES, ...files })) this.put(path, bytes);
+    const ledger = observer?.ledger;
+    for (const [path, bytes] of Object.entries({ ...BASE_FILES, ...(ledger && preloadFiles()), ...files }))
+      this.put(path, bytes);
     for (const [path, target] of Object.entries(links)) this.#send(Message.Link, path, target);
     doors.forEach((door, number) =>
       this.#send(Message.Door, number, "onDatagram" in door, door.address, door.port),
     );
-    const ledger = observer?.ledger;
     if (ledger) this.#send(Message.Ledger, LEDGER, ledger.party, ledger.turn, ledger.denies);
     for (const { target, writable = false, share } of mounts) {
       const zones = share?.zones ? [share.zones.seen, share.zones.shown] : [];

@@ -1,0 +1,22 @@
+// Where `warden/preload/fstat.c` makes a watched turn faster, and the files that load it.
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { findWarden } from "../lib/install.ts";
+import { PRELOAD, SYSTEM_PATH } from "./layout.ts";
+
+/** Takes what `getconf GNU_LIBC_VERSION` prints. */
+export function spellsFstatWithPath(libc: string): boolean {
+  const minor = Number(/^glibc 2\.(\d+)/.exec(libc)?.[1]);
+  return minor >= 33 && minor <= 38;
+}
+
+let files: Readonly<Record<string, string | Buffer>> | undefined;
+
+/** Turns use the system's C library, which may not be Node's. */
+export function preloadFiles(): Readonly<Record<string, string | Buffer>> {
+  if (files) return files;
+  const asked = spawnSync("getconf", ["GNU_LIBC_VERSION"], { env: { PATH: SYSTEM_PATH.join(":") } });
+  if (asked.status !== 0 || !spellsFstatWithPath(asked.stdout.toString())) return (files = {});
+  const library = readFileSync(findWarden(process.arch, "fstat.so"));
+  return (files = { [PRELOAD]: library, "/etc/ld.so.preload": `${PRELOAD}\n` });
+}
