@@ -51,8 +51,10 @@ describe.each(readdirSync(join(folder, "installs")))("%s", (name) => {
   });
 
   test("holds a warden for each architecture, the types and the deploy files, and no build tool", () => {
-    const machineOf = (arch) => readFileSync(join(installed, `dist/linux-${arch}/warden`)).readUInt16LE(18);
-    expect([machineOf("x64"), machineOf("arm64")]).toEqual([62, 183]); // ELF's numbers for them
+    for (const file of ["warden", "fstat.so"]) {
+      const machineOf = (arch) => readFileSync(join(installed, `dist/linux-${arch}`, file)).readUInt16LE(18);
+      expect([machineOf("x64"), machineOf("arm64")]).toEqual([62, 183]); // ELF's numbers for them
+    }
     const has = (path) => existsSync(join(installed, path));
     const wanted = ["dist/types/index.d.ts", "bulkhead.schema.json", "deploy/bulkhead.service", "LICENSE"];
     expect(wanted.filter(has)).toEqual(wanted);

@@ -18,6 +18,7 @@ import {
   WARDEN,
   withParents,
 } from "./layout.ts";
+import { preloadFiles } from "./preload.ts";
 
 export interface LauncherSettings {
   /** The uid of turns when the host runs as root. */
@@ -40,6 +41,7 @@ export class Launcher {
   readonly uid: number | undefined;
   readonly #warden = findWarden();
   readonly #system = systemRoot();
+  #preload: Record<string, string | Buffer> | undefined;
 
   constructor(private settings: LauncherSettings) {
     this.bubblewrap = findBubblewrap();
@@ -51,6 +53,11 @@ export class Launcher {
   /** Hides further paths from the turns that start from now on. */
   hide(paths: readonly string[]): void {
     this.settings = { ...this.settings, hidden: [...new Set([...this.settings.hidden, ...paths])] };
+  }
+
+  /** Further files for a turn whose file calls are watched. */
+  get preload(): Readonly<Record<string, string | Buffer>> {
+    return (this.#preload ??= preloadFiles());
   }
 
   sweep(): void {

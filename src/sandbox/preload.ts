@@ -10,13 +10,10 @@ export function spellsFstatWithPath(libc: string): boolean {
   return minor >= 33 && minor <= 38;
 }
 
-let files: Readonly<Record<string, string | Buffer>> | undefined;
-
 /** Turns use the system's C library, which may not be Node's. */
-export function preloadFiles(): Readonly<Record<string, string | Buffer>> {
-  if (files) return files;
+export function preloadFiles(): Record<string, string | Buffer> {
   const asked = spawnSync("getconf", ["GNU_LIBC_VERSION"], { env: { PATH: SYSTEM_PATH.join(":") } });
-  if (asked.status !== 0 || !spellsFstatWithPath(asked.stdout.toString())) return (files = {});
+  if (asked.status !== 0 || !spellsFstatWithPath(asked.stdout.toString())) return {};
   const library = readFileSync(findWarden(process.arch, "fstat.so"));
-  return (files = { [PRELOAD]: library, "/etc/ld.so.preload": `${PRELOAD}\n` });
+  return { [PRELOAD]: library, "/etc/ld.so.preload": `${PRELOAD}\n` };
 }

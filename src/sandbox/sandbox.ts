@@ -8,7 +8,6 @@ import type { TurnCgroup } from "./cgroups.ts";
 import { fixFor, readMachineFacts } from "./diagnose.ts";
 import type { Launched, Launcher } from "./launcher.ts";
 import { BASE_FILES, LEDGER } from "./layout.ts";
-import { preloadFiles } from "./preload.ts";
 import { lookupOf, readSightings } from "./sightings.ts";
 import { type ExecCall, LimitError, type SandboxSpec, type Step, type StepSpec } from "./spec.ts";
 import { encodeFrame, type Field, type Frame, FrameDecoder, Message, ProtocolError } from "./wire.ts";
@@ -40,7 +39,7 @@ export class Sandbox {
   static async start(launcher: Launcher, spec: SandboxSpec): Promise<Sandbox> {
     const sandbox = new Sandbox(await launcher.launch(spec.mounts, spec.limits), spec);
     try {
-      await sandbox.#setUp();
+      await sandbox.#setUp(launcher);
       return sandbox;
     } catch (error) {
       await sandbox.close();
@@ -129,7 +128,7 @@ export class Sandbox {
     }));
   }
 
-  async #setUp(): Promise<void> {
+  async #setUp(launcher: Launcher): Promise<void> {
     const { limits, anyProgram, files, links, doors, mounts, observer } = this.spec;
     const kib = (bytes: number): number => Math.ceil(bytes / 1024);
     this.#control.cork();
@@ -141,7 +140,7 @@ export class Sandbox {
       anyProgram,
     );
     const ledger = observer?.ledger;
-    for (const [path, bytes] of Object.entries({ ...BASE_FILES, ...(ledger && preloadFiles()), ...files }))
+    for (const [path, bytes] of Object.entries({ ...BASE_FILES, ...(ledger && launcher.preload), ...files }))
       this.put(path, bytes);
     for (const [path, target] of Object.entries(links)) this.#send(Message.Link, path, target);
     doors.forEach((door, number) =>
