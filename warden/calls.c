@@ -321,6 +321,7 @@ static long move(struct call *call) {
     return error;
   }
   if (!from->key) return 0;
+  mark_inode(to);
   if (!links) mark_removal(from, false), sighted(SAW_REMOVAL, old, "", false);
   mark(from, takes_over ? TAKE_OVER : CHANGE);
   if (flags & RENAME_EXCHANGE) mark(to, TAKE_OVER);

@@ -16,6 +16,7 @@ static cpu_set_t all;
 static pid_t caller;
 static unsigned streak;
 static bool agent_chooses;
+static bool contested;   /* another thread ended the last pin, and a sweep takes time */
 static bool sweep_again; /* for a thread whose clone was under way during the last sweep */
 
 static void each_number(const char *folder, void (*visit)(pid_t)) {
@@ -47,12 +48,13 @@ static void unpin(void) {
 
 void cores_release(void) {
   if (pinned || sweep_again) unpin();
+  contested = false;
 }
 
 /* Takes every call. Returns whether it was about cores: it may then continue, and finds no pin. */
 bool cores_hear(const struct seccomp_notif *request) {
   if (request->pid != (unsigned)caller) {
-    if (pinned) unpin();
+    if (pinned) unpin(), contested = true;
     caller = request->pid, streak = 0;
   }
   if (streak < STREAK) streak++;
@@ -65,7 +67,7 @@ bool cores_hear(const struct seccomp_notif *request) {
 
 /* Comes before each descriptor is handed over. */
 void cores_share(void) {
-  if (pinned || agent_chooses || streak < STREAK) return;
+  if (pinned || agent_chooses || contested || streak < STREAK) return;
   int core = sched_getcpu();
   streak = 0;
   if (core < 0 || sched_getaffinity(0, sizeof all, &all) || CPU_COUNT(&all) == 1) return;

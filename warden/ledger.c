@@ -24,11 +24,13 @@ enum use { USE_READING = 1, USE_SHARED, USE_EXCLUSIVE, USE_REMOVED_FROM, USE_UNC
 
 struct author {
   char party[24], turn[38];
-  bool made_it;       /* and its name was free before */
-  bool set_attribute; /* which outlives the content */
+  bool made_it;           /* and its name was free before */
+  bool set_attribute : 1; /* which outlives the content */
+  bool born_in_turn : 1;  /* some turn made the file; each author passes this on to the next */
 };
 struct marks {
   size_t count;
+  bool born_in_turn;
   struct author authors[MAX_AUTHORS];
 };
 
@@ -111,6 +113,12 @@ static void set_index(uint64_t key) { index_bits[key / 8 % INDEX_BYTES] |= 1 << 
 /* With no device in it, as that number can change at boot. */
 static uint64_t inode_key(uint64_t inode) { return hash(2, &inode, sizeof inode); }
 bool may_be_marked_inode(uint64_t inode) { return may_have_marks(inode_key(inode)); }
+
+/* Also for a file that loses a name: a listing that is under way may yet give that name with this number. */
+void mark_inode(const struct place *place) {
+  if (place->key) set_index(inode_key(place->status.stx_ino));
+}
+
 static bool is_own(const struct author *author) { return !strcmp(author->party, self.party); }
 
 static const char *key_name(uint64_t key) {
@@ -137,7 +145,7 @@ static void drop_replaced(struct marks *marks, bool spare_own) {
 
 /* A write that came after every author's turn had ended is the owner's. No turn can set a ctime. */
 static void load(uint64_t key, const struct statx *status, struct marks *marks) {
-  marks->count = 0;
+  marks->count = 0, marks->born_in_turn = false;
   if (!may_have_marks(key)) return;
   int fd = openat(ledger, key_name(key), O_RDONLY | O_CLOEXEC);
   if (fd < 0 && errno == ENOENT) return;
@@ -145,6 +153,8 @@ static void load(uint64_t key, const struct statx *status, struct marks *marks) 
   if (length < 0) die("cannot read the ledger of the shares");
   close(fd);
   marks->count = length / sizeof(struct author);
+  for (size_t index = 0; index < marks->count; index++)
+    marks->born_in_turn |= marks->authors[index].born_in_turn;
   if (!status || nanoseconds(status->stx_mtime) != nanoseconds(status->stx_ctime)) return;
   for (size_t index = 0; index < marks->count; index++)
     if (end_of(&marks->authors[index]) >= nanoseconds(status->stx_ctime)) return;
@@ -175,6 +185,7 @@ static void add_self(uint64_t key, struct marks *marks, enum change change) {
   memcpy(own->turn, self.turn, sizeof self.turn);
   own->made_it |= change == CREATE;
   own->set_attribute |= change == ATTRIBUTE;
+  own->born_in_turn = marks->born_in_turn || change == CREATE;
   for (size_t index = 0; change == TAKE_OVER && index < marks->count; index++)
     marks->authors[index].made_it = false;
 
@@ -242,7 +253,7 @@ void mark(const struct place *place, enum change change) {
   load_file(place, &marks);
   if (change == CREATE) marks.count = 0;
   if (change == REPLACE) drop_replaced(&marks, true);
-  set_index(inode_key(place->status.stx_ino));
+  mark_inode(place);
   add_self(place->key, &marks, change);
   check_watchers(place->parent_key, place);
 }
@@ -261,6 +272,7 @@ void mark_removal(const struct place *place, bool unlinked) {
   struct marks marks;
   struct statx after;
   if (!place->key) return;
+  mark_inode(place);
   if (!is_made_here(place)) {
     load(name_key(place), NULL, &marks);
     add_self(name_key(place), &marks, CHANGE);
@@ -415,8 +427,10 @@ int check_readers(const struct place *place) {
   if (!place->key || !is_open_elsewhere(place)) return 0;
   meet_unchecked(place, SAW_HELD_OPEN);
   int error = meet(derived(place->key, USE_READING), place, SAW_HELD_OPEN, false);
-  /* What a party made was never opened from a listing, but may have the number of a file that was. */
-  if (error || is_made_here(place) || is_made_by_another(place)) return error;
+  struct marks marks;
+  load_file(place, &marks);
+  /* What a turn made was never opened from a listing, but may have the number of a file that was. */
+  if (error || marks.born_in_turn) return error;
   uint64_t listed = listed_key(&place->status, place->status.stx_ino);
   return meet(derived(listed, USE_READING), place, SAW_HELD_OPEN, false);
 }

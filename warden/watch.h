@@ -85,6 +85,7 @@ void check_watchers(uint64_t folder_key, const struct place *place);
 enum change { CREATE, CHANGE, REPLACE, ATTRIBUTE, TAKE_OVER };
 bool is_made_here(const struct place *place);
 void mark(const struct place *place, enum change change);
+void mark_inode(const struct place *place);
 void mark_removal(const struct place *place, bool unlinked);
 bool has_author(const struct place *place);
 bool is_only_author(const struct place *place);

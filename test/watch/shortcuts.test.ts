@@ -1,11 +1,14 @@
 // What makes a watched turn fast must change neither what is found nor what a program gets.
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { spellsFstatWithPath } from "../../src/sandbox/preload.ts";
 import { SHELL_AGENT } from "../support/project.ts";
 import { team } from "./support.ts";
+
+const HUNDRED = Object.fromEntries(Array.from({ length: 100 }, (_, at) => [`notes/sub/${at}`, "owner's"]));
 
 /** `b` has the mode given. Another party has written, so none of its reads continues unexamined. */
 async function busy(files: Record<string, string>, mode = "warn") {
@@ -18,12 +21,23 @@ async function busy(files: Record<string, string>, mode = "warn") {
 
 describe("a file that is opened straight after a listing", () => {
   test("is refused under `deny` once another party has put its own under that name", async () => {
-    const files = Object.fromEntries(Array.from({ length: 100 }, (_, at) => [`notes/sub/${at}`, "owner's"]));
-    const { ok, hold } = await busy(files, "deny");
+    const { ok, hold } = await busy(HUNDRED, "deny");
     const b = await hold("b", "./walker chase 100 > /tmp/got &", "wait; cat /tmp/got");
     const swap = "for (0..99) { open F,q(>t); print F q(A); close F; rename q(t),qq(sub/$_) or die }";
     await ok("a", `perl -e '${swap}'`);
     expect((await b.release()).stdout).toMatch(/^[1-9]\d* 0\n$/);
+  });
+
+  // ext4 keeps the entry that did not fit, and later gives it with the number that it had.
+  test.for([
+    ["a rename", "echo A > t; mv t $file"],
+    ["a removal", "exec 3< $file; rm $file; echo A > $file"],
+  ] as const)("is refused under `deny` if it changed hands by %s during the listing", async ([, swap]) => {
+    const { ok, hold, notes } = await busy(HUNDRED, "deny");
+    const pause = "./walker resume & until [ -s /tmp/next ]; do sleep 0.01; done; cp /tmp/next .";
+    const b = await hold("b", pause, ": > /tmp/go; wait");
+    await ok("a", `file=sub/${readFileSync(join(notes, "next"), "utf8")}${swap}`);
+    expect((await b.release()).stdout).toBe("-");
   });
 
   test.for([
@@ -56,10 +70,13 @@ describe("a file that is opened straight after a listing", () => {
     ]);
   });
 
-  test("is not taken for a later file with its inode number", async () => {
-    const { ok, hold, found } = await busy({ "notes/sub/doc": "owner's" });
+  test.for([
+    ["under a new name", ""],
+    ["in another's place", "mv sub/new other/doc; mv other/doc sub/new"],
+  ] as const)("is not taken for a later file that may have its inode number, %s", async ([, move]) => {
+    const { ok, hold, found } = await busy({ "notes/sub/doc": "owner's", "notes/other/doc": "" });
     const b = await hold("b", "./walker each doc sub");
-    await ok("a", "rm sub/doc; exec 3> sub/new; echo hi >> sub/new");
+    await ok("a", `rm sub/doc; exec 3> sub/new; ${move}\necho hi >> sub/new`);
     await b.release();
     expect(await found()).toEqual([]);
   });

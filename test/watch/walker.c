@@ -42,6 +42,23 @@ static void chase(int count) {
   printf("%d %d\n", owners, others);
 }
 
+/* Lists part of `sub`, and writes the name that comes next to /tmp/next. Once /tmp/go is there, lists the
+ * rest and reads that file. */
+static void resume(void) {
+  static char entries[1 << 16];
+  int folder = open("sub", O_RDONLY), ahead = open("sub", O_RDONLY);
+  getdents64(ahead, entries, sizeof entries);
+  long part = 0;
+  struct dirent64 *next = (void *)entries;
+  while (part < 256 || *next->d_name == '.') next = (void *)(entries + (part += next->d_reclen));
+  char *name = strdup(next->d_name);
+  getdents64(folder, entries, part);
+  dprintf(creat("/tmp/next", 0644), "%s\n", name);
+  while (access("/tmp/go", F_OK)) usleep(10000);
+  getdents64(folder, entries, sizeof entries);
+  putchar(first_byte(folder, name));
+}
+
 /* Reads /proc, where a pin shows, and not the call that lifts one. */
 static int is_on_one_core(pid_t pid) {
   char path[32], text[8192] = "", list[256];
@@ -65,14 +82,14 @@ static int cores(void) {
 }
 
 static void pins(void) {
-  int pinned = open_until_pinned();
-  printf("pinned %d, counts %d\n", pinned, cores());
+  int pinned = open_until_pinned(), count = cores();
+  printf("pinned %d, counts %d\n", pinned, count);
 
   open_until_pinned();
   pid_t child = fork();
   if (child == 0) pause();
   int tries = 0;
-  while (is_on_one_core(child) && ++tries < 200) usleep(50000);
+  while (count > 1 && is_on_one_core(child) && ++tries < 200) usleep(50000);
   printf("child on one core %d\n", is_on_one_core(child));
 
   cpu_set_t one = {0};
@@ -85,6 +102,7 @@ static void pins(void) {
 
 int main(int argc, char **argv) {
   if (!strcmp(argv[1], "chase")) chase(atoi(argv[2]));
+  if (!strcmp(argv[1], "resume")) resume();
   if (!strcmp(argv[1], "pins")) pins();
   if (!strcmp(argv[1], "each")) { /* NAME FOLDER...: lists them all, then reads NAME in each */
     int folders[argc];
