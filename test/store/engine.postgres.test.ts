@@ -11,7 +11,7 @@ import { openStore, type Store } from "../../src/store/store.ts";
 import { verifyRecord } from "../../src/store/verify.ts";
 import { DATABASE_PASSWORD, Postgres } from "../support/postgres.ts";
 import { postgres, project, until } from "../support/project.ts";
-import { relayTo } from "./relay.ts";
+import { relayTo } from "../support/relay.ts";
 import { allStatements } from "./statements.ts";
 
 async function storeAt(url: string) {

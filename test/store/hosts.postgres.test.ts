@@ -11,7 +11,7 @@ import { JOB_SCHEMAS } from "../../src/store/postgres/names.ts";
 import { DATABASE_PASSWORD } from "../support/postgres.ts";
 import { deliver, postgres, type Project, project, SHELL_AGENT, until } from "../support/project.ts";
 import { upstream } from "../support/upstream.ts";
-import { relayTo } from "./relay.ts";
+import { relayTo } from "../support/relay.ts";
 
 const webhook = { scheme: "github", secret: { env: "HOOK_SECRET" } };
 const work = (prompt: string, allow = {}) => ({

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { NatsConnection } from "@nats-io/transport-node";
+import type { NatsConnection, Subscription } from "@nats-io/transport-node";
 import { createOmniApi } from "../../brokers/omni/index.ts";
 import type { ChatTrigger } from "../../config/omni.ts";
 import { Coalesced } from "../../lib/coalesce.ts";
@@ -9,7 +9,7 @@ import type { HostServices } from "../../turns/context.ts";
 import type { Turn } from "../../turns/turn.ts";
 import { closeCourier, replyCourier } from "./couriers.ts";
 import { ChatIntake } from "./intake.ts";
-import { connectNats, Publisher } from "./nats.ts";
+import { connectNats, Publisher, unsubscribe } from "./nats.ts";
 import { TURN_EVENTS } from "./protocol.ts";
 import { openConsumer } from "./stream.ts";
 
@@ -38,6 +38,7 @@ export class ChatListener {
   readonly #heart: NodeJS.Timeout;
   #running: Promise<void> | undefined;
   #connection: NatsConnection | undefined;
+  #subscriptions: Subscription[] = [];
   #publisher: Publisher | undefined;
   #unstoredBytes = 0;
 
@@ -62,6 +63,7 @@ export class ChatListener {
     this.host.events.off("ended", this.#onEnded);
     await Promise.all(this.#pumps.map((pump) => pump.close()));
     this.#stop.abort();
+    await unsubscribe(this.#subscriptions);
     await this.#connection?.close();
     await this.#running;
     await Promise.all([...this.#storing, this.#beating.idle()]);
@@ -92,15 +94,14 @@ export class ChatListener {
       ...TURN_EVENTS.map((event) => `turn.${event}`),
       ...(jetstream ? [] : ["message", "session.reset"]),
     ];
-    for (const subject of instances.flatMap((instance) =>
-      topics.map((topic) => `omni.${topic}.${instance}.>`),
-    )) {
+    const subjects = instances.flatMap((instance) => topics.map((topic) => `omni.${topic}.${instance}.>`));
+    this.#subscriptions = subjects.map((subject) =>
       connection.subscribe(subject, {
         queue,
         callback: (error, message) =>
           error ? this.#report(error.message) : this.#take(message.subject, message.data),
-      });
-    }
+      }),
+    );
     const consumer = jetstream && (await openConsumer(connection, jetstream, queue));
     const kept = await consumer?.consume({ abort_on_missing_resource: true });
     const closed = connection.closed().then(() => kept?.stop());

@@ -1,11 +1,19 @@
 // The NATS libraries are heavy. This file and stream.ts are loaded only for a chat trigger.
-import { connect, createInbox, credsAuthenticator, type NatsConnection } from "@nats-io/transport-node";
+import {
+  connect,
+  createInbox,
+  credsAuthenticator,
+  type NatsConnection,
+  type Subscription,
+} from "@nats-io/transport-node";
 import type { NatsSettings } from "../../config/omni.ts";
 import { BulkheadError, messageOf } from "../../lib/errors.ts";
 import type { Json } from "../../lib/json.ts";
+import { within } from "../../lib/within.ts";
 import type { Vault } from "../../secrets/vault.ts";
 
 const NO_RESPONDERS = 503;
+const UNSUBSCRIBE_MS = 4000;
 
 /** One connection. It does not come back by itself: the library would drop what was published meanwhile. */
 export async function connectNats(settings: NatsSettings, vault: Vault): Promise<NatsConnection> {
@@ -22,6 +30,11 @@ export async function connectNats(settings: NatsSettings, vault: Vault): Promise
     const cause = `NATS at ${servers.join(", ")} cannot be used (${vault.redactor.text(messageOf(error))})`;
     throw new BulkheadError("nats_unavailable", `${cause}. Check that it runs, and omni.nats, auth and tls.`);
   }
+}
+
+/** Takes what NATS sends until it has heard. A connection that just closes loses the messages on their way. */
+export async function unsubscribe(subscriptions: Subscription[]): Promise<void> {
+  await within(UNSUBSCRIBE_MS, Promise.allSettled(subscriptions.map((one) => one.drain())));
 }
 
 /** Publishes on one connection, and finds out whether anyone heard. */

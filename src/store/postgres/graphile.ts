@@ -4,6 +4,7 @@ import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { TaskList } from "graphile-worker";
 import pg from "pg";
+import { within } from "../../lib/within.ts";
 import { ANSWER_MS, clientSettings } from "./connection.ts";
 import { loadGraphile } from "./load-graphile.ts";
 import { JOB_SCHEMAS } from "./names.ts";
@@ -61,12 +62,6 @@ function openPool(server: Server): { pool: pg.Pool; end(): Promise<void> } {
       for (const socket of sockets) socket.destroy();
     },
   };
-}
-
-async function within(ms: number, work: PromiseLike<unknown>): Promise<void> {
-  const done = new AbortController();
-  await Promise.race([work, sleep(ms, undefined, { signal: done.signal })]).catch(() => undefined);
-  done.abort();
 }
 
 export async function createJobTables(server: Server): Promise<void> {

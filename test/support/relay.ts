@@ -1,26 +1,26 @@
-// Stands between a host and its database, as a network that fails at a chosen moment.
+// Stands between a host and a server, as a network that is slow, or fails at a chosen moment.
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
 
-export async function relayTo(port: number) {
+export async function relayTo(port: number, lagMs = 0) {
   const sockets = new Set<Socket>();
   let cut: { text: string; when: "before" | "after" } | undefined;
   let freeze: { text: string; withheld: number } | undefined;
   let held: (() => unknown)[] | undefined;
   let cuts = 0;
-  const pass = (act: () => unknown) => (held ? held.push(act) : act());
+  const pass = (act: () => unknown) => (held ? held.push(act) : lagMs ? setTimeout(act, lagMs) : act());
 
   const server = createServer({ noDelay: true }, (host) => {
-    const database = connect({ port, host: "127.0.0.1", noDelay: true });
+    const far = connect({ port, host: "127.0.0.1", noDelay: true });
     let dropsAnswer = false;
     const sever = () => (cuts++, host.destroy());
     for (const [one, other] of [
-      [host, database],
-      [database, host],
+      [host, far],
+      [far, host],
     ] as const)
       sockets.add(one.on("error", () => undefined).on("close", () => pass(() => other.end())));
-    database.on("data", (bytes) => (dropsAnswer ? sever() : pass(() => host.write(bytes))));
+    far.on("data", (bytes) => (dropsAnswer ? sever() : pass(() => host.write(bytes))));
     host.on("data", (bytes: Buffer) => {
       if (cut && bytes.includes(cut.text)) {
         dropsAnswer = cut.when === "after";
@@ -28,11 +28,11 @@ export async function relayTo(port: number) {
         if (!dropsAnswer) return void sever();
       }
       if (freeze && bytes.includes(freeze.text)) {
-        database.write(bytes.subarray(0, bytes.length - freeze.withheld));
+        far.write(bytes.subarray(0, bytes.length - freeze.withheld));
         bytes = bytes.subarray(bytes.length - freeze.withheld);
         [held, freeze] = [[], undefined];
       }
-      pass(() => database.write(bytes));
+      pass(() => far.write(bytes));
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
