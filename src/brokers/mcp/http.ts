@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import type { IncomingMessage } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { HttpServer } from "../../config/mcp.ts";
 import { codeOf, messageOf } from "../../lib/errors.ts";
 import { formatSize } from "../../lib/units.ts";
+import { within } from "../../lib/within.ts";
 import { urlOf } from "../../policy/network/target.ts";
 import { credentialHeader } from "../http/headers.ts";
 import { Upstream } from "../http/upstream.ts";
@@ -84,8 +84,7 @@ export function httpLink(server: HttpServer, { host }: McpContext, broke: Broke)
   const close = transport.close.bind(transport);
   transport.close = async () => {
     await close();
-    const goodbye = transport.terminateSession().catch(() => undefined);
-    await Promise.race([goodbye, sleep(GOODBYE_MS, undefined, { ref: false })]);
+    await within(GOODBYE_MS, transport.terminateSession());
     ended.abort();
     upstream.close();
   };

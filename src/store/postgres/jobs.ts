@@ -1,7 +1,7 @@
 // Hands graphile-worker's jobs to the parts of a host that have room for them.
 import { EventEmitter, once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import { within } from "../../lib/within.ts";
 import type { Runner } from "./graphile.ts";
 import type { Server } from "./url.ts";
 
@@ -93,7 +93,7 @@ export class JobQueue {
         });
       } catch (error) {
         this.onProblem(error);
-        await Promise.race([over, sleep(RESTART_MS)]);
+        await within(RESTART_MS, over);
         continue;
       }
       await over;
