@@ -9,8 +9,12 @@ export const CROSS_COMPILERS = { x64: "x86_64-linux-gnu-gcc", arm64: "aarch64-li
 
 const FLAGS = "-std=gnu11 -O2 -Wall -Wextra -Werror -s";
 const OUTPUTS = [
-  { name: "warden", folder: "warden", flags: "-fstack-protector-strong -static-pie -fPIE" },
-  { name: "fstat.so", folder: "warden/preload", flags: "-shared -fPIC -nostdlib -Wl,-z,lazy" },
+  {
+    name: "warden",
+    folders: ["warden/enforce", "warden/watch"],
+    flags: "-fstack-protector-strong -static-pie -fPIE",
+  },
+  { name: "fstat.so", folders: ["warden/preload"], flags: "-shared -fPIC -nostdlib -Wl,-z,lazy" },
 ];
 
 const modified = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -18,9 +22,11 @@ const modified = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ??
 /** Leaves alone what is newer than its sources. */
 export function buildWarden(arch) {
   const compiler = arch === process.arch ? (process.env.CC ?? "cc") : CROSS_COMPILERS[arch];
-  for (const { name, folder, flags } of OUTPUTS) {
+  for (const { name, folders, flags } of OUTPUTS) {
     const target = join(root, "dist", `linux-${arch}`, name);
-    const files = readdirSync(join(root, folder)).map((file) => join(folder, file));
+    const files = folders.flatMap((folder) =>
+      readdirSync(join(root, folder)).map((file) => join(folder, file)),
+    );
     if (files.every((file) => modified(join(root, file)) < modified(target))) continue;
 
     mkdirSync(dirname(target), { recursive: true });

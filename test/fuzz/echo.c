@@ -1,6 +1,6 @@
 /* The warden's wire.c as a filter. Each line in is a piece size and a stream, in hex. Each line out
  * is the stream decoded and encoded again, or "malformed". A frame's type spells its fields, in base 4. */
-#include "../../warden/warden.h"
+#include "../../warden/enforce/warden.h"
 
 #include <setjmp.h>
 

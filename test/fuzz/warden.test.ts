@@ -13,8 +13,10 @@ import { encodeFrame, type Field, FrameDecoder, Message } from "../../src/sandbo
 import { damaged, numbers, sanitized } from "./sanitized.ts";
 import { fuzz, soup } from "./support.ts";
 
-const sources = readdirSync(installPath("warden")).filter((name) => name.endsWith(".c"));
-const warden = sanitized(sources.map((name) => `warden/${name}`));
+const sources = ["warden/enforce", "warden/watch"].flatMap((folder) =>
+  readdirSync(installPath(folder)).map((name) => `${folder}/${name}`),
+);
+const warden = sanitized(sources.filter((name) => name.endsWith(".c")));
 const mounts = [{ source: warden, target: WARDEN }];
 const launcher = new Launcher({ uid: DEFAULT_SANDBOX_UID, cgroups: false, hidden: [] });
 const limits = { memory: 2 ** 31, processes: 32, disk: 2 ** 20, output: 2 ** 20 };

@@ -7,7 +7,7 @@ import { encodeFrame, type Frame, FrameDecoder, Message, ProtocolError } from ".
 import { damaged, numbers, sanitized } from "./sanitized.ts";
 import { coprocess, fuzz } from "./support.ts";
 
-const program = sanitized(["test/fuzz/echo.c", "warden/wire.c"], ["-Wl,--wrap=_exit"]);
+const program = sanitized(["test/fuzz/echo.c", "warden/enforce/wire.c"], ["-Wl,--wrap=_exit"]);
 const echoInC = coprocess([program]);
 
 /** As in echo.c. */

@@ -1,6 +1,6 @@
 /* Listeners, and attempts to reach an address. The network namespace is what stops those: a report
  * here is only evidence, so most calls continue. Sockets with a path can cross it through a share. */
-#include "watch.h"
+#include "../watch/watch.h"
 
 #include <arpa/inet.h>
 #include <stddef.h>

@@ -1,5 +1,5 @@
 /* The seccomp filter of every process in a turn. */
-#include "watch.h"
+#include "../watch/watch.h"
 
 #include <linux/audit.h>
 #include <linux/filter.h>

@@ -1,5 +1,5 @@
 /* Tells the host what was seen, in batches, and never waits for an answer. */
-#include "watch.h"
+#include "../watch/watch.h"
 
 #include <sys/ioctl.h>
 #include <sys/random.h>

@@ -5,7 +5,7 @@
  * approved call continues, the warden attaches to that one thread. The kernel then stops it after
  * the exec and before its first instruction, when it has a single thread and private memory. If
  * the file, arguments or environment differ from what the host approved, it is killed there. */
-#include "watch.h"
+#include "../watch/watch.h"
 
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>

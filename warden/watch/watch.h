@@ -1,6 +1,6 @@
 /* What the warden observes: network calls in every turn, file calls in turns that mount a share. */
 #pragma once
-#include "warden.h"
+#include "../enforce/warden.h"
 
 #include <linux/seccomp.h>
 

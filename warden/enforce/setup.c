@@ -1,5 +1,5 @@
 /* Finishes what bubblewrap began, while the warden still has the capabilities to do so. */
-#include "watch.h"
+#include "../watch/watch.h"
 
 #include <linux/capability.h>
 #include <sys/mount.h>

@@ -1,6 +1,6 @@
 /* The warden's one loop. It ends when the host closes the control channel or dies, and the kernel
  * then kills all that is left in the PID namespace. */
-#include "watch.h"
+#include "../watch/watch.h"
 
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>

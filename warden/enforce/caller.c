@@ -1,6 +1,6 @@
 /* A look at a thread that waits in a system call. Its other threads still run, so what is read
  * here is only what the caller claims, until the kernel confirms it. */
-#include "watch.h"
+#include "../watch/watch.h"
 
 #include <sys/uio.h>
 

@@ -1,6 +1,6 @@
 /* A step is one program and all that it starts: the checkout, then the agent. Its standard streams
  * are pipes to the warden, so it holds no descriptor of the host's. */
-#include "watch.h"
+#include "../watch/watch.h"
 
 #include <sched.h>
 #include <sys/ioctl.h>
