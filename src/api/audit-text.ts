@@ -27,8 +27,13 @@ const SENTENCES = new Map<string, (parts: Parts) => string>([
   ["prompt", ({ agent, summary }) => `${agent} was asked: ${summary}`],
   [
     "action",
-    ({ agent, trigger, summary, text }) =>
-      `${text("by") || `The rule \`${text("rule")}\` of ${trigger}`} allowed ${agent} to ${verb(text("action"))}${summary}`,
+    ({ agent, trigger, summary, text }) => {
+      const rule = `The rule \`${text("rule")}\``;
+      // `by` is a person only beside a grant. Otherwise it is the MCP server that acted, under rules of its own.
+      if (!text("grant") && text("by"))
+        return `${rule} of ${text("by")} allowed this in a turn of ${agent}: ${summary}`;
+      return `${text("by") || `${rule} of ${trigger}`} allowed ${agent} to ${verb(text("action"))}${summary}`;
+    },
   ],
   ["asked", ({ agent, summary }) => `${agent} asked for approval: ${summary}`],
   [

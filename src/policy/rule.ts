@@ -22,12 +22,17 @@ export interface Refusal {
   code: string;
   /** Shown to the agent and put on the record: the cause, and what is allowed instead. */
   reason: string;
+  /** For people, beside the action: the cause alone, where `reason` also repeats the action or lists rules. */
+  brief?: string;
   /** An attempt that the agent CLI makes by itself on every run. It is recorded, but not counted. */
   routine?: true;
 }
 
-export function refuse(code: string, reason: string): Refusal {
-  return { kind: "refuse", code, reason };
+/** The `brief` of an action that no rule covers. */
+export const UNCOVERED = "no rule allows it";
+
+export function refuse(code: string, reason: string, brief?: string): Refusal {
+  return { kind: "refuse", code, reason, ...(brief !== undefined && { brief }) };
 }
 
 /** An action as the record shows it. */

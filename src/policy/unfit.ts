@@ -6,9 +6,12 @@ export interface UnfitAction {
   summary: string;
   code: string;
   reason: string;
+  brief?: string;
+  /** The host and port that it was aimed at, as the client gave them. */
+  authority?: string;
 }
 
 export const unfitKind: ActionKind<unknown, UnfitAction, Rule> = {
-  match: (_, { code, reason }) => refuse(code, reason),
+  match: (_, { code, reason, brief }) => refuse(code, reason, brief),
   describe: ({ summary }) => ({ summary, writes: false }),
 };

@@ -10,6 +10,7 @@ import {
 } from "../policy/decide.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Description, type Refusal, refuse, type Rule } from "../policy/rule.ts";
+import type { UnfitAction } from "../policy/unfit.ts";
 import type { TrafficObserver } from "../watch/traffic.ts";
 import { HELD, isHeldBack } from "../rehearsal/hold.ts";
 import type { Recorder } from "./recorder.ts";
@@ -96,8 +97,13 @@ export class Door {
   }
 
   /** Records an attempt that a broker cannot read or carry out safely. Resolves to the reason. */
-  async turnAway(summary: string, code: string, reason: string): Promise<string> {
-    await this.authorize({ kind: "unfit", summary, code, reason });
+  async turnAway(
+    summary: string,
+    code: string,
+    reason: string,
+    more: Pick<UnfitAction, "authority" | "brief"> = {},
+  ): Promise<string> {
+    await this.authorize({ kind: "unfit", summary, code, reason, ...more });
     return reason;
   }
 
@@ -123,8 +129,15 @@ export class Door {
   }
 
   #refuse(action: Action, { summary, details }: Description, refusal: Refusal): Refusal {
-    const { code, reason, routine } = refusal;
-    const data = { action: action.kind, code, reason, ...(routine && { routine }), ...details };
+    const { code, reason, brief, routine } = refusal;
+    const data = {
+      action: action.kind,
+      code,
+      reason,
+      ...(brief && { brief }),
+      ...(routine && { routine }),
+      ...details,
+    };
     if (this.recorder.add({ kind: "refusal", summary, data }) && !routine) this.refusals++;
     return refusal;
   }

@@ -14,7 +14,7 @@ const MAX_HEADER_BYTES = 64 * 1024;
 export interface EntranceEvents {
   onRequest(arrival: Arrival, request: IncomingMessage, response: ServerResponse): void;
   /** Puts on the record something that is not an HTTP request. Resolves to the reason. */
-  onUnfit(summary: string, code: string, reason: string): Promise<string>;
+  onUnfit(summary: string, code: string, reason: string, authority?: string): Promise<string>;
 }
 
 /**
@@ -43,9 +43,16 @@ export function createEntrance(authority: Authority, events: EntranceEvents): (s
     );
   });
 
-  const turnAway = (socket: Duplex, status: number, summary: string, code: string, cause: string): void => {
+  const turnAway = (
+    socket: Duplex,
+    status: number,
+    summary: string,
+    code: string,
+    cause: string,
+    authority?: string,
+  ): void => {
     socket.on("error", () => undefined);
-    void events.onUnfit(summary, code, cause).then((reason) => {
+    void events.onUnfit(summary, code, cause, authority).then((reason) => {
       const body = JSON.stringify(refusalBody(code, reason));
       const headers = `Content-Type: application/json\r\nContent-Length: ${Buffer.byteLength(body)}\r\nConnection: close`;
       socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n\r\n${body}`, () =>
@@ -93,13 +100,15 @@ export function createEntrance(authority: Authority, events: EntranceEvents): (s
       `upgrade ${headers.host ?? ""}${url}`,
       "upgrade_refused",
       "The broker passes plain HTTP only: no WebSocket or other upgrade.",
+      headers.host,
     );
   });
   server.on("clientError", (error, socket) => {
     const code = codeOf(error) ?? "";
     if (!code.startsWith("HPE_") || code === "HPE_INVALID_EOF_STATE" || !socket.writable)
       return void socket.destroy();
-    const summary = `connect to ${arrivals.get(socket)?.connect ?? "the broker"}`;
+    const connect = arrivals.get(socket)?.connect;
+    const summary = `connect to ${connect ?? "the broker"}`;
     socket.pause();
     turnAway(
       socket,
@@ -107,6 +116,7 @@ export function createEntrance(authority: Authority, events: EntranceEvents): (s
       summary,
       "request_unreadable",
       `Only well-formed HTTP/1.1 may leave a turn, and this was not (${code}).`,
+      connect,
     );
   });
   return (socket) => accept(socket, {});

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { clip, list, quote } from "../../lib/text.ts";
 import type { ExecCall } from "../../sandbox/spec.ts";
 import { isProbe } from "../probes.ts";
-import { type ActionKind, type Refusal, refuse } from "../rule.ts";
+import { type ActionKind, type Refusal, refuse, UNCOVERED } from "../rule.ts";
 import { type CommandRule, type Program, shellLine, wordsMatch } from "./rule.ts";
 import { usesOption } from "./without.ts";
 
@@ -109,6 +109,7 @@ function explainMiss(policy: CommandPolicy, call: ExecCall): Refusal {
   return refuse(
     near.length > 0 ? "arguments_not_allowed" : "program_not_allowed",
     `${line} is not allowed. ${instead}`,
+    UNCOVERED,
   );
 }
 

@@ -1,6 +1,6 @@
 // Takes content out of the store, and says so on the chain that held it. `seen_keys` is never touched.
 import { isJsonObject, type JsonObject } from "../../lib/json.ts";
-import { ADDRESSED, RAISED } from "../../notices/notice.ts";
+import { ADDRESSED, type Notice, RAISED } from "../../notices/notice.ts";
 import { linkOf, senderOf } from "../../sources/peer/chain.ts";
 import type { Turn } from "../../turns/turn.ts";
 import type { Finding } from "../../watch/finding.ts";
@@ -77,10 +77,12 @@ async function account(db: Db, chain: string, summary: string, data: JsonObject)
 async function dropInput(db: Db, turn: Turn): Promise<void> {
   await db.run("DELETE FROM turn_inputs WHERE turn = ?", turn.id);
   const { file } = linkOf(turn);
+  if (file === undefined) return;
   // A retry that has yet to run needs the same file.
-  const sql = `DELETE FROM delivered_files WHERE id = ? AND NOT EXISTS
-               (SELECT 1 FROM turns WHERE status IN ('queued', 'waiting', 'running') AND origin LIKE ?)`;
-  if (file !== undefined) await db.run(sql, file, `%"${file}"%`);
+  const sql = "SELECT * FROM turns WHERE trigger = ? AND status IN ('queued', 'waiting', 'running')";
+  const open = await db.all<TurnRow>(sql, turn.trigger);
+  if (!open.some((row) => linkOf(toTurn(row)).file === file))
+    await db.run("DELETE FROM delivered_files WHERE id = ?", file);
 }
 
 export async function erasePayload(db: Db, row: TurnRow, { by }: Remover): Promise<void> {
@@ -151,12 +153,24 @@ export async function eraseFinding(db: Db, body: string): Promise<void> {
 
 /** Drops what is unsent about a turn or a finding. */
 async function dropLetters(db: Db, id: string): Promise<void> {
-  const naming = `%"${id}"%`;
-  await db.run("UPDATE notice_folds SET latest = NULL WHERE latest LIKE ?", naming);
-  const lanes = await db.all<{ kind: string; lane: string }>(
-    "DELETE FROM outbox WHERE turn = ? OR (kind IN (?, ?) AND body LIKE ?) RETURNING kind, lane",
-    ...[id, RAISED, ADDRESSED, naming],
-  );
+  const isAbout = (notice: Notice | undefined): boolean => notice?.turn === id || notice?.item === id;
+  const held = await db.all<{ latest: string }>("SELECT latest FROM notice_folds WHERE latest IS NOT NULL");
+  for (const { latest } of held)
+    if (isAbout(JSON.parse(latest) as Notice))
+      await db.run("UPDATE notice_folds SET latest = NULL WHERE latest = ?", latest);
+
+  type Lane = { kind: string; lane: string };
+  const lanes = await db.all<Lane>("DELETE FROM outbox WHERE turn = ? RETURNING kind, lane", id);
+  const sql = "SELECT seq, kind, lane, body FROM outbox WHERE kind IN (?, ?)";
+  for (const { seq, body, ...lane } of await db.all<Lane & { seq: number; body: string }>(
+    sql,
+    RAISED,
+    ADDRESSED,
+  )) {
+    if (!isAbout((JSON.parse(body) as { notice?: Notice }).notice)) continue;
+    await db.run("DELETE FROM outbox WHERE seq = ?", seq);
+    lanes.push(lane);
+  }
   const freeLane = `UPDATE outbox SET next_at = ?
                     WHERE next_at IS NULL AND seq = (SELECT MIN(seq) FROM outbox WHERE kind = ? AND lane = ?)`;
   for (const { kind, lane } of lanes) await db.run(freeLane, db.now, kind, lane);

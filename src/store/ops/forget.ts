@@ -4,8 +4,9 @@ import { linkOf } from "../../sources/peer/chain.ts";
 import { transcriptKey } from "../../turns/transcript-key.ts";
 import type { Turn } from "../../turns/turn.ts";
 import type { Finding } from "../../watch/finding.ts";
-import { HOST_CHAIN } from "../chain.ts";
+import { HOST_CHAIN, type StoredEntry } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
+import { dataIn } from "../turn-claims.ts";
 import { eraseEntries, eraseFinding, eraseTurn, REMOVABLE_ON_HOST, type Remover } from "./erase.ts";
 import { saveTranscript } from "./transcripts.ts";
 import { toTurn, type TurnRow, turnRow } from "./turn-rows.ts";
@@ -116,8 +117,11 @@ async function forgetFindings(
   }
   for (const { finding, turn } of marks) {
     if (!findings.has(finding) || turns.has(turn)) continue;
-    const marking = "SELECT seq FROM entries WHERE chain = ? AND kind = 'finding' AND body LIKE ?";
-    const seqs = (await db.all<{ seq: number }>(marking, turn, `%"${finding}"%`)).map(({ seq }) => seq);
+    const entries = await db.all<StoredEntry>(
+      "SELECT * FROM entries WHERE chain = ? AND kind = 'finding'",
+      turn,
+    );
+    const seqs = entries.filter((entry) => dataIn(entry).finding === finding).map(({ seq }) => seq);
     const summary = `${by} removed the details of the finding ${finding}`;
     if (seqs.length > 0) await eraseEntries(db, turn, seqs, { summary, data: { by, finding } });
   }

@@ -27,11 +27,11 @@ export const markOperations = {
     return marks;
   }),
 
-  /** Of the latest turns, those that an agent started, and the latest posts. Each newest first. */
+  /** The latest turns, whose origin says if an agent started them, and the latest posts. Each newest first. */
   latestSends: reading(async (db) => ({
     turns: await db.all<{ agent: string; origin: string; at: number }>(
       `SELECT agent, origin, created_at AS at FROM turns
-       WHERE seq > (SELECT MAX(seq) FROM turns) - ? AND origin LIKE '%"peer":{%' ORDER BY seq DESC`,
+       WHERE seq > (SELECT MAX(seq) FROM turns) - ? ORDER BY seq DESC`,
       MAX_TRAFFIC_ROWS,
     ),
     posts: await db.all<{ room: string; sender: string; at: number }>(

@@ -1,14 +1,17 @@
 import type { Policy } from "../../policy/policy.ts";
 import { transcriptKey } from "../../turns/transcript-key.ts";
 import type { ClaimedTurn, Lease, Outcome, TurnInput } from "../../turns/turn.ts";
-import type { NewEntry } from "../chain.ts";
+import type { NewEntry, StoredEntry } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
+import { dataIn } from "../turn-claims.ts";
 import { requireHome, type Ties } from "./home.ts";
 import { createTurn, endTurn, firstOpen, type NewTurn, type Reservation } from "./lifecycle.ts";
 import { NOT_PAUSED, pauseReason } from "./pauses.ts";
 import { appendEntries } from "./record.ts";
 import { saveTranscript, type Transcript } from "./transcripts.ts";
 import { leasedRow, toTurn, type TurnRow, turnRow } from "./turn-rows.ts";
+
+const REFUSAL_PAGE = 500;
 
 export interface Finish {
   lease: Lease;
@@ -32,8 +35,14 @@ async function claimRow(db: Db, row: TurnRow, { owner, leaseMs }: Reservation): 
 
 /** For a turn whose host did not live to count them. */
 export async function refusalsOnRecord(db: Db, turn: string): Promise<number> {
-  const sql = `SELECT COUNT(*) AS total FROM entries WHERE chain = ? AND kind = 'refusal' AND body NOT LIKE '%"routine":true%'`;
-  return (await db.get<{ total: number }>(sql, turn))?.total ?? 0;
+  const sql = "SELECT * FROM entries WHERE chain = ? AND kind = 'refusal' AND seq > ? ORDER BY seq LIMIT ?";
+  let total = 0;
+  for (let after: number | undefined = 0; after !== undefined;) {
+    const page: StoredEntry[] = await db.all(sql, turn, after, REFUSAL_PAGE);
+    total += page.filter((entry) => dataIn(entry).routine !== true).length;
+    after = page[REFUSAL_PAGE - 1]?.seq;
+  }
+  return total;
 }
 
 export const queueOperations = {
