@@ -7,13 +7,14 @@ import { Dialer, type DialerSettings } from "./brokers/http/dialer.ts";
 import { watchClock } from "./clock.ts";
 import type { Config, Trigger } from "./config/config.ts";
 import type { Loaded } from "./config/load.ts";
+import { BulkheadError, messageOf } from "./lib/errors.ts";
 import { serveNotices } from "./notices/service.ts";
 import { Launcher } from "./sandbox/launcher.ts";
 import { Credentials } from "./secrets/github-app.ts";
 import { serveChats } from "./sources/omni/source.ts";
 import { serveWebhooks } from "./sources/webhook/server.ts";
 import type { NewTurn } from "./store/ops/lifecycle.ts";
-import { openStore } from "./store/store.ts";
+import { openStore, type Store } from "./store/store.ts";
 import type { HostEvents, HostServices } from "./turns/context.ts";
 import { type Foreground, Scheduler } from "./turns/scheduler.ts";
 import type { Turn } from "./turns/turn.ts";
@@ -31,15 +32,34 @@ export interface Host extends HostServices {
   close(graceMs?: number, hurry?: AbortSignal): Promise<void>;
 }
 
-export async function createHost(
-  { config, vault }: Loaded,
-  options: Pick<DialerSettings, "resolve"> & { dialer?: Dialer } = {},
-): Promise<Host> {
-  const launcher = createLauncher(config);
-  const opening = openStore(config.data, config.database && vault.get(config.database));
-  const authority = new Authority();
-  const store = await opening;
+type HostOptions = Pick<DialerSettings, "resolve"> & { dialer?: Dialer };
 
+/** If it fails, nothing stays open. */
+export async function createHost(loaded: Loaded, options: HostOptions = {}): Promise<Host> {
+  const { config, vault } = loaded;
+  let opening: Promise<Store> | undefined;
+  try {
+    const launcher = createLauncher(config);
+    opening = openStore(config.data, config.database && vault.get(config.database));
+    const authority = new Authority();
+    return await wireHost(loaded, { launcher, authority, store: await opening }, options);
+  } catch (error) {
+    await opening?.then((store) => store.close()).catch(() => undefined); // the first failure is the one to tell
+    throw startFailure(error, loaded);
+  }
+}
+
+function startFailure(error: unknown, { vault }: Loaded): BulkheadError {
+  if (error instanceof BulkheadError) return error;
+  const cause = vault.redactor.text(messageOf(error));
+  return new BulkheadError("start_failed", `The host could not start: ${cause}. Run \`bulkhead doctor\`.`);
+}
+
+async function wireHost(
+  { config, vault }: Loaded,
+  { launcher, authority, store }: Pick<HostServices, "launcher" | "authority" | "store">,
+  options: HostOptions,
+): Promise<Host> {
   const ports: Listening[] = [];
   const { proxy, noProxy, ca, silenceMs } = config.upstream;
   const dialer = new Dialer({
@@ -75,14 +95,19 @@ export async function createHost(
   // One object, so that every part sees the `config` and `vault` that a reload puts there.
   return Object.assign<HostServices, Omit<Host, keyof HostServices>>(services, {
     async serve() {
-      const { serveConsole } = await import("./api/server.ts");
-      const hooks = await open(serveWebhooks);
-      const urls = { hooks, console: await open((host) => serveConsole(host, hooks)) };
-      await scheduler.takeQueue();
-      await sweepLedger(services);
-      chats = await serveChats({ ...services });
-      background.push(serveNotices(services, urls.console), serveAudit(services), watchClock(services));
-      return urls;
+      try {
+        const { serveConsole } = await import("./api/server.ts");
+        const hooks = await open(serveWebhooks);
+        const urls = { hooks, console: await open((host) => serveConsole(host, hooks)) };
+        await scheduler.takeQueue();
+        await sweepLedger(services);
+        chats = await serveChats({ ...services });
+        background.push(serveNotices(services, urls.console), serveAudit(services), watchClock(services));
+        return urls;
+      } catch (error) {
+        await Promise.all(ports.splice(0).map((port) => port.close()));
+        throw startFailure(error, services);
+      }
     },
     run: (trigger, turn, foreground = {}) => scheduler.runNow(trigger, turn, foreground),
     async reopenChats() {

@@ -1,14 +1,14 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { decodeText } from "../lib/decode.ts";
 import { codeOf } from "../lib/errors.ts";
-import { isWithin, realPath } from "../lib/paths.ts";
+import { realPath } from "../lib/paths.ts";
 import { ok, type Result } from "../lib/result.ts";
 import { parseUrl } from "../policy/network/target.ts";
 import { compileExoAgent } from "../runtimes/exo/config.ts";
 import { RUNTIMES } from "../runtimes/index.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
+import { showsHostState } from "../sandbox/host-state.ts";
 import { pathInside } from "../sandbox/layout.ts";
 import type { Agent, Model } from "./config.ts";
 import type { ConfigContext } from "./context.ts";
@@ -17,11 +17,6 @@ import { ProgramFinder } from "./programs.ts";
 import type { AgentInput } from "./schema/agent.ts";
 
 const MAX_TEXT_FILE_BYTES = 2 ** 20;
-/** Whether a folder holds a home, or the machine's own state or sockets, and not just a tool. */
-export function showsHostState(folder: string): boolean {
-  const pattern = /^\/(etc|var|home(\/[^/]+)?|root|tmp)?$|^\/(proc|sys|dev|run)(\/|$)/;
-  return pattern.test(folder) || isWithin(realPath(homedir()), folder);
-}
 
 export type AgentProgram = Pick<Agent, "program" | "path" | "argv" | "helpers">;
 

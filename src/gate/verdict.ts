@@ -1,11 +1,12 @@
 import type { JsonObject } from "../lib/json.ts";
 import type { Result } from "../lib/result.ts";
 
-/** The ways in which a turn could change a later one, in the order in which they refuse. */
+/** The ways in which a turn could change a later one or see the host's state, in the order in which they refuse. */
 export const CAPABILITIES = [
   "agent_authored_tools",
   "tool_module",
   "read_write_mount",
+  "host_state_mount",
   "self_rebuilding_harness",
   "harness_module",
   "installed_tools",
@@ -16,7 +17,7 @@ export type Capability = {
   token: (typeof CAPABILITIES)[number];
   detail: string;
   fix: string;
-  /** It would let the turn write its own grants, so no grant covers it. */
+  /** It would let the turn write its own grants or read the host's secrets, so no grant covers it. */
   final?: true;
 };
 

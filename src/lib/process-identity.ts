@@ -1,5 +1,7 @@
 import { readFileSync, readlinkSync } from "node:fs";
-import { codeOf } from "./errors.ts";
+import { BulkheadError, codeOf, messageOf } from "./errors.ts";
+
+const BOOT_ID = "/proc/sys/kernel/random/boot_id";
 
 /** Names this process for as long as the machine exists: `boot.namespace.pid.start`. */
 export function ownIdentity(): string {
@@ -21,8 +23,17 @@ export function isKnownDead(identity: string): boolean {
 }
 
 function processTable(): string {
-  const boot = readFileSync("/proc/sys/kernel/random/boot_id", "utf8").slice(0, 8);
-  return `${boot}.${readlinkSync("/proc/self/ns/pid").replace(/\D/g, "")}`;
+  try {
+    const boot = readFileSync(BOOT_ID, "utf8").slice(0, 8);
+    if (!/^[0-9a-f]{8}$/.test(boot)) throw new Error(`${BOOT_ID} holds no id`);
+    return `${boot}.${readlinkSync("/proc/self/ns/pid").replace(/\D/g, "")}`;
+  } catch (error) {
+    throw new BulkheadError(
+      "proc_unreadable",
+      `Bulkhead cannot tell a live host from a dead one: ${messageOf(error)}. ` +
+        "Let it read all of /proc. Under systemd, remove ProcSubset=pid; in a container, do not mask that file.",
+    );
+  }
 }
 
 function startTime(pid: string): string | undefined {

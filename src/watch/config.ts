@@ -7,10 +7,9 @@ import { overlap, trace } from "../gate/writable.ts";
 import { isWithin, realPath } from "../lib/paths.ts";
 import { suggest } from "../lib/text.ts";
 import { SHARE_MODES, type ShareMode } from "../policy/shares.ts";
+import { showsHostState } from "../sandbox/host-state.ts";
 import { SYSTEM_FOLDERS } from "../sandbox/layout.ts";
 import { MODES } from "./finding.ts";
-
-const HOST_STATE = /^\/(proc|sys|dev|run|etc|var|home|root|tmp)?$|^\/(proc|sys|dev)\//;
 
 export interface Share {
   name: string;
@@ -76,8 +75,8 @@ function sharesInUse(context: ConfigContext): Share[] {
 export function placeFault(folder: string, data: string): string | undefined {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
     return `${folder} is not a folder. Make it, or correct the path.`;
-  if (HOST_STATE.test(folder))
-    return `${folder} would show a turn the host's own state. Name a folder inside it.`;
+  if (showsHostState(folder))
+    return `${folder} would show a turn the host's own state. Name a folder that holds only what turns need.`;
   if (isWithin(folder, realPath(data)))
     return "This lies in the data folder, which no turn may see. Choose another.";
   return undefined;

@@ -4,11 +4,13 @@ import type { Config } from "../../config/config.ts";
 import { digestFile } from "../../gate/digests.ts";
 import { protectedPaths } from "../../gate/protected.ts";
 import type { Capability, Observation } from "../../gate/verdict.ts";
-import { reachedFrom } from "../../gate/writable.ts";
+import { overlap, reachedFrom, trace } from "../../gate/writable.ts";
 import { messageOf } from "../../lib/errors.ts";
 import { realPath } from "../../lib/paths.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
+import { list } from "../../lib/text.ts";
 import { formatDuration } from "../../lib/units.ts";
+import { showsHostState } from "../../sandbox/host-state.ts";
 import { callExo, describeExit, viewFor } from "./call.ts";
 import { exoCapabilities } from "./capabilities.ts";
 import type { ExoAgent } from "./settings.ts";
@@ -80,7 +82,7 @@ async function observe(config: Config, owner: ExoAgent, signal: AbortSignal): Pr
     moduleDigests: modules,
     installedTools: tools.names,
   };
-  const own = ownFilesWithinReach(config, exo.workdir, mounts);
+  const forbidden = forbiddenMounts(config, exo.workdir, mounts);
   const links = viewFor(
     config,
     owner,
@@ -93,8 +95,8 @@ async function observe(config: Config, owner: ExoAgent, signal: AbortSignal): Pr
       fix: "Name the real path, or move the link out of /tmp and Exo's root.",
     }));
   return ok({
-    capabilities: [...exoCapabilities(state, exo), ...own.capabilities, ...links],
-    notes: [`Networking is ${networking ? "on" : "off"} in Exo's sandbox.`, ...own.notes],
+    capabilities: [...exoCapabilities(state, exo), ...forbidden, ...links],
+    notes: [`Networking is ${networking ? "on" : "off"} in Exo's sandbox.`],
     facts: {
       agent: agent.value.fields,
       conversation: conversation.value.fields,
@@ -130,26 +132,26 @@ async function digestModules(
 }
 
 /** A container daemon makes Exo's mounts from the real machine, where the view hides nothing. */
-function ownFilesWithinReach(
-  config: Config,
-  workdir: string,
-  mounts: readonly ExoMount[],
-): Omit<Observation, "facts"> {
+function forbiddenMounts(config: Config, workdir: string, mounts: readonly ExoMount[]): Capability[] {
   const hidden = protectedPaths(config).filter((one) => one.hidden);
-  const reaching = mounts.flatMap(({ text, hosts, writable }) =>
-    hosts
-      .flatMap((host) => reachedFrom(resolve(workdir, host), hidden))
-      .map(({ what }) => ({ writable, detail: `The mount ${text} reaches ${what} of Bulkhead.` })),
-  );
-  return {
-    capabilities: reaching
-      .filter(({ writable }) => writable)
-      .map(({ detail }) => ({
-        token: "read_write_mount",
-        detail,
-        fix: "No grant covers that. Remove the mount.",
-        final: true,
-      })),
-    notes: reaching.filter(({ writable }) => !writable).map(({ detail }) => detail),
+  const reachOf = (host: string, writable: boolean): string[] => {
+    // A reader cannot turn a link, and one that leads out of its mount leads nowhere.
+    const own = writable
+      ? reachedFrom(host, hidden)
+      : hidden.filter(({ path }) => overlap(trace(path).real, trace(host).real));
+    return [
+      ...own.map(({ what }) => `${what} of Bulkhead`),
+      ...(showsHostState(trace(host).real) ? ["the host's own state"] : []),
+    ];
   };
+  return mounts.flatMap(({ text, hosts, writable }) => {
+    const reached = new Set(hosts.flatMap((host) => reachOf(resolve(workdir, host), writable)));
+    if (reached.size === 0) return [];
+    return {
+      token: writable ? "read_write_mount" : "host_state_mount",
+      detail: `The mount ${text} reaches ${list([...reached])}.`,
+      fix: "No grant covers that. Remove the mount, or mount a folder that holds only what the agent needs.",
+      final: true,
+    };
+  });
 }
