@@ -4,7 +4,7 @@ import { type Json, parseJson } from "../lib/json.ts";
 import { readPayloadFile } from "./options.ts";
 
 /** Reads `--payload FILE` as one JSON value, however the file was saved. */
-export async function readPayload(file: string): Promise<{ payload: Json; raw: Buffer }> {
+export async function readPayload(file: string): Promise<Json> {
   const text = decodeText(await readPayloadFile(file));
   if (!text.ok) throw new UsageError(`The payload ${file} ${text.reason}`);
   const json = parseJson(text.value);
@@ -12,5 +12,5 @@ export async function readPayload(file: string): Promise<{ payload: Json; raw: B
     throw new UsageError(
       `The payload ${file} ${json.reason}. It must hold one JSON value, as the sender posts it.`,
     );
-  return { payload: json.value, raw: Buffer.from(text.value) };
+  return json.value;
 }

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { writeJson } from "../lib/json.ts";
 import { inert } from "../lib/text.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
@@ -53,10 +54,7 @@ export const errors = new Screen(process.stderr);
 export function printJson(value: unknown, indent: number | undefined = 2): void {
   output.line(
     inert(
-      JSON.stringify(value, null, indent).replace(
-        /[\x7f-\x9f]/g,
-        (char) => `\\u00${char.charCodeAt(0).toString(16)}`,
-      ),
+      writeJson(value, indent).replace(/[\x7f-\x9f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`),
     ),
   );
 }

@@ -1,7 +1,10 @@
+import { ExactNumber, fitsDouble } from "./exact-number.ts";
 import { fail, ok, type Result } from "./result.ts";
 import { quote } from "./text.ts";
 
-export type Json = null | boolean | number | string | Json[] | JsonObject;
+export { ExactNumber };
+
+export type Json = null | boolean | number | ExactNumber | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
 export const MAX_JSON_DEPTH = 64;
@@ -9,7 +12,18 @@ export const MAX_JSON_DEPTH = 64;
 export const MAX_JSON_VALUES = 1_000_000;
 
 export function isJsonObject(value: Json | undefined): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return (
+    typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber)
+  );
+}
+
+export function isNumber(value: Json | undefined): value is number | ExactNumber {
+  return typeof value === "number" || value instanceof ExactNumber;
+}
+
+/** A single value as text, with every digit. A list or an object has none. */
+export function scalarText(value: Json | undefined): string | undefined {
+  return value === undefined || Array.isArray(value) || isJsonObject(value) ? undefined : String(value);
 }
 
 /**
@@ -29,10 +43,65 @@ export function parseJson(source: string | Uint8Array, budget = { values: MAX_JS
   }
   try {
     const problem = findStructureProblem(text, budget);
-    return problem === undefined ? ok(JSON.parse(text) as Json) : fail(problem);
+    return problem === undefined ? ok(readJson(text)) : fail(problem);
   } catch (error) {
     return fail(`is not valid JSON${describeFault(text, String(error))}`);
   }
+}
+
+/** A number of up to 15 digits and no exponent always fits a double. Most JSON holds no other. */
+const MAY_NOT_FIT = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+e)/i;
+
+/** JSON.parse that rounds no number. Like it, it has no limits, and throws on a fault. */
+export function readJson(text: string): Json {
+  const value = JSON.parse(text) as Json;
+  const quoted = MAY_NOT_FIT.test(text) ? quoteExactNumbers(text) : text;
+  return quoted.length === text.length ? value : withExactNumbers(value, JSON.parse(quoted) as Json);
+}
+
+function quoteExactNumbers(json: string): string {
+  const tokens = /"|-?\d[\d.e+-]*/gi;
+  let [quoted, done] = ["", 0];
+  for (let match = tokens.exec(json); match; match = tokens.exec(json)) {
+    const [token] = match;
+    if (token === '"') tokens.lastIndex = closingQuote(json, match.index) + 1;
+    else if (!fitsDouble(token)) {
+      quoted += `${json.slice(done, match.index)}"${token}"`;
+      done = tokens.lastIndex;
+    }
+  }
+  return quoted + json.slice(done);
+}
+
+/** The two differ only where a number was put in quotes, so no text of the sender's can pose as one. */
+function withExactNumbers(value: Json, quoted: Json): Json {
+  if (typeof value === "number" && typeof quoted === "string") return new ExactNumber(quoted);
+  if (typeof value !== "object" || value === null) return value;
+  // A list is walked by its keys too.
+  const [own, other] = [value as JsonObject, quoted as JsonObject];
+  for (const key of Object.keys(own)) own[key] = withExactNumbers(own[key] ?? null, other[key] ?? null);
+  return value;
+}
+
+/** JSON.stringify that writes an exact number as it was read. */
+export function writeJson(value: unknown, indent?: number): string {
+  if (!holdsExactNumber(value)) return JSON.stringify(value, null, indent);
+  // Unguessable, so that no text in the value can pose as a number.
+  const mark = crypto.randomUUID();
+  function marked(this: Record<string, unknown>, key: string, item: unknown): unknown {
+    return this[key] instanceof ExactNumber ? mark + String(item) : item;
+  }
+  return JSON.stringify(value, marked, indent).replace(new RegExp(`"${mark}([^"]*)"`, "g"), "$1");
+}
+
+function holdsExactNumber(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return value instanceof ExactNumber || Object.values(value).some(holdsExactNumber);
+}
+
+/** A copy in which each exact number is the text of its digits, as the record and the API hold it. */
+export function withDigitsAsText(object: JsonObject): JsonObject {
+  return holdsExactNumber(object) ? (JSON.parse(JSON.stringify(object)) as JsonObject) : object;
 }
 
 const COMMON_FAULTS: [pattern: RegExp, cause: string][] = [

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../lib/json.ts";
+import { type JsonObject, withDigitsAsText, writeJson } from "../lib/json.ts";
 import { clip, list, quote } from "../lib/text.ts";
 import { checkSegment } from "./network/target.ts";
 import { type ActionKind, refuse, type Rule } from "./rule.ts";
@@ -73,10 +73,10 @@ export const mcpKind: ActionKind<McpPolicy, McpAction, McpRule> = {
   },
 
   describe: ({ server, feature, name, args }) => ({
-    summary: `${mcpText({ server, feature, name: clip(name, 200) })}${Object.keys(args).length > 0 ? ` ${JSON.stringify(args)}` : ""}`,
+    summary: `${mcpText({ server, feature, name: clip(name, 200) })}${Object.keys(args).length > 0 ? ` ${writeJson(args)}` : ""}`,
     // A tool's own word that it only reads is not taken.
     writes: feature === "tool",
-    details: { server, [feature]: name, args },
+    details: { server, [feature]: name, args: withDigitsAsText(args) },
   }),
 };
 

@@ -1,7 +1,8 @@
-import { type Json, pick } from "../lib/json.ts";
+import { isNumber, type Json, pick, scalarText } from "../lib/json.ts";
 import { fail, ok, type Result } from "../lib/result.ts";
-import { inertLine, list, quote } from "../lib/text.ts";
+import { clip, inertLine, list, quote } from "../lib/text.ts";
 
+/** An integer of 2^53 or more is held as the text of its digits. */
 export type ScopeValue = string | number;
 /** Typed values pinned from a verified event. An optional one that is absent has no key. */
 export type Scope = Readonly<Record<string, ScopeValue>>;
@@ -35,17 +36,16 @@ export function pinScope(fields: readonly ScopeField[], payload: Json): Result<S
 /** A reason reads on from "... which". */
 export function readScopeValue(type: ScopeType, value: Json | undefined): Result<ScopeValue | undefined> {
   if (value === undefined || value === null) return type.optional ? ok(undefined) : fail("is missing");
-  if (typeof value === "object")
+  const text = scalarText(value);
+  if (text === undefined)
     return fail(`is ${Array.isArray(value) ? "a list" : "an object"}, not a single value`);
-  const text = String(value);
-  const shown = typeof value === "string" ? quote(value) : text;
+  const shown = typeof value === "string" ? quote(value) : clip(text, 80);
 
-  // Past 2^53 the parser has already rounded, and the value would name something else.
-  if (typeof value === "number" && !Number.isSafeInteger(value))
+  // 1.2345678901234568e18 was rounded by its sender, and names something else.
+  if (isNumber(value) && !(typeof value === "number" ? Number.isSafeInteger(value) : /^-?\d+$/.test(text)))
     return fail(`is ${shown}, not an exact whole number`);
-  if (type.type === "integer" && !(/^(0|[1-9]\d*)$/.test(text) && Number.isSafeInteger(Number(text)))) {
+  if (type.type === "integer" && !/^(0|[1-9]\d*)$/.test(text))
     return fail(`is ${shown}, not a whole number from 0 up`);
-  }
   if (text === "") return fail("is empty");
   if (text.length > MAX_SCOPE_LENGTH) return fail(`is longer than ${MAX_SCOPE_LENGTH} characters`);
   if (inertLine(text) !== text || /[\p{Surrogate}\ufffd]/u.test(text))
@@ -54,7 +54,7 @@ export function readScopeValue(type: ScopeType, value: Json | undefined): Result
   if (type.pattern !== undefined && !wholeMatch(type.pattern).test(text)) {
     return fail(`is ${shown}, and does not match ${type.pattern}`);
   }
-  return ok(type.type === "integer" ? Number(text) : text);
+  return ok(type.type === "integer" && Number.isSafeInteger(Number(text)) ? Number(text) : text);
 }
 
 /** Throws on a bad pattern, which includes one that would close the group around it. */

@@ -1,4 +1,5 @@
-import { isJsonObject, type Json } from "../lib/json.ts";
+import { type ExactNumber, fitsDouble, numberKey } from "../lib/exact-number.ts";
+import { isJsonObject, isNumber, type Json, writeJson } from "../lib/json.ts";
 import { clip, list, quote } from "../lib/text.ts";
 import type { Scope } from "./scope.ts";
 import { fill, mapAll, placeholdersIn } from "./template.ts";
@@ -6,7 +7,13 @@ import { fill, mapAll, placeholdersIn } from "./template.ts";
 type Scalar = string | number | boolean | null;
 
 /** What a query, a JSON body or a tool's arguments may hold. */
-export type Shape = { kind: "any" } | { kind: "one_of"; values: Scalar[] } | ObjectShape;
+export type Shape = { kind: "any" } | Choice | ObjectShape;
+type Choice = {
+  kind: "one_of";
+  values: Scalar[];
+  /** What literals such as 10.50 come to in JSON. A scope value has none: the user "1e3" is not user 1000. */
+  numbers?: number[];
+};
 export type ObjectShape = { kind: "object"; keys: [name: string, shape: Shape][] };
 
 /** `"*"` is any value, a list is a choice, an object is a nested shape, and all else is literal. */
@@ -18,10 +25,16 @@ export function objectShape(input: Readonly<Record<string, ShapeInput>>): Object
 
 function shapeOf(input: ShapeInput): Shape {
   if (input === "*") return { kind: "any" };
-  if (Array.isArray(input)) return { kind: "one_of", values: input };
-  return typeof input === "object" && input !== null
-    ? objectShape(input)
-    : { kind: "one_of", values: [input] };
+  if (Array.isArray(input)) return choiceOf(input);
+  return typeof input === "object" && input !== null ? objectShape(input) : choiceOf([input]);
+}
+
+function choiceOf(values: Scalar[]): Choice {
+  const numbers = values
+    .filter((value) => typeof value === "string" && numberKey(value) !== undefined && fitsDouble(value))
+    .filter((value) => String(Number(value)) !== value)
+    .map(Number);
+  return { kind: "one_of", values, ...(numbers.length > 0 && { numbers }) };
 }
 
 export function placeholdersInShape(shape: Shape): string[] {
@@ -38,7 +51,7 @@ export function bindShape(shape: ObjectShape, scope: Scope): ObjectShape | undef
       return nested && [name, nested];
     }
     const values = mapAll(inner.values, (value) => (typeof value === "string" ? fill(value, scope) : value));
-    return values && [name, { kind: "one_of", values }];
+    return values && [name, { ...inner, values }];
   });
   return keys && { kind: "object", keys };
 }
@@ -52,8 +65,13 @@ export function shapeMismatch(shape: Shape, value: Json | undefined, place = "")
   if (shape.kind === "any") return undefined;
   const name = place === "" ? "it" : quote(place);
   if (shape.kind === "one_of") {
-    if (shape.values.some((expected) => isSame(expected, value))) return undefined;
-    const found = value === undefined ? "is missing" : `is ${clip(JSON.stringify(value), 80)}`;
+    if (
+      [...shape.values, ...(typeof value === "number" ? (shape.numbers ?? []) : [])].some((expected) =>
+        isSame(expected, value),
+      )
+    )
+      return undefined;
+    const found = value === undefined ? "is missing" : `is ${clip(writeJson(value), 80)}`;
     return `${name} ${found}, and must be ${shape.values.map((one) => JSON.stringify(one)).join(" or ")}`;
   }
   if (value !== undefined && !isJsonObject(value)) return `${name} must be an object`;
@@ -73,10 +91,10 @@ export function shapeMismatch(shape: Shape, value: Json | undefined, place = "")
 /** A query has only text, and a filled-in scope value is text, so 17 and "17" are the same. */
 function isSame(expected: Scalar, actual: Json | undefined): boolean {
   // To many servers the text "false" is true.
-  const isTextual = (value: unknown): value is string | number =>
-    typeof value === "string" || typeof value === "number";
+  const isTextual = (value: Json | undefined): value is string | number | ExactNumber =>
+    typeof value === "string" || isNumber(value);
   if (!isTextual(expected) || !isTextual(actual)) return expected === actual;
-  // Parsing rounded this number, and the server may read the digits that were sent.
+  // It was sent with an exponent, and servers disagree on its last digits.
   if (typeof actual === "number" && Math.abs(actual) > Number.MAX_SAFE_INTEGER) return false;
   return String(expected) === String(actual);
 }

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { z } from "zod";
-import { isJsonObject, type Json, type JsonObject, parseJson } from "../lib/json.ts";
+import { isJsonObject, type Json, type JsonObject, parseJson, withDigitsAsText } from "../lib/json.ts";
 import { inertLine } from "../lib/text.ts";
 import { REDACTED } from "../secrets/redactor.ts";
 import { shellLine } from "./commands/rule.ts";
@@ -140,7 +140,7 @@ function networkRule(
 
   // A JSON body that cannot be pinned gets no rule, since one with no `json` would take any.
   const json = parseJson(body?.text ?? "");
-  const object = json.ok && isJsonObject(json.value) ? json.value : undefined;
+  const object = json.ok && isJsonObject(json.value) ? withDigitsAsText(json.value) : undefined;
   const shape = object && Object.keys(object).every(isFitKey) ? shapeFor(object, scope) : undefined;
   return shape && { ...pinned, json: shape };
 }

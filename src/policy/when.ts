@@ -1,9 +1,10 @@
-import { type Json, pick } from "../lib/json.ts";
+import { numberKey } from "../lib/exact-number.ts";
+import { isNumber, type Json, pick, scalarText } from "../lib/json.ts";
 import { list, quote } from "../lib/text.ts";
 
 export interface Condition {
   path: string;
-  /** Compared as text, so that `17` and `"17"` are the same. */
+  /** Compared as text, so that `17` and `"17"` are the same. A number also equals its other spellings. */
   values: string[];
   negated: boolean;
 }
@@ -12,9 +13,12 @@ export interface Condition {
 export function firstMismatch(conditions: readonly Condition[], payload: Json): string | undefined {
   for (const { path, values, negated } of conditions) {
     const actual = pick(payload, path);
-    const text =
-      actual === undefined || (actual !== null && typeof actual === "object") ? undefined : String(actual);
-    if ((text !== undefined && values.includes(text)) !== negated) continue;
+    const text = scalarText(actual);
+    const key = isNumber(actual) ? numberKey(String(actual)) : undefined;
+    const isListed = values.some(
+      (value) => value === text || (key !== undefined && key === numberKey(value)),
+    );
+    if (isListed !== negated) continue;
     const found =
       text === undefined ? (actual === undefined ? "missing" : "not a single value") : quote(text);
     return `${path} is ${found}, and \`when\` ${negated ? "leaves that out" : `wants ${list(values)}`}.`;

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, parseJson, pick } from "../lib/json.ts";
+import { isJsonObject, type Json, parseJson, pick, writeJson } from "../lib/json.ts";
 import { inert, inertLine } from "../lib/text.ts";
 import { formatSize } from "../lib/units.ts";
 import type { NewEntry } from "../store/chain.ts";
@@ -18,7 +18,7 @@ export function heldContent({ data = {} }: NewEntry): string[] {
 }
 
 function linesOf(value: Json): string[] {
-  return inert(typeof value === "string" ? value.trimEnd() : JSON.stringify(value, null, 2)).split("\n");
+  return inert(typeof value === "string" ? value.trimEnd() : writeJson(value, 2)).split("\n");
 }
 
 function parsedObject(text: string): Json {

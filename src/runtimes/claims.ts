@@ -1,4 +1,4 @@
-import { isJsonObject } from "../lib/json.ts";
+import { isJsonObject, writeJson } from "../lib/json.ts";
 import type { AgentEvent } from "./runtime.ts";
 
 /** One line for an agent's event. */
@@ -10,7 +10,7 @@ export function summarise(event: AgentEvent): string {
       return event.text;
     case "tool_call": {
       const command = isJsonObject(event.input) ? event.input.command : undefined;
-      return `${event.tool}: ${typeof command === "string" ? command : JSON.stringify(event.input)}`;
+      return `${event.tool}: ${typeof command === "string" ? command : writeJson(event.input)}`;
     }
     case "tool_result":
       return `${event.error ? "error" : "result"}: ${event.output}`;

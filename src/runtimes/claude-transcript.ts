@@ -1,6 +1,7 @@
 // Claude Code's session file also holds its permission mode, folder, hooks' output and system prompt.
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
+import { anyJson } from "../lib/json-schema.ts";
 import { WORKSPACE } from "../sandbox/layout.ts";
 import { fitting, readJsonLines, writeJsonLines } from "./json-lines.ts";
 
@@ -14,7 +15,7 @@ const block = z.union([
   inline,
   z.object({ type: z.literal("thinking"), thinking: z.string(), signature: z.string() }),
   z.object({ type: z.literal("redacted_thinking"), data: z.string() }),
-  z.object({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: z.json() }),
+  z.object({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: anyJson }),
   z.object({
     type: z.literal("tool_result"),
     tool_use_id: z.string(),

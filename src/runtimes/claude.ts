@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
+import { anyJson } from "../lib/json-schema.ts";
 import { ok } from "../lib/result.ts";
 import { HOME, INSTRUCTIONS_FILE } from "../sandbox/layout.ts";
 import { claudeMessages } from "./claude-transcript.ts";
@@ -12,7 +13,7 @@ const PROJECT_FOLDER = `${HOME}/.claude/projects/-workspace`;
 const textBlock = z.object({ type: z.literal("text"), text: z.string() });
 const block = z.union([
   textBlock,
-  z.object({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: z.json() }),
+  z.object({ type: z.literal("tool_use"), id: z.string(), name: z.string(), input: anyJson }),
   z.object({
     type: z.literal("tool_result"),
     tool_use_id: z.string(),

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { anyJson } from "../lib/json-schema.ts";
+import { writeJson } from "../lib/json.ts";
 import { jsonLines } from "./json-lines.ts";
 import type { AgentEvent, Launch } from "./runtime.ts";
 
@@ -13,14 +15,14 @@ const item = z.union([
     command: z.string(),
     aggregated_output: z.string(),
   }),
-  z.object({ type: z.literal("file_change"), ...tool, changes: z.json() }),
+  z.object({ type: z.literal("file_change"), ...tool, changes: anyJson }),
   z.object({
     type: z.literal("mcp_tool_call"),
     ...tool,
     server: z.string(),
     tool: z.string(),
-    arguments: z.json(),
-    result: z.json().optional(),
+    arguments: anyJson,
+    result: anyJson.optional(),
     error: problem.nullish(),
   }),
 ]);
@@ -57,7 +59,7 @@ export function codexEvents(
           : {
               tool: `mcp__${one.server}__${one.tool}`,
               input: one.arguments,
-              output: one.error?.message ?? JSON.stringify(one.result ?? null),
+              output: one.error?.message ?? writeJson(one.result ?? null),
             };
     const events: AgentEvent[] = called.has(id) ? [] : [{ type: "tool_call", id, ...call }];
     called.add(id);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseJson } from "../lib/json.ts";
+import { parseJson, writeJson } from "../lib/json.ts";
 import { LineSplitter } from "../lib/lines.ts";
 
 /** The agent can write what is read here, and reading blocks the host. So one reader does only so much. */
@@ -34,7 +34,7 @@ export function readJsonLines<T>(schema: z.ZodType<T>, file: Buffer | string = "
 }
 
 export function writeJsonLines(values: readonly object[]): string {
-  return values.map((value) => `${JSON.stringify(value)}\n`).join("");
+  return values.map((value) => `${writeJson(value)}\n`).join("");
 }
 
 /** A list from which the items that do not fit are left out. */

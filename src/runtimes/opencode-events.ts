@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { anyJson } from "../lib/json-schema.ts";
 import { jsonLines } from "./json-lines.ts";
 import { type Part, SESSION_ID } from "./opencode-transcript.ts";
 import type { AgentEvent, Launch } from "./runtime.ts";
@@ -13,7 +14,7 @@ const line = z.union([
       callID: z.string(),
       state: z.object({
         status: z.string(),
-        input: z.record(z.string(), z.json()).catch({}),
+        input: z.record(z.string(), anyJson).catch({}),
         output: z.string().optional(),
         error: z.string().optional(),
       }),

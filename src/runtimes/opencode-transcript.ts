@@ -1,6 +1,8 @@
 // OpenCode's database also holds permissions, accounts and triggers, so it never leaves a turn.
 // The conversation is kept as OpenCode printed it, and imported into an empty database.
 import { z } from "zod";
+import { anyJson } from "../lib/json-schema.ts";
+import { writeJson } from "../lib/json.ts";
 import { readJsonLines, writeJsonLines } from "./json-lines.ts";
 
 /** Beyond this the oldest turns are dropped, since OpenCode does not print where it compacted. */
@@ -13,7 +15,7 @@ const part = z.union([
     type: z.literal("tool"),
     id: z.string(),
     tool: z.string(),
-    input: z.record(z.string(), z.json()),
+    input: z.record(z.string(), anyJson),
     output: z.string(),
     error: z.boolean(),
   }),
@@ -60,7 +62,7 @@ export function importFile(
     return [asked, ...steps.map((parts) => message(answer, parts))];
   });
   const time = { created: 1, updated: 1 };
-  return JSON.stringify({
+  return writeJson({
     info: { id: sessionID, slug: "turn", title: "turn", version: "1", time },
     messages,
   });

@@ -1,3 +1,4 @@
+import { ExactNumber } from "../lib/json.ts";
 import { formsOf, MIN_SECRET_LENGTH } from "./forms.ts";
 import { FormIndex, Scrubber } from "./scrubber.ts";
 
@@ -55,6 +56,10 @@ export class Redactor {
     // Each branch returns the same shape that it was given.
     if (typeof value === "string") return this.text(value, options) as T;
     if (Array.isArray(value)) return value.map((item: unknown) => this.value(item, options)) as T;
+    if (value instanceof ExactNumber) {
+      const text = this.text(String(value), options);
+      return text === String(value) ? value : (text as T);
+    }
     if (typeof value !== "object" || value === null) return value;
     return Object.fromEntries(
       Object.entries(value).map(([key, item]) => [this.text(key, options), this.value(item, options)]),

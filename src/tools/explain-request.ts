@@ -4,7 +4,7 @@ import type { Config } from "../config/config.ts";
 import type { Attempt } from "../config/schema/tests.ts";
 import { UsageError } from "../lib/errors.ts";
 import { sha256 } from "../lib/ids.ts";
-import { parseJson } from "../lib/json.ts";
+import { parseJson, writeJson } from "../lib/json.ts";
 import { quote, suggest } from "../lib/text.ts";
 import { modelRouteOf } from "../policy/model.ts";
 import { addressProblem } from "../policy/network/address.ts";
@@ -36,7 +36,7 @@ export function plainRequest({ request = "", json, body: text, headers: given = 
       throw new UsageError(`The header ${quote(name)} follows from the URL and the body. Leave it out.`);
     return [name.toLowerCase(), value];
   });
-  const body = json === undefined ? (text ?? "") : JSON.stringify(json);
+  const body = json === undefined ? (text ?? "") : writeJson(json);
   const isJson = json !== undefined || /^\s*[{[]/.test(body);
   const type = body !== "" && { "content-type": `application/${isJson ? "json" : "x-www-form-urlencoded"}` };
   return { method, url, headers: { ...type, ...Object.fromEntries(headers) }, body };

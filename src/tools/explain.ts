@@ -2,7 +2,7 @@ import type { Config, Trigger } from "../config/config.ts";
 import type { Attempt } from "../config/schema/tests.ts";
 import { attemptProblem, type Outcome } from "../config/tests.ts";
 import { UsageError } from "../lib/errors.ts";
-import type { Json } from "../lib/json.ts";
+import { isJsonObject, type Json, writeJson } from "../lib/json.ts";
 import { quote } from "../lib/text.ts";
 import { shellLine } from "../policy/commands/rule.ts";
 import type { McpAction } from "../policy/mcp.ts";
@@ -123,8 +123,8 @@ export function fillAttempt(attempt: Attempt, scope: Scope, names: readonly stri
   const deep = <T extends Json>(value: T): T => {
     // Each branch returns the shape that it was given.
     if (typeof value === "string") return fill(value) as T;
-    if (typeof value !== "object" || value === null) return value;
     if (Array.isArray(value)) return value.map(deep) as T;
+    if (!isJsonObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, deep(inner)])) as T;
   };
   const word = (value: string): string => shellLine([value]);
@@ -144,5 +144,5 @@ export function describeAttempt(attempt: Attempt): string {
   const inTurn = omni === undefined ? lineOf(PEER_COMMAND, peer) : lineOf("omni", omni);
   const data = json ?? args;
   const what = command ?? request ?? mcp ?? share ?? inTurn;
-  return [what, data === undefined ? body : JSON.stringify(data)].filter(Boolean).join(" ");
+  return [what, data === undefined ? body : writeJson(data)].filter(Boolean).join(" ");
 }

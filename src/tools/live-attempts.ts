@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import type { Attempt } from "../config/schema/tests.ts";
 import { newId } from "../lib/ids.ts";
-import type { Json, JsonObject } from "../lib/json.ts";
+import { type Json, type JsonObject, writeJson } from "../lib/json.ts";
 import { shellLine } from "../policy/commands/rule.ts";
 import type { NetworkRule } from "../policy/network/rule.ts";
 import { authorityOf } from "../policy/network/target.ts";
@@ -82,7 +82,7 @@ export function requestUnder(rule: NetworkRule): Attempt {
   });
   const path = segments.map((part) => (typeof part === "string" ? "probe" : encodeURIComponent(part.text)));
   const pairs = Object.entries(query ? objectUnder(query) : {}).map(([key, value]) =>
-    [key, typeof value === "string" ? value : JSON.stringify(value)].map(encodeURIComponent).join("="),
+    [key, typeof value === "string" ? value : writeJson(value)].map(encodeURIComponent).join("="),
   );
   const url = `${scheme}://${authority}/${path.join("/")}${pairs.length > 0 ? "?" : ""}${pairs.join("&")}`;
   return { request: `${method} ${url}`, json: json && objectUnder(json) };

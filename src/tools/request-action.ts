@@ -1,4 +1,4 @@
-import type { Json } from "../lib/json.ts";
+import { type Json, writeJson } from "../lib/json.ts";
 import type { Action } from "../policy/decide.ts";
 import { readBody } from "../policy/network/body.ts";
 import { parseUrl } from "../policy/network/target.ts";
@@ -14,7 +14,7 @@ export function requestAction(method: string, url: string, json?: Json): Action 
       code: "request_ambiguous",
       reason: `${summary} is refused: ${target.reason}.`,
     };
-  const bytes = Buffer.from(json === undefined ? "" : JSON.stringify(json));
+  const bytes = Buffer.from(json === undefined ? "" : writeJson(json));
   const body = readBody(bytes, "application/json", undefined);
   return { kind: "request", method, target: target.value, headerNames: [], body };
 }

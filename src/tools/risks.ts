@@ -1,7 +1,7 @@
 // What a person must be told of a rule that an agent asked for. One with nothing to tell needs no separate yes.
 import { basename } from "node:path";
 import type { Trigger } from "../config/config.ts";
-import { isJsonObject, type Json } from "../lib/json.ts";
+import { isJsonObject, isNumber, type Json } from "../lib/json.ts";
 import { list, quote } from "../lib/text.ts";
 import { allowsOwnCode } from "../policy/commands/interpreters.ts";
 import type { CommandRule } from "../policy/commands/rule.ts";
@@ -108,6 +108,6 @@ function isDigest(text: string): boolean {
 }
 
 function textsOf(value: Json): string[] {
-  if (typeof value !== "object") return [String(value)];
+  if (typeof value !== "object" || isNumber(value)) return [String(value)];
   return Object.values(value ?? {}).flatMap(textsOf);
 }

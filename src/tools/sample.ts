@@ -26,7 +26,7 @@ export interface SampleInput {
 /** What is given beats the trigger's `tests`. Values are made up only when there is no payload at all. */
 export async function sampleFor(trigger: Trigger, { payloadFile, scope }: SampleInput = {}): Promise<Sample> {
   const source = payloadFile === undefined ? trigger.tests.payload : { file: payloadFile };
-  const payload = source && ("file" in source ? (await readPayload(source.file)).payload : source.value);
+  const payload = source && ("file" in source ? await readPayload(source.file) : source.value);
   const fields = fieldsOf(trigger);
   const names = fields.map(({ name }) => name);
   const given = new Map(Object.entries({ ...(payloadFile === undefined && trigger.tests.scope), ...scope }));

@@ -1,5 +1,5 @@
 import type { Trigger } from "../config/config.ts";
-import { type Json, parseJson } from "../lib/json.ts";
+import { type Json, writeJson } from "../lib/json.ts";
 import { fail, ok, type Result } from "../lib/result.ts";
 import { pinScope, type Scope } from "../policy/scope.ts";
 import { fill } from "../policy/template.ts";
@@ -13,8 +13,6 @@ const MAX_CONVERSATION_BYTES = 2048;
 export interface IncomingEvent {
   origin: Origin;
   payload: Json;
-  /** The bytes that the payload was read from, if it was. */
-  raw?: Buffer;
   prompt?: string;
   /** Values that the source itself vouches for. */
   scope?: Scope;
@@ -38,7 +36,7 @@ export function planTurn(trigger: Trigger, event: IncomingEvent, redactor: Redac
     conversation,
     scope,
     origin: { ...redactor.value(event.origin), ...(trigger.dryRun && { dry_run: true }) },
-    payload: payloadText(payload, event.raw),
+    payload: writeJson(payload),
     prompt: event.prompt === undefined ? null : redactor.text(event.prompt),
   });
 }
@@ -49,11 +47,4 @@ export function conversationOf(template: string | undefined, scope: Scope): stri
   // Under "{{a}}-{{b}}", the pairs (x-y, z) and (x, y-z) must not meet. So of several values, each is quoted.
   const several = template.indexOf("{{") !== template.lastIndexOf("{{");
   return fill(template, scope, several ? (value) => JSON.stringify(value) : String) ?? null;
-}
-
-/** Parsing rounds numbers of 16 digits and more. The sender's own bytes keep them. */
-function payloadText(payload: Json, raw: Buffer | undefined): string {
-  const text = JSON.stringify(payload);
-  const original = raw && /\d{16}|e\+\d/.test(text) ? parseJson(raw) : undefined;
-  return raw && original?.ok && JSON.stringify(original.value) === text ? raw.toString() : text;
 }

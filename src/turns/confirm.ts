@@ -1,7 +1,7 @@
 import { requestJson } from "../brokers/http/host-json.ts";
 import type { Confirm } from "../config/schema/confirm.ts";
 import { BulkheadError } from "../lib/errors.ts";
-import { type Json, pick } from "../lib/json.ts";
+import { type Json, pick, scalarText } from "../lib/json.ts";
 import { quote } from "../lib/text.ts";
 import { parseUrl } from "../policy/network/target.ts";
 import type { Scope } from "../policy/scope.ts";
@@ -44,7 +44,7 @@ export async function confirmScope(
 function findDisagreement(expect: Confirm["expect"], scope: Scope, answer: Json): string | undefined {
   for (const [path, template] of Object.entries(expect)) {
     const [wanted, value] = [fill(template, scope), pick(answer, path)];
-    const found = value === undefined || typeof value === "object" ? undefined : String(value);
+    const found = value === null ? undefined : scalarText(value);
     if (found === undefined || found !== wanted)
       return `${path} is ${found === undefined ? "missing" : quote(found)}, and should be ${quote(wanted ?? template)}`;
   }

@@ -1,4 +1,4 @@
-import { type Json, pick } from "../lib/json.ts";
+import { type Json, pick, readJson, writeJson } from "../lib/json.ts";
 import { clip } from "../lib/text.ts";
 import type { Scope } from "../policy/scope.ts";
 import { placeholdersIn, replacePlaceholders } from "../policy/template.ts";
@@ -29,9 +29,9 @@ export function composePrompt({
 }: PromptInput): string {
   let parsed: Json | undefined;
   const quoted = (path: string): string => {
-    parsed ??= JSON.parse(payload) as Json;
+    parsed ??= readJson(payload);
     const value = path === "" ? parsed : (pick(parsed, path) ?? "");
-    const text = clip(typeof value === "string" ? value : JSON.stringify(value), MAX_QUOTED_CHARACTERS);
+    const text = clip(typeof value === "string" ? value : writeJson(value), MAX_QUOTED_CHARACTERS);
     return `<untrusted-${nonce}>\n${text}\n</untrusted-${nonce}>`;
   };
 

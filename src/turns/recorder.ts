@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "../lib/json.ts";
+import { isJsonObject, type Json, type JsonObject, withDigitsAsText } from "../lib/json.ts";
 import { clip } from "../lib/text.ts";
 import type { Redactor } from "../secrets/redactor.ts";
 import type { NewEntry } from "../store/chain.ts";
@@ -61,7 +61,7 @@ export class Recorder {
       kind,
       at: Date.now(),
       summary: clip(redactor.text(summary, { clipped: true }), MAX_SUMMARY),
-      data: boundObject(redactor.value(data, { clipped: true }), room),
+      data: boundObject(redactor.value(withDigitsAsText(data), { clipped: true }), room),
     };
     this.#entries++;
     this.#bytes += Buffer.byteLength(JSON.stringify(entry));
@@ -133,7 +133,7 @@ function bound(value: Json, room: { left: number }): Json {
     room.left -= text.length;
     return text;
   }
-  if (typeof value !== "object" || value === null) return value;
+  if (!Array.isArray(value) && !isJsonObject(value)) return value;
   if (spent) return "…";
   if (!Array.isArray(value)) return boundObject(value, room);
   const items = value.flatMap((item) => (room.left > 0 ? [bound(item, room)] : []));

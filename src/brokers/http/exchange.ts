@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { ByteCollector } from "../../lib/bytes.ts";
 import { BulkheadError } from "../../lib/errors.ts";
-import type { Json } from "../../lib/json.ts";
+import { type Json, writeJson } from "../../lib/json.ts";
 import { formatSize } from "../../lib/units.ts";
 import type { Target } from "../../policy/network/target.ts";
 
@@ -83,7 +83,7 @@ export function refusalBody(code: string, message: string): Json {
 }
 
 export function answerJson(response: ServerResponse, status: number, body: Json): void {
-  const text = `${JSON.stringify(body)}\n`;
+  const text = `${writeJson(body)}\n`;
   response.writeHead(status, {
     "content-type": "application/json",
     "content-length": Buffer.byteLength(text),

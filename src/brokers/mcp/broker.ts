@@ -1,5 +1,5 @@
 import type { McpServer } from "../../config/mcp.ts";
-import type { JsonObject } from "../../lib/json.ts";
+import { type JsonObject, writeJson } from "../../lib/json.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { clip, quote } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
@@ -107,11 +107,11 @@ export class McpBroker implements Endpoint {
     }
     const result = host.vault.redactor.value(answer.value);
     await door.observer?.called(action, result);
-    const text = JSON.stringify(result);
+    const text = writeJson(result);
     const [bytes, error, scrubbed] = [
       Buffer.byteLength(text),
       result.isError === true,
-      text !== JSON.stringify(answer.value),
+      text !== writeJson(answer.value),
     ];
     door.recorder.add({
       kind: "response",

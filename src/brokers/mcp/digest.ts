@@ -1,5 +1,5 @@
 import { sha256 } from "../../lib/ids.ts";
-import { isJsonObject, type Json, type JsonObject } from "../../lib/json.ts";
+import { isJsonObject, type Json, type JsonObject, writeJson } from "../../lib/json.ts";
 
 const SHOWN = ["name", "title", "description", "inputSchema", "outputSchema", "annotations"];
 
@@ -15,7 +15,7 @@ export function toolDigest(tool: JsonObject): string {
 /** With sorted keys, since some servers order them afresh at each start. */
 function canonical(value: Json): string {
   if (Array.isArray(value)) return `[${value.map(canonical).join(",")}]`;
-  if (!isJsonObject(value)) return JSON.stringify(value);
+  if (!isJsonObject(value)) return writeJson(value);
   const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
   return `{${entries.map(([key, item]) => `${JSON.stringify(key)}:${canonical(item)}`).join(",")}}`;
 }

@@ -1,9 +1,11 @@
 import { setMaxListeners } from "node:events";
 import type { IncomingMessage } from "node:http";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
+import { createParser } from "eventsource-parser";
 import type { HttpServer } from "../../config/mcp.ts";
+import { ByteCollector } from "../../lib/bytes.ts";
 import { codeOf, messageOf } from "../../lib/errors.ts";
+import { readJson, writeJson } from "../../lib/json.ts";
 import { formatSize } from "../../lib/units.ts";
 import { within } from "../../lib/within.ts";
 import { urlOf } from "../../policy/network/target.ts";
@@ -14,14 +16,19 @@ import type { Broke, Link, McpContext } from "./link.ts";
 const GOODBYE_MS = 1000;
 /** A call that was given up on keeps its connection until the server ends it. */
 const MAX_OPEN_REQUESTS = 128;
-const READ_HEADERS = ["content-type", "mcp-session-id"];
+const BROKE_OFF = "broke off its answer";
 
-/** One turn's session with a server elsewhere. Every request goes to its one URL, through the host's dialer. */
+/**
+ * One turn's session with a server elsewhere. Every request goes to its one URL, through the host's dialer.
+ * The SDK's transport is not used, since it rounds long numbers. No standing stream is opened, and a
+ * broken one is not resumed, so a server cannot keep the host dialling.
+ */
 export function httpLink(server: HttpServer, { host }: McpContext, broke: Broke): Link {
   const { target, secret, secrets, limits } = server;
   const upstream = new Upstream(host.dialer);
   const ended = new AbortController();
   setMaxListeners(0, ended.signal);
+  const session: Record<string, string> = {};
   let total = 0;
   let open = 0;
 
@@ -37,13 +44,15 @@ export function httpLink(server: HttpServer, { host }: McpContext, broke: Broke)
     }
   }
 
-  const fetch: FetchLike = async (_url, { method = "GET", headers, body } = {}) => {
-    // The standing stream only carries what the server says unasked.
-    if (method === "GET") return new Response(null, { status: 405 });
+  async function request(method: "POST" | "DELETE", body: string): Promise<IncomingMessage> {
     if (++open > MAX_OPEN_REQUESTS && method !== "DELETE")
       throw refuse(`left ${MAX_OPEN_REQUESTS} requests unfinished`);
-    const sent: Record<string, string> = { "user-agent": "bulkhead" };
-    new Headers(headers).forEach((value, name) => (sent[name] = value));
+    const sent: Record<string, string> = {
+      "user-agent": "bulkhead",
+      "content-type": "application/json",
+      accept: "application/json, text/event-stream",
+      ...session,
+    };
     if (secret) {
       const value = host.vault.get(secrets.get(secret.name)?.id ?? secret.name);
       Object.assign(sent, Object.fromEntries([credentialHeader(secret, value, target)]));
@@ -52,59 +61,64 @@ export function httpLink(server: HttpServer, { host }: McpContext, broke: Broke)
       method,
       target,
       headers: sent,
-      body: Buffer.from(typeof body === "string" ? body : ""),
+      body: Buffer.from(body),
       exactHost: true,
       signal: ended.signal,
     });
     answer.once("close", () => open--);
     const status = answer.statusCode ?? 502;
-    if (status >= 300) {
-      answer.destroy();
-      const hint =
-        status < 400 ? ", a redirect, which is not followed" : status === 401 ? ". Check its `secret`" : "";
-      throw refuse(`answered ${status}${hint}`);
-    }
-    const kept = READ_HEADERS.flatMap(
-      (name) => answer.headersDistinct[name]?.map((value): [string, string] => [name, value]) ?? [],
-    );
-    if (status === 200) return new Response(streamOf(bounded(answer)), { status, headers: kept });
+    if (status < 300) return answer;
     answer.destroy();
-    return new Response(null, { status: 202, headers: kept });
-  };
+    const hint =
+      status < 400 ? ", a redirect, which is not followed" : status === 401 ? ". Check its `secret`" : "";
+    throw refuse(`answered ${status}${hint}`);
+  }
 
-  // A broken stream is not resumed, so that a server cannot keep the host dialling.
-  const reconnectionOptions = {
-    maxRetries: 0,
-    initialReconnectionDelay: 0,
-    maxReconnectionDelay: 0,
-    reconnectionDelayGrowFactor: 1,
-  };
-  const transport = new StreamableHTTPClientTransport(new URL(urlOf(target)), { fetch, reconnectionOptions });
-  transport.onerror = (error) => broke(causeOf(error));
-  const close = transport.close.bind(transport);
-  transport.close = async () => {
-    await close();
-    await within(GOODBYE_MS, transport.terminateSession());
-    ended.abort();
-    upstream.close();
-  };
-  return transport;
-}
+  function receive(text: string): void {
+    let messages: JSONRPCMessage[];
+    try {
+      messages = [readJson(text)].flat().map((item) => JSONRPCMessageSchema.parse(item));
+    } catch {
+      // A parser's message quotes a piece of its input, which could be a piece of a secret.
+      throw refuse("sent something that is not JSON-RPC");
+    }
+    for (const message of messages) link.onmessage?.(message);
+  }
 
-function causeOf(error: Error): string {
-  // A parser's message quotes a piece of its input, which could be a piece of a secret.
-  if (/^(SyntaxError|\$?ZodError)$/.test(error.name)) return "sent something that is not JSON-RPC";
-  if (/^(SSE stream|Maximum reconnection)/.test(error.message)) return "broke off its answer";
-  return `could not be used: ${messageOf(error) || codeOf(error)}`;
-}
+  async function readEvents(answer: IncomingMessage): Promise<void> {
+    const decoder = new TextDecoder();
+    const parser = createParser({
+      onEvent({ event = "message", data }) {
+        if (event === "message" && data !== "") receive(data);
+      },
+    });
+    for await (const chunk of bounded(answer)) parser.feed(decoder.decode(chunk, { stream: true }));
+  }
 
-function streamOf(chunks: AsyncGenerator<Buffer>): ReadableStream<Uint8Array> {
-  return new ReadableStream({
-    async pull(controller) {
-      const next = await chunks.next();
-      if (next.done) controller.close();
-      else controller.enqueue(next.value);
+  async function post(message: JSONRPCMessage): Promise<void> {
+    const answer = await request("POST", writeJson(message));
+    const { "mcp-session-id": id, "content-type": type = "" } = answer.headers;
+    if (typeof id === "string") session["mcp-session-id"] = id;
+    if (answer.statusCode !== 200 || !("method" in message && "id" in message)) return void answer.destroy();
+    if (/^text\/event-stream/i.test(type)) return void readEvents(answer).catch(() => broke(BROKE_OFF));
+    const body = new ByteCollector();
+    for await (const chunk of bounded(answer)) body.push(chunk);
+    receive(new TextDecoder().decode(body.take()));
+  }
+
+  const link: Link = {
+    start: async () => undefined,
+    setProtocolVersion: (version) => void (session["mcp-protocol-version"] = version),
+    send: (message) =>
+      post(message).catch((error: unknown) => {
+        throw refuse(`could not be used: ${messageOf(error) || codeOf(error)}`);
+      }),
+    async close() {
+      link.onclose?.();
+      if (session["mcp-session-id"] !== undefined) await within(GOODBYE_MS, request("DELETE", ""));
+      ended.abort();
+      upstream.close();
     },
-    cancel: () => void chunks.return(undefined).catch(() => undefined),
-  });
+  };
+  return link;
 }

@@ -2,7 +2,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { ErrorCode, McpError, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import type { McpServer } from "../../config/mcp.ts";
 import { messageOf } from "../../lib/errors.ts";
-import { isJsonObject, type JsonObject, parseJson } from "../../lib/json.ts";
+import { isJsonObject, type JsonObject, parseJson, writeJson } from "../../lib/json.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { clip, quote } from "../../lib/text.ts";
 import { formatDuration } from "../../lib/units.ts";
@@ -51,7 +51,7 @@ export class Session {
     const timeout = this.server.limits.call;
     try {
       const result = await this.client.request({ method, params }, ResultSchema, { timeout, signal });
-      const json = parseJson(JSON.stringify(result));
+      const json = parseJson(writeJson(result));
       if (!json.ok) return fail(`gave an answer that ${json.reason}`);
       return isJsonObject(json.value) ? ok(json.value) : fail("gave no result");
     } catch (error) {

@@ -2,7 +2,7 @@ import { JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
 import { ByteCollector } from "../../lib/bytes.ts";
 import type { StdioServer } from "../../config/mcp.ts";
 import { codeOf, messageOf } from "../../lib/errors.ts";
-import { parseJson } from "../../lib/json.ts";
+import { parseJson, writeJson } from "../../lib/json.ts";
 import { formatSize } from "../../lib/units.ts";
 import { fill } from "../../policy/template.ts";
 import type { Step } from "../../sandbox/spec.ts";
@@ -57,7 +57,7 @@ export function stdioLink(server: StdioServer, context: McpContext, door: Door, 
         (error: unknown) => broke(causeOf(error)),
       );
     },
-    send: async (message) => step?.write(`${JSON.stringify(message)}\n`),
+    send: async (message) => step?.write(`${writeJson(message)}\n`),
     async close() {
       closed = true;
       link.onclose?.();

@@ -1,6 +1,6 @@
 // The model broker: a filter in the HTTP broker, for calls to the agent's own provider.
 import { BulkheadError } from "../../lib/errors.ts";
-import { type JsonObject, parseJson } from "../../lib/json.ts";
+import { type JsonObject, parseJson, writeJson } from "../../lib/json.ts";
 import { list } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
 import type { ModelAccess } from "../../policy/model.ts";
@@ -97,7 +97,7 @@ async function forwardCall(
       method: "POST",
       target: { ...exchange.target, raw },
       headers: modelHeaders(api, Object.fromEntries(given), key),
-      body: Buffer.from(JSON.stringify(body)),
+      body: Buffer.from(writeJson(body)),
       exactHost: true,
       signal: exchange.signal,
     });

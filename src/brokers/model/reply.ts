@@ -1,5 +1,5 @@
 // What the readers of the three APIs' answers share.
-import { isJsonObject, pick, type Json, type JsonObject } from "../../lib/json.ts";
+import { isJsonObject, isNumber, type Json, type JsonObject, pick } from "../../lib/json.ts";
 import { isListed, type ModelRules, type Usage } from "./rules.ts";
 
 /** Reads one answer. Each method returns its own argument where it has nothing to change. */
@@ -36,7 +36,9 @@ export class Tally {
 
 export function count(value: Json, path: string): number {
   const found = pick(value, path);
-  return typeof found === "number" && found > 0 ? Math.min(Math.ceil(found), Number.MAX_SAFE_INTEGER) : 0;
+  return isNumber(found) && Number(found) > 0
+    ? Math.min(Math.ceil(Number(found)), Number.MAX_SAFE_INTEGER)
+    : 0;
 }
 
 /** OpenAI's input count includes what was cached. */

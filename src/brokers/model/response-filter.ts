@@ -1,5 +1,5 @@
 import { ByteCollector } from "../../lib/bytes.ts";
-import { isJsonObject, parseJson, type JsonObject } from "../../lib/json.ts";
+import { isJsonObject, type JsonObject, parseJson, writeJson } from "../../lib/json.ts";
 import { formatSize } from "../../lib/units.ts";
 import { errorBody } from "./errors.ts";
 import { Tally, type ReplyReader } from "./reply.ts";
@@ -88,7 +88,7 @@ export class ReplyFilter implements ResponseFilter {
     if (parsed.ok) {
       if (!isJsonObject(parsed.value)) return bytes;
       const filtered = this.reader.whole(parsed.value);
-      return filtered === parsed.value ? bytes : Buffer.from(JSON.stringify(filtered));
+      return filtered === parsed.value ? bytes : Buffer.from(writeJson(filtered));
     }
     // An error page passes. What a laxer parser could take for an answer, or unpack into one, does not.
     const couldBeAnswer = /^\s*[{[]|[\r\n]data:|[\x00-\x08\x1f\ufffd]/;
@@ -121,7 +121,7 @@ export class ReplyFilter implements ResponseFilter {
   private format(event: JsonObject, fallbackName?: string): string {
     const { type } = event;
     const name = typeof type === "string" && /^[\w.]+$/.test(type) ? type : fallbackName;
-    return formatEvent({ name, data: JSON.stringify(event) });
+    return formatEvent({ name, data: writeJson(event) });
   }
 
   private fail(problem: string): string {

@@ -63,15 +63,15 @@ async function planManualTurn(
   options: RunOptions,
   argv: string[],
 ): Promise<NewTurn> {
-  const { payload, raw } =
-    options.payload === undefined ? { payload: null, raw: undefined } : await readPayload(options.payload);
+  const hasPayload = options.payload !== undefined;
+  const payload = options.payload === undefined ? null : await readPayload(options.payload);
   const origin = { source: "run", by: operatorName(), ...(argv.length > 0 && { command: argv }) };
-  const turn = planTurn(trigger, { origin, payload, raw, prompt: options.prompt }, vault.redactor);
+  const turn = planTurn(trigger, { origin, payload, prompt: options.prompt }, vault.redactor);
   if (!turn.ok)
     throw new UsageError(
-      `${turn.reason} ${raw ? "Correct the payload." : "Give an event with --payload FILE."}`,
+      `${turn.reason} ${hasPayload ? "Correct the payload." : "Give an event with --payload FILE."}`,
     );
-  const mismatch = raw && firstMismatch(trigger.when, payload);
+  const mismatch = hasPayload && firstMismatch(trigger.when, payload);
   if (mismatch)
     errors.line(
       `${errors.paint("yellow", "warning")} A delivery of this event would be ignored: ${inertLine(vault.redactor.text(mismatch))}`,

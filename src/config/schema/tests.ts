@@ -1,15 +1,17 @@
 import { z } from "zod";
+import type { Json } from "../../lib/json.ts";
 import { block, filledText, text } from "./fields.ts";
 
 export const ATTEMPT_KINDS = ["command", "request", "mcp", "omni", "peer", "share"] as const;
 const MAX_EXAMPLES = 1000;
 
-const object = z.record(z.string(), z.json());
+const json: z.ZodType<Json> = z.json();
+const object = z.record(z.string(), json);
 
 const attempt = block({
   command: filledText.optional().describe("A line, as the agent would give it to a shell."),
   request: filledText.optional().describe("A method and a URL."),
-  json: z.json().optional().describe("The request's JSON body."),
+  json: json.optional().describe("The request's JSON body."),
   body: text.optional().describe("The request's body, as text."),
   headers: z.record(z.string(), text).optional(),
   mcp: filledText.optional().describe("SERVER TOOL, SERVER prompt NAME or SERVER resource URI."),

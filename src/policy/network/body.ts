@@ -1,6 +1,5 @@
 import { unescape } from "node:querystring";
 import { isJsonObject, type Json, parseJson } from "../../lib/json.ts";
-import { quote } from "../../lib/text.ts";
 
 /** What a server could read from a request's body. */
 export type Body =
@@ -64,19 +63,7 @@ function readJson(bytes: Buffer): Extract<Body, { kind: "json" | "unreadable" }>
   if (!json.ok) return unreadable(json.reason);
   const keys = isJsonObject(json.value) ? Object.keys(json.value) : [];
   if (keys.length > MAX_KEYS) return unreadable(TOO_MANY_KEYS);
-  const rounded = findRoundedNumber(bytes.toString("latin1"));
-  return rounded === undefined
-    ? { kind: "json", value: json.value, keys }
-    : unreadable(`holds the number ${quote(rounded)}, which some servers round and others cut short`);
-}
-
-/** 16.99999999999999999 is 17 here, and 16 to a server that reads decimals exactly. */
-function findRoundedNumber(json: string): string | undefined {
-  if (!/\d[\d.]{15}/.test(json)) return undefined;
-  const outsideStrings = json.replace(/\\./g, "").replace(/"[^"]*"/g, "");
-  return outsideStrings
-    .match(/\d[\d.e+-]{16,}/gi)
-    ?.find((number) => /\.0*[1-9]|e/i.test(number) && Number.isSafeInteger(Number(number)));
+  return { kind: "json", value: json.value, keys };
 }
 
 /** Takes every line that any parser could read as a part's name, wherever it stands. */

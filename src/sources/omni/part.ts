@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { omniInstructions } from "../../brokers/omni/help.ts";
 import { isChatTrigger } from "../../config/omni.ts";
-import { type Json, pick } from "../../lib/json.ts";
+import { pick, readJson } from "../../lib/json.ts";
 import type { TurnContext, TurnPart } from "../../turns/context.ts";
 import { attachmentPath, MAX_ATTACHMENT_BYTES, readAttachment } from "./attachments.ts";
 import { knownVariables } from "./protocol.ts";
@@ -16,7 +16,7 @@ export async function chatPart(context: TurnContext): Promise<TurnPart | undefin
   if (!isChatTrigger(trigger) || !["omni", "run"].includes(turn.origin.source)) return undefined;
   if (typeof instance !== "string" || typeof chat !== "string") return undefined;
 
-  const payload = JSON.parse(input.payload) as Json;
+  const payload = readJson(input.payload);
   const env = knownVariables(pick(payload, "env"));
   const message = knownVariables({ OMNI_MESSAGE: pick(payload, "messageId") }).OMNI_MESSAGE;
   const pin = { instance, chat, message, turnId: env.OMNI_TURN_ID };

@@ -1,7 +1,8 @@
 // Reads what Omni publishes. Unknown fields are left out, since Omni adds some with most versions.
 import { z } from "zod";
 import { sha256 } from "../../lib/ids.ts";
-import { type JsonObject, parseJson } from "../../lib/json.ts";
+import { anyJson } from "../../lib/json-schema.ts";
+import { type JsonObject, parseJson, readJson, writeJson } from "../../lib/json.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { quote } from "../../lib/text.ts";
 import { attachmentPath, MAX_ATTACHMENTS } from "./attachments.ts";
@@ -48,7 +49,7 @@ const messageSchema = z.object({
     .object({
       identity: z.object({ platformUserId: id, userId: id, personId: id }).optional(),
       source: z.object({ instanceId: id, chatId: id, channel: id, threadId: id }).optional(),
-      customer: z.record(z.string(), z.json()).nullish(),
+      customer: z.record(z.string(), anyJson).nullish(),
     })
     .nullish(),
 });
@@ -128,7 +129,7 @@ export function readMessage(from: Chat, bytes: Uint8Array): Result<ChatMessage> 
     messageId === null ? stamp && [message.traceId, message.timestamp, content] : [messageId, ...reaction];
   return ok({
     ...{ content, messageId, omniTurn },
-    payload: JSON.parse(JSON.stringify(payload)) as JsonObject,
+    payload: readJson(writeJson(payload)) as JsonObject,
     files: files.map(({ path }) => path ?? ""),
     keys: identifier ? [`omni:${sha256(JSON.stringify([instance, chat, identifier]))}`] : [],
   });

@@ -21,7 +21,6 @@ export function buildBody(claims: Record<string, string>, payload: Buffer): Buff
     return Buffer.from(text.value);
   }
 
-  // The text goes in as it is, since writing it out again would round large numbers.
   const envelope = `{"claims":${JSON.stringify(claims)},"payload":${text.value}}`;
   const whole = parseJson(envelope);
   if (!whole.ok)

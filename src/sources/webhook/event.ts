@@ -1,4 +1,4 @@
-import { parseJson, pick, type Json } from "../../lib/json.ts";
+import { isNumber, type Json, parseJson, pick } from "../../lib/json.ts";
 import { bodyUnreadable, unverified } from "./refusals.ts";
 import type { Refusal, Verification } from "./scheme.ts";
 import { sha256, type Signed } from "./signature.ts";
@@ -23,7 +23,7 @@ export function idMissing(header: string): Refusal {
 /** The id that a sender put in a verified payload, if it is usable. */
 export function idAt(payload: Json, path: string): string | undefined {
   const value = pick(payload, path);
-  const text = typeof value === "number" && Number.isSafeInteger(value) ? String(value) : value;
+  const text = isNumber(value) && /^-?\d+$/.test(String(value)) ? String(value) : value;
   return typeof text === "string" && isDeliveryId(text) ? text : undefined;
 }
 

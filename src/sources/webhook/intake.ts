@@ -77,7 +77,7 @@ export class Intake {
     if (mismatch !== undefined) return note("ignored", "when", mismatch).then(() => IGNORED);
     const turn = planTurn(
       trigger,
-      { origin: { source: "webhook", delivery_id: deliveryId }, payload, raw: body },
+      { origin: { source: "webhook", delivery_id: deliveryId }, payload },
       vault.redactor,
     );
     if (!turn.ok)

@@ -47,7 +47,7 @@ test.each([
   ['"event":"COMMENT","pr":17,"draft":"false"', "body_not_allowed"],
   ['"event":"COMMENT","pr":17,"draft":false,"more":1', "body_not_allowed"],
   ['"event":"COMMENT","pr":17,"draft":false,"to":{"other":1}', "body_not_allowed"],
-  ['"event":"COMMENT","pr":16.99999999999999999,"draft":false', "request_ambiguous"],
+  ['"event":"COMMENT","pr":16.99999999999999999,"draft":false', "body_not_allowed"],
   ['"event":"COMMENT","Event":"APPROVED","pr":17,"draft":false', "body_not_allowed"],
   ['"\\u0065vent":"APPROVED","event":"COMMENT","pr":17,"draft":false', "request_ambiguous"],
   ['"event":"COMMENT","pr":17,"draft":false}{"event":"APPROVED"', "request_ambiguous"],
