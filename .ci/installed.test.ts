@@ -51,7 +51,7 @@ describe.each(readdirSync(join(folder, "installs")))("%s", (name) => {
   });
 
   test("holds a warden for each architecture, the types and the deploy files, and no build tool", () => {
-    for (const file of ["warden", "fstat.so"]) {
+    for (const file of ["warden", "warden-watch", "fstat.so"]) {
       const machineOf = (arch) => readFileSync(join(installed, `dist/linux-${arch}`, file)).readUInt16LE(18);
       expect([machineOf("x64"), machineOf("arm64")]).toEqual([62, 183]); // ELF's numbers for them
     }

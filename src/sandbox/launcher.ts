@@ -40,6 +40,7 @@ export class Launcher {
   /** Set when the host is root, and turns run as another user. */
   readonly uid: number | undefined;
   readonly #warden = findWarden();
+  readonly #watchingWarden = findWarden(process.arch, "warden-watch");
   readonly #system = systemRoot();
   #preload: Record<string, string | Buffer> | undefined;
 
@@ -64,9 +65,10 @@ export class Launcher {
     if (this.cgroups) sweepCgroups(this.cgroups);
   }
 
-  /** Descriptor 3 is the control channel. Descriptor 4 only carries the sockets of `warden/doors.c`. */
-  async launch(mounts: readonly Mount[], limits: CgroupLimits): Promise<Launched> {
-    const own = [{ source: this.#warden, target: WARDEN }, ...mounts, ...this.#pins(mounts)];
+  /** Descriptor 3 is the control channel. Descriptor 4 only carries the sockets of `warden/enforce/doors.c`. */
+  async launch(mounts: readonly Mount[], limits: CgroupLimits, watched = false): Promise<Launched> {
+    const warden = watched ? this.#watchingWarden : this.#warden;
+    const own = [{ source: warden, target: WARDEN }, ...mounts, ...this.#pins(mounts)];
     const staged =
       this.uid === undefined ? own : own.map((mount, at) => ({ ...mount, source: `/tmp/${at}` }));
     const root = { ...this.#system, mounts: [...this.#system.mounts, ...staged], masks: this.#masks(mounts) };

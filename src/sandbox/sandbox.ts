@@ -37,7 +37,8 @@ export class Sandbox {
   #waiter: { resolve(value: number): void; reject(error: Error): void } | undefined;
 
   static async start(launcher: Launcher, spec: SandboxSpec): Promise<Sandbox> {
-    const sandbox = new Sandbox(await launcher.launch(spec.mounts, spec.limits), spec);
+    const watched = spec.observer?.ledger !== undefined;
+    const sandbox = new Sandbox(await launcher.launch(spec.mounts, spec.limits, watched), spec);
     try {
       await sandbox.#setUp(launcher);
       return sandbox;

@@ -1,11 +1,10 @@
 // The whole warden, under AddressSanitizer and UBSan, as the first process of a real sandbox.
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
 import type { Socket } from "node:net";
 import fc from "fast-check";
 import { expect } from "vitest";
+import { sourcesOf } from "../../scripts/warden.js";
 import { DEFAULT_SANDBOX_UID } from "../../src/config/schema/file.ts";
-import { installPath } from "../../src/lib/install.ts";
 import { Launcher } from "../../src/sandbox/launcher.ts";
 import { BASE_ENV, COMMAND_DOOR, WARDEN } from "../../src/sandbox/layout.ts";
 import { Sandbox } from "../../src/sandbox/sandbox.ts";
@@ -13,10 +12,8 @@ import { encodeFrame, type Field, FrameDecoder, Message } from "../../src/sandbo
 import { damaged, numbers, sanitized } from "./sanitized.ts";
 import { fuzz, soup } from "./support.ts";
 
-const sources = ["warden/enforce", "warden/watch"].flatMap((folder) =>
-  readdirSync(installPath(folder)).map((name) => `${folder}/${name}`),
-);
-const warden = sanitized(sources.filter((name) => name.endsWith(".c")));
+// The larger program holds all of the other but its `main` and takes every message.
+const warden = sanitized(sourcesOf("warden-watch"));
 const mounts = [{ source: warden, target: WARDEN }];
 const launcher = new Launcher({ uid: DEFAULT_SANDBOX_UID, cgroups: false, hidden: [] });
 const limits = { memory: 2 ** 31, processes: 32, disk: 2 ** 20, output: 2 ** 20 };

@@ -1,5 +1,5 @@
 /* The warden has one thread, and must never wait for the agent. A timer cuts short the calls that could. */
-#include "../watch/watch.h"
+#include "calls.h"
 
 #include <sys/time.h>
 

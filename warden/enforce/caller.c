@@ -1,7 +1,8 @@
 /* A look at a thread that waits in a system call. Its other threads still run, so what is read
  * here is only what the caller claims, until the kernel confirms it. */
-#include "../watch/watch.h"
+#include "calls.h"
 
+#include <sys/ioctl.h>
 #include <sys/uio.h>
 
 enum { PAGE = 4096, PAGES = 8 };
@@ -128,4 +129,20 @@ void tell_caller(pid_t tid, struct reader text) {
   (void)ignored;
   close(stream); /* under the timer too: closing a lingering socket can block */
   set_alarm(0);
+}
+
+void adopt_umask(pid_t tid) {
+  struct buffer status = {0};
+  const char *field = read_proc(tid, "status", &status, 1 << 16) ? strstr(status.data, "\nUmask:") : NULL;
+  umask(field ? strtoul(field + strlen("\nUmask:"), NULL, 8) : 077);
+  release(&status);
+}
+
+void answer_call(int notify, uint64_t id, long result) {
+  if (result == ANSWERED) return;
+  struct seccomp_notif_resp response = {.id = id};
+  if (result == CONTINUE) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  else if (result < 0) response.error = result;
+  else response.val = result;
+  while (ioctl(notify, SECCOMP_IOCTL_NOTIF_SEND, &response) && errno == EINTR) continue;
 }

@@ -5,7 +5,7 @@
  * approved call continues, the warden attaches to that one thread. The kernel then stops it after
  * the exec and before its first instruction, when it has a single thread and private memory. If
  * the file, arguments or environment differ from what the host approved, it is killed there. */
-#include "../watch/watch.h"
+#include "watcher.h"
 
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
@@ -57,6 +57,10 @@ static void put_link_target(struct buffer *frame, const char *format, int number
   snprintf(link, sizeof link, format, number);
   ssize_t length = readlink(link, target, sizeof target);
   put_bytes(frame, target, length < 0 ? 0 : length);
+}
+
+static int open_program(pid_t tid, int directory, const char *path) {
+  return watcher ? watcher->open_program(tid, directory, path) : open_as_caller(tid, directory, path, O_PATH);
 }
 
 /* Splits a `#!` line as the kernel does. Returns false when the file is not a script. */
@@ -216,7 +220,7 @@ void exec_traced(pid_t pid, int status) {
     bool alive = ptrace(PTRACE_GETEVENTMSG, pid, 0, &caller) == 0;
     kill(pid, SIGKILL);
     if (exec && alive) send_number(CONTROL_FD, MSG_RACED, exec->number);
-  } else if (event == PTRACE_EVENT_EXEC && !may_run_mapped(pid)) {
+  } else if (event == PTRACE_EVENT_EXEC && watcher && !watcher->may_run(pid)) {
     kill(pid, SIGKILL);
   } else if (WIFSTOPPED(status)) {
     ptrace(PTRACE_DETACH, pid, 0, event ? 0 : WSTOPSIG(status));

@@ -1,9 +1,8 @@
 /* The seccomp filter of every process in a turn. */
-#include "../watch/watch.h"
+#include "bpf.h"
+#include "watcher.h"
 
 #include <linux/audit.h>
-#include <linux/filter.h>
-#include <linux/fs.h>
 #include <sched.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
@@ -21,7 +20,6 @@
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
 #endif
 
-#define FAIL(code) (SECCOMP_RET_ERRNO | (code))
 #define NEW_NAMESPACE \
   (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
 
@@ -52,47 +50,8 @@ static const int UNCOUNTED[] = {SYS_shmget, SYS_msgget, SYS_semget, SYS_memfd_cr
 /* Other families are either useless here or, like vsock, reach past the network namespace. */
 static const int FAMILIES[] = {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK};
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
-struct program {
-  struct sock_filter code[512];
-  unsigned short length;
-};
-
-static void emit(struct program *program, uint16_t operation, uint32_t value, uint8_t yes, uint8_t no) {
-  if (program->length == COUNT(program->code)) die("the seccomp filter is too long");
-  program->code[program->length++] = (struct sock_filter){operation, yes, no, value};
-}
-
-static void load(struct program *program, uint32_t offset) {
-  emit(program, BPF_LD | BPF_W | BPF_ABS, offset, 0, 0);
-}
-
-static void answer_if(struct program *program, uint16_t test, uint32_t value, uint32_t action) {
-  emit(program, BPF_JMP | test | BPF_K, value, 0, 1);
-  emit(program, BPF_RET | BPF_K, action, 0, 0);
-}
-
-/* For one call: `matched` when the low half of an argument passes the test for any of the values. */
-static void by_argument(struct program *program, int call, int argument, uint16_t test, const int *values,
-                        size_t count, uint32_t matched, uint32_t otherwise) {
-  emit(program, BPF_JMP | BPF_JEQ | BPF_K, call, 0, count * 2 + 2);
-  load(program, offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t));
-  for (size_t index = 0; index < count; index++) answer_if(program, test, values[index], matched);
-  emit(program, BPF_RET | BPF_K, otherwise, 0, 0);
-}
-
 static void refuse_argument(struct program *program, int call, int argument, uint16_t test, int value) {
   by_argument(program, call, argument, test, &value, 1, FAIL(EPERM), SECCOMP_RET_ALLOW);
-}
-
-/* As by_argument, but a call that does not match goes on to the rest of the filter. */
-static void divert(struct program *program, int call, int argument, uint16_t test, int value,
-                   uint32_t action) {
-  emit(program, BPF_JMP | BPF_JEQ | BPF_K, call, 0, 4);
-  load(program, offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t));
-  answer_if(program, test, value, action);
-  load(program, offsetof(struct seccomp_data, nr));
 }
 
 /* A file in a share belongs to the share's owner, who may be root, and the host does not mount it nosuid. */
@@ -118,22 +77,6 @@ static void refuse_set_id(struct program *program) {
     divert(program, call, mode, BPF_JSET, S_ISUID | S_ISGID, FAIL(EPERM));
     load(program, offsetof(struct seccomp_data, nr));
   }
-}
-
-static void watch_files(struct program *program) {
-  static const int LOCKS[] = {F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW, F_SETLEASE};
-  /* Each writes to an inode through a descriptor that was opened for reading. The last is ext4's. */
-  static const int FLAGS[] = {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, FS_IOC_SETVERSION, _IOW('f', 4, long)};
-  int calls[128];
-  for (size_t index = 0; index < COUNT(LOCKS); index++)
-    divert(program, SYS_fcntl, 1, BPF_JEQ, LOCKS[index], SECCOMP_RET_USER_NOTIF);
-  for (size_t index = 0; index < COUNT(FLAGS); index++)
-    divert(program, SYS_ioctl, 1, BPF_JEQ, FLAGS[index], FAIL(ENOTTY));
-  for (size_t index = file_calls(calls); index--;)
-    if (calls[index] != SYS_fcntl) answer_if(program, BPF_JEQ, calls[index], SECCOMP_RET_USER_NOTIF);
-  answer_if(program, BPF_JEQ, SYS_sched_getaffinity, SECCOMP_RET_USER_NOTIF); /* for cores.c */
-  answer_if(program, BPF_JEQ, SYS_sched_setaffinity, SECCOMP_RET_USER_NOTIF);
-  answer_if(program, BPF_JEQ, SYS_name_to_handle_at, FAIL(ENOSYS));
 }
 
 static void watch_network(struct program *program) {
@@ -164,10 +107,10 @@ int install_filter(const struct limits *limits) {
     answer_if(&program, BPF_JEQ, UNCOUNTED[index], FAIL(ENOSYS));
 
   /* openat2 keeps its flags and mode in memory, where a filter cannot see them. */
-  if (watching || limits->writes_to_host) answer_if(&program, BPF_JEQ, SYS_openat2, FAIL(ENOSYS));
+  if (watcher || limits->writes_to_host) answer_if(&program, BPF_JEQ, SYS_openat2, FAIL(ENOSYS));
   if (limits->writes_to_host) refuse_set_id(&program);
-  if (watching) watch_files(&program);
-  if (watching || limits->writes_to_host) answer_if(&program, BPF_JEQ, SYS_bind, SECCOMP_RET_USER_NOTIF);
+  if (watcher) watcher->extend_filter(&program);
+  if (watcher || limits->writes_to_host) answer_if(&program, BPF_JEQ, SYS_bind, SECCOMP_RET_USER_NOTIF);
   watch_network(&program);
 
   refuse_argument(&program, SYS_clone, 0, BPF_JSET, NEW_NAMESPACE);

@@ -1,5 +1,5 @@
 /* Finishes what bubblewrap began, while the warden still has the capabilities to do so. */
-#include "../watch/watch.h"
+#include "watcher.h"
 
 #include <linux/capability.h>
 #include <sys/mount.h>
@@ -26,6 +26,17 @@ void mount_scratch(const struct limits *limits) {
   if (chdir("/")) die("cannot leave the scratch space");
 }
 
+/* The host checked a folder, and bubblewrap then mounted whatever its path led to. */
+static void confirm_share(const char *target, struct reader *message) {
+  char *checked = take_string(message), mounted[48];
+  struct stat status;
+  if (stat(target, &status)) die("cannot find %s", target);
+  sprintf(mounted, "%llu:%llu", (unsigned long long)status.st_dev, (unsigned long long)status.st_ino);
+  errno = 0;
+  if (strcmp(checked, mounted)) die("the folder of %s was replaced while the turn started", target);
+  free(checked);
+}
+
 void restrict_share(struct reader *message, struct limits *limits) {
   char *target = take_string(message);
   confirm_share(target, message);
@@ -34,7 +45,10 @@ void restrict_share(struct reader *message, struct limits *limits) {
   uint64_t attributes[4] = {MS_NOSUID | MS_NODEV | (limits->any_program ? 0 : MS_NOEXEC)}; /* a mount_attr */
   if (syscall(SYS_mount_setattr, AT_FDCWD, target, AT_RECURSIVE, attributes, sizeof attributes))
     die("cannot restrict %s", target);
-  if (take_number(message)) watch_mounts_under(target), ledger_add_share(message, writable);
+  bool watched = take_number(message);
+  errno = 0;
+  if (watched && !watcher) die("%s must be watched, and this turn has no watcher", target);
+  if (watched) watcher->add_share(target, writable, message);
   free(target);
 }
 

@@ -1,7 +1,6 @@
 /* Tells the host what was seen, in batches, and never waits for an answer. */
-#include "../watch/watch.h"
+#include "calls.h"
 
-#include <sys/ioctl.h>
 #include <sys/random.h>
 
 /* Writes and network calls have budgets of their own, so that a flood of them cannot hide a read. */
@@ -10,18 +9,6 @@ enum { COUNTED_BYTES = 256 };
 
 static struct buffer batch;
 static bool urgent;
-
-uint64_t hash(uint64_t seed, const void *data, size_t length) {
-  for (const char *at = data; length > 0;) {
-    uint64_t word = (unsigned char)*at;
-    size_t step = length >= sizeof word ? sizeof word : 1;
-    if (step > 1) memcpy(&word, at, sizeof word);
-    at += step, length -= step;
-    for (int round = 0; round < 2; round++, word = 0)
-      seed = (seed ^ word) * 0x9e3779b97f4a7c15, seed ^= seed >> 29;
-  }
-  return seed;
-}
 
 /* The seed is secret, or a caller could choose a harmless name that passes for a later sighting. */
 static bool is_new(enum sighting kind, const char *subject, const char *other) {
@@ -55,13 +42,4 @@ void sighted(enum sighting kind, const char *subject, const char *other, bool re
 void flush_sightings(bool all) {
   if (batch.length && (all || urgent)) frame_send(CONTROL_FD, &batch);
   urgent = false;
-}
-
-void answer_call(int notify, uint64_t id, long result) {
-  if (result == ANSWERED) return;
-  struct seccomp_notif_resp response = {.id = id};
-  if (result == CONTINUE) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-  else if (result < 0) response.error = result;
-  else response.val = result;
-  while (ioctl(notify, SECCOMP_IOCTL_NOTIF_SEND, &response) && errno == EINTR) continue;
 }

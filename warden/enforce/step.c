@@ -1,6 +1,6 @@
 /* A step is one program and all that it starts: the checkout, then the agent. Its standard streams
  * are pipes to the warden, so it holds no descriptor of the host's. */
-#include "../watch/watch.h"
+#include "watcher.h"
 
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -131,9 +131,7 @@ void step_end(struct step *step, int status) {
   close_stream(&step->notify);
   release(&step->unsent);
   exec_forget_all();
-  cores_release();
-  forget_listings();
-  retry_pipes(-1);
+  if (watcher) watcher->end_step();
   flush_sightings(true);
   step->pid = 0;
   send_number(CONTROL_FD, MSG_EXIT, WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));

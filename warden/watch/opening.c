@@ -1,24 +1,7 @@
-/* Opens a file for a caller, and puts the descriptor into its process. */
+/* Opens a file for a caller. */
 #include "watch.h"
 
-#include <sys/ioctl.h>
 #include <sys/xattr.h>
-
-enum { MAX_WAITING = 256 };
-
-/* To open a FIFO waits for its other end, and the warden must never wait. So it tries again. */
-static struct waiting {
-  uint64_t id;
-  int fifo, opened, flags;
-} waiting[MAX_WAITING];
-static size_t waiting_count;
-
-void adopt_umask(pid_t tid) {
-  struct buffer status = {0};
-  const char *field = read_proc(tid, "status", &status, 1 << 16) ? strstr(status.data, "\nUmask:") : NULL;
-  umask(field ? strtoul(field + strlen("\nUmask:"), NULL, 8) : 077);
-  release(&status);
-}
 
 /* Marks what was just made under the place's name. */
 int created(struct place *place) {
@@ -26,60 +9,6 @@ int created(struct place *place) {
   int error = arrive(place, openat(place->parent, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
   mark(place, CREATE);
   return error;
-}
-
-static long hand_over(int notify, uint64_t id, int fd, int flags) {
-  if (!(flags & O_NONBLOCK)) fcntl(fd, F_SETFL, flags);
-  struct seccomp_notif_addfd addition = {
-      .id = id, .flags = SECCOMP_ADDFD_FLAG_SEND, .srcfd = fd, .newfd_flags = flags & O_CLOEXEC};
-  ledger_end();
-  flush_sightings(false);
-
-  cores_share();
-  hold_alarm(true); /* if this were interrupted, the caller's open would return 0 */
-  long result = ioctl(notify, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) < 0 ? -errno : ANSWERED;
-  hold_alarm(false);
-  close(fd);
-  return result;
-}
-
-static int own_flags(int flags) { return flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC; }
-
-static int reopen(int fd, int flags) {
-  return openat(own_fds, fd_name(fd), own_flags(flags) & ~(O_CREAT | O_EXCL | O_NOFOLLOW));
-}
-
-/* Whether a writer has come. With none, tee sees the end of the stream; with one, it would block. */
-static bool has_had_writer(int reader) {
-  int scratch[2];
-  if (poll(&(struct pollfd){reader, POLLIN, 0}, 1, 0) > 0 || pipe2(scratch, O_CLOEXEC)) return true;
-  bool has = tee(reader, scratch[1], 1, SPLICE_F_NONBLOCK) != 0;
-  close(scratch[0]), close(scratch[1]);
-  return has;
-}
-
-static bool settle(int notify, struct waiting *call) {
-  if (ioctl(notify, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id)) {
-    if (call->opened >= 0) close(call->opened);
-    return true;
-  }
-  if (call->opened < 0 && (call->opened = reopen(call->fifo, call->flags)) < 0) {
-    if (errno == ENXIO) return false;
-    return answer_call(notify, call->id, -errno), true;
-  }
-  if ((call->flags & O_ACCMODE) == O_RDONLY && !has_had_writer(call->opened)) return false;
-  answer_call(notify, call->id, hand_over(notify, call->id, call->opened, call->flags));
-  return true;
-}
-
-/* Returns whether any caller still waits. */
-bool retry_pipes(int notify) {
-  for (size_t index = waiting_count; index--;) {
-    if (!settle(notify, &waiting[index])) continue;
-    close(waiting[index].fifo);
-    waiting[index] = waiting[--waiting_count];
-  }
-  return waiting_count > 0;
 }
 
 static long create_for(int notify, const struct seccomp_notif *request, struct place *place, int flags,
@@ -163,12 +92,7 @@ long open_for(int notify, const struct seccomp_notif *request, struct place *pla
 
   if (S_ISFIFO(kind)) {
     if ((error = judge_meeting(place, SAW_PIPE, true))) return error;
-    if (!(flags & O_NONBLOCK)) {
-      if (waiting_count == MAX_WAITING) return -ENFILE;
-      waiting[waiting_count++] = (struct waiting){request->id, place->fd, -1, flags};
-      place->fd = -1;
-      return ANSWERED;
-    }
+    if (!(flags & O_NONBLOCK)) return await_pipe(request->id, place, flags);
   }
   int fd = -1;
   if (writes) error = check_write(place);

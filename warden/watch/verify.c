@@ -81,7 +81,7 @@ void verify_entry(struct reader *message) {
   struct reader digest = take_bytes(message);
   struct place places[MAX_NAMES];
   for (size_t at = 0; at < MAX_NAMES; at++) places[at] = NOWHERE;
-  bool verified = watching && count > 0 && count <= MAX_NAMES && digest.left == SHA256_BYTES &&
+  bool verified = count > 0 && count <= MAX_NAMES && digest.left == SHA256_BYTES &&
                   reach(path, places, count) && verify(places, count, size, digest.at);
   for (size_t at = 0; at < MAX_NAMES; at++) leave(&places[at]);
   send_number(CONTROL_FD, MSG_DONE, verified ? 0 : EINVAL);

@@ -1,0 +1,3 @@
+#include "watcher.h"
+
+const struct watcher *watcher;

@@ -1,0 +1,33 @@
+/* Every point at which the share watcher joins in. Nothing here depends on its code. */
+#pragma once
+#include "calls.h"
+
+struct program;
+
+struct watcher {
+  /* Setting up. */
+  void (*add_share)(const char *target, bool writable, struct reader *message);
+  void (*extend_filter)(struct program *program);
+
+  /* The loop. `retry_calls` returns how many milliseconds it may sleep, or -1 for any time. */
+  void (*hear_calls)(int notify);
+  int (*retry_calls)(int notify);
+  void (*tick)(void);
+  void (*end_step)(void);
+  void (*verify)(struct reader *message);
+
+  /* Following a path: a file's key, and whether the caller may learn of a name (0 or a negated errno). */
+  uint64_t (*identify)(const struct statx *status);
+  int (*judge_name)(const struct place *place);
+
+  /* The exec check, before the host is asked and before the program's first instruction. */
+  int (*open_program)(pid_t tid, int directory, const char *path);
+  bool (*may_run)(pid_t pid);
+};
+
+/* NULL in a turn with no watched share. */
+extern const struct watcher *watcher;
+
+/* loop.c. `start` takes MSG_LEDGER, and sets `watcher`. Without it, that message ends the turn. */
+typedef void watcher_start(struct reader *message);
+int supervise(watcher_start *start);

@@ -1,0 +1,22 @@
+/* What a watched turn's seccomp filter has beyond every turn's. */
+#include "../enforce/bpf.h"
+#include "file_call.h"
+
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+void watch_files(struct program *program) {
+  static const int LOCKS[] = {F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW, F_SETLEASE};
+  /* Each writes to an inode through a descriptor that was opened for reading. The last is ext4's. */
+  static const int FLAGS[] = {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, FS_IOC_SETVERSION, _IOW('f', 4, long)};
+  int calls[128];
+  for (size_t index = 0; index < COUNT(LOCKS); index++)
+    divert(program, SYS_fcntl, 1, BPF_JEQ, LOCKS[index], SECCOMP_RET_USER_NOTIF);
+  for (size_t index = 0; index < COUNT(FLAGS); index++)
+    divert(program, SYS_ioctl, 1, BPF_JEQ, FLAGS[index], FAIL(ENOTTY));
+  for (size_t index = file_calls(calls); index--;)
+    if (calls[index] != SYS_fcntl) answer_if(program, BPF_JEQ, calls[index], SECCOMP_RET_USER_NOTIF);
+  answer_if(program, BPF_JEQ, SYS_sched_getaffinity, SECCOMP_RET_USER_NOTIF); /* for cores.c */
+  answer_if(program, BPF_JEQ, SYS_sched_setaffinity, SECCOMP_RET_USER_NOTIF);
+  answer_if(program, BPF_JEQ, SYS_name_to_handle_at, FAIL(ENOSYS));
+}
