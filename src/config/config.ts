@@ -11,6 +11,7 @@ import type { ExoSettings } from "../runtimes/exo/settings.ts";
 import type { RuntimeName } from "../runtimes/index.ts";
 import type { Mount } from "../sandbox/layout.ts";
 import type { GitHubApp } from "../secrets/github-app.ts";
+import type { SecretUse } from "../secrets/owner.ts";
 import type { SecretId } from "../secrets/vault.ts";
 import type { SchemeSettings } from "../sources/webhook/settings.ts";
 import type { AuditSettings } from "./audit.ts";
@@ -46,6 +47,7 @@ export interface Config extends PeopleConfig {
   mcpServers: ReadonlyMap<string, McpServer>;
   agents: ReadonlyMap<string, Agent>;
   triggers: ReadonlyMap<string, Trigger>;
+  secretUses: ReadonlyMap<SecretId, SecretUse>;
   secretFiles: string[];
   namedPaths: ProtectedPath[];
   grants: GrantSettings;

@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { suggest } from "../lib/text.ts";
 import { placeholdersIn } from "../policy/template.ts";
+import type { Owner } from "../secrets/owner.ts";
 import type { SecretSource } from "../secrets/sources.ts";
 import type { SecretId } from "../secrets/vault.ts";
 import { formatPath, type Path, type Problems } from "./problems.ts";
@@ -11,6 +12,7 @@ import type { SecretSourceInput } from "./schema/fields.ts";
 export interface DeclaredSecret {
   id: SecretId;
   path: Path;
+  owner: Owner;
   source: SecretSource;
   /** Says why a value cannot serve, without quoting it. */
   check?(value: string): string | undefined;
@@ -24,6 +26,12 @@ export function resolvePath(folder: string, path: string): string {
         folder,
         path.replace(/^\.\\.*/, (windows) => windows.replaceAll("\\", "/")),
       );
+}
+
+function ownerAt([section, name]: Path): Owner {
+  if (section === "triggers" || section === "agents" || section === "mcp_servers")
+    return `${section}.${name}`;
+  return section === "upstream" ? section : "host";
 }
 
 /** What the compiler of each part of the file works with. */
@@ -55,7 +63,7 @@ export class ConfigContext {
     ].filter((one) => one !== false);
     if (second)
       this.problems.error(path, "A secret comes from one place. Keep one of `env`, `file` and `command`.");
-    else if (source) this.secrets.push({ id, path, source, check });
+    else if (source) this.secrets.push({ id, path, owner: ownerAt(path), source, check });
     else if (!this.problems.droppedUnder(path))
       this.problems.error(path, "Say where the secret comes from: `env`, `file` or `command`.");
     return id;

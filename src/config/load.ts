@@ -7,6 +7,7 @@ import { suggest } from "../lib/text.ts";
 import { compileNotices } from "../notices/config.ts";
 import { compilePeople } from "../people/config.ts";
 import { MIN_SECRET_LENGTH } from "../secrets/forms.ts";
+import { ownersOfServer, ownersOfTurn } from "../secrets/owner.ts";
 import { readSecret } from "../secrets/sources.ts";
 import { Vault } from "../secrets/vault.ts";
 import { compileAgent, readTextFile } from "./agent.ts";
@@ -18,6 +19,7 @@ import { parseYaml, readConfigText } from "./document.ts";
 import { compileMcpServers } from "./mcp.ts";
 import { ConfigError } from "./problems.ts";
 import { fileSchema } from "./schema/file.ts";
+import { secretUses } from "./secret-uses.ts";
 import { compileTrigger } from "./trigger.ts";
 import { validate } from "./validate.ts";
 
@@ -58,19 +60,19 @@ export async function loadConfig(
   const mcpServers = compileMcpServers(context);
   const [notices, audit] = [compileNotices(context), compileAudit(context)];
 
-  const wanted = context.secrets.filter(({ id, path: [section, name, key] }) => {
+  const ofTrigger = typeof secrets === "object" && "trigger" in secrets && triggers.get(secrets.trigger);
+  const wanted = context.secrets.filter(({ id, owner, path: [section, , key] }) => {
     if (typeof secrets === "string") return secrets === "all";
     if (section === "database") return true;
     if ("under" in secrets) return secrets.under.some((path) => `${id}.`.startsWith(`${path}.`));
-    if ("server" in secrets)
-      return section === "mcp_servers" ? name === secrets.server : section === "upstream";
-    if (section === "mcp_servers")
-      return triggers.get(secrets.trigger)?.rules.mcp.some(({ server }) => server === name);
-    if (["oidc", "people", "notices", "audit"].includes(String(section))) return false;
-    if (section === "agents") return name === input.triggers[secrets.trigger]?.agent;
-    return section !== "triggers" || (name === secrets.trigger && key !== "webhook");
+    if ("server" in secrets) return ownersOfServer(secrets.server).includes(owner);
+    return (
+      ofTrigger && ownersOfTurn(ofTrigger).includes(owner) && !(section === "triggers" && key === "webhook")
+    );
   });
-  const vault = await readSecrets(context, wanted);
+  const uses = secretUses(context.secrets, agents.values(), triggers.values(), mcpServers.values());
+  const vault = new Vault(uses);
+  await readSecrets(context, wanted, vault);
   problems.throwIfAny();
 
   const config: Config = {
@@ -84,6 +86,7 @@ export async function loadConfig(
     mcpServers,
     agents,
     triggers,
+    secretUses: uses,
     secretFiles: context.secrets.flatMap(({ source }) => (source.kind === "file" ? source.path : [])),
     namedPaths: namedPaths(context),
     warnings: problems.warnings.toSorted((a, b) => a.line - b.line),
@@ -118,8 +121,8 @@ function openConfig(file: string, env: NodeJS.ProcessEnv, text = readConfigText(
 async function readSecrets(
   { problems, env }: ConfigContext,
   secrets: readonly DeclaredSecret[],
-): Promise<Vault> {
-  const vault = new Vault();
+  vault: Vault,
+): Promise<void> {
   // One at a time, since a password manager may ask to be unlocked.
   for (const secret of secrets) {
     const read = await readSecret(secret.source, env);
@@ -134,7 +137,6 @@ async function readSecrets(
       );
     }
   }
-  return vault;
 }
 
 function compileUpstream(context: ConfigContext): Upstream {

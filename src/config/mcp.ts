@@ -10,6 +10,7 @@ import { pathInside } from "../sandbox/layout.ts";
 import { checkHeaderValue, findCommand } from "./agent.ts";
 import type { Installs, Trigger } from "./config.ts";
 import { type ConfigContext, TriggerNames } from "./context.ts";
+import { compileAppSecret } from "./github-app.ts";
 import { scopeUsedBy } from "./mcp-rules.ts";
 import { ProgramFinder } from "./programs.ts";
 import { agentRules, compileRules } from "./rules.ts";
@@ -86,7 +87,8 @@ function compileServer(context: ConfigContext, name: string, input: McpServerInp
   const secrets = Object.entries(input.secrets).map(([variable, secret]) => {
     const path = [...at, "secrets", variable];
     const isSent = inHeaders.includes(variable);
-    if (secret.expose && input.command) {
+    const app = compileAppSecret(context, path, secret);
+    if (secret.expose && input.command && !app) {
       problems.warn(
         path,
         "The server really holds this secret. It is taken out of answers, but not if a tool can be made to disguise it. Prefer a network rule with `secret`.",
@@ -97,6 +99,7 @@ function compileServer(context: ConfigContext, name: string, input: McpServerInp
         : "Name it in `secret`.";
       problems.warn(path, `The server never gets this secret. ${fix}`);
     }
+    if (app) return [variable, app] as const;
     const id = context.declareSecret(path, secret, isSent ? checkHeaderValue : undefined);
     return [variable, { id, expose: secret.expose }] as const;
   });

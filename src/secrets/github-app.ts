@@ -35,7 +35,7 @@ export function readPrivateKey(pem: string): KeyObject | undefined {
   }
 }
 
-/** Gives the broker a trigger's secret: a stored value, or a GitHub App's token, minted on the host. */
+/** Gives the broker a secret: a stored value, or a GitHub App's token, minted on the host. */
 export class Credentials {
   readonly #current = new Map<SecretId, Token>();
   readonly #minting = new Map<SecretId, Promise<Token>>();
@@ -66,11 +66,14 @@ export class Credentials {
         : fail("is not a URL");
       const read = answer.ok ? schema.safeParse(answer.value) : undefined;
       if (read?.success) return read.data;
-      const cause = redactor.text(answer.ok ? "sent an answer of another form" : answer.reason);
+      const cause = redactor
+        .of([use.owner])
+        .text(answer.ok ? "sent an answer of another form" : answer.reason);
       throw new BulkheadError("github_app_failed", `No token for ${app.repo}: ${app.api} ${cause}. ${fix}`);
     };
 
-    redactor.add(jwt);
+    const use = this.vault.useOf(id);
+    redactor.add(jwt, use);
     try {
       const found = await ask(
         `/repos/${app.repo}/installation`,
@@ -85,7 +88,7 @@ export class Credentials {
         { repositories: app.repo.split("/").slice(1), permissions: app.permissions },
       );
       this.#forgetExpired();
-      redactor.add(token.token);
+      redactor.add(token.token, use);
       this.#issued.add(token);
       this.#current.set(id, token);
       return token;

@@ -1,7 +1,16 @@
 const NOTHING = Buffer.alloc(0);
 const GRAM = 4;
-/** How much of a form decides whether a tail is held back, and so can be learnt by watching. */
-const LEAD = 3;
+/** The most that is held back, doubled until the longest form fits, so that it tells no usual secret's length. */
+const MIN_WINDOW = 1024;
+/** Control characters, and bytes that UTF-8 never uses. */
+const LINE_ENDS = byteSet((byte) => byte < 0x20 || byte >= 0xf8);
+const WORD_ENDS = byteSet(
+  (byte) => byte <= 0x20 || byte >= 0x7f || `"'(),;<>[]{}`.includes(String.fromCharCode(byte)),
+);
+
+function byteSet(has: (byte: number) => boolean): boolean[] {
+  return Array.from({ length: 256 }, (_, byte) => has(byte));
+}
 
 /**
  * Finds many byte strings in one pass, at a cost that does not grow with their number. Every form
@@ -10,17 +19,22 @@ const LEAD = 3;
 export class FormIndex {
   readonly #forms: Buffer[];
   readonly #stride: number;
-  readonly #longest: number;
+  readonly #window: number;
+  readonly #ends: boolean[];
   readonly #maybe = new Uint8Array(2 ** 16);
   readonly #grams = new Map<number, { form: Buffer; offset: number }[]>();
-  readonly #byFirstByte = Array<Buffer[] | undefined>(256).fill(undefined);
+  readonly #ofSeveralLines: Buffer[];
 
   constructor(forms: readonly string[]) {
     this.#forms = forms.map((form) => Buffer.from(form));
-    this.#longest = Math.max(0, ...this.#forms.map((form) => form.length));
+    const longest = Math.max(MIN_WINDOW, ...this.#forms.map((form) => form.length));
+    this.#window = forms.length === 0 ? 0 : 2 ** Math.ceil(Math.log2(longest));
+    const holding = (ends: boolean[]): Buffer[] =>
+      this.#forms.filter((form) => form.some((byte) => ends[byte]));
+    this.#ends = holding(WORD_ENDS).length === 0 ? WORD_ENDS : LINE_ENDS;
+    this.#ofSeveralLines = holding(LINE_ENDS);
     this.#stride = Math.min(32, ...this.#forms.map((form) => form.length - GRAM + 1));
     for (const form of this.#forms) {
-      (this.#byFirstByte[form.readUInt8(0)] ??= []).push(form);
       for (let offset = 0; offset < this.#stride; offset++) {
         const gram = form.readInt32LE(offset);
         this.#maybe[slot(gram)] = 1;
@@ -44,22 +58,20 @@ export class FormIndex {
   }
 
   /**
-   * Where the longest tail that could begin a form starts. A turn sees what is held back. If that
-   * depended on each byte, a server of the attacker's could have any secret spelled out, one guess
-   * after another. So past the lead, a tail is compared only in whole lines.
+   * Where the tail starts that must wait for more. A turn sees what is held back, so if that depended
+   * on the secrets, a server of the attacker's could have them spelled out, one guess after another.
+   * So the unfinished last word waits, whatever it says: the last line, if a form is not one word.
+   * Only a form of several lines is compared, and only in whole lines.
    */
   startOfPartial(data: Buffer): number {
-    let lineStart = data.length;
-    const earliest = Math.max(0, data.length - this.#longest);
-    while (lineStart > earliest && (data[lineStart - 1] ?? 0) >= 0x20) lineStart--;
-    for (let at = earliest; at < data.length; at++) {
-      const forms = this.#byFirstByte[data[at] ?? 0];
-      if (!forms) continue;
-      const end = Math.min(data.length, Math.max(at + LEAD, lineStart));
-      for (const form of forms)
-        if (at + form.length > data.length && form.compare(data, at, end, 0, end - at) === 0) return at;
-    }
-    return data.length;
+    const earliest = Math.max(0, data.length - this.#window);
+    let tail = data.length;
+    while (tail > earliest && !this.#ends[data[tail - 1] ?? 0]) tail--;
+    let start = tail;
+    for (const form of this.#ofSeveralLines)
+      for (let at = Math.max(0, data.length - form.length + 1); at < start; at++)
+        if (data[at] === form[0] && form.compare(data, at, tail, 0, tail - at) === 0) start = at;
+    return start;
   }
 }
 
@@ -76,7 +88,7 @@ function slot(gram: number): number {
 
 /**
  * Overwrites secrets in a stream with asterisks, wherever its chunks end. The length stays the
- * same. Only a tail that could begin a secret is held back, so a stream of events is not delayed.
+ * same. Only an unfinished word or line is held back, so a stream of events is not delayed.
  */
 export class Scrubber {
   #held: Buffer = NOTHING;

@@ -1,5 +1,6 @@
 import { BulkheadError } from "../lib/errors.ts";
-import { Redactor } from "./redactor.ts";
+import { HostRedactor } from "./host-redactor.ts";
+import { HOST_USE, type SecretUse } from "./owner.ts";
 
 /** Where a secret is declared, such as `triggers.review.secrets.TOKEN`. The config holds only these. */
 export type SecretId = string;
@@ -7,17 +8,23 @@ export type SecretId = string;
 /** The one place that holds secrets' values. */
 export class Vault {
   readonly #values = new Map<SecretId, string>();
-  redactor = new Redactor();
+  redactor = new HostRedactor();
+
+  constructor(private readonly uses: ReadonlyMap<SecretId, SecretUse>) {}
 
   /** After a reload, old and new turns share one redactor, which knows the old and the new secrets. */
   shareRedactor({ redactor }: Vault): void {
-    for (const value of this.#values.values()) redactor.add(value);
+    for (const [id, value] of this.#values) redactor.add(value, this.useOf(id));
     this.redactor = redactor;
   }
 
   set(id: SecretId, value: string): void {
     this.#values.set(id, value);
-    this.redactor.add(value);
+    this.redactor.add(value, this.useOf(id));
+  }
+
+  useOf(id: SecretId): SecretUse {
+    return this.uses.get(id) ?? HOST_USE;
   }
 
   get(id: SecretId): string {

@@ -44,7 +44,7 @@ export class Stage {
     const standIn = await StandIn.start();
     try {
       const trigger = stagedTrigger(configured, folder, standIn);
-      const vault = new Vault();
+      const vault = new Vault(config.secretUses);
       const ids = [
         ...[...trigger.secrets].map(([name, { id }]) => [name, id] as const),
         ...[trigger.agent.model?.key, trigger.omni?.key].flatMap((id) => (id ? [[id, id] as const] : [])),

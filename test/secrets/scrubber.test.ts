@@ -70,17 +70,31 @@ test("the login inside a secret is a secret too, but a short password alone is n
 
 test("what is held back does not tell a right guess at the next character from a wrong one", () => {
   const redactor = new Redactor([SECRET]);
-  for (let known = 3; known < SECRET.length - 1; known++) {
+  for (let known = 0; known < SECRET.length - 1; known++) {
     const released = [SECRET[known], "!", "\n"].map(
-      (guess) => redactor.scrubber().push(Buffer.from(`> ${SECRET.slice(0, known)}${guess}`)).length,
+      (guess) => redactor.scrubber().push(Buffer.from(`>\n${SECRET.slice(0, known)}${guess}`)).length,
     );
     expect(released).toEqual([2, 2, known + 3]);
   }
 });
 
+test("what is held back is the same whatever the secret is, and however long", () => {
+  const text = fc.string({ unit: fc.constantFrom(..."ab-/ \n}"), maxLength: 40 });
+  const token = fc.string({ unit: fc.constantFrom(..."ab-/"), minLength: 6, maxLength: 500, size: "max" });
+  const released = (secret: string, bytes: string) =>
+    new Redactor([secret]).scrubber().push(Buffer.from(bytes)).length;
+  fc.assert(
+    fc.property(token, token, text, fc.nat(1500), (one, other, before, length) => {
+      const guess = before + one.padEnd(length, "x").slice(0, length);
+      expect(released(one, guess)).toBe(released(other, guess));
+    }),
+    { seed: 1, numRuns: 200 },
+  );
+});
+
 test("ordinary text passes at once", () => {
-  for (const text of ["data: made it\n\n", "no line end"])
-    expect(new Redactor([SECRET]).scrubber().push(Buffer.from(text)).toString()).toBe(text);
+  for (const text of ["data: made it\n\n", "no line end ", '{"a":"made"}'])
+    expect(new Redactor(["made-up-t0ken"]).scrubber().push(Buffer.from(text)).toString()).toBe(text);
 });
 
 test("secrets that overlap, or that a message cut short, go whole", () => {
