@@ -9,7 +9,7 @@ import { shellSteps, startScriptedModel } from "../test/support/scripted-model.t
 import { startHost, WEBHOOK } from "./host.ts";
 import { type Comparison, interleave, timed } from "./measure.ts";
 
-const BINARY = installPath(`node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`);
+const BINARY = installPath(`test/agents/node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`);
 
 /** One shell command and a reply. Bare, Claude Code gets the very flags and variables that Bulkhead gives it. */
 export async function claudeTurn(): Promise<Comparison[]> {

@@ -6,7 +6,7 @@ const [seconds = "20", seed = String(randomInt(2 ** 31)), ...filters] = process.
 if (!/^[1-9]\d*$/.test(seconds) || !/^\d+$/.test(seed))
   stop("Usage: npm run fuzz [SECONDS [SEED [FILTER...]]], as in `npm run fuzz 60 1 rules`.");
 
-await setUp({ withDev: true });
+await setUp();
 say(`Seed ${seed}, ${seconds} seconds for each fuzzer`);
 const files = (filters.length > 0 ? filters : [""]).map((filter) => `test/fuzz/${filter}`);
 await handOver(offline([process.execPath, "node_modules/vitest/vitest.mjs", "run", ...files]), {

@@ -4,7 +4,7 @@ import { handOver, offline, root, setUp, stop } from "../scripts/setup.js";
 
 /** Sets up, bundles one of this folder's scripts, and runs it with no network but a loopback. */
 export async function launch({ contents, args, programs = [], service }) {
-  await setUp({ programs, withDev: true });
+  await setUp({ programs, withAgents: true });
   const env = { ...process.env };
   const wanted = SERVICES.find(({ name }) => name === service);
   if (wanted)

@@ -1,6 +1,6 @@
 // Builds dist/: the `bulkhead` bin, the store's worker, the warden and the console. Also writes the config's JSON Schema.
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { inlining, writeLicences } from "./inline.js";
@@ -46,11 +46,9 @@ await build({
 const { jsonSchema } = await import("../dist/schema.js");
 writeFileSync("bulkhead.schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);
 
-// Only `npm run build` and `npm pack` ask for the library's declarations: they need TypeScript, and take seconds.
+// Only `npm run build` and `npm pack` ask for the library's declarations: they take seconds.
 if (process.argv.includes("--types")) {
   rmSync("dist/types", { recursive: true, force: true });
   const tsc = "node_modules/typescript/bin/tsc";
-  if (existsSync(tsc))
-    execFileSync(process.execPath, [tsc, "-p", "tsconfig.types.json"], { stdio: "inherit" });
-  else console.error("dist/types was left out, as TypeScript is not installed. For it, run `npm install`.");
+  execFileSync(process.execPath, [tsc, "-p", "tsconfig.types.json"], { stdio: "inherit" });
 }

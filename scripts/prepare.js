@@ -1,7 +1,7 @@
 // npm runs this before it packs, and when it installs from a git URL. It builds all that the package ships.
-import { existsSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { build, buildPackages, install, root, say, stop, which } from "./setup.js";
+import { build, ensurePackages, root, say, stop, which } from "./setup.js";
 import { buildWarden, CROSS_COMPILERS } from "./warden.js";
 
 // npm passes --global on to the install that it runs in its temporary clone. That one then puts a link
@@ -16,12 +16,7 @@ if (!process.env.CC && !which("cc"))
     "Building Bulkhead needs a C compiler. Install one (Debian: build-essential), or install a packed tarball.",
   );
 
-const needed = buildPackages({ withTypes: true });
-if (!needed.every((name) => existsSync(join(root, "node_modules", name)))) {
-  say("Installing the packages that the build needs.");
-  // Nothing is run here that needs SQLite, so it is not compiled.
-  install(needed, ["--ignore-scripts"]);
-}
+ensurePackages(root, "the packages that the build needs");
 
 // So that nothing of an older build is shipped.
 rmSync(join(root, "dist"), { recursive: true, force: true });

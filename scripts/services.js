@@ -58,7 +58,7 @@ const INSTALLERS = {
 };
 
 export function findService({ program, installer, path, known = [], cache, package: name = program }) {
-  if (!installer) return which(program) ?? which(`${program}-browser`);
+  if (!installer) return which(program);
   const prefix = join(cache ?? join(root, ".cache"), name);
   const installed = join(prefix, path);
   const found = which(program) ?? [...known, installed].find((file) => existsSync(file));

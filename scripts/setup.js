@@ -1,37 +1,22 @@
 // What `npm start`, `npm test`, `npm pack` and `npm run bench` share: bringing a fresh clone to a working state.
 // It uses nothing but Node, since it runs before any package is installed.
 import { spawn, spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline/promises";
 import { fileURLToPath } from "node:url";
-import { INLINED } from "./inline.js";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
 
-const INSTALLERS = {
-  "apt-get": (packages) => [
-    ["apt-get", "update", "-qq"],
-    ["apt-get", "install", "-y", "-qq", "--no-install-recommends", ...packages],
-  ],
-  dnf: (packages) => [["dnf", "install", "-y", ...packages]],
-  pacman: (packages) => [["pacman", "-S", "--needed", "--noconfirm", ...packages]],
-};
-const COMPILER = {
-  "apt-get": ["build-essential"],
-  dnf: ["gcc", "gcc-c++", "make", "glibc-static"],
-  pacman: ["base-devel"],
-};
+/** Debian's packages for each program whose package has another name. */
 const PACKAGES = {
   bwrap: "bubblewrap",
   rg: "ripgrep",
   // The console's layout tests run with these fonts.
-  chromium: { "apt-get": ["chromium", "fonts-liberation"], dnf: ["chromium"], pacman: ["chromium"] },
-  cc: COMPILER,
-  "c++": COMPILER,
-  make: COMPILER,
-  // Only CI asks for these, and it runs on Debian or Ubuntu.
+  chromium: ["chromium", "fonts-liberation"],
+  cc: "build-essential",
+  "c++": "build-essential",
+  make: "build-essential",
   "aarch64-linux-gnu-gcc": ["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"],
   "systemd-analyze": "systemd",
 };
@@ -74,15 +59,14 @@ export async function ensurePrograms(names) {
     stop("Bulkhead needs Linux. On macOS or Windows, use a Linux VM or WSL 2.");
   const missing = names.filter(isMissing);
   if (missing.length === 0) return;
-  const installer = Object.keys(INSTALLERS).find((name) => which(name));
-  if (!installer)
-    stop(`These programs are missing: ${missing.join(", ")}. Install them, then run this again.`);
+  if (!which("apt-get")) stop(`These programs are missing: ${missing.join(", ")}. Install them, then run this again.`);
 
-  const packages = [
-    ...new Set(missing.flatMap((name) => PACKAGES[name]?.[installer] ?? PACKAGES[name] ?? name)),
-  ];
+  const packages = [...new Set(missing.flatMap((name) => PACKAGES[name] ?? name))];
   const sudo = process.getuid() === 0 ? [] : ["sudo"];
-  const commands = INSTALLERS[installer](packages).map((command) => [...sudo, ...command]);
+  const commands = [
+    [...sudo, "apt-get", "update", "-qq"],
+    [...sudo, "apt-get", "install", "-y", "-qq", "--no-install-recommends", ...packages],
+  ];
   const line = commands.map((command) => command.join(" ")).join(" && ");
   const byHand = `${missing.join(", ")} must be installed first. Run this, then try again:\n  ${line}`;
   if (
@@ -103,55 +87,39 @@ async function confirm(question) {
   return /^y(es)?$/i.test(answer.trim());
 }
 
-const readJson = (name) => JSON.parse(readFileSync(join(root, name), "utf8"));
-
-/** The few development packages without which nothing can be built. */
-export function buildPackages({ withTypes }) {
-  const forTypes = (name) => name === "typescript" || name.startsWith("@types/");
-  return Object.keys(readJson("package.json").devDependencies).filter(
-    (name) => ["esbuild", "preact", ...INLINED].includes(name) || (withTypes && forTypes(name)),
-  );
-}
-
-function npm(...args) {
+function npm(folder, ...args) {
   // Under `npm install -g .` or `npm pack --dry-run`, this npm would inherit those flags.
-  const here = ["--global=false", "--dry-run=false", "--prefix", root, "--loglevel=error"];
+  const here = ["--global=false", "--dry-run=false", "--prefix", folder, "--loglevel=error"];
   const env = { JOBS: "max", ...localHeaders(), ...process.env };
   if (!succeeds(["npm", ...args, ...here], { env }))
     stop("npm could not install the packages. Its reason is above.");
 }
 
-/**
- * Installs the locked dependencies, and of the development packages only those named, unless the rest
- * are wanted or already there. Naming packages also keeps npm from running our `prepare`.
- *
- * Not `npm ci`: it would compile SQLite anew each time, and it rejects a lockfile that leaves out
- * the optional builds of a test tool for other systems.
- */
-export function install(names, flags = [], withDev = false) {
-  const { packages } = readJson("package-lock.json");
-  const locked = names.map((name) => `${name}@${packages[`node_modules/${name}`].version}`);
-  const dev = withDev || existsSync(join(root, "node_modules", "vitest"));
-  const kinds = dev ? ["--include=dev"] : ["--omit=dev", "--save-prod"];
-  npm("install", ...locked, ...kinds, "--no-save", "--no-audit", "--no-fund", ...flags);
-  return dev;
+const packagesIn = (lockfile) => JSON.parse(readFileSync(lockfile, "utf8")).packages;
+
+/** Judged by npm's own list of what it installed, so that an install by hand counts too. */
+export function isInstalled(folder) {
+  const list = join(folder, "node_modules", ".package-lock.json");
+  if (!existsSync(list)) return false;
+  const installed = packagesIn(list);
+  return Object.entries(packagesIn(join(folder, "package-lock.json"))).every(
+    ([path, { version, optional }]) =>
+      path === "" || (installed[path] ? installed[path].version === version : optional),
+  );
 }
 
-/** `withDev` adds the test tools and the agent CLIs, which are over a gigabyte. */
-export function ensurePackages({ withDev }) {
-  const stampFile = join(root, "node_modules", ".bulkhead-installed");
-  const lock = createHash("sha256")
-    .update(readFileSync(join(root, "package-lock.json")))
-    .digest("hex");
-  const [stampedLock, abi, kind] = existsSync(stampFile) ? readFileSync(stampFile, "utf8").split(" ") : [];
-  if (stampedLock === lock && abi === process.versions.modules && (kind === "dev" || !withDev)) return;
+/** Runs no package's script, and so neither compiles SQLite nor runs our own `prepare`. */
+export function ensurePackages(folder, what) {
+  if (isInstalled(folder)) return;
+  say(`Installing ${what}`);
+  npm(folder, "ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund");
+}
 
-  say("Installing packages. The first time, compiling SQLite can take a minute or two.");
-  const dev = install(buildPackages({ withTypes: false }), [], withDev);
-  // It may be there from another version of Node, or from `npm pack`, which does not compile it.
-  const opens = [process.execPath, "-e", 'require("better-sqlite3")(":memory:")'];
-  if (!succeeds(opens, { stdio: "ignore" })) npm("rebuild", "better-sqlite3");
-  writeFileSync(stampFile, `${lock} ${process.versions.modules} ${dev ? "dev" : "run"}`);
+/** Also mends a build that was made for another version of Node. */
+function ensureSqlite() {
+  if (succeeds([process.execPath, "-e", 'require("better-sqlite3")(":memory:")'], { stdio: "ignore" })) return;
+  say("Building SQLite, which can take a minute or two");
+  npm(root, "rebuild", "better-sqlite3");
 }
 
 /** Node's own headers, where they are installed, spare SQLite's build a download. */
@@ -166,12 +134,14 @@ export function build(...flags) {
 }
 
 /** What any use of Bulkhead from a clone needs. SQLite's build needs Python where no binary can be fetched. */
-export async function setUp({ programs = [], withDev = false } = {}) {
+export async function setUp({ programs = [], withAgents = false } = {}) {
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major < 20 || (major === 20 && minor < 19))
     stop(`Bulkhead needs Node 20.19 or later, and this is ${process.version}.`);
   await ensurePrograms(["bwrap", "cc", "c++", "make", "python3", ...programs]);
-  ensurePackages({ withDev });
+  ensurePackages(root, "packages");
+  if (withAgents) ensurePackages(join(root, "test", "agents"), "the agent CLIs, which take over a gigabyte");
+  ensureSqlite();
   build();
 }
 

@@ -1,10 +1,10 @@
 // `npm test [FILTER...]`: sets up what the tests need, then runs them with no network but a loopback.
 import { findService, SERVICES } from "./services.js";
-import { handOver, offline, root, say, setUp, stop, which } from "./setup.js";
+import { handOver, offline, root, say, setUp, stop } from "./setup.js";
 
 // A browser is too large to ask an ordinary user's sudo for, so only root gets it installed.
-const browser = process.getuid() === 0 && !which("chromium-browser") ? ["chromium"] : [];
-await setUp({ programs: ["git", "curl", "jq", "openssl", "rg", ...browser], withDev: true });
+const browser = process.getuid() === 0 ? ["chromium"] : [];
+await setUp({ programs: ["git", "curl", "jq", "openssl", "rg", ...browser], withAgents: true });
 
 const env = { ...process.env };
 const leftOut = [];

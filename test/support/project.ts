@@ -18,7 +18,7 @@ import { hasEnded } from "../../src/turns/turn.ts";
 import { Postgres } from "./postgres.ts";
 
 export const CLI = installPath("dist", "bulkhead.js");
-export const CLAUDE = installPath("node_modules/@anthropic-ai/claude-code/bin/claude.exe");
+export const CLAUDE = installPath("test/agents/node_modules/@anthropic-ai/claude-code/bin/claude.exe");
 export const HOOK_SECRET = "made-up-hook-secret-0123";
 /** An agent that runs its prompt as a shell script: one that does just as the attacker says. */
 export const SHELL_AGENT = { runtime: "command", command: ["bash", "-c", 'eval "$(</dev/stdin)"'] };
