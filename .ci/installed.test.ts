@@ -34,7 +34,9 @@ const ADDON = "build/Release/better_sqlite3.node";
 
 let gitea: Gitea, model: ScriptedModel, script: Script;
 beforeAll(async () => {
-  const claude = installPath(`test/agents/node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`);
+  const claude = installPath(
+    `test/agents/node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`,
+  );
   cpSync(claude, join(folder, "agent/claude"));
   [gitea, model] = await Promise.all([startGitea(), startScriptedModel((call) => script(call))]);
 });

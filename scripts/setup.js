@@ -59,7 +59,8 @@ export async function ensurePrograms(names) {
     stop("Bulkhead needs Linux. On macOS or Windows, use a Linux VM or WSL 2.");
   const missing = names.filter(isMissing);
   if (missing.length === 0) return;
-  if (!which("apt-get")) stop(`These programs are missing: ${missing.join(", ")}. Install them, then run this again.`);
+  if (!which("apt-get"))
+    stop(`These programs are missing: ${missing.join(", ")}. Install them, then run this again.`);
 
   const packages = [...new Set(missing.flatMap((name) => PACKAGES[name] ?? name))];
   const sudo = process.getuid() === 0 ? [] : ["sudo"];
@@ -117,7 +118,8 @@ export function ensurePackages(folder, what) {
 
 /** Also mends a build that was made for another version of Node. */
 function ensureSqlite() {
-  if (succeeds([process.execPath, "-e", 'require("better-sqlite3")(":memory:")'], { stdio: "ignore" })) return;
+  if (succeeds([process.execPath, "-e", 'require("better-sqlite3")(":memory:")'], { stdio: "ignore" }))
+    return;
   say("Building SQLite, which can take a minute or two");
   npm(root, "rebuild", "better-sqlite3");
 }

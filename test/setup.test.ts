@@ -61,6 +61,8 @@ test("without apt, set-up names the missing programs and stops", () => {
     env: { PATH: scratch() },
     encoding: "utf8",
   });
-  expect(stderr).toBe("bulkhead: These programs are missing: bwrap, make. Install them, then run this again.\n");
+  expect(stderr).toBe(
+    "bulkhead: These programs are missing: bwrap, make. Install them, then run this again.\n",
+  );
   expect(status).toBe(1);
 });

@@ -12,13 +12,17 @@ import {
 
 export const MODEL_KEY = "sk-made-up-model-key-0123456789";
 const TRIPLE = `${process.arch === "arm64" ? "aarch64" : "x86_64"}-unknown-linux-musl`;
-const CODEX_FOLDER = installPath(`test/agents/node_modules/@openai/codex-linux-${process.arch}/vendor/${TRIPLE}`);
+const CODEX_FOLDER = installPath(
+  `test/agents/node_modules/@openai/codex-linux-${process.arch}/vendor/${TRIPLE}`,
+);
 export const NATIVE_CODEX = `${CODEX_FOLDER}/bin/codex`;
 // Their install scripts are not run, so npm's launchers for these two do not work bare.
 export const NATIVE_CLAUDE = installPath(
   `test/agents/node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`,
 );
-export const NATIVE_OPENCODE = installPath(`test/agents/node_modules/opencode-linux-${process.arch}/bin/opencode`);
+export const NATIVE_OPENCODE = installPath(
+  `test/agents/node_modules/opencode-linux-${process.arch}/bin/opencode`,
+);
 /** Codex's ripgrep serves OpenCode too, on a machine that has none. */
 export const HOST_ENV = {
   MODEL_KEY,
