@@ -2,8 +2,8 @@ import { useEffect, useState } from "preact/hooks";
 import { inert } from "../../src/lib/text.ts";
 import { type Answer, call, type Item, urlOf } from "../lib/api.ts";
 import { clock, plural } from "../lib/format.ts";
-import { useLive } from "../lib/live.ts";
-import { messageOf, usePaged } from "../lib/load.ts";
+import { onKinds, useLive } from "../lib/live.ts";
+import { messageOf, useLoad, usePaged } from "../lib/load.ts";
 import { turnPath } from "../lib/router.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Await, Empty, EveryEntry, Header, More } from "../parts/page.tsx";
@@ -18,6 +18,7 @@ export function AuditPage({ query }: { query: URLSearchParams }) {
   const entries = usePaged(routine + search, (page) =>
     call("audit", { query: { search, routine, ...page } }),
   );
+  const me = useLoad("me", () => call("me"), onKinds("reload")).value;
   // New entries wait to be asked for, so that a line does not move while it is read.
   const [isBehind, setBehind] = useState(false);
   useLive((event) => event.type === "entry" && setBehind(true));
@@ -32,7 +33,10 @@ export function AuditPage({ query }: { query: URLSearchParams }) {
           </a>
         ))}
       </Header>
-      <Verification />
+      {me?.reads === "all" && <Verification />}
+      {me?.reads === "own" && (
+        <p class="soft">You see what concerns your agents, and the tasks that you assigned.</p>
+      )}
       <div class="filters" role="search">
         <Search name="search" label="Search the record" value={search} />
         {!search && <EveryEntry all={routine === "show"} />}

@@ -3,13 +3,15 @@ import type { Store } from "../store/store.ts";
 import { type AuditEntry, type ExportFormat, EXPORTS, matchesSearch, withSentence } from "./audit-text.ts";
 import { isRoutineInAudit } from "./routine.ts";
 
+type Feed = Pick<Store, "entriesAfter" | "entriesBefore" | "lastEntryId">;
+
 /** Read at a time, so that turns can write in between. */
 const BATCH = 250;
 const MAX_SCANNED_ENTRIES = 20_000;
 
 /** Newest first, without checkpoints. A search that finds little gives a short page, and where to go on. */
 export async function auditPage(
-  store: Store,
+  store: Feed,
   {
     limit,
     search = "",
@@ -20,7 +22,7 @@ export async function auditPage(
   const items: AuditEntry[] = [];
   let before = cursor ?? Number.MAX_SAFE_INTEGER;
   for (let scanned = 0; scanned < MAX_SCANNED_ENTRIES; scanned += BATCH) {
-    const entries = await store.entriesBefore({ id: before, limit: BATCH });
+    const { entries, reached, more } = await store.entriesBefore({ id: before, limit: BATCH });
     for (const entry of entries.map(withSentence)) {
       const isHidden = entry.kind === "checkpoint" || (routine === "hide" && isRoutineInAudit(entry));
       if (!isHidden && matchesSearch(entry, search)) {
@@ -29,19 +31,20 @@ export async function auditPage(
       }
       before = entry.id;
     }
-    if (entries.length < BATCH) return { items, next: null };
+    if (!more) return { items, next: null };
+    before = reached;
   }
   return { items, next: before };
 }
 
 /** Oldest first, up to the entry that was last when it began. */
-export async function* exportAudit(store: Store, format: ExportFormat, search = ""): AsyncGenerator<string> {
+export async function* exportAudit(store: Feed, format: ExportFormat, search = ""): AsyncGenerator<string> {
   const { header, line } = EXPORTS[format];
   const last = await store.lastEntryId();
   yield header;
   for (let id = 0; id < last;) {
-    const entries = await store.entriesAfter({ id, limit: BATCH });
-    id = entries.at(-1)?.id ?? last;
+    const { entries, reached } = await store.entriesAfter({ id, limit: BATCH });
+    id = reached > id ? reached : last;
     yield entries
       .map(withSentence)
       .filter((entry) => entry.id <= last && matchesSearch(entry, search))

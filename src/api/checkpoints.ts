@@ -4,7 +4,9 @@ import { readCheckpointFile } from "../audit/checkpoint-file.ts";
 import { publicKeyOf, signingKey } from "../audit/key.ts";
 import { BulkheadError } from "../lib/errors.ts";
 import type { ChainHead } from "../store/chain.ts";
+import { verifyRecord } from "../store/verify.ts";
 import type { HostServices } from "../turns/context.ts";
+import type { Site } from "./route.ts";
 import { time } from "./schemas.ts";
 
 export const signedSchema = z.object({
@@ -14,7 +16,7 @@ export const signedSchema = z.object({
   problems: z.array(z.string()).describe("Why the file, or a line of it, could not be used."),
 });
 
-export async function keptCheckpoints(
+async function keptCheckpoints(
   host: HostServices,
 ): Promise<{ heads: ChainHead[]; signed: z.output<typeof signedSchema> }> {
   const { checkpoints } = host.config.audit;
@@ -30,4 +32,20 @@ export async function keptCheckpoints(
     if (!(error instanceof BulkheadError)) throw error;
     return { heads: [], signed: { ...none, problems: [error.message] } };
   }
+}
+
+export type Verified = Awaited<ReturnType<typeof verifyRecord>> & { signed?: z.output<typeof signedSchema> };
+
+/** It reads the whole record. So checks go one at a time, and one that nobody waits for is dropped. */
+export function verifyOnRequest(
+  site: Site,
+  { kept, signal }: { kept: boolean; signal: AbortSignal },
+): Promise<Verified> {
+  const verified = Promise.resolve(site.verifying).then(async () => {
+    signal.throwIfAborted();
+    const checkpoints = kept ? await keptCheckpoints(site.host) : undefined;
+    return { ...(await verifyRecord(site.host.store, checkpoints?.heads)), signed: checkpoints?.signed };
+  });
+  site.verifying = verified.catch(() => undefined);
+  return verified;
 }

@@ -1,6 +1,7 @@
 // From a known caller's request under /api/v1 to its answer.
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Json } from "../lib/json.ts";
 import { quote } from "../lib/text.ts";
@@ -10,6 +11,7 @@ import { pathOf, sendJson } from "./http.ts";
 import { checked, readJsonBody, readQuery } from "./input.ts";
 import { SERVED } from "./openapi.ts";
 import { API_BASE, type Caller, HttpError, type Route, type Site, Streamed } from "./route.ts";
+import { type View, viewOf } from "./view.ts";
 
 export const MAX_STREAMS_PER_PERSON = 16;
 const NOTHING = z.object({});
@@ -46,7 +48,7 @@ function findRoute(request: IncomingMessage): { route: Route; params: Record<str
 }
 
 async function requireAccess(
-  { host }: Site,
+  host: View,
   { person }: Caller,
   { access }: Route,
   params: Record<string, unknown>,
@@ -75,24 +77,31 @@ export async function serveApi(
   // A body may take a minute to arrive, and what counts is who may act now.
   if (route.method !== "GET" && !(await caller.isStillValid()))
     throw new HttpError(401, "unauthenticated", "The login has ended. Log in again.");
-  await requireAccess(site, caller, route, params);
+  const host = viewOf(site, caller);
+  await requireAccess(host, caller, route, params);
   const answer = await route.handle({
-    ...{ ...caller, host: site.host, site, signal, params },
+    ...caller,
+    host,
+    signal,
+    params,
     query: checked("query", route.query ?? NOTHING, readQuery(request)),
     body: checked("body", route.body ?? NOTHING, sent),
     lastEventId: request.headersDistinct["last-event-id"]?.[0],
   });
-  if (answer instanceof Streamed) await stream(site, caller.person.name, answer, response, signal);
+  if (answer instanceof Streamed) await stream(site, caller, host, answer, response, signal);
   else sendJson(response, 200, answer as Json); // every answer's schema is JSON
 }
 
 async function stream(
-  { streams }: Site,
-  person: string,
+  site: Site,
+  caller: Caller,
+  { reader }: View,
   { type, chunks, filename }: Streamed,
   response: ServerResponse,
   signal: AbortSignal,
 ): Promise<void> {
+  const { streams } = site;
+  const person = caller.person.name;
   const open = streams.get(person) ?? 0;
   if (open >= MAX_STREAMS_PER_PERSON) {
     const message = `A person may have ${MAX_STREAMS_PER_PERSON} streams open. Close one.`;
@@ -107,6 +116,9 @@ async function stream(
     });
     for await (const chunk of chunks) {
       signal.throwIfAborted();
+      // A stream outlasts a reload. A browser opens it again, under the new rights.
+      if (!isDeepStrictEqual(viewOf(site, caller).reader, reader))
+        throw new HttpError(403, "forbidden", "What you may read has changed. Ask again.");
       if (!response.write(chunk)) await once(response, "drain", { signal });
     }
     response.end();

@@ -1,4 +1,6 @@
+import { readsTrigger } from "../people/reader.ts";
 import type { Site } from "./route.ts";
+import type { View } from "./view.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4";
 
@@ -14,7 +16,7 @@ function family(name: string, type: "counter" | "gauge", help: string, samples: 
 }
 
 /** Starts counting, and returns the function that writes Prometheus' text format. */
-export function collectMetrics({ host, answered }: Site): () => Promise<string> {
+export function collectMetrics({ host, answered }: Site): (view: View) => Promise<string> {
   const deliveries = new Map<string, Sample>();
   let problems = 0;
   host.events.on("problem", () => problems++);
@@ -23,8 +25,8 @@ export function collectMetrics({ host, answered }: Site): () => Promise<string> 
     deliveries.set(key, [{ trigger, status }, (deliveries.get(key)?.[1] ?? 0) + count]);
   });
 
-  return async () => {
-    const { ended, open, oldestReadyAt } = await host.store.totals();
+  return async ({ store, reader }) => {
+    const { ended, open, oldestReadyAt } = await store.totals();
     const ofEnded = (name: string, help: string, value: (row: (typeof ended)[number]) => number): string =>
       family(
         name,
@@ -33,7 +35,7 @@ export function collectMetrics({ host, answered }: Site): () => Promise<string> 
         ended.map((row) => [{ trigger: row.trigger, status: row.status }, value(row)]),
       );
     const waited = oldestReadyAt === null ? 0 : Math.max(0, Date.now() - oldestReadyAt) / 1000;
-    return [
+    const byTrigger = [
       ofEnded("bulkhead_turns_total", "Turns that have ended.", (row) => row.turns),
       ofEnded("bulkhead_turn_seconds_total", "How long ended turns ran.", (row) => row.run_ms / 1000),
       ofEnded("bulkhead_refusals_total", "Refused actions of ended turns.", (row) => row.refusals),
@@ -46,12 +48,22 @@ export function collectMetrics({ host, answered }: Site): () => Promise<string> 
         open.map(({ trigger, total }) => [{ trigger }, total]),
       ),
       family(
+        "bulkhead_deliveries_total",
+        "counter",
+        "Deliveries to this process.",
+        [...deliveries.values()].filter(([{ trigger }]) => readsTrigger(reader, String(trigger))),
+      ),
+    ];
+    // The rest is of the whole host.
+    if (reader) return byTrigger.join("");
+    return [
+      ...byTrigger,
+      family(
         "bulkhead_queue_wait_seconds",
         "gauge",
         "How long the oldest turn that could start has waited.",
         [[{}, waited]],
       ),
-      family("bulkhead_deliveries_total", "counter", "Deliveries to this process.", [...deliveries.values()]),
       family("bulkhead_problems_total", "counter", "Problems that this process logged.", [[{}, problems]]),
       family(
         "bulkhead_console_answers_total",

@@ -6,7 +6,7 @@ import { ROUTES } from "./routes/index.ts";
 import { errorSchema, openObject } from "./schemas.ts";
 
 const ACCESS = {
-  viewer: "Anyone who is logged in.",
+  viewer: "Anyone who is logged in. An owner gets only what is theirs.",
   admin: "Admins.",
   owner: "Admins, and the agent's owner.",
 };

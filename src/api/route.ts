@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Person } from "../people/person.ts";
 import type { HostServices } from "../turns/context.ts";
+import type { View } from "./view.ts";
 
 export const API_BASE = "/api/v1";
 
@@ -41,8 +42,7 @@ export interface Site {
 }
 
 export interface Call<Params = unknown, Query = unknown, Body = unknown> extends Caller {
-  host: HostServices;
-  site: Site;
+  host: View;
   params: Params;
   query: Query;
   body: Body;
@@ -60,9 +60,9 @@ export class Streamed {
   ) {}
 }
 
-/** `viewer` is anyone who is logged in. With `agentOf`, it is an admin or the owner of all the agents that it gives. */
+/** `viewer` is anyone who is logged in: the `View` decides what they get. With `agentOf`, it is an admin or the owner of all the agents that it gives. */
 export type Access<Params> =
-  "viewer" | "admin" | { agentOf(host: HostServices, params: Params): string | Promise<string | string[]> };
+  "viewer" | "admin" | { agentOf(host: View, params: Params): string | Promise<string | string[]> };
 
 export interface Route<
   Params extends z.ZodObject = z.ZodObject,

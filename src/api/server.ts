@@ -11,6 +11,7 @@ import { Login } from "./login.ts";
 import { collectMetrics, METRICS_TYPE } from "./metrics.ts";
 import { HttpError, type Site } from "./route.ts";
 import { identify } from "./sessions.ts";
+import { viewOf } from "./view.ts";
 
 const MAX_CONNECTIONS = 1024;
 
@@ -54,7 +55,8 @@ export async function serveConsole(host: HostServices, hooksUrl: string): Promis
     if (isApi) return serveApi(site, caller, request, response, signal);
     if (!["GET", "HEAD"].includes(request.method ?? ""))
       throw new HttpError(405, "method_not_allowed", "Use GET.", { allow: "GET, HEAD" });
-    if (path === "/metrics") return sendText(response, 200, METRICS_TYPE, await metrics());
+    if (path === "/metrics")
+      return sendText(response, 200, METRICS_TYPE, await metrics(viewOf(site, caller)));
     const { type, bytes } = await appFile(appFolder, path);
     sendText(response, 200, type, bytes);
   };

@@ -47,7 +47,7 @@ export async function identify(site: Site, request: IncomingMessage): Promise<Ca
     host.store.markCredentialUsed(credential.id).catch(() => undefined); // a full disk must not lock people out
   return {
     get person() {
-      return personOf(host.config, credential.holder) ?? { ...person, role: "viewer" };
+      return personOf(host.config, credential.holder) ?? { ...person, role: "viewer", reads: "own" };
     },
     credential: credential.id,
     isStillValid: async () =>

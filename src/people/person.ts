@@ -5,6 +5,8 @@ import type { Role } from "./schema.ts";
 export interface Person {
   name: string;
   role: Role;
+  /** A read-only token has the role `viewer`, yet reads only what its person does. */
+  reads: "all" | "own";
 }
 
 /** Whom a link, a session or a token was given to. */
@@ -24,7 +26,12 @@ export function personOf({ people }: People, holder: Holder): Person | undefined
   const listed = people?.get(holder.person);
   if (people && !listed) return undefined;
   if (holder.email !== undefined && holder.email !== listed?.email?.toLowerCase()) return undefined;
-  return { name: holder.person, role: holder.readOnly ? "viewer" : (listed?.role ?? "admin") };
+  const role = listed?.role ?? "admin";
+  return {
+    name: holder.person,
+    role: holder.readOnly ? "viewer" : role,
+    reads: role === "owner" ? "own" : "all",
+  };
 }
 
 export function holderByEmail({ people }: People, claimed: string): Holder | undefined {

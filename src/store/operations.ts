@@ -16,6 +16,7 @@ import { homeOperations } from "./ops/home.ts";
 import { markOperations } from "./ops/marks.ts";
 import { feedOperations } from "./ops/feed.ts";
 import { findingOperations } from "./ops/findings.ts";
+import { ownedOperations } from "./ops/owned.ts";
 import { pauseOperations } from "./ops/pauses.ts";
 import { queueOperations } from "./ops/queue.ts";
 import { recordOperations } from "./ops/record.ts";
@@ -61,4 +62,5 @@ export const OPERATIONS = {
   ...feedOperations,
   ...findingOperations,
   ...pauseOperations,
+  ...ownedOperations,
 };

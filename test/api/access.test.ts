@@ -12,6 +12,9 @@ const CALLERS = [undefined, "kim", "bo", "ana", "root"];
 // As nobody, a viewer, another agent's owner, the agent's owner and an admin.
 const READ = [401, 200, 200, 200, 200];
 const DECIDE = [401, 403, 403, 200, 200];
+const READ_OWN = [401, 200, 404, 200, 200];
+const READ_ALL = [401, 200, 403, 403, 200];
+const DECIDE_OWN = [401, 403, 404, 200, 200];
 const ADMIN = [401, 403, 403, 403, 200];
 
 type Fixture = Awaited<ReturnType<typeof served>>;
@@ -37,33 +40,33 @@ const EXPECTED: Record<string, [number[], ((fixture: Fixture) => Promise<string>
   "GET /tokens": [ADMIN],
   "POST /tokens/{id}/revoke": [ADMIN, async ({ token }) => (await token("kim")).id],
   "GET /turns": [READ],
-  "GET /turns/{id}": [READ, endedTurn],
-  "GET /turns/{id}/record": [READ, endedTurn],
-  "POST /turns/{id}/cancel": [DECIDE, openTurn],
-  "POST /turns/{id}/retry": [DECIDE, endedTurn],
-  "POST /turns/{id}/dismiss": [DECIDE, endedTurn],
+  "GET /turns/{id}": [READ_OWN, endedTurn],
+  "GET /turns/{id}/record": [READ_OWN, endedTurn],
+  "POST /turns/{id}/cancel": [DECIDE_OWN, openTurn],
+  "POST /turns/{id}/retry": [DECIDE_OWN, endedTurn],
+  "POST /turns/{id}/dismiss": [DECIDE_OWN, endedTurn],
   "GET /triggers": [READ],
-  "GET /triggers/{name}": [READ, () => "job"],
-  "GET /triggers/{name}/daily": [READ, () => "job"],
+  "GET /triggers/{name}": [READ_OWN, () => "job"],
+  "GET /triggers/{name}/daily": [READ_OWN, () => "job"],
   "GET /deliveries": [READ],
   "GET /agents": [READ],
   "GET /pauses": [READ],
   "POST /agents/{party}/pause": [DECIDE, () => "shell@instance/chat"],
   "POST /agents/{party}/resume": [DECIDE, pausedChat],
   "GET /inbox": [READ],
-  "GET /grants/{id}": [READ, request],
-  "POST /grants/{id}/approve": [DECIDE, request, { digest: DIGEST }],
-  "POST /grants/{id}/reject": [DECIDE, request],
+  "GET /grants/{id}": [READ_OWN, request],
+  "POST /grants/{id}/approve": [DECIDE_OWN, request, { digest: DIGEST }],
+  "POST /grants/{id}/reject": [DECIDE_OWN, request],
   "GET /findings": [READ],
-  "GET /findings/{id}": [READ, finding("shell")],
-  "POST /findings/{id}/close": [DECIDE, finding("shell")],
-  "POST /findings/{id}/expect": [DECIDE, finding("shell")],
+  "GET /findings/{id}": [READ_OWN, finding("shell")],
+  "POST /findings/{id}/close": [DECIDE_OWN, finding("shell")],
+  "POST /findings/{id}/expect": [DECIDE_OWN, finding("shell")],
   "GET /traffic": [READ],
   "GET /tasks": [READ],
   "GET /posts": [READ],
   "GET /map": [READ],
   "GET /audit": [READ],
-  "GET /audit/verify": [READ],
+  "GET /audit/verify": [READ_ALL],
   "GET /audit/export": [READ],
   "GET /events": [READ],
 };

@@ -10,10 +10,12 @@ test("another owner's requests do not push a person's own out of the inbox", asy
   for (let made = 0; made < 3; made++) await asked({ agent: "other" });
   const { id } = await asked();
   expect((await (await token("ana")).get("/inbox?limit=2")).json).toMatchObject({
-    items: [
-      { id, yours: true, can_decide: true },
-      { agent: "other", yours: false, can_decide: false },
-    ],
+    items: [{ id, yours: true, can_decide: true }],
+    more: false,
+  });
+  const others = { agent: "other", yours: false, can_decide: false };
+  expect((await (await token("kim")).get("/inbox?limit=2")).json).toMatchObject({
+    items: [others, others],
     more: true,
   });
 });
@@ -78,7 +80,7 @@ test("the record is checked against the kept checkpoints, and a line that cannot
 
 test("the inbox, requests, findings and pauses work through --url", async () => {
   const { bulkhead, host, url, token, asked, found } = await served(TEAM);
-  const [ana, bo] = [await token("ana"), await token("bo")];
+  const [ana, kim] = [await token("ana"), await token("kim")];
   const as = ({ secret }, ...args) =>
     bulkhead.cli([...args, "--url", url, "--config", "absent.yaml"], { env: { BULKHEAD_TOKEN: secret } });
   const [yes, no, finding] = [await asked(), await asked(), await found("shell")];
@@ -86,15 +88,15 @@ test("the inbox, requests, findings and pauses work through --url", async () => 
 
   const reads = [["inbox"], ["inbox", yes.id], ["findings"], ["findings", finding.id]];
   for (const args of reads) {
-    const [there, here] = await Promise.all([as(bo, ...args), bulkhead.cli(args)]);
+    const [there, here] = await Promise.all([as(kim, ...args), bulkhead.cli(args)]);
     expect(there).toEqual({ ...here, code: 0 });
   }
-  expect(JSON.parse((await as(bo, "inbox", "--json")).stdout)).toMatchObject(await bulkhead.json("inbox"));
+  expect(JSON.parse((await as(kim, "inbox", "--json")).stdout)).toMatchObject(await bulkhead.json("inbox"));
 
   const codes = async (...runs) => (await Promise.all(runs)).map(({ code }) => code);
   expect(
     await codes(
-      as(bo, "approve", yes.id, "--digest", DIGEST),
+      as(kim, "approve", yes.id, "--digest", DIGEST),
       as(ana, "approve", yes.id, "--digest", "other"),
     ),
   ).toEqual([3, 3]);

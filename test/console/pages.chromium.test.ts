@@ -146,7 +146,9 @@ test("an assigner sees what their task led to as theirs, and only an owner gets 
   await team.asked({ agent: "sorter" }, "false");
   await team.asked({ agent: "sorter", origin: { source: "peer", peer: { assigners: ["ana"] } } }, "assigned");
   const page = await open(team, "ana");
-  await sees(page, /asks for assigned.*owner of sorter.*Waiting for others.*asks for false.*text"false"/s);
+  await sees(page, /asks for assigned.*owner of sorter/s);
+  expect(await page.getByRole("article").count()).toBe(1);
+  await sees(await open(team, "kim"), /Waiting for others.*asks for false.*text"false"/s);
   expect(await page.locator("nav .count").textContent()).toBe("1");
   expect(await page.getByRole("main").getByRole("button").count()).toBe(0);
 
@@ -154,4 +156,28 @@ test("an assigner sees what their task led to as theirs, and only an owner gets 
   await page.getByRole("button", { name: "Pause" }).click();
   await page.getByRole("button", { name: "Resume" }).waitFor();
   expect(await team.host.store.pauses()).toMatchObject([{ party: "reviewer", by: "ana" }]);
+});
+
+test("every section works for an owner, and shows no other owner's turn", async () => {
+  const team = await scene();
+  await team.run("merge", 4242, "echo theirs");
+  const own = await team.run("pr-review", 17, "echo mine");
+  const page = await open(team, "ana");
+  const failed = [];
+  page.on("response", (response) => response.ok() || failed.push(response.url()));
+  const shown = {
+    Timeline: "pr-review",
+    Triggers: "pr-review",
+    Agents: "reviewer",
+    Map: "triage",
+    Audit: "reviewer's turn",
+  };
+  for (const [section, text] of Object.entries(shown)) {
+    await openSection(page, section);
+    await sees(page, text);
+    expect(await page.getByRole("main").textContent(), section).not.toContain("4242");
+  }
+  await page.goto(`${team.url}/turns/${own}`);
+  await sees(page, "mine");
+  expect(failed).toEqual([]);
 });

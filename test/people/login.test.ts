@@ -72,7 +72,13 @@ test("`tokens` creates, lists and revokes, on the record and with no value store
   });
   const { id, token } = await bulkhead.json("tokens", "create", "ci", "--as", "ana", "--expires", "90d");
   const me = () => ask(url, "/api/v1/me", { headers: { authorization: `Bearer ${token}` } });
-  expect((await me()).json).toEqual({ name: "ana", role: "owner", mode: "team", decides_for: ["shell"] });
+  expect((await me()).json).toEqual({
+    name: "ana",
+    role: "owner",
+    reads: "own",
+    mode: "team",
+    decides_for: ["shell"],
+  });
   await bulkhead.cli(["tokens", "revoke", id]);
   expect((await me()).status).toBe(401);
   expect((await bulkhead.cli(["tokens", "list"])).stdout).toMatch(/ci +ana +\d{4}.* revoked/);

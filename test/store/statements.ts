@@ -13,6 +13,14 @@ const SAMPLES: Record<string, string[]> = {
   "erase.ts LASTING_KINDS.map": ["'checkpoint'"],
   'answers.ts side("assigner")': ["(assigner = ? AND (chain = ? OR assigner_conversation = ?))"],
   'answers.ts side("assignee")': ["(assignee = ? AND (chain = ? OR assignee_conversation = ?))"],
+  "failures.ts near.sql": ["(turns.agent IN (?) OR 1 = 0)"],
+  "feed.ts near.sql": [
+    "(chain = ? AND kind <> 'checkpoint' OR (turns.agent IN (?) OR turns.trigger IN (?)))",
+  ],
+  "feed.ts order": ["ASC", "DESC"],
+  "feed.ts conditions.map": ["", "trigger IN (?) AND "],
+  "owned.ts near.sql": ["(assigner IN (?) OR assignee IN (?))"],
+  "timeline.ts near.sql": ["1 = 1", "(turns.agent IN (?) OR turns.trigger IN (?))"],
   "timeline.ts where": ["", "agent = ? AND status = ? AND "],
 };
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { JsonObject } from "../../lib/json.ts";
 import { quote } from "../../lib/text.ts";
 import { mayDecide } from "../../people/person.ts";
+import { readsAgent } from "../../people/reader.ts";
 import type { Pause } from "../../store/ops/pauses.ts";
 import { wakeHosts } from "../../store/wake.ts";
 import { agentOf } from "../../watch/party.ts";
@@ -47,12 +48,13 @@ export const agentRoutes = {
   agents: route({
     method: "GET",
     path: "/agents",
-    summary: "All agents",
+    summary: "All agents, or an owner's own",
     access: "viewer",
     answer: z.object({ items: z.array(agentSchema) }),
-    async handle({ host: { config, store }, person }) {
+    async handle({ host: { config, store, reader }, person }) {
       const [reports, pauses] = await Promise.all([store.observations(), store.pauses()]);
-      const items = [...config.agents.values()].map(({ name, runtime, owner, model }) => {
+      const agents = [...config.agents.values()].filter(({ name }) => readsAgent(reader, name));
+      const items = agents.map(({ name, runtime, owner, model }) => {
         const report = reports.find(({ agent }) => agent === name);
         const gate = report && {
           verdict: report.verdict.kind,

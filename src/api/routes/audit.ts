@@ -1,8 +1,7 @@
 import { z } from "zod";
-import { verifyRecord } from "../../store/verify.ts";
 import { auditPage, exportAudit } from "../audit-search.ts";
 import { EXPORTS } from "../audit-text.ts";
-import { keptCheckpoints, signedSchema } from "../checkpoints.ts";
+import { signedSchema } from "../checkpoints.ts";
 import { cursorNumber, pageOf, paging, route, Streamed } from "../route.ts";
 import { auditEntrySchema } from "../schemas.ts";
 
@@ -32,7 +31,7 @@ export const auditRoutes = {
   verifyAudit: route({
     method: "GET",
     path: "/audit/verify",
-    summary: "Check that no entry was changed, removed or moved",
+    summary: "Check that no entry was changed, removed or moved. Not for owners",
     access: "viewer",
     query: z.object({
       checkpoints: z.enum(["kept"]).optional().describe("Also check against `audit.checkpoints.file`."),
@@ -45,16 +44,7 @@ export const auditRoutes = {
       problems: z.array(z.object({ chain: z.string(), problem: z.string() })),
       signed: signedSchema.optional(),
     }),
-    handle({ host, site, signal, query }) {
-      // It reads the whole record. So checks go one at a time, and one that nobody waits for is dropped.
-      const verified = Promise.resolve(site.verifying).then(async () => {
-        signal.throwIfAborted();
-        const kept = query.checkpoints && (await keptCheckpoints(host));
-        return { ...(await verifyRecord(host.store, kept?.heads)), signed: kept?.signed };
-      });
-      site.verifying = verified.catch(() => undefined);
-      return verified;
-    },
+    handle: ({ host, signal, query }) => host.verify({ kept: query.checkpoints === "kept", signal }),
   }),
 
   exportAudit: route({

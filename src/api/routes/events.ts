@@ -23,9 +23,9 @@ async function* follow(call: Call, from: number): AsyncGenerator<string> {
   let id = from;
   yield `retry: 2000\nid: ${id}\n\n`;
   for (let quiet = 1; !call.signal.aborted; quiet++) {
-    const entries = await store.entriesAfter({ id, limit: BATCH });
+    const { entries, reached, more } = await store.entriesAfter({ id, limit: BATCH });
     if (!(await call.isStillValid())) return;
-    id = entries.at(-1)?.id ?? id;
+    id = reached;
     if (entries.length > 0) {
       const ids = new Set(entries.flatMap(({ chain, agent }) => (agent === null ? [] : chain)));
       const turns = await Promise.all([...ids].map((turn) => store.turn(turn)));
@@ -37,7 +37,7 @@ async function* follow(call: Call, from: number): AsyncGenerator<string> {
         `id: ${id}\n\n`,
       ].join("");
     } else if (quiet % QUIET_POLLS === 0) yield ":\n\n";
-    if (entries.length < BATCH) await sleep(POLL_MS);
+    if (!more) await sleep(POLL_MS);
   }
 }
 

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { mayDecide } from "../../people/person.ts";
-import type { HostServices } from "../../turns/context.ts";
 import { type Finding, type FindingKind, KINDS } from "../../watch/finding.ts";
 import { redactName } from "../../watch/redact.ts";
 import { byId, type Call, paging, route } from "../route.ts";
 import { canDecide, note, time } from "../schemas.ts";
+import type { View } from "../view.ts";
 
 const findingSchema = z.object({
   id: z.string(),
@@ -33,7 +33,7 @@ const pathInShare = z
 
 /** All of them: one owner must not silence what another's agent leaks. */
 const findingOwners = {
-  agentOf: async ({ store }: HostServices, { id }: { id: string }) => (await store.finding(id)).agents,
+  agentOf: async ({ store }: View, { id }: { id: string }) => (await store.finding(id)).agents,
 };
 
 function decide(
@@ -42,7 +42,7 @@ function decide(
 ): Promise<Finding> {
   return host.store.decideFinding({
     ...{ id: params.id, status, by: person.name },
-    reason: body.reason && redactName(host.vault.redactor, body.reason),
+    reason: body.reason && redactName(host.redactor, body.reason),
     under: body.under && posix.normalize(body.under).replace(/\/$/, ""),
   });
 }

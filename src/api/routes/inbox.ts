@@ -5,9 +5,9 @@ import type { Result } from "../../lib/result.ts";
 import { mayDecide } from "../../people/person.ts";
 import { INBOX_KINDS, type InboxItem } from "../../store/ops/inbox.ts";
 import { wakeHosts } from "../../store/wake.ts";
-import type { HostServices } from "../../turns/context.ts";
 import { byId, HttpError, paging, route } from "../route.ts";
 import { canDecide, note, openObject, time } from "../schemas.ts";
+import type { View } from "../view.ts";
 
 /** Among this many of each kind, a person's own come first, so that another's flood does not hide them. */
 const MAX_SORTED = 1000;
@@ -48,11 +48,11 @@ const grantSchema = z.object({
 }) satisfies z.ZodType<Grant>;
 
 const grantOwner = {
-  agentOf: async ({ store }: HostServices, { id }: { id: string }) => (await store.grant(id)).agent,
+  agentOf: async ({ store }: View, { id }: { id: string }) => (await store.grant(id)).agent,
 };
 
 /** A refused answer may have found the request expired, which ends its turn. So hosts are woken either way. */
-function answered({ config }: HostServices, answer: Result<Grant>): Grant {
+function answered({ config }: View, answer: Result<Grant>): Grant {
   wakeHosts(config.data);
   if (answer.ok) return answer.value;
   throw new HttpError(409, "grant_refused", answer.reason);
@@ -128,7 +128,7 @@ export const inboxRoutes = {
     body: z.object({ reason: note.describe("For the record, and for the agent that waits.") }),
     answer: grantSchema,
     async handle({ host, params: { id }, body, person }) {
-      const reason = body.reason && host.vault.redactor.text(body.reason);
+      const reason = body.reason && host.redactor.text(body.reason);
       return answered(host, await host.store.reject({ id, reason, by: person.name }));
     },
   }),

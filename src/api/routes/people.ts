@@ -24,6 +24,9 @@ export const peopleRoutes = {
     answer: z.object({
       name: z.string(),
       role: z.enum(ROLES),
+      reads: z
+        .enum(["all", "own"])
+        .describe("`own` is their agents' turns, and the tasks that they assigned."),
       mode: z.enum(["personal", "team"]),
       decides_for: z.array(z.string()),
     }),

@@ -1,10 +1,11 @@
 import { z } from "zod";
-import type { Config, Trigger } from "../../config/config.ts";
-import { quote } from "../../lib/text.ts";
+import type { Trigger } from "../../config/config.ts";
+import { readsTrigger } from "../../people/reader.ts";
 import { describeRules } from "../../policy/describe.ts";
-import { HttpError, pageOf, paging, route, type Site, word } from "../route.ts";
+import { pageOf, paging, route, word } from "../route.ts";
 import { sampleCurl, sampleSend } from "../samples.ts";
 import { deliverySchema, rulesInWords } from "../schemas.ts";
+import { unknown, type View } from "../view.ts";
 
 const DAY_MS = 86_400_000;
 const byName = z.object({ name: word });
@@ -35,9 +36,9 @@ const daySchema = z.object({
   spend: z.number().describe("US dollars."),
 });
 
-function describeTrigger({ host, urls }: Site, trigger: Trigger): z.output<typeof triggerSchema> {
+function describeTrigger({ config, hooksUrl }: View, trigger: Trigger): z.output<typeof triggerSchema> {
   const { name, agent, rules, scope, secrets } = trigger;
-  const url = `${host.config.listenUrl ?? urls.hooks}/hooks/${name}`;
+  const url = `${config.listenUrl ?? hooksUrl}/hooks/${name}`;
   const settings = trigger.webhook?.settings;
   return {
     name,
@@ -54,21 +55,23 @@ function describeTrigger({ host, urls }: Site, trigger: Trigger): z.output<typeo
   };
 }
 
-function named({ triggers }: Config, name: string): Trigger {
-  const trigger = triggers.get(name);
-  if (trigger) return trigger;
-  throw new HttpError(404, "trigger_unknown", `No trigger is named ${quote(name)}.`);
+function named({ config, reader }: View, name: string): Trigger {
+  const trigger = config.triggers.get(name);
+  if (trigger && readsTrigger(reader, name)) return trigger;
+  throw unknown("trigger", "trigger", name);
 }
 
 export const triggerRoutes = {
   triggers: route({
     method: "GET",
     path: "/triggers",
-    summary: "All triggers, and what each may do",
+    summary: "All triggers, or an owner's own, and what each may do",
     access: "viewer",
     answer: z.object({ items: z.array(triggerSchema) }),
-    handle: ({ host, site }) => ({
-      items: [...host.config.triggers.values()].map((one) => describeTrigger(site, one)),
+    handle: ({ host }) => ({
+      items: [...host.config.triggers.values()]
+        .filter(({ name }) => readsTrigger(host.reader, name))
+        .map((one) => describeTrigger(host, one)),
     }),
   }),
 
@@ -79,7 +82,7 @@ export const triggerRoutes = {
     access: "viewer",
     params: byName,
     answer: triggerSchema,
-    handle: ({ host, site, params }) => describeTrigger(site, named(host.config, params.name)),
+    handle: ({ host, params }) => describeTrigger(host, named(host, params.name)),
   }),
 
   daily: route({
@@ -95,7 +98,7 @@ export const triggerRoutes = {
       const dayAt = (at: number): string =>
         new Date(now - (query.days - 1 - at) * DAY_MS).toISOString().slice(0, 10);
       const rows = await host.store.dailyTotals({
-        trigger: named(host.config, params.name).name,
+        trigger: named(host, params.name).name,
         since: dayAt(0),
       });
       const none = { turns: 0, failed: 0, refusals: 0, tokens: 0, spend: 0 };

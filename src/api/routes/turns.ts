@@ -8,10 +8,10 @@ import type { Policy } from "../../policy/policy.ts";
 import { heldContent } from "../../rehearsal/view.ts";
 import { wakeHosts } from "../../store/wake.ts";
 import { proposeRule } from "../../tools/propose.ts";
-import type { HostServices } from "../../turns/context.ts";
 import type { Turn } from "../../turns/turn.ts";
 import { byId, type Call, cursorNumber, pageOf, paging, route, word } from "../route.ts";
 import { entrySchema, openObject, rulesInWords, turnSchema, turnStatus } from "../schemas.ts";
+import type { View } from "../view.ts";
 
 const MAX_LISTED_REPLY = 2000;
 const MAX_EVENT_CHARACTERS = 256 * 1024;
@@ -42,7 +42,7 @@ const markedTurn = turnSchema.extend({
 });
 
 const turnOwner = {
-  agentOf: async ({ store }: HostServices, { id }: { id: string }) => (await store.turn(id)).agent,
+  agentOf: async ({ store }: View, { id }: { id: string }) => (await store.turn(id)).agent,
 };
 
 export function listed(turn: Turn): Turn {

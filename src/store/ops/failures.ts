@@ -1,10 +1,11 @@
 // Failed turns that nobody has dealt with yet.
-import { linkOf } from "../../sources/peer/chain.ts";
+import type { Reader } from "../../people/reader.ts";
 import type { EndStatus, Origin } from "../../turns/turn.ts";
 import { HOST_CHAIN } from "../chain.ts";
 import { type Db, writing } from "../db.ts";
 import type { InboxSource } from "./inbox.ts";
 import { isForeground } from "./notices.ts";
+import { assignersIn, readsTurn, turnsNear } from "./readable.ts";
 import { note } from "./record.ts";
 import { type TurnRow, turnRow } from "./turn-rows.ts";
 
@@ -20,23 +21,43 @@ export async function noteFailure(db: Db, row: TurnRow, status: EndStatus): Prom
   await db.run(sql, row.id, row.trigger, row.agent);
 }
 
-/** The people behind the tasks that led to a turn, from its stored origin. */
-export function assignersIn(origin: string): string[] {
-  return linkOf({ id: "", origin: JSON.parse(origin) as Origin, scope: {} }).assigners;
-}
-
 export async function forgetFailure(db: Db, turn: string): Promise<void> {
   await db.run("DELETE FROM failures WHERE turn = ?", turn);
 }
 
-/** A trigger's failures are one item, which has the id of the latest. */
-export const openFailures: InboxSource = async (db, limit) => {
-  const rows = await db.all<TurnRow & { total: number }>(
+type Folded = TurnRow & { total: number };
+
+function foldAll(db: Db, limit: number): Promise<Folded[]> {
+  return db.all(
     `SELECT turns.*, total
      FROM (SELECT MAX(id) AS last, COUNT(*) AS total FROM failures GROUP BY trigger, agent ORDER BY MIN(id) LIMIT ?) AS folded
      JOIN failures ON failures.id = last JOIN turns ON turns.id = failures.turn ORDER BY last`,
     limit,
   );
+}
+
+/** Of another's trigger, only the failures that the reader's tasks led to are counted. */
+async function foldOwn(db: Db, limit: number, reader: Reader): Promise<Folded[]> {
+  const near = turnsNear(reader);
+  const failed = await db.all<Pick<TurnRow, "id" | "trigger" | "agent" | "origin">>(
+    `SELECT turns.id, turns.trigger, turns.agent, origin FROM failures JOIN turns ON turns.id = failures.turn
+     WHERE ${near.sql} ORDER BY failures.id`,
+    ...near.values,
+  );
+  const folds = new Map<string, { id: string; total: number }>();
+  for (const { id, trigger, agent } of failed.filter((row) => readsTurn(reader, row))) {
+    const key = JSON.stringify([trigger, agent]);
+    folds.set(key, { id, total: (folds.get(key)?.total ?? 0) + 1 });
+  }
+  const rows: Folded[] = [];
+  for (const { id, total } of [...folds.values()].slice(0, limit))
+    rows.push({ ...(await turnRow(db, id)), total });
+  return rows;
+}
+
+/** A trigger's failures are one item, which has the id of the latest. */
+export const openFailures: InboxSource = async (db, limit, reader) => {
+  const rows = await (reader ? foldOwn(db, limit, reader) : foldAll(db, limit));
   return rows.map(({ id, agent, trigger, status, reason, origin, ended_at: ended, total }) => ({
     ...{ id, kind: "failed", turn: id, agent, agents: [agent], summary: reason ?? status },
     ...{ created_at: new Date(ended ?? db.now).toISOString(), trigger, count: total },

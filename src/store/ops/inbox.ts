@@ -1,8 +1,10 @@
+import { type Reader, readsAgent } from "../../people/reader.ts";
 import type { Finding } from "../../watch/finding.ts";
 import { type Db, reading } from "../db.ts";
-import { assignersIn, openFailures } from "./failures.ts";
+import { openFailures } from "./failures.ts";
 import { type GrantRow, grantRow, toGrant } from "./grant-rows.ts";
 import { listPauses } from "./pauses.ts";
+import { assignersIn, type FindingRow, firstKept, readsFinding, readsTurn } from "./readable.ts";
 
 export const INBOX_KINDS = ["grant", "finding", "pause", "failed"] as const;
 
@@ -34,17 +36,20 @@ export interface InboxItem {
   count?: number;
 }
 
-/** Resolves to its oldest `limit` items. */
-export type InboxSource = (db: Db, limit: number) => Promise<InboxItem[]>;
+/** Resolves to the oldest `limit` items that the reader may read. */
+export type InboxSource = (db: Db, limit: number, reader?: Reader) => Promise<InboxItem[]>;
 
 /** Without their details, which can be large. */
-const openRequests: InboxSource = async (db, limit) => {
-  const rows = await db.all<Omit<GrantRow, "details"> & { origin: string }>(
-    `SELECT grants.id, turn, grants.agent, summary, digest, grants.created_at, expires_at, origin
+const openRequests: InboxSource = async (db, limit, reader) => {
+  const sql = `SELECT grants.id, turn, grants.agent, summary, digest, grants.created_at, expires_at, origin
      FROM grants JOIN turns ON turns.id = grants.turn
      WHERE state IN ('open', 'approved') AND state = 'open' AND expires_at > ? AND ended_at IS NULL
-     ORDER BY grants.created_at, grants.id LIMIT ?`,
-    ...[db.now, limit],
+     ORDER BY grants.created_at, grants.id`;
+  const rows = await firstKept<Omit<GrantRow, "details"> & { origin: string }>(
+    db,
+    { sql, values: [db.now] },
+    limit,
+    (row) => readsTurn(reader, row),
   );
   return rows.map(({ id, turn, agent, summary, digest, origin, ...row }) => ({
     ...{ id, kind: "grant", turn, agent, agents: [agent], summary, digest, assigners: assignersIn(origin) },
@@ -54,9 +59,12 @@ const openRequests: InboxSource = async (db, limit) => {
 };
 
 /** `owners` are the people to tell: those of its agents, and the assigners of its turns' tasks. */
-const openFindings: InboxSource = async (db, limit) => {
-  const sql = "SELECT body, owners FROM findings WHERE status = 'open' ORDER BY id LIMIT ?";
-  return (await db.all<{ body: string; owners: string }>(sql, limit)).map(({ body, owners }) => {
+const openFindings: InboxSource = async (db, limit, reader) => {
+  const sql = "SELECT body, owners FROM findings WHERE status = 'open' ORDER BY id";
+  const rows = await firstKept<FindingRow>(db, { sql, values: [] }, limit, (row) =>
+    readsFinding(db, reader, row),
+  );
+  return rows.map(({ body, owners }) => {
     const { id, summary, turns, agents, first_at: first } = JSON.parse(body) as Finding;
     return {
       ...{ id, kind: "finding", turn: turns.at(-1) ?? null, agent: agents.at(-1) ?? null, agents },
@@ -65,18 +73,21 @@ const openFindings: InboxSource = async (db, limit) => {
   });
 };
 
-const pausedParties: InboxSource = async (db, limit) =>
-  (await listPauses(db)).slice(0, limit).map(({ party, agent, by, finding, at, queued }) => ({
-    ...{ id: `pause:${party}`, kind: "pause", turn: null, agent, agents: [agent] },
-    ...{ summary: `${party} was paused by ${by}`, created_at: at, party, by, finding, count: queued },
-  }));
+const pausedParties: InboxSource = async (db, limit, reader) =>
+  (await listPauses(db))
+    .filter(({ agent }) => readsAgent(reader, agent))
+    .slice(0, limit)
+    .map(({ party, agent, by, finding, at, queued }) => ({
+      ...{ id: `pause:${party}`, kind: "pause", turn: null, agent, agents: [agent] },
+      ...{ summary: `${party} was paused by ${by}`, created_at: at, party, by, finding, count: queued },
+    }));
 
 /** Requests come first, since they expire: no flood of findings or failures can push one out of sight. */
 const SOURCES: readonly InboxSource[] = [openRequests, openFindings, pausedParties, openFailures];
 
-async function byKind(db: Db, { limit }: { limit: number }): Promise<InboxItem[][]> {
+async function byKind(db: Db, { limit, reader }: { limit: number; reader?: Reader }): Promise<InboxItem[][]> {
   const groups: InboxItem[][] = [];
-  for (const source of SOURCES) groups.push(await source(db, limit));
+  for (const source of SOURCES) groups.push(await source(db, limit, reader));
   return groups;
 }
 

@@ -1,7 +1,9 @@
 // What lists, charts and metrics read. None of it costs more as the record grows.
+import type { Reader } from "../../people/reader.ts";
 import type { Scope } from "../../policy/scope.ts";
 import type { EndStatus, Outcome, Turn, TurnStatus } from "../../turns/turn.ts";
 import { type Db, reading } from "../db.ts";
+import { readsTurn, turnsNear } from "./readable.ts";
 import { toTurn, type TurnRow } from "./turn-rows.ts";
 
 export const TIMELINE_TABLES = `
@@ -27,7 +29,10 @@ export interface TurnFilter {
   status?: TurnStatus;
   /** Such as `pr=17`. */
   scope?: string;
+  reader?: Reader;
 }
+
+type Lane = Pick<TurnFilter, "agent" | "trigger" | "status">;
 
 /** `next` is null after the last page. */
 export interface Page<Item> {
@@ -74,18 +79,38 @@ function plausible(amount: number): number {
   return amount >= 0 && amount <= 1e10 ? amount : 0;
 }
 
-/** Reads along the one index that fits the filter best. */
-function candidates(
+/** The filters that each fit one index, and together cover all that the reader may find. */
+function lanesOf({ agent, trigger, status, reader }: TurnFilter): Lane[] {
+  if (!reader) return [{ agent, trigger, status }];
+  if (trigger !== undefined && [...reader.triggers, ...reader.peerTriggers].includes(trigger))
+    return [{ trigger, status }];
+  if (agent !== undefined && reader.agents.includes(agent)) return [{ agent, status }];
+  return [
+    ...reader.agents.map((own) => ({ agent: own, status })),
+    ...reader.peerTriggers.map((peer) => ({ trigger: peer, status })),
+  ];
+}
+
+/** The latest `limit` turns that may fit the filter. */
+async function candidates(db: Db, filter: TurnFilter, before: number, limit: number): Promise<TurnRow[]> {
+  if (filter.scope !== undefined) {
+    const near = turnsNear(filter.reader);
+    const sql = `SELECT turns.* FROM turn_scopes JOIN turns ON turns.seq = turn_scopes.seq
+                 WHERE pair = ? AND turn_scopes.seq < ? AND ${near.sql} ORDER BY turn_scopes.seq DESC LIMIT ?`;
+    return db.all(sql, filter.scope, before, ...near.values, limit);
+  }
+  const found = new Map<number, TurnRow>();
+  for (const lane of lanesOf(filter))
+    for (const row of await alongIndex(db, lane, before, limit)) found.set(row.seq, row);
+  return [...found.values()].sort((a, b) => b.seq - a.seq).slice(0, limit);
+}
+
+function alongIndex(
   db: Db,
-  { agent, trigger, status, scope }: TurnFilter,
+  { agent, trigger, status }: Lane,
   before: number,
   limit: number,
 ): Promise<TurnRow[]> {
-  if (scope !== undefined) {
-    const sql = `SELECT turns.* FROM turn_scopes JOIN turns ON turns.seq = turn_scopes.seq
-                 WHERE pair = ? AND turn_scopes.seq < ? ORDER BY turn_scopes.seq DESC LIMIT ?`;
-    return db.all(sql, scope, before, limit);
-  }
   const columns = Object.entries({ ...(trigger === undefined ? { agent } : { trigger }), status }).flatMap(
     ([column, value]) => (value === undefined ? [] : [{ column, value }]),
   );
@@ -106,7 +131,10 @@ export async function turnPage(db: Db, filter: TurnFilter & { cursor?: number })
   for (let scanned = 0; scanned < MAX_SCANNED_TURNS; scanned += batch) {
     const rows = await candidates(db, filter, before, batch);
     for (const row of rows) {
-      if ((["agent", "trigger", "status"] as const).every((key) => (filter[key] ?? row[key]) === row[key])) {
+      const fits = (["agent", "trigger", "status"] as const).every(
+        (key) => (filter[key] ?? row[key]) === row[key],
+      );
+      if (fits && readsTurn(filter.reader, row)) {
         if (items.length === filter.limit) return { items, next: before };
         items.push(toTurn(row));
       }
