@@ -8,7 +8,7 @@ export interface Root {
 }
 
 // The warden needs these to finish the set-up, inside the new user namespace only. It then drops
-// all but two (see warden/setup.c), and the agent gets none.
+// all but two (see warden/enforce/setup.c), and the agent gets none.
 const SETUP_CAPABILITIES = ["SYS_ADMIN", "SETFCAP", "SYS_PTRACE", "NET_ADMIN", "NET_BIND_SERVICE"];
 
 /** No `-try` flag is used: a namespace that cannot be made must stop the turn. */

@@ -23,7 +23,7 @@ export type CommandHandler = (
   call: CommandCall,
 ) => Promise<{ exitCode: number; stdout: string; stderr: string }>;
 
-/** The host's end of `warden/command.c`. */
+/** The host's end of `warden/enforce/command.c`. */
 export function commandDoor(handlers: ReadonlyMap<string, CommandHandler>): Listener {
   let open = 0;
   return {

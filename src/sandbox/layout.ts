@@ -19,14 +19,14 @@ export const HOST_PREFIX = "/opt/host";
 export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 export const SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin"];
 export const SYSTEM_ETC = ["/etc/alternatives", "/etc/ld.so.cache"];
-/** Must match WRITABLE in `warden/setup.c`. */
+/** Must match WRITABLE in `warden/enforce/setup.c`. */
 export const WRITABLE_FOLDERS = [WORKSPACE, HOME, "/tmp", "/var/tmp", "/dev/shm"];
 const RESERVED_FOLDERS = [...WRITABLE_FOLDERS, "/dev", "/proc", "/run", "/etc", SHARES, HOST_PREFIX];
 
 /** Every name resolves to this address in a turn, and the host's brokers listen on it. */
 export const GATEWAY = "127.0.0.2";
 export const PROXY_PORT = 3128;
-/** `warden/command.c` dials this. */
+/** `warden/enforce/command.c` dials this. */
 export const COMMAND_DOOR = { address: GATEWAY, port: 1 };
 
 /** Present on a watched share: the zones in which a write would show here, and those in which a write here shows. */

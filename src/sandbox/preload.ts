@@ -1,4 +1,4 @@
-// Where `warden/preload/fstat.c` makes a watched turn faster, and the files that load it.
+// Where `warden/watch/preload/fstat.c` makes a watched turn faster, and the files that load it.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { findWarden } from "../lib/install.ts";

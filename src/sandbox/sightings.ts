@@ -1,6 +1,6 @@
 import { type Frame, ProtocolError } from "./wire.ts";
 
-/** In the order of `enum sighting` in `warden/watch.h`. */
+/** In the order of `enum sighting` in `warden/enforce/calls.h`. */
 const KINDS = [
   // In a share. `other` is the other party's turn.
   "read",
