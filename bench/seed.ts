@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import Database from "better-sqlite3";
+import { THE_AGENT } from "../src/audience/audience.ts";
 import { sha256 } from "../src/lib/ids.ts";
 import { DATABASE_FILE, openStore } from "../src/store/store.ts";
 
@@ -33,6 +34,7 @@ async function addSample(data: string): Promise<void> {
         turn: {
           ...{ trigger: "intake", agent: "paused", conversation: null, scope: { pr: count % 1000 } },
           ...{
+            audience: THE_AGENT,
             origin: { source: "webhook", delivery_id: id },
             payload: JSON.stringify({ id }),
             prompt: null,

@@ -1,6 +1,7 @@
 // The one place that wires the parts together. Every process that runs turns is a host.
 import { EventEmitter } from "node:events";
 import type { Listening } from "./api/http.ts";
+import { sortOldData } from "./audience/settle.ts";
 import { serveAudit } from "./audit/service.ts";
 import { Authority } from "./brokers/http/authority.ts";
 import { Dialer, type DialerSettings } from "./brokers/http/dialer.ts";
@@ -60,6 +61,7 @@ async function wireHost(
   { launcher, authority, store }: Pick<HostServices, "launcher" | "authority" | "store">,
   options: HostOptions,
 ): Promise<Host> {
+  await sortOldData(store, config);
   const ports: Listening[] = [];
   const { proxy, noProxy, ca, silenceMs } = config.upstream;
   const dialer = new Dialer({

@@ -8,6 +8,7 @@ export type { Result } from "./lib/result.ts";
 
 export { createHost, type Host } from "./host.ts";
 export { type IncomingEvent, planTurn } from "./turns/admission.ts";
+export type { Audience } from "./audience/audience.ts";
 export type { HostEvents } from "./turns/context.ts";
 export type { Foreground } from "./turns/scheduler.ts";
 export type { Origin, Turn, TurnStatus, TurnUsage } from "./turns/turn.ts";

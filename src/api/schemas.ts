@@ -17,11 +17,19 @@ export const canDecide = z.boolean().describe("Whether the caller may decide thi
 export const note = z.string().max(500).optional();
 export const turnStatus = z.enum([...OPEN_STATUSES, ...END_STATUSES]);
 
+const audienceSchema = z.object({
+  id: z.string(),
+  name: z.string().describe("Empty when the audience is the agent."),
+  trigger: z.string().nullable(),
+  member: z.string().nullable(),
+});
+
 export const turnSchema = z.object({
   id: z.string(),
   trigger: z.string(),
   agent: z.string(),
   conversation: z.string().nullable(),
+  audience: audienceSchema.extend({ chain: audienceSchema.optional() }),
   status: turnStatus,
   reason: z.string().nullable(),
   reply: z.string().nullable(),

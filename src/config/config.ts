@@ -1,3 +1,4 @@
+import type { AudienceRule } from "../audience/audience.ts";
 import type { GrantSettings } from "../gate/grant.ts";
 import type { ProtectedPath } from "../gate/protected.ts";
 import type { GateMode } from "../gate/verdict.ts";
@@ -107,6 +108,7 @@ export interface Trigger {
   scope: ScopeField[];
   lookups: Lookup[];
   conversation?: string;
+  audience: AudienceRule;
   prompt?: string;
   checkout?: Checkout;
   env: Record<string, string>;

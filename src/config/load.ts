@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
+import { withReceiversValues } from "../audience/config.ts";
 import { namedPaths } from "../gate/protected.ts";
 import { UsageError } from "../lib/errors.ts";
 import { suggest } from "../lib/text.ts";
@@ -46,11 +47,12 @@ export async function loadConfig(
   const agents = new Map(
     Object.entries(input.agents).map(([name, agent]) => [name, compileAgent(context, name, agent)]),
   );
-  const triggers = new Map<string, Trigger>();
+  const compiled = new Map<string, Trigger>();
   for (const [name, given] of Object.entries(input.triggers)) {
     const trigger = compileTrigger(context, name, given, agents);
-    if (trigger) triggers.set(name, trigger);
+    if (trigger) compiled.set(name, trigger);
   }
+  const triggers = withReceiversValues(compiled);
   if (input.listen.port !== 0 && input.listen.port === input.console.port) {
     problems.error(["console"], "The console must not share the port that outsiders reach. Choose another.");
   }

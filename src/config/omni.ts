@@ -46,6 +46,7 @@ const BUILT_IN_SCOPE: readonly ScopeField[] = [
   { name: "chat", from: "chatId", type: "string", optional: true },
   { name: "sender", from: "sender", type: "string", optional: true },
 ];
+export const CHAT = { place: ["instance", "chat"], sender: "sender" };
 const DEFAULT_PROMPT =
   "Earlier messages of the chat, if any:\n{{payload.contextMessages}}\n\nAnswer this message:\n{{payload.content}}";
 const SELF_CHOSEN = /^(senderName|content|env\.OMNI_DISPLAY_NAME)$/;
@@ -80,6 +81,7 @@ export function withOmni(context: ConfigContext, input: TriggerInput, trigger: T
   return {
     ...trigger,
     omni: compileSettings(context, [...at, "omni"], omni, trigger.name),
+    audience: { ...trigger.audience, chat: CHAT },
     scope: [...BUILT_IN_SCOPE, ...trigger.scope],
     prompt: trigger.prompt ?? (RUNTIMES[agent.runtime].cli && DEFAULT_PROMPT),
     rules: { ...rules, builtIn: [...rules.builtIn, command], omni: { extras: allow.omni ?? [] } },

@@ -1,3 +1,4 @@
+import { compileAudience } from "../audience/config.ts";
 import { messageOf } from "../lib/errors.ts";
 import { suggest } from "../lib/text.ts";
 import { LOADER_VARIABLE } from "../policy/commands/exec.ts";
@@ -105,6 +106,7 @@ export function compileTrigger(
     scope,
     lookups,
     conversation: agent?.runtime === "exo" ? checkExoTrigger(context, names, input) : input.conversation,
+    audience: compileAudience(context, names, input, blocks, agent),
     prompt: input.prompt,
     checkout,
     env: input.env,

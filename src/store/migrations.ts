@@ -1,3 +1,4 @@
+import { AUDIENCE_TABLES } from "./ops/audiences.ts";
 import { CHAT_TABLES } from "./ops/chats.ts";
 import { OUTBOX_TABLES } from "./ops/outbox.ts";
 import { ERASE_TABLES } from "./ops/erase.ts";
@@ -48,6 +49,7 @@ export const MIGRATIONS: readonly string[] = [
     NOTICE_TABLES,
     ERASE_TABLES,
   ].join("\n"),
+  [AUDIENCE_TABLES].join("\n"),
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

@@ -1,4 +1,5 @@
 import { taskOperations } from "./ops/answers.ts";
+import { audienceOperations } from "./ops/audiences.ts";
 import { auditOperations } from "./ops/audit.ts";
 import { chatOperations } from "./ops/chats.ts";
 import { clockOperations } from "./ops/clock.ts";
@@ -36,6 +37,7 @@ export const OPERATIONS = {
   ...queueOperations,
   ...homeOperations,
   ...turnOperations,
+  ...audienceOperations,
   ...payloadOperations,
   ...recordOperations,
   ...auditOperations,

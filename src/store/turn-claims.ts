@@ -6,7 +6,15 @@ import { END_STATUSES, type TurnInput } from "../turns/turn.ts";
 import type { StoredEntry } from "./chain.ts";
 import type { TurnRow } from "./ops/turn-rows.ts";
 
-export const CLAIM_KINDS = ["admitted", "scope", "dry_run", "started", "removed", ...END_STATUSES];
+export const CLAIM_KINDS = [
+  "admitted",
+  "scope",
+  "audience",
+  "dry_run",
+  "started",
+  "removed",
+  ...END_STATUSES,
+];
 
 export interface TurnClaims {
   row: TurnRow;
@@ -53,12 +61,14 @@ export function claimProblems({ row, input, policy, entries }: TurnClaims): stri
   // Look-ups complete the scope after admission.
   const settledAt = (started[0] ?? ending)?.seq ?? Infinity;
   const scoped = entries.findLast(({ kind, seq }) => kind === "scope" && seq < settledAt) ?? admitted;
+  const placed = entries.findLast(({ kind, seq }) => kind === "audience" && seq < settledAt) ?? admitted;
   const wasMadeDry = !erased && entries.some(({ kind, seq }) => kind === "dry_run" && seq < settledAt);
   const origin = wasMadeDry && isJsonObject(first.origin) ? { ...first.origin, dry_run: true } : first.origin;
   const agrees: Record<string, boolean> = {
     trigger: row.trigger === first.trigger,
     agent: row.agent === first.agent,
     conversation: textDigest(row.conversation) === textDigest(first.conversation),
+    audience: isDeepStrictEqual(read(row.audience), erased ? null : (dataIn(placed).audience ?? null)),
     origin: isDeepStrictEqual(read(row.origin), origin),
     scope: isDeepStrictEqual(read(row.scope), erased ? {} : dataIn(scoped).scope),
     payload:

@@ -1,4 +1,5 @@
 // What one trigger can touch, gathered from wherever the config says it.
+import { mayShareRoom } from "../audience/config.ts";
 import type { Config, Trigger } from "../config/config.ts";
 import type { McpServer } from "../config/mcp.ts";
 import { mcpServersOf } from "../policy/mcp.ts";
@@ -43,15 +44,19 @@ export function sourcesOf(trigger: Trigger): { name: string; label: string }[] {
 }
 
 /** The triggers that get its text on a logged surface: by a send, a reply or a room. */
-export function listenersOf({ name, rules }: Trigger, { triggers }: Config): string[] {
+export function listenersOf(writer: Trigger, { triggers }: Config): string[] {
+  const { name, rules } = writer;
   const posted = (rules.peers?.rooms ?? []).filter(({ post }) => post).map(({ room }) => room);
-  const hears = ({ name: other, rules: { peers } }: Trigger): boolean =>
-    [
+  const hears = (reader: Trigger): boolean => {
+    const [other, peers] = [reader.name, reader.rules.peers];
+    return [
       rules.peers?.routes.some(({ to }) => to === other),
       // Whoever assigns a task can read its card, also with `replies: false`.
       peers?.routes.some(({ to }) => to === name),
-      peers?.rooms.some(({ room }) => posted.includes(room)),
+      peers?.rooms.some(({ room }) => posted.includes(room)) &&
+        mayShareRoom(writer, reader, [...triggers.values()]),
     ].includes(true);
+  };
   return [...triggers.values()]
     .filter((other) => other.name !== name && hears(other))
     .map((other) => other.name);

@@ -1,8 +1,9 @@
 // The unlogged routes between parties. It may name one that no server would carry, and must miss none that is watched.
+import { isSplit, mayShareAudience } from "../audience/config.ts";
 import type { Config, Trigger } from "../config/config.ts";
 import { isWithin } from "../lib/paths.ts";
 import type { NetworkRule } from "../policy/network/rule.ts";
-import { hostId, idOf, requestsOf, serverRequests, serversOf, waysFrom } from "./map-facts.ts";
+import { hostId, idOf, requestsOf, serverRequests, serversOf } from "./map-facts.ts";
 import type { Route } from "./map-types.ts";
 import { mayWrite } from "./rule-facts.ts";
 
@@ -11,11 +12,10 @@ type Way = Pick<Route, "through" | "by" | "findings" | "fix">;
 /** `folderOf` gives a share's folder with its links resolved. */
 export function routesOf(config: Config, folderOf: (path: string) => string): Route[] {
   const triggers = [...config.triggers.values()];
-  const inChats = chatTriggers(config);
   const routes = triggers.flatMap((writer) =>
     triggers.flatMap((reader) => {
       const agents: Route["agents"] = [writer.agent.name, reader.agent.name];
-      if (agents[0] === agents[1] && !inChats.has(writer.name) && !inChats.has(reader.name)) return [];
+      if (agents[0] === agents[1] && !isSplit(writer, triggers) && !isSplit(reader, triggers)) return [];
       const ends = { from: idOf("trigger", writer.name), to: idOf("trigger", reader.name), agents };
       return waysBetween(writer, reader, config, folderOf).map((way) => ({ ...ends, ...way }));
     }),
@@ -23,7 +23,7 @@ export function routesOf(config: Config, folderOf: (path: string) => string): Ro
   return [...new Map(routes.map((route) => [JSON.stringify(route), route])).values()];
 }
 
-/** Whether text can pass unlogged. Between two triggers of one agent that is no route, but an injection takes it. */
+/** Whether text can pass unlogged. Within one party that is no route, but an injection takes it. */
 export function passesText(
   writer: Trigger,
   reader: Trigger,
@@ -33,7 +33,9 @@ export function passesText(
   const own = ({ shares }: Trigger): string[] =>
     shares.filter(({ mode }) => mode === "own").map(({ path }) => folderOf(path));
   const sameSubfolder =
-    writer.agent.name === reader.agent.name && own(writer).some((folder) => own(reader).includes(folder));
+    writer.agent.name === reader.agent.name &&
+    mayShareAudience(writer, reader, [...config.triggers.values()]) &&
+    own(writer).some((folder) => own(reader).includes(folder));
   // A lock is a signal for an agent that already looks for it. It carries no orders.
   return sameSubfolder || waysBetween(writer, reader, config, folderOf).some(({ by }) => by !== "locks");
 }
@@ -49,19 +51,6 @@ function waysBetween(
     ...throughHosts(writer, reader, config),
     ...throughServers(writer, reader, config),
   ];
-}
-
-/** In these, each chat is a party of its own. A turn that a chat's turn starts stays in that chat. */
-function chatTriggers({ triggers }: Config): Set<string> {
-  const all = [...triggers.values()];
-  const startedBy = (name: string): string[] => {
-    const { routes = [], rooms = [] } = triggers.get(name)?.rules.peers ?? {};
-    const woken = all.filter(({ peer }) =>
-      rooms.some(({ room, post }) => post && peer?.rooms.includes(room)),
-    );
-    return [...routes.map(({ to }) => to), ...woken.map((trigger) => trigger.name)];
-  };
-  return new Set(all.flatMap(({ name, omni }) => (omni ? [...waysFrom(name, startedBy).keys()] : [])));
 }
 
 function throughShares(writer: Trigger, reader: Trigger, folderOf: (path: string) => string): Way[] {

@@ -14,6 +14,8 @@ export interface MapNode {
   label: string;
   /** For a trigger. */
   agent?: string;
+  /** For a trigger, in the words of `check`. */
+  audience?: string;
   dry_run?: true;
 }
 
@@ -40,7 +42,7 @@ export interface Reach {
 export interface Route {
   from: string;
   to: string;
-  /** The writer's and the reader's. They are the same for a route between two chats. */
+  /** The writer's and the reader's. They are the same for a route between two audiences of one agent. */
   agents: [string, string];
   through: string;
   /** `locks`: neither can write, but one can hold a lock that the other sees. */

@@ -40,7 +40,7 @@ export function mapSections(map: AccessMap): Section[] {
   const routes = [...groups].flatMap(([title, group]) => [
     title,
     ...group.map(({ from, to, agents: [writer, reader], findings }) => {
-      const parties = writer === reader ? `one chat of ${writer} to another` : `${writer} to ${reader}`;
+      const parties = writer === reader ? `one audience of ${writer} to another` : `${writer} to ${reader}`;
       return `  ${nameOf(from)} > ${nameOf(to)} (${parties}): watched as ${findings.join(", ")}`;
     }),
     `  ${group[0]?.fix}`,

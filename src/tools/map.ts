@@ -1,3 +1,4 @@
+import { describeAudience } from "../audience/config.ts";
 import type { Config, Trigger } from "../config/config.ts";
 import type { NetworkRule } from "../policy/network/rule.ts";
 import { exposureOf } from "./map-exposure.ts";
@@ -36,6 +37,7 @@ export function mapOf(config: Config, folderOf = (path: string): string => path)
       kind: "trigger",
       label: trigger.name,
       agent: trigger.agent.name,
+      audience: describeAudience(trigger),
       ...(trigger.dryRun && { dry_run: true }),
     },
   ]);

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { chmodSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { audienceOf } from "../audience/audience.ts";
 import type { Config, Trigger } from "../config/config.ts";
 import type { McpServer } from "../config/mcp.ts";
 import { withCommand } from "../config/stand-in.ts";
@@ -76,6 +77,7 @@ export class Stage {
       {
         ...{ trigger: trigger.name, agent: trigger.agent.name, conversation: null, scope: sample.scope },
         ...{ origin: { source: "run" }, payload: JSON.stringify(sample.payload ?? null) },
+        audience: audienceOf(trigger.audience, sample.scope),
         prompt: `${script}\nexit 0`,
       },
       { onOutput: (_, bytes) => chunks.push(bytes) },

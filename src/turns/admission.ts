@@ -1,11 +1,14 @@
+import { type Audience, audienceOf } from "../audience/audience.ts";
 import type { Trigger } from "../config/config.ts";
 import { type Json, writeJson } from "../lib/json.ts";
 import { fail, ok, type Result } from "../lib/result.ts";
 import { pinScope, type Scope } from "../policy/scope.ts";
-import { fill } from "../policy/template.ts";
+import { conversationOf } from "../policy/conversation.ts";
 import type { Redactor } from "../secrets/redactor.ts";
 import type { NewTurn } from "../store/ops/lifecycle.ts";
 import type { Origin } from "./turn.ts";
+
+export { conversationOf };
 
 /** An index of PostgreSQL takes about 2,700 bytes, with the trigger's name. SQLite's data may move there. */
 const MAX_CONVERSATION_BYTES = 2048;
@@ -16,9 +19,11 @@ export interface IncomingEvent {
   prompt?: string;
   /** Values that the source itself vouches for. */
   scope?: Scope;
+  /** For a turn that an agent starts: the audience of its chain. */
+  chain?: Audience;
 }
 
-/** Pins an event's scope and conversation. It fails when either does not fit. */
+/** Pins an event's scope, conversation and audience. It fails when the event does not fit. */
 export function planTurn(trigger: Trigger, event: IncomingEvent, redactor: Redactor): Result<NewTurn> {
   const payload = redactor.value(event.payload);
   const pinned = pinScope(trigger.scope, payload);
@@ -34,17 +39,10 @@ export function planTurn(trigger: Trigger, event: IncomingEvent, redactor: Redac
     trigger: trigger.name,
     agent: trigger.agent.name,
     conversation,
+    audience: audienceOf(trigger.audience, scope, event.chain),
     scope,
     origin: { ...redactor.value(event.origin), ...(trigger.dryRun && { dry_run: true }) },
     payload: writeJson(payload),
     prompt: event.prompt === undefined ? null : redactor.text(event.prompt),
   });
-}
-
-/** A turn whose conversation needs a value that it lacks belongs to none. */
-export function conversationOf(template: string | undefined, scope: Scope): string | null {
-  if (template === undefined) return null;
-  // Under "{{a}}-{{b}}", the pairs (x-y, z) and (x, y-z) must not meet. So of several values, each is quoted.
-  const several = template.indexOf("{{") !== template.lastIndexOf("{{");
-  return fill(template, scope, several ? (value) => JSON.stringify(value) : String) ?? null;
 }

@@ -15,7 +15,6 @@ import { runCheckout } from "./checkout.ts";
 import type { TurnContext, TurnPart } from "./context.ts";
 import { newDecoy } from "./environment.ts";
 import { composePrompt } from "./prompt.ts";
-import { transcriptKey } from "./transcript-key.ts";
 
 const MAX_TRANSCRIPT_BYTES = 32 * 2 ** 20;
 const STDERR_TAIL = 2000;
@@ -49,14 +48,10 @@ export async function runAgent(
   const { agent } = trigger;
   if (agent.runtime === "exo") throw new Error("An Exo turn does not run in the sandbox.");
   const runtime = RUNTIMES[agent.runtime];
-  const conversation = {
-    trigger: turn.trigger,
-    conversation: transcriptKey(turn),
-    agent: agent.name,
-    runtime: agent.runtime,
-  };
   const previous =
-    runtime.cli && turn.conversation !== null ? await host.store.transcript(conversation) : undefined;
+    runtime.cli && turn.conversation !== null
+      ? await host.store.transcriptOf({ turn: turn.id, runtime: agent.runtime })
+      : undefined;
 
   const nonce = randomBytes(6).toString("hex");
   const prompt = composePrompt({

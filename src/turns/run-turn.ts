@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { withAudience } from "../audience/settle.ts";
 import { Meter } from "../brokers/model/meter.ts";
 import type { Trigger } from "../config/config.ts";
 import { Asker } from "../gate/asker.ts";
@@ -71,7 +72,8 @@ export async function runTurn(
         `The config no longer has the trigger "${turn.trigger}" with the agent "${turn.agent}".`,
       );
     }
-    const context = await withLookups(await withRehearsal({ ...claimed, host, trigger, door, signal, stop }));
+    const begun = await withRehearsal({ ...claimed, host, trigger, door, signal, stop });
+    const context = await withAudience(await withLookups(begun));
     const passage = await passGate(context);
     signal.throwIfAborted();
     if (passage.kind === "wait")

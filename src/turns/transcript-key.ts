@@ -1,17 +1,19 @@
+import { EVERYONE } from "../audience/audience.ts";
 import { sha256 } from "../lib/ids.ts";
 import { isDry } from "../rehearsal/hold.ts";
 import type { Turn } from "./turn.ts";
 
 /**
- * Names the transcript that a turn resumes. A chat is one conversation, so that its turns run in
- * order, but what one member's scope let the agent read must not reach another member's turn.
- * `origin.resets` parts the turns before a reset from those after it.
+ * Names the transcript that a turn resumes: that of one conversation and one audience. Where the
+ * source counts resets, as a chat's does, each reset and each whole scope starts another.
+ * No scope value holds a newline, so no conversation's name can pose as a longer key.
  */
-export function transcriptKey({ conversation, scope, origin }: Turn): string | null {
+export function transcriptKey({ conversation, audience, scope, origin }: Turn): string | null {
   if (conversation === null) return null;
-  // A real turn must not believe that it posted what a dry run held. No scope value holds a newline.
+  // A real turn must not believe that it posted what a dry run held.
   const dry = isDry({ origin }) ? "\ndry run" : "";
-  if (origin.source !== "omni") return conversation + dry;
+  if (audience.id === EVERYONE.id && audience.member === null) return conversation + dry;
   const values = Object.entries(scope).sort(([a], [b]) => (a < b ? -1 : 1));
-  return `${conversation} ${sha256(JSON.stringify([origin.resets, values]))}${dry}`;
+  const ofChat = origin.resets === undefined ? [] : [origin.resets, values];
+  return `${conversation} \n${sha256(JSON.stringify([audience.id, audience.member, ...ofChat]))}${dry}`;
 }

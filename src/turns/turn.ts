@@ -1,3 +1,4 @@
+import type { Audience } from "../audience/audience.ts";
 import type { JsonObject } from "../lib/json.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Scope } from "../policy/scope.ts";
@@ -28,6 +29,7 @@ export interface Turn {
   trigger: string;
   agent: string;
   conversation: string | null;
+  audience: Audience;
   scope: Scope;
   origin: Origin;
   status: TurnStatus;

@@ -22,15 +22,17 @@ const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
 
 const PURPOSE: Record<Share["mode"], string> = {
   read: "is a read-only folder",
-  write: "is a folder that outlasts this turn. Do not use it to pass things to other agents or chats",
+  write: "is a folder that outlasts this turn. Do not use it to pass things to other agents or conversations",
   own: "is your private folder, and outlasts this turn",
 };
 
 /** Mounts the turn's shares, and turns what the warden sees into findings. */
-export function watchPart(context: TurnContext, observed: Observation): TurnPart {
+export async function watchPart(context: TurnContext, observed: Observation): Promise<TurnPart> {
   const { host, trigger, turn } = context;
   const party = partyOf(turn);
-  const mounts = trigger.shares.map((share) => mountShare(host.config, observed, share, party));
+  const hasOwn = trigger.shares.some(({ mode }) => mode === "own");
+  const ownFolder = hasOwn ? await host.store.ownFolder({ agent: turn.agent, audience: turn.audience }) : "";
+  const mounts = trigger.shares.map((share) => mountShare(host.config, observed, share, ownFolder));
   const identity = {
     party: sha256(party).slice(0, 22),
     turn: turn.id,

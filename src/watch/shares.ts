@@ -23,17 +23,11 @@ import { realPath } from "../lib/paths.ts";
 import { LEDGER, type Mount, SHARES, withParents, type Zones } from "../sandbox/layout.ts";
 import type { Observer } from "../sandbox/sightings.ts";
 import { clashOf, placeFault, type Share } from "./config.ts";
-import { agentOf } from "./party.ts";
 
 const O_PATH = 0o10000000;
 
-/** A chat's id comes from outsiders, so it is no part of a path. */
-export function ownFolderName(party: string): string {
-  return party === agentOf(party) ? party : `${agentOf(party)}@${sha256(party).slice(0, 32)}`;
-}
-
 /** Any path may have changed since the config was loaded, and since the gate read it. */
-export function mountShare(config: Config, observed: Observation, share: Share, party: string): Mount {
+export function mountShare(config: Config, observed: Observation, share: Share, ownFolder: string): Mount {
   const { name, path, mode } = share;
   const unusable = (cause: string) =>
     new BulkheadError("share_unusable", `The share "${name}" cannot be used. ${cause}`);
@@ -47,7 +41,7 @@ export function mountShare(config: Config, observed: Observation, share: Share, 
       `${path} came to lead to ${folder} after the gate had checked it. Find out what changed it.`,
     );
 
-  const source = mode === "own" ? join(folder, ownFolderName(party)) : folder;
+  const source = mode === "own" ? join(folder, ownFolder) : folder;
   let identity;
   try {
     const { uid, gid } = statSync(folder);

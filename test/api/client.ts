@@ -1,5 +1,6 @@
 // A served project, and callers of its console.
 import { request } from "node:http";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import { createLoginLink, newCredential } from "../../src/people/credentials.ts";
 import { HOOK_SECRET, project, SHELL_AGENT } from "../support/project.ts";
 
@@ -84,6 +85,7 @@ export async function served(config: object = {}, options?: Parameters<typeof pr
         agent: "shell",
         conversation: null,
         scope: {},
+        audience: THE_AGENT,
         origin: { source: "run" },
         payload: "{}",
         prompt: "true",

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import { COMMANDS } from "../../src/cli/commands/index.ts";
 import { backUp } from "../../src/store/backup.ts";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
@@ -109,7 +110,10 @@ test("an approval that was not yet used is void in the backup alone", async () =
   const store = await openStore(data);
   const claimant = { owner: "elsewhere", leaseMs: 60_000 };
   const turn = { trigger: "t", agent: "a", conversation: null, scope: {}, payload: "null", prompt: null };
-  const id = await store.reserveTurn({ ...claimant, turn: { ...turn, origin: { source: "run" } } });
+  const id = await store.reserveTurn({
+    ...claimant,
+    turn: { ...turn, audience: THE_AGENT, origin: { source: "run" } },
+  });
   const { lease } = (await store.claimReserved({ ...claimant, id })).claimed!;
   const request = {
     type: "action",

@@ -1,5 +1,6 @@
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import type { Store } from "../../src/store/store.ts";
 import { serving } from "../peers/support.ts";
 import { project, SHELL_AGENT, until } from "../support/project.ts";
@@ -41,6 +42,7 @@ async function start(store: Store, agent: string) {
     agent,
     conversation: null,
     scope: {},
+    audience: THE_AGENT,
     origin: { source: "webhook" },
     payload: "null",
     prompt: null,

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import { pruneAll } from "../../src/audit/service.ts";
 import { verifyRecord } from "../../src/store/verify.ts";
 import { project } from "../support/project.ts";
@@ -101,7 +102,7 @@ test("a scope value that a lookup replaced no longer finds a forgotten turn", as
   const claimant = { owner: "test", leaseMs: 600_000 };
   const turn = { trigger: "front", agent: "a", conversation: null, payload: "null", prompt: null };
   const id = await store.reserveTurn({
-    turn: { ...turn, scope: { customer: 1 }, origin: { source: "webhook" } },
+    turn: { ...turn, scope: { customer: 1 }, audience: THE_AGENT, origin: { source: "webhook" } },
     ...claimant,
   });
   const { lease } = (await store.claimReserved({ id, ...claimant })).claimed!;

@@ -1,3 +1,5 @@
+import { audienceOf } from "../../src/audience/audience.ts";
+import { CHAT } from "../../src/config/omni.ts";
 import { type Project, SHELL_AGENT } from "../support/project.ts";
 
 /** Agents that run their prompt as a script. A message to one is thus a script too. */
@@ -13,10 +15,17 @@ export async function serving(made: Project) {
 /** A turn as Omni's intake would admit it, with no NATS. */
 export async function chatTurn(made: Project, name: string, chat: string, prompt: string, sender = chat) {
   const host = await made.host();
-  const trigger = host.config.triggers.get(name)!;
+  const configured = host.config.triggers.get(name)!;
+  const trigger = { ...configured, audience: { ...configured.audience, chat: CHAT } };
+  const scope = { instance: "i", chat, sender };
   return host.run(trigger, {
-    ...{ trigger: name, agent: trigger.agent.name, conversation: `i/${chat}`, payload: "null", prompt },
-    scope: { instance: "i", chat, sender },
+    trigger: name,
+    agent: trigger.agent.name,
+    conversation: `i/${chat}`,
+    audience: audienceOf(trigger.audience, scope),
+    scope,
     origin: { source: "omni", resets: 0 },
+    payload: "null",
+    prompt,
   });
 }

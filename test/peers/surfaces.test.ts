@@ -51,7 +51,12 @@ describe("messages", () => {
     const [, b, back] = await made.settled(3);
 
     expect(JSON.parse(asked.stdout).turns).toEqual([b!.id]);
-    expect(b).toMatchObject({ trigger: "b", scope: { pr: 17 }, origin: { source: "peer", party: "ann" } });
+    expect(b).toMatchObject({
+      trigger: "b",
+      scope: { pr: 17 },
+      origin: { source: "peer" },
+      audience: asked.turn.audience,
+    });
     expect(back).toMatchObject({ trigger: "a", conversation: "17", scope: { pr: 17 } });
     expect(back!.reply).toBe("back: pr 17, token [], from a");
     const event = await store.turnEvent({ id: back!.id, max: 9999 });
@@ -341,14 +346,15 @@ describe("chats", () => {
     expect(new Set(received.map(({ conversation }) => conversation)).size).toBe(4);
     expect(received[0]).toMatchObject({
       conversation: received[4]!.conversation,
-      origin: { party: "ann@i/one" },
+      audience: { name: "i/one" },
     });
   });
 
   test("a chat that `bulkhead run` names keeps its room apart too", async () => {
-    const made = team({ a: { scope: { instance: { from: "instance" }, chat: { from: "chat" } } } });
+    const omni = { instance: "11111111-1111-4111-8111-111111111111", key: { env: "HOOK_SECRET" } };
+    const made = team({ a: { omni, conversation: undefined, scope: {} } });
     const read = async (chat: string, before = ":") =>
-      (await made.sh("a", `${before}; bulkhead room read log`, { instance: "i", chat })).stdout;
+      (await made.sh("a", `${before}; bulkhead room read log`, { instanceId: "i", chatId: chat })).stdout;
     expect(await read("one", "bulkhead room post log plum")).toContain("plum");
     expect(await read("two")).toBe('{"posts":[]}\n');
   });

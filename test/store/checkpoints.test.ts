@@ -2,6 +2,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import { readCheckpoint, signCheckpoint } from "../../src/audit/checkpoint.ts";
 import { publicKeyOf } from "../../src/audit/key.ts";
 import { type Project, project, until } from "../support/project.ts";
@@ -40,7 +41,14 @@ test("a checkpoint shows a cut tail that the record alone cannot, even when a ne
 test("a checkpoint covers a turn that is still running", async () => {
   const made = project({ triggers });
   const { store } = await made.host();
-  const turn = { trigger: "work", agent: "shell", conversation: null, scope: {}, origin: { source: "test" } };
+  const turn = {
+    trigger: "work",
+    agent: "shell",
+    conversation: null,
+    scope: {},
+    audience: THE_AGENT,
+    origin: { source: "test" },
+  };
   await store.admit({
     turn: { ...turn, payload: "null", prompt: null },
     deliveryId: null,

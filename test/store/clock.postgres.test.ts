@@ -1,5 +1,6 @@
 // On PostgreSQL deadlines go by the database's clock, which can step while no host's own does.
 import { expect, test } from "vitest";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import { LEASE_MS, Leases } from "../../src/turns/leases.ts";
 import { postgres, project, until } from "../support/project.ts";
 
@@ -15,7 +16,14 @@ async function steppable() {
        CREATE FUNCTION pg_catalog.clock_timestamp() RETURNS timestamptz LANGUAGE sql
        AS $$ SELECT real_timestamp() + ms * interval '1 ms' FROM public.clock $$`);
   const { store } = await made.host();
-  const turn = { trigger: "work", agent: "shell", conversation: null, scope: {}, origin: { source: "test" } };
+  const turn = {
+    trigger: "work",
+    agent: "shell",
+    conversation: null,
+    scope: {},
+    audience: THE_AGENT,
+    origin: { source: "test" },
+  };
   const elsewhere = { owner: "elsewhere", leaseMs: LEASE_MS };
   const id = await store.reserveTurn({ ...elsewhere, turn: { ...turn, payload: "null", prompt: null } });
   const { lease } = (await store.claimReserved({ ...elsewhere, id })).claimed!;

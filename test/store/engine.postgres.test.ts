@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
 import { serverAt } from "../../src/store/postgres/cluster.ts";
 import { Connection } from "../../src/store/postgres/connection.ts";
@@ -23,7 +24,14 @@ async function storeAt(url: string) {
 const admit = (store: Store, key: string, more: object = {}) =>
   store.admit({
     turn: {
-      ...{ trigger: "work", agent: "shell", conversation: null, scope: {}, origin: { source: "test" } },
+      ...{
+        trigger: "work",
+        agent: "shell",
+        conversation: null,
+        scope: {},
+        audience: THE_AGENT,
+        origin: { source: "test" },
+      },
       ...{ payload: "null", prompt: null, ...more },
     },
     ...{ deliveryId: null, keys: [key], maxOpen: 999 },

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import { runHosts } from "../../bench/hosts.ts";
 import { Pump } from "../../src/outbox/pump.ts";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
@@ -19,7 +20,14 @@ const work = (prompt: string, allow = {}) => ({
 });
 
 async function enqueue(made: Project, trigger = "work", agent = "shell") {
-  const turn = { trigger, agent, conversation: null, scope: {}, origin: { source: "test" } };
+  const turn = {
+    trigger,
+    agent,
+    conversation: null,
+    scope: {},
+    audience: THE_AGENT,
+    origin: { source: "test" },
+  };
   const { store } = await made.host();
   await store.admit({
     turn: { ...turn, payload: "null", prompt: null },
@@ -210,6 +218,7 @@ test("migrate moves everything, once, into an empty database and from a stopped 
     agent: "shell",
     conversation: "a\0b",
     scope: {},
+    audience: THE_AGENT,
     origin: { source: "test" },
   };
   await store.pause({ party: "other", owner: null, by: "ada" });

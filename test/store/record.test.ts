@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/store.ts";
 import { verifyRecord } from "../../src/store/verify.ts";
@@ -87,6 +88,7 @@ test("a scope that a lookup changed still verifies", async () => {
     trigger: "work",
     agent: "shell",
     conversation: null,
+    audience: THE_AGENT,
     origin: { source: "test" },
     prompt: null,
   };
@@ -104,7 +106,14 @@ test("a scope that a lookup changed still verifies", async () => {
 test("text that a column cannot hold as it is still verifies", async () => {
   const { bulkhead, store } = await recorded();
   const odd = "a\ud800 \udc00\ud800\0 \ufffd 😀";
-  const turn = { trigger: "work", agent: "shell", scope: {}, origin: { source: "test" }, payload: "null" };
+  const turn = {
+    trigger: "work",
+    agent: "shell",
+    scope: {},
+    audience: THE_AGENT,
+    origin: { source: "test" },
+    payload: "null",
+  };
   await store.admit({
     turn: { ...turn, conversation: odd, prompt: odd },
     deliveryId: null,
@@ -141,6 +150,7 @@ test("an operation that fails undoes itself alone, though it shares a commit", a
     agent: "shell",
     conversation: null,
     scope: {},
+    audience: THE_AGENT,
     origin: { source: "test" },
     payload: "null",
     prompt: null,

@@ -1,6 +1,7 @@
 // A stand-in for the `exo` program. It prints files from its root, and logs each argv there.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import { judge } from "../../src/gate/verdict.ts";
 import { ok } from "../../src/lib/result.ts";
 import { exoCapabilities } from "../../src/runtimes/exo/capabilities.ts";
@@ -104,6 +105,7 @@ export async function enqueue(bulkhead: Project, trigger: string, prompt: string
     agent: agent.name,
     conversation,
     scope: {},
+    audience: THE_AGENT,
     origin: { source: "test" },
     payload: "null",
     prompt,

@@ -3,6 +3,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { THE_AGENT } from "../../src/audience/audience.ts";
 import { bindPolicy } from "../../src/policy/policy.ts";
 import { requestAction } from "../../src/tools/request-action.ts";
 import { Door } from "../../src/turns/door.ts";
@@ -114,7 +115,12 @@ test("a broker that knows nothing of dry runs is refused, also at a door beside 
 test("a dry turn has a transcript of its own, in a chat too", () => {
   for (const source of ["webhook", "omni"]) {
     const key = (origin: object) =>
-      transcriptKey({ conversation: "7", scope: {}, origin: { source, ...origin } } as never);
+      transcriptKey({
+        conversation: "7",
+        audience: THE_AGENT,
+        scope: {},
+        origin: { source, ...origin },
+      } as never);
     expect(key({ dry_run: true })).not.toBe(key({}));
   }
 });

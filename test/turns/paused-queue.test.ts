@@ -1,5 +1,7 @@
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { audienceOf } from "../../src/audience/audience.ts";
+import { CHAT } from "../../src/config/omni.ts";
 import { MIGRATIONS } from "../../src/store/migrations.ts";
 import { OPERATIONS } from "../../src/store/operations.ts";
 
@@ -25,7 +27,13 @@ function countingStore() {
         ? [{ source: "omni" }, { instance: "i", chat }]
         : [{ source: "webhook" }, {}];
       const turn = { trigger: agent, agent, conversation: null, scope, origin, payload: "{}", prompt: null };
-      return call("admit", { turn, deliveryId: null, keys: [`${sent++}`], maxOpen: 1e6 });
+      const audience = audienceOf({ trigger: agent, values: [], chat: chat && CHAT }, scope);
+      return call("admit", {
+        turn: { ...turn, audience },
+        deliveryId: null,
+        keys: [`${sent++}`],
+        maxOpen: 1e6,
+      });
     },
     pause: (party) => call("pause", { party, owner: null, by: "ops" }),
     resume: (party) => call("resume", { party, by: "ops" }),

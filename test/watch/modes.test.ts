@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { describeRules } from "../../src/policy/describe.ts";
 import { Redactor } from "../../src/secrets/redactor.ts";
-import { partyOf } from "../../src/watch/party.ts";
+import { chatTurn } from "../peers/support.ts";
 import { redactName } from "../../src/watch/redact.ts";
 import { agentFor, HOST_ENV, scripted } from "../runtimes/clis.ts";
 import { approve, nextRequest } from "../support/exo.ts";
@@ -244,14 +244,7 @@ describe("pause", () => {
 
   test("one agent's chats are parties of their own, and only those involved are paused", async () => {
     const { made, found } = team({ mode: "pause" });
-    const host = await made.host();
-    const say = async (chat: string, prompt: string) => {
-      const turn = { trigger: "a", agent: "a", conversation: null, payload: "null", prompt };
-      const origin = { source: "omni" };
-      return (
-        await host.run(host.config.triggers.get("a")!, { ...turn, origin, scope: { instance: "i", chat } })
-      ).status;
-    };
+    const say = async (chat: string, prompt: string) => (await chatTurn(made, "a", chat, prompt)).status;
     await say("1", "echo hi > /shares/notes/f");
     await say("2", "cat /shares/notes/f");
     expect(await found()).toEqual(["shared_file a@i/1>a@i/2 f"]);
@@ -264,11 +257,6 @@ describe("pause", () => {
     expect((await made.cli(["pause", "a"])).code).toBe(0);
     expect(await say("3", ":")).toBe("refused");
     expect((await made.cli(["pause", "nobody"])).code).toBe(2);
-  });
-
-  test("a peer's turn stays in the chat that began its chain", () => {
-    const of = (party: string) => partyOf({ agent: "b", origin: { source: "peer", party }, scope: {} });
-    expect([of("a@i/1@s.example"), of("a")]).toEqual(["b@i/1@s.example", "b"]);
   });
 });
 

@@ -15,7 +15,7 @@ const agentSchema = z.object({
   owner: z.string().nullable(),
   model: z.string().nullable(),
   triggers: z.array(z.string()),
-  paused: z.boolean().describe("As a whole. `/pauses` also lists paused chats."),
+  paused: z.boolean().describe("As a whole. `/pauses` also lists paused audiences."),
   gate: z
     .object({
       verdict: z.enum(["admit", "ask", "refuse"]),
@@ -40,7 +40,7 @@ const pauseSchema = z.object({
 }) satisfies z.ZodType<Pause>;
 
 const byParty = z.object({
-  party: word.regex(/^[^@]+(@.+\/.+)?$/, "Name an agent, or one of its chats as AGENT@INSTANCE/CHAT"),
+  party: word.regex(/^[^@]+(@.+)?$/, "Name an agent, or one of its audiences, such as AGENT@INSTANCE/CHAT"),
 });
 const partyOwner = { agentOf: (_: unknown, { party }: { party: string }) => agentOf(party) };
 
@@ -78,7 +78,7 @@ export const agentRoutes = {
   pauses: route({
     method: "GET",
     path: "/pauses",
-    summary: "All paused agents and chats, oldest first",
+    summary: "All paused agents and audiences, oldest first",
     access: "viewer",
     answer: z.object({ items: z.array(pauseSchema) }),
     handle: async ({ host }) => ({ items: await host.store.pauses() }),
@@ -87,7 +87,7 @@ export const agentRoutes = {
   pause: route({
     method: "POST",
     path: "/agents/{party}/pause",
-    summary: "End the running turns of an agent or one of its chats, and let its new events wait",
+    summary: "End the running turns of an agent or one of its audiences, and let its new events wait",
     access: partyOwner,
     params: byParty,
     answer: z.object({ changed: z.boolean() }),
@@ -103,7 +103,7 @@ export const agentRoutes = {
   resume: route({
     method: "POST",
     path: "/agents/{party}/resume",
-    summary: "Let a paused agent or chat run again",
+    summary: "Let a paused agent or audience run again",
     access: partyOwner,
     params: byParty,
     answer: z.object({ queued: z.int().describe("The events that waited.") }),

@@ -12,6 +12,7 @@ const mapSchema = z.object({
       kind: z.enum(["source", "trigger", "secret", "share", "host", "mcp", "room"]),
       label: text,
       agent: text.optional(),
+      audience: text.optional(),
       dry_run: z.literal(true).optional(),
     }),
   ),

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
+import { roomKey } from "../../audience/audience.ts";
 import type { Trigger } from "../../config/config.ts";
 import { newId, sha256 } from "../../lib/ids.ts";
 import type { JsonObject } from "../../lib/json.ts";
@@ -133,7 +134,8 @@ export class Surfaces {
     const { door, host } = this.context;
     const verdict = await door.authorize({ kind: "room", room });
     if (verdict.kind === "refuse") return fail(verdict.reason);
-    return ok({ posts: await host.store.roomPosts({ room, realm: this.#link.realm, after, limit: PAGE }) });
+    const realm = roomKey(this.context.turn.audience);
+    return ok({ posts: await host.store.roomPosts({ room, realm, after, limit: PAGE }) });
   }
 
   async #send(

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { describeAudience } from "../../audience/config.ts";
 import type { Config, Trigger } from "../../config/config.ts";
 import { parseYaml, readConfigText } from "../../config/document.ts";
 import { loadConfig } from "../../config/load.ts";
@@ -54,8 +55,9 @@ export function check(command: Command): void {
       if (failing > 0) process.exitCode = EXIT.usage;
       if (json) return printJson({ ok: failing === 0, triggers, warnings });
 
-      for (const { name, agent, starts, notes, may } of triggers) {
+      for (const { name, agent, starts, audience, notes, may } of triggers) {
         output.line(`${output.paint("bold", name)} runs ${agent}, ${starts}`);
+        output.line(`  Its audience is ${inertLine(audience)}.`);
         for (const note of notes) output.line(output.paint("dim", `  ${inertLine(note)}`));
         if (may.length === 0 && !notes.includes(EXO_COVERAGE))
           output.line("  It may only read its prompt and reply.");
@@ -98,6 +100,7 @@ function summarise(trigger: Trigger): {
   name: string;
   agent: string;
   starts: string;
+  audience: string;
   notes: string[];
   may: ReturnType<typeof describeRules>;
 } {
@@ -125,5 +128,12 @@ function summarise(trigger: Trigger): {
     : trigger.omni
       ? "for each chat message from Omni"
       : (describePeerSource(trigger) ?? `by \`bulkhead run ${name}\``);
-  return { name, agent: agent.name, starts, notes, may: describeRules(trigger.rules) };
+  return {
+    name,
+    agent: agent.name,
+    starts,
+    audience: describeAudience(trigger),
+    notes,
+    may: describeRules(trigger.rules),
+  };
 }

@@ -7,7 +7,7 @@ import { hereOrThere, remotable } from "../data.ts";
 import { operatorName, optionsOf } from "../options.ts";
 import { output, printJson } from "../terminal.ts";
 
-const PARTY = "an agent, or one of its chats as AGENT@INSTANCE/CHAT";
+const PARTY = "an agent, or one of its audiences, such as AGENT@INSTANCE/CHAT";
 
 export function pause(command: Command): void {
   remotable(command)
@@ -24,7 +24,7 @@ export function pause(command: Command): void {
             throw new UsageError(
               `No agent is named ${quote(agentOf(party))}. ${suggest(agentOf(party), [...agents.keys()])}`,
             );
-          if (party !== agent.name && !/@.+\/./.test(party)) throw new UsageError(`Name ${PARTY}.`);
+          if (party !== agent.name && !/@./.test(party)) throw new UsageError(`Name ${PARTY}.`);
           return store.pause({ party, owner: agent.owner ?? null, by: operatorName() }).finally(wake);
         },
         async (api) => (await api.call("pause", { params: { party } })).changed,

@@ -89,7 +89,10 @@ export const triggerSchema = block({
     .describe("Values pinned from the event, for use as {{name}}."),
   conversation: filledText
     .optional()
-    .describe("Turns with the same value run in order and share a transcript."),
+    .describe("Turns with the same value run in order, and those of one audience share a transcript."),
+  audience: filledText
+    .optional()
+    .describe('Who may see what a turn leaves behind: `everyone`, or a value such as "{{customer}}".'),
   prompt: filledText
     .optional()
     .describe("May use {{scope}} values, and {{payload.path}}, which is marked untrusted."),

@@ -1,5 +1,4 @@
 // A chain is one outside event, and every turn that agents start on its account.
-import { sha256 } from "../../lib/ids.ts";
 import { clip } from "../../lib/text.ts";
 import type { Scope } from "../../policy/scope.ts";
 import type { Turn } from "../../turns/turn.ts";
@@ -17,8 +16,6 @@ export type Link = {
   scope: Scope;
   /** The person who began the chain, if one did. */
   by: string | null;
-  /** Nothing passes between realms. Each sender in each chat has one, and all other chains share "". */
-  realm: string;
   hop: number;
   /** The people behind the tasks that led here. */
   assigners: string[];
@@ -39,17 +36,12 @@ export type Asker = { turn: string; plain: boolean; message?: string };
 
 export function linkOf({ id, origin, scope }: Pick<Turn, "id" | "origin" | "scope">): Link {
   if (origin.peer !== undefined) return origin.peer as Link;
-  // As with transcripts, what one member of a group may read is not for another.
-  const chat = JSON.stringify([scope.instance, scope.chat, scope.sender]);
-  const isOutside = origin.source === "omni" || origin.source === "webhook";
-  // `bulkhead run` can name a chat too, and that turn can read the chat's history.
-  const isChat =
-    origin.source === "omni" || (origin.source === "run" && "instance" in scope && "chat" in scope);
+  // A person who retries a delivery did not begin its chain.
+  const isOutside = "delivery_id" in origin;
   return {
     chain: id,
     scope,
     by: !isOutside && typeof origin.by === "string" ? origin.by : null,
-    realm: isChat ? sha256(chat).slice(0, 24) : "",
     hop: 0,
     assigners: [],
   };

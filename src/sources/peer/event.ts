@@ -1,3 +1,4 @@
+import { chainAudience, EVERYONE } from "../../audience/audience.ts";
 import type { Trigger } from "../../config/config.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
@@ -6,7 +7,6 @@ import type { Redactor } from "../../secrets/redactor.ts";
 import type { NewTurn } from "../../store/ops/lifecycle.ts";
 import { planTurn } from "../../turns/admission.ts";
 import type { Turn } from "../../turns/turn.ts";
-import { partyOf } from "../../watch/party.ts";
 import { type Link, linkOf, senderOf } from "./chain.ts";
 
 export interface PeerEvent {
@@ -28,21 +28,29 @@ export function planPeerTurn(
   { link, text, more }: PeerEvent,
   redactor: Redactor,
 ): Result<NewTurn> {
-  const { chain, scope, by, realm, hop, assigners } = linkOf(sender);
-  if (realm !== "" && receiver.agent.runtime === "exo")
-    return fail(
-      "This chain began in a chat, and an Exo agent has one conversation, in which chats would cross.",
-    );
+  const { chain, scope, by, hop, assigners } = linkOf(sender);
+  const audience = chainAudience(sender.audience);
+  const { member } = audience;
+  if (receiver.agent.runtime === "exo") {
+    if (member !== null)
+      return fail(
+        "This chain began in a chat, and an Exo agent has one conversation, in which chats would cross.",
+      );
+    if (audience.name !== "" && receiver.audience.declared !== EVERYONE.id)
+      return fail(
+        `This chain has an audience of its own, and an Exo agent has one conversation, in which audiences would cross. To accept that, give ${receiver.name} \`audience: everyone\`.`,
+      );
+  }
   const from = senderOf(sender);
   const payload = { kind: link.kind, id: link.id, from, origin: scope, ...more, text };
   const mismatch = firstMismatch(receiver.when, payload);
   if (mismatch !== undefined) return fail(mismatch);
 
-  const peer: Link = { chain, scope, by, realm, hop: hop + 1, assigners, from, ...link };
-  const origin = { source: "peer", party: sender.origin.party ?? partyOf(sender), peer };
+  const peer: Link = { chain, scope, by, hop: hop + 1, assigners, from, ...link };
+  const origin = { source: "peer", peer };
   const prompt = takesPlainText(receiver) ? text : undefined;
-  const planned = planTurn(receiver, { origin, payload, prompt }, redactor);
-  if (!planned.ok || planned.value.conversation === null || realm === "") return planned;
-  // Else one transcript would serve every chat. No scope value can hold a tab, so none can pose as a realm.
-  return ok({ ...planned.value, conversation: `${planned.value.conversation}\t${realm}` });
+  const planned = planTurn(receiver, { origin, payload, prompt, chain: audience }, redactor);
+  if (!planned.ok || planned.value.conversation === null || member === null) return planned;
+  // One chat must not wait for another. No scope value can hold a tab, so none can pose as a member.
+  return ok({ ...planned.value, conversation: `${planned.value.conversation}\t${member}` });
 }

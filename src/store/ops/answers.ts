@@ -1,4 +1,5 @@
 // What goes back up a chain: a message's reply, and a task's result.
+import { roomKey } from "../../audience/audience.ts";
 import { newId } from "../../lib/ids.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
@@ -108,9 +109,10 @@ export async function reopenTask(db: Db, retryId: string): Promise<void> {
   if (row) await changeTask(db, retry, row, { status: "open", result: null }, false);
 }
 
-/** A turn's cards are those of its own realm on which it is a side, from its chain or its conversation. */
+/** A turn's cards are those of its own audience on which it is a side, from its chain or its conversation. */
 async function ownTasks(db: Db, turn: Turn, id: string | undefined, limit: number) {
-  const { chain, realm } = linkOf(turn);
+  const { chain } = linkOf(turn);
+  const realm = roomKey(turn.audience);
   const side = (name: string): string => `(${name} = ? AND (chain = ? OR ${name}_conversation = ?))`;
   const mine = [turn.trigger, chain, turn.conversation];
   return db.all<TaskRow & { is_assigner: number; is_assignee: number }>(

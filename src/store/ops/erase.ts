@@ -13,7 +13,7 @@ import { toTurn, type TurnRow } from "./turn-rows.ts";
 /** The values of `turns.removed`. */
 export const REMOVED = { nothing: 0, payload: 1, all: 2 } as const;
 const GONE = "(removed)";
-/** Stands for a chat in a party's name. The agent's name alone would stand for all of its chats. */
+/** Stands for an audience in a party's name. The agent's name alone would stand for all of them. */
 export const GONE_CHAT = `@${GONE}`;
 const REMOVABLE = `body IS NOT NULL AND kind NOT IN (${LASTING_KINDS.map((kind) => `'${kind}'`).join(", ")})`;
 /** A condition on `entries`, which the index below serves. */
@@ -97,7 +97,7 @@ export async function eraseTurn(db: Db, row: TurnRow, { by }: Remover): Promise<
   const { id, trigger, agent, usage } = turn;
   const origin = { source: turn.origin.source };
   await db.run(
-    `UPDATE turns SET conversation = NULL, party = ?, scope = '{}', origin = ?, reason = NULL, reply = NULL,
+    `UPDATE turns SET conversation = NULL, audience = NULL, party = ?, scope = '{}', origin = ?, reason = NULL, reply = NULL,
        cancelled_by = NULL, removed = ? WHERE id = ?`,
     ...[row.party === agent ? agent : agent + GONE_CHAT, JSON.stringify(origin), REMOVED.all, id],
   );

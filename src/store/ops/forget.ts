@@ -1,9 +1,11 @@
+import { UNKNOWN } from "../../audience/audience.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { quote } from "../../lib/text.ts";
 import { linkOf } from "../../sources/peer/chain.ts";
 import { transcriptKey } from "../../turns/transcript-key.ts";
 import type { Turn } from "../../turns/turn.ts";
 import type { Finding } from "../../watch/finding.ts";
+import { agentOf } from "../../watch/party.ts";
 import { HOST_CHAIN, type StoredEntry } from "../chain.ts";
 import { type Db, reading, writing } from "../db.ts";
 import { dataIn } from "../turn-claims.ts";
@@ -54,19 +56,24 @@ async function withOffspring(db: Db, own: TurnRow[]): Promise<TurnRow[]> {
   return [...rows.values()];
 }
 
-async function transcriptsOf(db: Db, { trigger, conversation }: Named, rows: TurnRow[]): Promise<Named[]> {
+async function transcriptsOf(db: Db, named: Named, rows: TurnRow[]): Promise<Named[]> {
   const found = new Map<string, Named>();
   const add = (keys: Named[]): void => keys.forEach((key) => found.set(JSON.stringify(key), key));
   const select = "SELECT trigger, conversation FROM transcripts WHERE trigger = ? AND";
-  for (const row of rows)
-    add(await db.all<Named>(`${select} conversation = ?`, row.trigger, transcriptKey(toTurn(row))));
-  if (conversation !== null) {
-    // A chat has a transcript for each member: its name, a space and a digest.
+  const turns = rows.map(toTurn);
+  for (const turn of turns)
+    add(await db.all<Named>(`${select} conversation = ?`, turn.trigger, transcriptKey(turn)));
+  // A turn of format 1 does not say which of its conversation's transcripts holds its text.
+  const whole = [named, ...turns.filter(({ audience }) => audience.id === UNKNOWN)];
+  const byName = new Map(whole.map((one) => [`${one.trigger} ${one.conversation}`, one]));
+  for (const { trigger, conversation } of byName.values()) {
+    if (conversation === null) continue;
+    // A conversation has a transcript for each audience: its name, and then a digest.
     const sql = `${select} substr(conversation, 1, ?) = ?`;
     const alike = await db.all<Named>(sql, trigger, [...conversation].length, conversation);
     add(
       alike.filter((key) =>
-        /^( [0-9a-f]{64})?(\ndry run)?$/.test(String(key.conversation).slice(conversation.length)),
+        /^( \n?[0-9a-f]{64})?(\ndry run)?$/.test(String(key.conversation).slice(conversation.length)),
       ),
     );
   }
@@ -94,11 +101,11 @@ function summarise({ rows, transcripts, ...name }: Found): Forgotten {
   return { ...name, turns: rows.map(({ id }) => id), transcripts: transcripts.length };
 }
 
-/** Findings name chats and files, also on the record of the other turn that they mark. Resolves to their ids. */
+/** Findings name audiences and files, also on the record of the other turn that they mark. Resolves to their ids. */
 async function forgetFindings(
   db: Db,
   turns: ReadonlySet<string>,
-  party: string | undefined,
+  audiences: readonly string[],
   { by }: Remover,
 ): Promise<string[]> {
   const marks = await db.all<{ finding: string; turn: string }>("SELECT finding, turn FROM finding_turns");
@@ -109,8 +116,8 @@ async function forgetFindings(
     const page: { id: string; body: string }[] = await db.all(sql, after, PAGE);
     for (const { id, body } of page) {
       const { turns: named, parties } = JSON.parse(body) as Finding;
-      const isOfChat = party !== undefined && parties.some((one) => one.endsWith(party));
-      if (isOfChat || named.some((turn) => turns.has(turn))) findings.add(id);
+      const isNamed = parties.some((one) => audiences.includes(one.slice(agentOf(one).length + 1)));
+      if (isNamed || named.some((turn) => turns.has(turn))) findings.add(id);
       if (findings.has(id)) await eraseFinding(db, body);
     }
     after = page.at(-1)?.id;
@@ -128,19 +135,33 @@ async function forgetFindings(
   return [...findings];
 }
 
-function chatTurnOf({ conversation, rows }: Found): Turn | undefined {
-  return rows.map(toTurn).find((one) => one.origin.source === "omni" && one.conversation === conversation);
+/** Its own turns, without those that agents started. */
+function firstTurnsOf({ trigger, conversation, rows }: Found): Turn[] {
+  return rows
+    .map(toTurn)
+    .filter(
+      (turn) => turn.trigger === trigger && turn.conversation === conversation && linkOf(turn).hop === 0,
+    );
 }
 
-/** How the host chain speaks of a chat where it names no turn: resets, a full backlog, pauses. */
-function phrasesOfChat(found: Found): string[] {
-  const [trigger, turn] = [found.trigger, chatTurnOf(found)];
-  if (!turn) return [];
-  const chat = JSON.stringify(String(turn.scope.chat)).slice(1, -1);
+/** The names of the audiences that end with this conversation, and the name that they all start with. */
+function audiencesOf(found: Found): string[] {
+  const names = firstTurnsOf(found).flatMap(({ audience: { id, name, trigger }, conversation }) =>
+    conversation !== null && name !== "" && (trigger !== null || id === UNKNOWN) ? name : [],
+  );
+  return [...new Set([...names, ...names.map((name) => name.replace(/,.*/, ""))])];
+}
+
+/** How the host chain speaks of a conversation where it names no turn: pauses, resets, a full backlog. */
+function phrasesOf(found: Found): string[] {
+  const inJson = (text: string | number): string => JSON.stringify(String(text)).slice(1, -1);
+  const chats = new Set(firstTurnsOf(found).flatMap(({ scope }) => scope.chat ?? []));
   return [
-    `"${trigger}: Omni reset the chat ${chat}"`,
-    `"${trigger}: delivery refused: The chat ${chat} has `,
-    `@${String(turn.scope.instance)}/${chat}"`,
+    ...audiencesOf(found).map((name) => `@${inJson(name)}"`),
+    ...[...chats].flatMap((chat) => [
+      `"${found.trigger}: Omni reset the chat ${inJson(chat)}"`,
+      `"${found.trigger}: delivery refused: The chat ${inJson(chat)} has `,
+    ]),
   ];
 }
 
@@ -179,8 +200,7 @@ export const forgetOperations = {
       );
     }
     const turns = new Set(rows.map(({ id }) => id));
-    const chat = chatTurnOf(found)?.scope;
-    const findings = await forgetFindings(db, turns, chat && `@${chat.instance}/${chat.chat}`, { by });
+    const findings = await forgetFindings(db, turns, audiencesOf(found), { by });
     for (const row of rows) await eraseTurn(db, row, { by });
     for (const key of transcripts) await saveTranscript(db, key, null);
     await db.run("DELETE FROM chat_resets WHERE trigger = ? AND conversation = ?", trigger, conversation);
@@ -193,7 +213,7 @@ export const forgetOperations = {
     await eraseEntries(
       db,
       HOST_CHAIN,
-      await mentionsOnHost(db, new Set([...turns, ...findings]), phrasesOfChat(found)),
+      await mentionsOnHost(db, new Set([...turns, ...findings]), phrasesOf(found)),
       {
         summary: `${by} removed a conversation of ${trigger} (turns: ${rows.length})`,
         data: { by, trigger, turns: rows.length, transcripts: transcripts.length },

@@ -1,4 +1,5 @@
 // The two ends of a turn's life. Every operation that starts or ends one goes through these.
+import type { Audience } from "../../audience/audience.ts";
 import { newId, sha256 } from "../../lib/ids.ts";
 import { describeScope, type Scope } from "../../policy/scope.ts";
 import { linkOf } from "../../sources/peer/chain.ts";
@@ -19,6 +20,7 @@ export interface NewTurn extends TurnInput {
   trigger: string;
   agent: string;
   conversation: string | null;
+  audience: Audience;
   scope: Scope;
   origin: Origin;
 }
@@ -31,14 +33,15 @@ export interface Reservation {
 
 export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation): Promise<string> {
   const id = newId("t");
-  const { trigger, agent, conversation, scope, origin, payload, prompt } = turn;
+  const { trigger, agent, conversation, audience, scope, origin, payload, prompt } = turn;
   const isReady = !reserved && !(await firstOpen(db, turn));
   const party = partyOf(turn);
   const paused = Number((await pauseReason(db, { agent, party })) !== undefined);
   await db.run(
-    `INSERT INTO turns (id, trigger, agent, party, paused, conversation, scope, origin, status, ready_at, owner, lease_expires, created_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
+    `INSERT INTO turns (id, trigger, agent, party, paused, conversation, scope, origin, audience, status, ready_at, owner, lease_expires, created_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
     ...[id, trigger, agent, party, paused, conversation, JSON.stringify(scope), JSON.stringify(origin)],
+    JSON.stringify(audience),
     ...[
       isReady ? db.now : null,
       reserved?.owner ?? null,
@@ -61,6 +64,7 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
       trigger,
       agent,
       conversation,
+      audience,
       scope,
       origin,
       payload_sha256: sha256(payload),

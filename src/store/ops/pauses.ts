@@ -10,10 +10,17 @@ import type { TurnRow } from "./turn-rows.ts";
 export const PAUSE_TABLES = `
 CREATE TABLE pauses (party TEXT PRIMARY KEY, owner TEXT, paused_by TEXT NOT NULL, finding TEXT, at INTEGER NOT NULL) STRICT;`;
 
-/** A condition on an open row of `turns`. To pause an agent pauses all of its chats. */
+/** A condition on an open row of `turns`. */
 export const NOT_PAUSED = "paused = 0";
-const OPEN_TURNS_OF_PARTY =
-  "agent = ? AND status IN ('queued', 'waiting', 'running') AND ? IN (agent, party)";
+
+/** A pause holds its own party, and each narrower one: all of an agent's, or each `PARTY,NAME=VALUE`. */
+export function pauseHolds(paused: string, party = "turns.party", agent = "turns.agent"): string {
+  return `(${paused} = ${agent} OR substr(${party} || ',', 1, length(${paused}) + 1) = ${paused} || ',')`;
+}
+
+const HELD = pauseHolds("pauses.party");
+const HELD_BY_THIS = `EXISTS (SELECT 1 FROM pauses WHERE pauses.party = ? AND ${HELD})`;
+const OPEN_TURNS_OF_PARTY = `agent = ? AND status IN ('queued', 'waiting', 'running') AND ${HELD_BY_THIS}`;
 
 export interface Pause {
   party: string;
@@ -35,7 +42,7 @@ export async function pauseParty(db: Db, { party, owner, by, finding }: NewPause
   if (!(await db.run(sql, party, owner, by, finding, db.now))) return false;
   await db.run(`UPDATE turns SET paused = 1 WHERE ${OPEN_TURNS_OF_PARTY}`, agentOf(party), party);
   const running = await db.all<{ id: string }>(
-    "SELECT id FROM turns WHERE lease_expires IS NOT NULL AND status = 'running' AND ? IN (agent, party)",
+    `SELECT id FROM turns WHERE lease_expires IS NOT NULL AND status = 'running' AND ${HELD_BY_THIS}`,
     party,
   );
   for (const { id } of running) {
@@ -45,7 +52,7 @@ export async function pauseParty(db: Db, { party, owner, by, finding }: NewPause
   const data = { party, by, finding, ended: running.map(({ id }) => id) };
   await note(db, HOST_CHAIN, { kind: "pause", summary: `${by} paused ${party}`, data });
   const agent = agentOf(party);
-  const summary = `${party === agent ? "Paused" : "One of its chats was paused"} by ${by}.`;
+  const summary = `${party === agent ? "Paused" : "One of its audiences was paused"} by ${by}.`;
   await raiseNotice(db, { kind: "pause", item: finding, turns: data.ended, agents: [agent], summary });
   return true;
 }
@@ -55,7 +62,7 @@ export async function pauseReason(
   db: Db,
   turn: Pick<TurnRow, "agent" | "party">,
 ): Promise<string | undefined> {
-  const sql = "SELECT party, paused_by FROM pauses WHERE party IN (?, ?)";
+  const sql = `SELECT party, paused_by FROM pauses WHERE ${pauseHolds("party", "CAST(? AS TEXT)", "?")}`;
   const pause = await db.get<{ party: string; paused_by: string }>(sql, turn.agent, turn.party);
   return pause && `${pause.party} was paused by ${pause.paused_by}. To go on: bulkhead resume ${pause.party}`;
 }
@@ -63,7 +70,7 @@ export async function pauseReason(
 export async function listPauses(db: Db): Promise<Pause[]> {
   const rows = await db.all<Omit<Pause, "agent" | "at"> & { at: number }>(
     `SELECT party, owner, paused_by AS "by", finding, at,
-       (SELECT COUNT(*) FROM turns WHERE status = 'queued' AND pauses.party IN (turns.agent, turns.party)) AS queued
+       (SELECT COUNT(*) FROM turns WHERE status = 'queued' AND ${HELD}) AS queued
      FROM pauses ORDER BY at, party`,
   );
   return rows.map((row) => ({ ...row, agent: agentOf(row.party), at: new Date(row.at).toISOString() }));
@@ -72,7 +79,7 @@ export async function listPauses(db: Db): Promise<Pause[]> {
 export const pauseOperations = {
   pause: writing((db, pause: Omit<NewPause, "finding">) => pauseParty(db, { ...pause, finding: null })),
 
-  /** Lifts this very pause: to resume an agent leaves a chat that was paused by itself as it is. */
+  /** Lifts this very pause: to resume an agent leaves an audience that was paused by itself as it is. */
   resume: writing(async (db, { party, by }: { party: string; by: string }): Promise<Pause> => {
     const paused = await listPauses(db);
     const pause = paused.find((one) => one.party === party);
@@ -83,7 +90,7 @@ export const pauseOperations = {
     }
     await db.run(
       `UPDATE turns SET paused = 0 WHERE ${OPEN_TURNS_OF_PARTY}
-       AND NOT EXISTS (SELECT 1 FROM pauses WHERE pauses.party IN (turns.agent, turns.party) AND pauses.party <> ?)`,
+       AND NOT EXISTS (SELECT 1 FROM pauses WHERE ${HELD} AND pauses.party <> ?)`,
       ...[pause.agent, party, party],
     );
     await db.run("DELETE FROM pauses WHERE party = ?", party);

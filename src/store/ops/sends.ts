@@ -1,3 +1,4 @@
+import { roomKey } from "../../audience/audience.ts";
 import type { Config } from "../../config/config.ts";
 import type { FileFacts } from "../../policy/peers.ts";
 import { type Refusal, refuse } from "../../policy/rule.ts";
@@ -9,6 +10,7 @@ import { createTurn, isQueueFull, type NewTurn } from "./lifecycle.ts";
 import { note } from "./record.ts";
 import { leasedRow, toTurn } from "./turn-rows.ts";
 
+/** A `realm` column holds the `roomKey` of an audience. */
 export const SEND_TABLES = `
 CREATE TABLE sends (
   id TEXT PRIMARY KEY, chain TEXT NOT NULL, turn TEXT NOT NULL, trigger TEXT NOT NULL, realm TEXT NOT NULL,
@@ -48,7 +50,8 @@ export type Post = { seq: number; from: Sender; text: string; at: string };
 type PostRow = { seq: number; sender: string; text: string; at: number };
 
 async function overLimit(db: Db, sender: Turn, { turns, limits }: Send): Promise<Refusal | undefined> {
-  const { chain, realm } = linkOf(sender);
+  const { chain } = linkOf(sender);
+  const realm = roomKey(sender.audience);
   const total = async (sql: string, ...values: (string | number)[]): Promise<number> =>
     (await db.get<{ total: number | null }>(sql, ...values))?.total ?? 0;
   const started = await total("SELECT SUM(turns) AS total FROM sends WHERE chain = ?", chain);
@@ -75,7 +78,8 @@ async function send(db: Db, given: Send): Promise<Sent | Refusal> {
   const refusal = await overLimit(db, sender, given);
   if (refusal) return refusal;
 
-  const { chain, realm } = linkOf(sender);
+  const { chain } = linkOf(sender);
+  const realm = roomKey(sender.audience);
   const turns: string[] = [];
   for (const turn of given.turns) turns.push(await createTurn(db, turn));
   await db.run(
@@ -137,7 +141,7 @@ export const sendOperations = {
     },
   ),
 
-  /** For people: of every realm, newest first. */
+  /** For people: of every audience, newest first. */
   allPosts: reading(async (db, { room, limit }: { room?: string; limit: number }) => {
     const sql = "SELECT * FROM room_posts WHERE room = COALESCE(?, room) ORDER BY at DESC, seq DESC LIMIT ?";
     const rows = await db.all<PostRow & { room: string }>(sql, room ?? null, limit);

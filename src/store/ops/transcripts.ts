@@ -1,4 +1,6 @@
+import { transcriptKey } from "../../turns/transcript-key.ts";
 import { type Db, reading } from "../db.ts";
+import { toTurn, turnRow } from "./turn-rows.ts";
 
 export const TRANSCRIPT_TABLES = `
 CREATE TABLE transcripts (
@@ -44,19 +46,24 @@ export async function saveTranscript(
   }
 }
 
+async function readTranscript(
+  db: Db,
+  { trigger, conversation, agent, runtime }: Conversation & Pick<Transcript, "agent" | "runtime">,
+): Promise<Transcript | undefined> {
+  const sql =
+    "SELECT session FROM transcripts WHERE trigger = ? AND conversation = ? AND agent = ? AND runtime = ?";
+  const row = await db.get<{ session: string }>(sql, trigger, conversation, agent, runtime);
+  if (!row) return undefined;
+  const filesSql = "SELECT path, bytes FROM transcript_files WHERE trigger = ? AND conversation = ?";
+  return { agent, runtime, session: row.session, files: await db.all(filesSql, trigger, conversation) };
+}
+
 export const transcriptOperations = {
-  transcript: reading(
-    async (
-      db,
-      key: Conversation & Pick<Transcript, "agent" | "runtime">,
-    ): Promise<Transcript | undefined> => {
-      const { trigger, conversation, agent, runtime } = key;
-      const sql =
-        "SELECT session FROM transcripts WHERE trigger = ? AND conversation = ? AND agent = ? AND runtime = ?";
-      const row = await db.get<{ session: string }>(sql, trigger, conversation, agent, runtime);
-      if (!row) return undefined;
-      const filesSql = "SELECT path, bytes FROM transcript_files WHERE trigger = ? AND conversation = ?";
-      return { agent, runtime, session: row.session, files: await db.all(filesSql, trigger, conversation) };
-    },
-  ),
+  transcript: reading(readTranscript),
+
+  /** The one that a turn resumes. */
+  transcriptOf: reading(async (db, { turn: id, runtime }: { turn: string; runtime: string }) => {
+    const turn = toTurn(await turnRow(db, id));
+    return readTranscript(db, { ...turn, conversation: transcriptKey(turn), runtime });
+  }),
 };

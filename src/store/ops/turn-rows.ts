@@ -1,3 +1,4 @@
+import { type Audience, UNKNOWN } from "../../audience/audience.ts";
 import { BulkheadError, EXIT } from "../../lib/errors.ts";
 import { quote } from "../../lib/text.ts";
 import type { Lease, Turn, TurnStatus } from "../../turns/turn.ts";
@@ -44,6 +45,7 @@ export interface TurnRow {
   agent: string;
   party: string;
   conversation: string | null;
+  audience: string | null;
   scope: string;
   origin: string;
   status: TurnStatus;
@@ -61,11 +63,17 @@ export interface TurnRow {
   ended_at: number | null;
 }
 
+function audienceIn({ audience, agent, party }: TurnRow): Audience {
+  if (audience !== null) return JSON.parse(audience) as Audience;
+  return { id: UNKNOWN, name: party.slice(agent.length + 1), trigger: null, member: null };
+}
+
 export function toTurn(row: TurnRow): Turn {
   const { id, trigger, agent, conversation, status, reason, reply, refusals } = row;
   const time = (ms: number | null): string | null => (ms === null ? null : new Date(ms).toISOString());
   return {
     ...{ id, trigger, agent, conversation, status, reason, reply, refusals },
+    audience: audienceIn(row),
     scope: JSON.parse(row.scope) as Turn["scope"],
     origin: JSON.parse(row.origin) as Turn["origin"],
     usage: JSON.parse(row.usage ?? "null") as Turn["usage"],

@@ -1,0 +1,42 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Config } from "../config/config.ts";
+import { linkOf } from "../sources/peer/chain.ts";
+import type { Store } from "../store/store.ts";
+import type { TurnContext } from "../turns/context.ts";
+import { TurnEnded } from "../turns/turn.ts";
+import { type Audience, audienceApart, audienceOf, chainAudience, UNKNOWN } from "./audience.ts";
+
+/** Before the first turn on a store of format 1, gives what its turns left to their audiences. */
+export async function sortOldData(store: Store, { triggers }: Config): Promise<void> {
+  if (!(await store.isUnsorted())) return;
+  await store.sortByAudience(
+    [...triggers.values()].map(({ audience, peer, shares }) => ({
+      audience,
+      isPeer: peer !== undefined,
+      hasOwnShare: shares.some(({ mode }) => mode === "own"),
+    })),
+  );
+}
+
+/**
+ * A turn gets the policy that is in force when it starts, so its audience is derived again then.
+ * A lookup, a changed config, or an older version that queued the turn can each make it differ.
+ */
+export async function withAudience(context: TurnContext): Promise<TurnContext> {
+  const { host, trigger, turn, lease } = context;
+  const link = linkOf(turn);
+  const chain = link.hop === 0 ? undefined : await audienceOfChain(context);
+  // A reply to the chain's first trigger continues that turn.
+  const audience = chain && !trigger.peer ? chain : audienceOf(trigger.audience, turn.scope, chain);
+  if (isDeepStrictEqual(audience, turn.audience)) return context;
+  const paused = await host.store.settleAudience({ lease, audience });
+  if (paused !== undefined) throw new TurnEnded("refused", paused);
+  return { ...context, turn: { ...turn, audience } };
+}
+
+async function audienceOfChain({ host, turn }: TurnContext): Promise<Audience> {
+  if (turn.audience.id !== UNKNOWN) return chainAudience(turn.audience);
+  const { chain, scope } = linkOf(turn);
+  const first = host.config.triggers.get((await host.store.turn(chain)).trigger);
+  return first ? audienceOf(first.audience, scope) : audienceApart(chain);
+}

@@ -1,0 +1,129 @@
+import { type Audience, audienceOf, roomKey, audienceApart } from "../../audience/audience.ts";
+import { Inheritance, inheritRoom, type TriggerFacts } from "../../audience/inherit.ts";
+import { notesFor, ownFolderName } from "../../audience/own-folder.ts";
+import { linkOf, type Sender } from "../../sources/peer/chain.ts";
+import type { Lease, Turn } from "../../turns/turn.ts";
+import { partyOf } from "../../watch/party.ts";
+import { type Db, reading, writing } from "../db.ts";
+import { REMOVED } from "./erase.ts";
+import { pauseReason } from "./pauses.ts";
+import { note } from "./record.ts";
+import { leasedRow, toTurn, type TurnRow } from "./turn-rows.ts";
+
+/** Format 2. */
+export const AUDIENCE_TABLES = `
+-- Null for a turn of format 1, and for one whose content was removed.
+ALTER TABLE turns ADD COLUMN audience TEXT;
+CREATE TABLE folder_notes (agent TEXT NOT NULL, note TEXT NOT NULL, PRIMARY KEY (agent, note)) STRICT;
+-- Has a row until a host has sorted what format 1 left. That takes the config, which a migration lacks.
+CREATE TABLE unsorted (format INTEGER NOT NULL) STRICT;
+INSERT INTO unsorted SELECT 1 FROM turns LIMIT 1;`;
+
+const PAGE = 1000;
+
+type Triggers = ReadonlyMap<string, TriggerFacts>;
+type OldRow = TurnRow & { removed: number };
+
+/** Undefined when its content, or a trigger that decides it, is gone. */
+async function audienceToday(db: Db, triggers: Triggers, row?: OldRow): Promise<Audience | undefined> {
+  const facts = row && triggers.get(row.trigger);
+  if (!facts || row.removed === REMOVED.all) return undefined;
+  const turn = toTurn(row);
+  const { hop, chain, scope } = linkOf(turn);
+  if (hop === 0) return audienceOf(facts.audience, turn.scope);
+  const first = triggers.get((await oldRow(db, chain))?.trigger ?? "");
+  if (!first) return undefined;
+  const ofChain = audienceOf(first.audience, scope);
+  return facts.isPeer ? audienceOf(facts.audience, turn.scope, ofChain) : ofChain;
+}
+
+const oldRow = (db: Db, id: string): Promise<OldRow | undefined> =>
+  db.get("SELECT * FROM turns WHERE id = ?", id);
+
+async function sortTranscriptsAndFolders(db: Db, triggers: Triggers): Promise<void> {
+  const inheritance = new Inheritance(triggers);
+  const sql = `SELECT turns.*, CASE WHEN policy LIKE '%:"own"%' THEN 1 ELSE 0 END AS owns
+               FROM turns LEFT JOIN turn_policies ON turn = id
+               WHERE seq > ? AND started_at IS NOT NULL ORDER BY seq LIMIT ?`;
+  for (let after: number | undefined = 0; after !== undefined;) {
+    const page: (OldRow & { owns: number })[] = await db.all(sql, after, PAGE);
+    for (const row of page) {
+      const mayHaveOwned = row.removed === REMOVED.all && (triggers.get(row.trigger)?.hasOwnShare ?? true);
+      inheritance.see({
+        turn: toTurn(row),
+        audience: await audienceToday(db, triggers, row),
+        hadOwnShare: row.owns === 1 || mayHaveOwned,
+      });
+    }
+    after = page.at(-1)?.seq;
+  }
+  const stored = await db.all<{ trigger: string; conversation: string }>(
+    "SELECT trigger, conversation FROM transcripts",
+  );
+  const keys = new Set(stored.map(({ trigger, conversation }) => `${trigger} ${conversation}`));
+  for (const { trigger, from, to } of inheritance.transcripts()) {
+    if (!keys.has(`${trigger} ${from}`) || keys.has(`${trigger} ${to}`)) continue;
+    keys.add(`${trigger} ${to}`);
+    for (const table of ["transcripts", "transcript_files"])
+      await db.run(
+        `UPDATE ${table} SET conversation = ? WHERE trigger = ? AND conversation = ?`,
+        to,
+        trigger,
+        from,
+      );
+  }
+  for (const { agent, note } of inheritance.folders())
+    await db.run("INSERT INTO folder_notes VALUES (?, ?) ON CONFLICT DO NOTHING", agent, note);
+}
+
+async function sortRooms(db: Db, triggers: Triggers): Promise<void> {
+  const ofLog = "room = ? AND realm = ?";
+  const logs = await db.all<{ room: string; realm: string }>("SELECT DISTINCT room, realm FROM room_posts");
+  for (const { room, realm } of logs) {
+    const posters: (Audience | undefined)[] = [];
+    const sql = `SELECT DISTINCT sender FROM room_posts WHERE ${ofLog}`;
+    for (const { sender } of await db.all<{ sender: string }>(sql, room, realm))
+      posters.push(await audienceToday(db, triggers, await oldRow(db, (JSON.parse(sender) as Sender).turn)));
+    const key = inheritRoom(realm, posters);
+    if (!(await db.get(`SELECT 1 FROM room_posts WHERE ${ofLog} LIMIT 1`, room, key)))
+      await db.run(`UPDATE room_posts SET realm = ? WHERE ${ofLog}`, key, room, realm);
+  }
+}
+
+/** A card belongs to one chain, so none is mixed. */
+async function sortTasks(db: Db, triggers: Triggers): Promise<void> {
+  for (const { id, chain } of await db.all<{ id: string; chain: string }>("SELECT id, chain FROM tasks")) {
+    const audience = await audienceToday(db, triggers, await oldRow(db, chain));
+    await db.run("UPDATE tasks SET realm = ? WHERE id = ?", roomKey(audience ?? audienceApart(chain)), id);
+  }
+}
+
+export const audienceOperations = {
+  /** Resolves to the reason, if the turn's new party is paused. */
+  settleAudience: writing(async (db, { lease, audience }: { lease: Lease; audience: Audience }) => {
+    const { id, agent } = await leasedRow(db, lease);
+    const party = partyOf({ agent, audience });
+    const sql = "UPDATE turns SET audience = ?, party = ? WHERE id = ?";
+    await db.run(sql, JSON.stringify(audience), party, id);
+    await note(db, id, { kind: "audience", summary: `The turn acts as ${party}`, data: { audience } });
+    return pauseReason(db, { agent, party });
+  }),
+
+  /** The turn's subfolder in each `own` share. */
+  ownFolder: reading(async (db, { agent, audience }: Pick<Turn, "agent" | "audience">) => {
+    const [one = "", other = one] = notesFor(audience);
+    const sql = "SELECT 1 FROM folder_notes WHERE agent = ? AND note IN (?, ?)";
+    return ownFolderName({ agent, audience }, (await db.get(sql, agent, one, other)) !== undefined);
+  }),
+
+  isUnsorted: reading(async (db) => (await db.get("SELECT 1 FROM unsorted")) !== undefined),
+
+  /** Gives each thing that format 1 left to its audience, if it had only one. It happens once. */
+  sortByAudience: writing(async (db, facts: TriggerFacts[]) => {
+    if (!(await db.run("DELETE FROM unsorted"))) return;
+    const triggers = new Map(facts.map((one) => [one.audience.trigger, one]));
+    await sortTranscriptsAndFolders(db, triggers);
+    await sortRooms(db, triggers);
+    await sortTasks(db, triggers);
+  }),
+};

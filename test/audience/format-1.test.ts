@@ -1,0 +1,8 @@
+import { test } from "vitest";
+import { opensWhole } from "./format-1.ts";
+
+test(
+  "a data folder of format 1 opens whole, and what it mixed goes to no one audience",
+  { timeout: 240_000 },
+  () => opensWhole("sqlite"),
+);
