@@ -19,6 +19,9 @@ const MAX_DEPTH = 32;
 const MAX_ALIASES = 1000;
 const MAX_ERRORS = 200;
 
+/** In the indentation, after a dash, or after a key's colon. */
+const UNUSUAL_SPACE = /^[ -]*(?:\w[\w.-]*:)?[\u00a0\u2000-\u200b\u202f\u3000]/gm;
+
 const TOO_DEEP = `This is nested deeper than ${MAX_DEPTH} levels.`;
 const STAR_HINT = 'A value that starts with * must be in quotes, as in "**".';
 const HINTS: Record<string, string> = {
@@ -61,9 +64,7 @@ export function parseYaml(file: string, text: string): { data: unknown; problems
     if (!faults.some(({ line }) => line === at.line)) faults.push({ file, ...at, path: "", message });
   };
 
-  for (const { index } of text.matchAll(
-    /^ *[\u00a0\u2000-\u200b\u3000]|^[ -]*[\w.]+:[\u00a0\u2000-\u200b\u3000]/gm,
-  )) {
+  for (const index of unusualSpaces(document, text)) {
     fault(
       index,
       "This line has a non-breaking or other unusual space, as pasted text often does. Use plain spaces.",
@@ -90,6 +91,20 @@ export function parseYaml(file: string, text: string): { data: unknown; problems
     fault(0, `Its anchors refer to themselves, or expand over ${MAX_ALIASES} times. Write the values out.`);
     throw new ConfigError(faults);
   }
+}
+
+/** Where such a space stands in place of one that YAML reads. In a block of text or in quotes, it is text. */
+function unusualSpaces(document: Document, text: string): number[] {
+  const spaces = new Set(
+    Array.from(text.matchAll(UNUSUAL_SPACE), (match) => match.index + match[0].length - 1),
+  );
+  if (spaces.size === 0) return [];
+  visit(document, {
+    Scalar(_, { type, range }) {
+      if (type !== "PLAIN" && range) for (let at = range[0]; at < range[1]; at++) spaces.delete(at);
+    },
+  });
+  return [...spaces].slice(0, MAX_ERRORS);
 }
 
 /** Catches what YAML would read as something that the writer did not mean. */

@@ -1,12 +1,13 @@
 import { compileAudience } from "../audience/config.ts";
-import { messageOf } from "../lib/errors.ts";
 import { suggest } from "../lib/text.ts";
 import { LOADER_VARIABLE } from "../policy/commands/exec.ts";
-import { type ScopeField, wholeMatch } from "../policy/scope.ts";
+import { compilePattern } from "../policy/pattern.ts";
+import type { ScopeField } from "../policy/scope.ts";
 import { checkExoTrigger } from "../runtimes/exo/config.ts";
 import { placeholdersIn } from "../policy/template.ts";
 import { EXO_IS_NOT_REHEARSED } from "../rehearsal/hold.ts";
 import { checkSchemeSettings, checkSigningSecret, describeScheme } from "../sources/webhook/settings.ts";
+import { quotesPayload } from "../turns/prompt.ts";
 import { compileShares } from "../watch/config.ts";
 import { checkHeaderValue, finderFor } from "./agent.ts";
 import { compileCheckout } from "./checkout.ts";
@@ -55,9 +56,7 @@ export function compileTrigger(
   const checkout = input.checkout && compileCheckout(ruleContext, checkoutAt, input.checkout);
 
   names.checkTemplate([...at, "conversation"], input.conversation ?? "");
-  names.checkTemplate([...at, "prompt"], input.prompt ?? "", (placeholder) =>
-    /^payload(\.|$)/.test(placeholder),
-  );
+  names.checkTemplate([...at, "prompt"], input.prompt ?? "", quotesPayload);
   for (const field of placeholdersIn(input.prompt ?? "")) {
     const given = Object.hasOwn(input.scope, field) ? input.scope[field] : undefined;
     if (given?.type !== "string" || given.pattern !== undefined || given.one_of) continue;
@@ -161,11 +160,8 @@ function compileScopeField(
       "Write a plain dotted path, such as pull_request.number or commits.0.id.",
     );
   }
-  try {
-    if (input.pattern !== undefined) wholeMatch(input.pattern);
-  } catch (error) {
-    problems.error([...at, "pattern"], `${messageOf(error)}. Correct the pattern.`);
-  }
+  const matcher = input.pattern === undefined ? undefined : compilePattern(input.pattern);
+  if (matcher?.ok === false) problems.error([...at, "pattern"], matcher.reason);
   return {
     name,
     from,

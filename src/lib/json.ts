@@ -116,6 +116,8 @@ const MAX_DIAGNOSED = 64 * 1024;
 /** Never passes on the engine's message: it quotes the input, which may hold a secret. */
 function describeFault(text: string, engineMessage: string): string {
   if (text.trim() === "") return " (it is empty)";
+  if (/^[\w.%-]+(\[\w*\])*=/.test(text)) return " (it is a form)";
+  if (/^\s*</.test(text)) return " (it is XML or HTML)";
   const outsideStrings = text.slice(0, MAX_DIAGNOSED).replace(/"(?:[^"\\\n]|\\.)*"?/g, '""');
   for (const [pattern, cause] of COMMON_FAULTS) {
     const at = outsideStrings.search(pattern);

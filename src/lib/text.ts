@@ -20,6 +20,15 @@ export function clip(text: string, max: number): string {
   return text.length <= max ? text : `${text.slice(0, max).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
+const CUT_NOTE = /…\n\[Cut at [\d,]+ of ([\d,]+) characters\.\]$/;
+
+/** As `clip`, for a result that its reader would take to be whole. A second cut still names the first size. */
+export function cut(text: string, max: number): string {
+  if (text.length <= max) return text;
+  const total = CUT_NOTE.exec(text.slice(-80))?.[1] ?? text.length.toLocaleString("en-US");
+  return `${clip(text, max)}\n[Cut at ${max.toLocaleString("en-US")} of ${total} characters.]`;
+}
+
 /** Quotes an outside value for a message. */
 export function quote(text: string, max = 80): string {
   return inert(JSON.stringify(clip(text, max)));

@@ -1,6 +1,7 @@
 import { isNumber, type Json, pick, scalarText } from "../lib/json.ts";
 import { fail, ok, type Result } from "../lib/result.ts";
 import { clip, inertLine, list, quote } from "../lib/text.ts";
+import { compilePattern } from "./pattern.ts";
 
 /** An integer of 2^53 or more is held as the text of its digits. */
 export type ScopeValue = string | number;
@@ -51,15 +52,10 @@ export function readScopeValue(type: ScopeType, value: Json | undefined): Result
   if (inertLine(text) !== text || /[\p{Surrogate}\ufffd]/u.test(text))
     return fail("holds a control or invalid character");
   if (type.oneOf && !type.oneOf.includes(text)) return fail(`is ${shown}, not one of ${list(type.oneOf)}`);
-  if (type.pattern !== undefined && !wholeMatch(type.pattern).test(text)) {
+  const matcher = type.pattern === undefined ? undefined : compilePattern(type.pattern);
+  if (matcher && !(matcher.ok && matcher.value(text)))
     return fail(`is ${shown}, and does not match ${type.pattern}`);
-  }
   return ok(type.type === "integer" && Number.isSafeInteger(Number(text)) ? Number(text) : text);
-}
-
-/** Throws on a bad pattern, which includes one that would close the group around it. */
-export function wholeMatch(pattern: string): RegExp {
-  return new RegExp(`^(?:${new RegExp(pattern).source})$`);
 }
 
 export function describeScope(scope: Scope): string {

@@ -25,6 +25,7 @@ export interface SuggestOptions {
 
 const MAX_RULE = 2000;
 const MAX_DEPTH = 8;
+const VERSION = /(?<![\d.])[\d.]+$/;
 const PROSE_KEY = /^(body|text|message|description|title|content|comment|summary|note|q|query)$/i;
 const PAGING_KEY = /^(page|per_page|page_size|limit|offset|cursor)$/;
 const COUNT_OPTION = /^(-[nABCU]|--(max-count|depth|lines|unified|context|limit))$/;
@@ -86,7 +87,7 @@ function commandRule(
   const isWritable = /^\/(workspace|home|tmp|var\/tmp|dev|proc|shares)\//.test(file);
   // python3 may be python3.11, but a program that calls itself by another's name gets no rule.
   const isHonest =
-    /^\w[\w.+-]*$/.test(name) && basename(file).replace(/[\d.]+$/, "") === name.replace(/[\d.]+$/, "");
+    /^\w[\w.+-]*$/.test(name) && basename(file).replace(VERSION, "") === name.replace(VERSION, "");
   if (isWritable || !isHonest) return undefined;
   // Its arguments hold the text that it posts, and the network rules judge all that it does with them.
   if (recurring && name === "curl") return "curl **";

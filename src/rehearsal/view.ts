@@ -1,10 +1,16 @@
-import { isJsonObject, type Json, parseJson, pick, writeJson } from "../lib/json.ts";
+import { isJsonObject, type Json, type JsonObject, parseJson, pick, writeJson } from "../lib/json.ts";
 import { inert, inertLine } from "../lib/text.ts";
 import { formatSize } from "../lib/units.ts";
 import type { NewEntry } from "../store/chain.ts";
 
 /** What a held write would have carried, beyond its summary, as lines that are safe to print. */
 export function heldContent({ data = {} }: NewEntry): string[] {
+  const note =
+    typeof data.cut_at === "number" ? [`[Cut at ${data.cut_at.toLocaleString("en-US")} characters.]`] : [];
+  return [...contentOf(data), ...note];
+}
+
+function contentOf(data: JsonObject): string[] {
   const bytes = pick(data, "body.bytes");
   const content = pick(data, "body.text") ?? pick(data, "letter.text") ?? data.args ?? data.text;
   if (content === undefined) return typeof bytes === "number" ? [`(${formatSize(bytes)} of data)`] : [];

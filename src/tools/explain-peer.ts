@@ -53,7 +53,7 @@ export function judgePeerCall(judge: Judge, call: PeerCall): Step {
 
   const paths = [...receiver.when.map(({ path }) => path), ...receiver.scope.map(({ from }) => from)];
   const unknown = paths.find(
-    (path) => !FORESEEN.test(path) || (trigger.peer !== undefined && path.startsWith("origin")),
+    (path) => !FORESEEN.test(path) || (trigger.peer !== undefined && path.startsWith("origin.")),
   );
   if (unknown !== undefined)
     return { ...step, notes: [`${receiver.name} also checks ${unknown}, which only a real send has.`] };

@@ -58,7 +58,9 @@ export function splitShellLine(line: string): Result<SimpleCommand[]> {
 
 function expands(word: string): boolean {
   const active = word.replace(PIECE, (_, double?: string) => double?.replace(/\\./gs, "") ?? "");
-  return /\$[\w{(@*#?!$-]|`/.test(active) || /\$['"]|\{.*(,|\.\.).*\}/.test(word.replace(PIECE, "'"));
+  const bare = word.replace(PIECE, "'");
+  const inBraces = bare.includes("{") ? bare.slice(bare.indexOf("{"), bare.lastIndexOf("}") + 1) : "";
+  return /\$[\w{(@*#?!$-]|`/.test(active) || /\$['"]/.test(bare) || /,|\.\./.test(inBraces);
 }
 
 function unquote(word: string): string {

@@ -2,6 +2,7 @@ import { readUpTo } from "../lib/bytes.ts";
 import { credentialHeader } from "../brokers/http/headers.ts";
 import { Upstream } from "../brokers/http/upstream.ts";
 import type { Lookup } from "../config/lookups.ts";
+import { decodeUnicode } from "../lib/decode.ts";
 import { BulkheadError, messageOf } from "../lib/errors.ts";
 import { type Json, parseJson, pick } from "../lib/json.ts";
 import { parseUrl, urlOf } from "../policy/network/target.ts";
@@ -100,7 +101,8 @@ async function ask(
 async function readJson(answer: AsyncIterable<Buffer>): Promise<Json> {
   const bytes = await readUpTo(answer, MAX_ANSWER_BYTES);
   if (!bytes) throw new Error("its answer is over 1 MiB.");
-  const json = parseJson(bytes);
+  const text = decodeUnicode(bytes);
+  const json = text.ok ? parseJson(text.value) : text;
   if (!json.ok) throw new Error(`its answer ${json.reason}.`);
   return json.value;
 }

@@ -1,5 +1,5 @@
 import { type Json, pick, readJson, writeJson } from "../lib/json.ts";
-import { clip } from "../lib/text.ts";
+import { cut } from "../lib/text.ts";
 import type { Scope } from "../policy/scope.ts";
 import { placeholdersIn, replacePlaceholders } from "../policy/template.ts";
 import { EVENT_FILE } from "../sandbox/layout.ts";
@@ -17,6 +17,11 @@ export interface PromptInput extends TurnInput {
   nonce: string;
 }
 
+/** Whether a placeholder stands for the event or a part of it. `payload_kind` is a scope value. */
+export function quotesPayload(placeholder: string): boolean {
+  return placeholder === "payload" || placeholder.startsWith("payload.");
+}
+
 /** The marks are a hint to the model and no more: the policy holds whatever it makes of them. */
 export function composePrompt({
   template,
@@ -31,17 +36,17 @@ export function composePrompt({
   const quoted = (path: string): string => {
     parsed ??= readJson(payload);
     const value = path === "" ? parsed : (pick(parsed, path) ?? "");
-    const text = clip(typeof value === "string" ? value : writeJson(value), MAX_QUOTED_CHARACTERS);
-    return `<untrusted-${nonce}>\n${text}\n</untrusted-${nonce}>`;
+    const text = typeof value === "string" ? value : writeJson(value);
+    const rest =
+      hasEventFile && text.length > MAX_QUOTED_CHARACTERS ? `\nAll of it is in ${EVENT_FILE}.` : "";
+    return `<untrusted-${nonce}>\n${cut(text, MAX_QUOTED_CHARACTERS)}\n</untrusted-${nonce}>${rest}`;
   };
 
-  const usesPayload =
-    prompt === null &&
-    placeholdersIn(template ?? "").some((name) => !Object.hasOwn(scope, name) && name.startsWith("payload"));
+  const usesPayload = prompt === null && placeholdersIn(template ?? "").some(quotesPayload);
   const body =
     prompt ??
     replacePlaceholders(template ?? "", (name) =>
-      /^payload(\.|$)/.test(name) ? quoted(name.slice("payload.".length)) : String(scope[name] ?? ""),
+      quotesPayload(name) ? quoted(name.slice("payload.".length)) : String(scope[name] ?? ""),
     );
   const appends = payload !== "null" && !usesPayload && (appendPayload || body === "");
   if (!appends && !usesPayload) return body;

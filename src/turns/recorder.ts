@@ -9,7 +9,7 @@ export const FLUSH_AFTER_MS = 50;
 const OVERDUE_MS = 1000;
 const RETRY_MS = 500;
 const MAX_SUMMARY = 500;
-/** The text of one entry. The rest is cut. */
+/** The text of one entry. The rest is cut, and `cut_at` says so. */
 const MAX_ENTRY_CHARACTERS = 64 * 1024;
 /** A refusal costs the agent nothing, so less of it is kept. */
 const MAX_REFUSAL_CHARACTERS = 8 * 1024;
@@ -56,13 +56,15 @@ export class Recorder {
       this.options.onFull();
       return false;
     }
-    const room = { left: kind === "refusal" ? MAX_REFUSAL_CHARACTERS : MAX_ENTRY_CHARACTERS };
+    const max = kind === "refusal" ? MAX_REFUSAL_CHARACTERS : MAX_ENTRY_CHARACTERS;
+    const room = { left: max };
     const entry = {
       kind,
       at: Date.now(),
       summary: clip(redactor.text(summary, { clipped: true }), MAX_SUMMARY),
       data: boundObject(redactor.value(withDigitsAsText(data), { clipped: true }), room),
     };
+    if (room.left < 0) entry.data.cut_at = max;
     this.#entries++;
     this.#bytes += Buffer.byteLength(JSON.stringify(entry));
     this.#pending.push(entry);

@@ -8,7 +8,7 @@ import type { GrantRequest } from "../gate/grant.ts";
 import type { Observation } from "../gate/verdict.ts";
 import { BulkheadError, codeOf, messageOf } from "../lib/errors.ts";
 import { sha256 } from "../lib/ids.ts";
-import { clip } from "../lib/text.ts";
+import { cut } from "../lib/text.ts";
 import { formatDuration } from "../lib/units.ts";
 import { bindPolicy, NO_RULES } from "../policy/policy.ts";
 import { withRehearsal } from "../rehearsal/begin.ts";
@@ -95,7 +95,7 @@ export async function runTurn(
   await asker.close();
 
   const bounded = (text: string | undefined, max: number): string | undefined =>
-    text && clip(vault.redactor.text(text), max);
+    text && cut(vault.redactor.text(text), max);
   const ended = await finish(host, held, {
     lease,
     entries: await recorder.close(),

@@ -110,7 +110,8 @@ export function textsIn(server: string, value: Json): string[] {
     const inner = /^\s*[[{]/.test(item) ? parseJson(item) : undefined;
     if (inner?.ok) return visit(inner.value);
     for (const line of item.split("\n", MAX_TEXTS - found.size).map((one) => one.trim()))
-      if (line.length >= MIN_TEXT && !/^\S*\/\S*$/.test(line)) found.add(digest("mcp", server, line));
+      if (line.length >= MIN_TEXT && (/\s/.test(line) || !line.includes("/")))
+        found.add(digest("mcp", server, line));
   };
   visit(value);
   return [...found];

@@ -10,7 +10,7 @@ const TOKEN_SHAPES = [
   /(?:xox[a-z]|xapp)-[\w-]{10,}/g,
   /(?:AKIA|ASIA)[A-Z0-9]{16}/g,
   /(?:AIza|ya29\.)[\w-]{30,}/g,
-  /eyJ[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]*)?/g,
+  /eyJ[\w-]{8,1000}\.[\w-]{8,}(?:\.[\w-]*)?/g,
   /bulkhead_decoy_\w+/g,
   /(?<=:\/\/)[^/\s@]+(?=@)/g,
   /(?<=(?:token|secret|passw(?:or)?d|key|signature|auth)=)[^&/\s]+/gi,

@@ -77,7 +77,10 @@ export function lengthLast({ "content-length": length, ...others }: Headers): He
 }
 
 function endToEnd(headers: IncomingHttpHeaders): [string, string | string[]][] {
-  const named = (headers.connection ?? "").toLowerCase().split(/\s*,\s*/);
+  const named = (headers.connection ?? "")
+    .toLowerCase()
+    .split(",")
+    .map((name) => name.trim());
   // Content-Type stays whatever Connection says: the body was judged by it.
   return Object.entries(headers).flatMap(([name, value]) =>
     value === undefined || HOP_BY_HOP.test(name) || (named.includes(name) && !name.startsWith("content-"))

@@ -1,7 +1,7 @@
 import type { McpServer } from "../../config/mcp.ts";
 import { type JsonObject, writeJson } from "../../lib/json.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
-import { clip, quote } from "../../lib/text.ts";
+import { cut, quote } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
 import {
   MCP_FEATURES,
@@ -41,7 +41,7 @@ export class McpBroker implements Endpoint {
   /** Agent CLIs put this text in the system prompt, so it passes only where the config says so. */
   async instructions(): Promise<string | undefined> {
     const text = this.server.instructions ? await this.#connection.instructions() : undefined;
-    return text && clip(this.context.host.vault.redactor.text(text), MAX_INSTRUCTIONS);
+    return text && cut(this.context.host.vault.redactor.text(text), MAX_INSTRUCTIONS);
   }
 
   /** The server is asked once, so that a turn cannot send it requests that no rule counts. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { closeOmniTurn, type OmniApi, OmniApiError } from "../../brokers/omni/index.ts";
 import type { ChatTrigger } from "../../config/omni.ts";
 import { fail } from "../../lib/result.ts";
-import { clip } from "../../lib/text.ts";
+import { cut } from "../../lib/text.ts";
 import type { Courier } from "../../outbox/pump.ts";
 import { closeKind, replyKind } from "./letters.ts";
 import type { Publisher } from "./nats.ts";
@@ -21,7 +21,7 @@ export function replyCourier(trigger: ChatTrigger, current: () => Publisher | un
     isReady: () => current() !== undefined,
     async send(body, signal) {
       const { instance, chat, text } = reply.parse(body);
-      const content = clip(text ?? trigger.omni.apology, MAX_REPLY_CHARACTERS);
+      const content = cut(text ?? trigger.omni.apology, MAX_REPLY_CHARACTERS);
       if (content === "") return fail("omni.apology is empty.");
       const publisher = current();
       if (!publisher) throw new Error("NATS is not connected.");

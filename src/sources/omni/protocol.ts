@@ -121,6 +121,7 @@ export function readMessage(from: Chat, bytes: Uint8Array): Result<ChatMessage> 
     // Omni's `sender` is a name that anyone can take. `when: { sender }` must mean the platform's id.
     ...{ sender, senderName, messageId, env },
     files: files.map(({ path, mimeType }, index) => ({ path: attachmentPath(path ?? "", index), mimeType })),
+    filesLeftOut: (given?.length ?? 0) - files.length || undefined,
   };
   // A reaction may carry the id of the message that it is about.
   const reaction = /\[Reaction: [^\]]{1,400}\]$/.test(content) ? [sender, content] : [];

@@ -1,5 +1,5 @@
 // A chain is one outside event, and every turn that agents start on its account.
-import { clip } from "../../lib/text.ts";
+import { cut } from "../../lib/text.ts";
 import type { Scope } from "../../policy/scope.ts";
 import type { Turn } from "../../turns/turn.ts";
 
@@ -57,5 +57,5 @@ export function withoutDecoys(text: string): string {
 }
 
 export function asPassed(text: string): string {
-  return clip(withoutDecoys(text).replaceAll("\0", ""), MAX_TEXT);
+  return cut(withoutDecoys(text).replaceAll("\0", ""), MAX_TEXT);
 }

@@ -1,6 +1,7 @@
 import { isNumber, type Json, parseJson, pick } from "../../lib/json.ts";
+import { bodyText } from "./body.ts";
 import { bodyUnreadable, unverified } from "./refusals.ts";
-import type { Refusal, Verification } from "./scheme.ts";
+import type { Delivery, Refusal, Verification } from "./scheme.ts";
 import { sha256, type Signed } from "./signature.ts";
 
 export const ID_RULE = `1 to 200 visible ASCII characters, without { [ or "`;
@@ -42,7 +43,11 @@ export function event(payload: Json, id: string | undefined, ...signed: [Signed,
 }
 
 /** Only for bytes whose signature has been verified. */
-export function withJson(json: Buffer | string, use: (payload: Json) => Verification): Verification {
-  const parsed = parseJson(json);
+export function withJson(
+  { body, header }: Pick<Delivery, "body" | "header">,
+  use: (payload: Json) => Verification,
+): Verification {
+  const text = bodyText(body, header);
+  const parsed = text.ok ? parseJson(text.value) : text;
   return parsed.ok ? use(parsed.value) : bodyUnreadable(parsed.reason);
 }

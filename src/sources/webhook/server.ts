@@ -4,10 +4,9 @@ import { guardConnections } from "../../api/connections.ts";
 import { listen, type Listening, pathOf, SERVER_OPTIONS, sendJson, serveHealth } from "../../api/http.ts";
 import { messageOf } from "../../lib/errors.ts";
 import type { HostServices } from "../../turns/context.ts";
+import { MAX_BODY_BYTES } from "./body.ts";
 import { type Answer, errorAnswer, Intake } from "./intake.ts";
 
-/** GitHub sends up to 25 MB. */
-export const MAX_BODY_BYTES = 25 * 2 ** 20;
 /** Bodies are held until their signature is checked. Past this total, the oldest large ones are dropped. */
 const MAX_HELD_BYTES = 256 * 2 ** 20;
 const SMALL_BODY_BYTES = 128 * 1024;

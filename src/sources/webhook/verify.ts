@@ -1,3 +1,4 @@
+import { packingOf } from "./body.ts";
 import { unverified } from "./refusals.ts";
 import type { Verification } from "./scheme.ts";
 import { SCHEMES } from "./schemes/index.ts";
@@ -35,5 +36,7 @@ export function verifyDelivery({ headers, ...input }: VerifyInput): Verification
   if (repeated[0] !== undefined) {
     return unverified("header_repeated", `The ${repeated[0]} header was sent more than once. Send it once.`);
   }
-  return verification;
+  if (verification.kind !== "refused" || verification.code !== "signature_invalid") return verification;
+  const hint = " The body is compressed: sign the compressed bytes, or send it uncompressed.";
+  return { ...verification, message: verification.message + (packingOf(header) === undefined ? "" : hint) };
 }

@@ -49,7 +49,7 @@ function verifyTimestamped(signature: string, delivery: Delivery): Verification 
   if (!hmacMatches(valuesAfter("v1=", signature), secrets, signed)) return signatureInvalid(SIGNATURE);
   return (
     outsideWindow(Number(timestamp) * 1000, delivery) ??
-    withJson(body, (payload) => event(payload, id, signed))
+    withJson(delivery, (payload) => event(payload, id, signed))
   );
 }
 
@@ -62,6 +62,7 @@ function verifyBodyOnly(delivery: Delivery): Verification {
     );
   }
   return (
-    checkBodySignature(BODY_FORM, delivery) ?? withJson(body, (payload) => event(payload, header(ID), [body]))
+    checkBodySignature(BODY_FORM, delivery) ??
+    withJson(delivery, (payload) => event(payload, header(ID), [body]))
   );
 }

@@ -15,7 +15,9 @@ export function giteaLike(brand: string): Scheme {
       const json = unwrapPayload(delivery.body);
       return (
         checkBodySignature(form, delivery, json) ??
-        withJson(json, (payload) => event(payload, delivery.header(form.idHeader), [json]))
+        withJson({ body: json, header: delivery.header }, (payload) =>
+          event(payload, delivery.header(form.idHeader), [json]),
+        )
       );
     },
 

@@ -14,7 +14,7 @@ export const github: Scheme = {
     const refusal = checkBodySignature(FORM, delivery);
     if (refusal) return refusal;
     const json = unwrapPayload(delivery.body);
-    return withJson(json, (payload) =>
+    return withJson({ body: json, header: delivery.header }, (payload) =>
       // X-GitHub-Event is not signed, so a ping is known by its body.
       typeof pick(payload, "zen") === "string"
         ? { kind: "ping", reason: "GitHub's ping: the hook and its secret work." }

@@ -56,5 +56,5 @@ function verifyPlainToken({ header, secrets, body }: Delivery): Verification {
       `The ${TOKEN} header does not match. Give the hook this trigger's secret token.`,
     );
   }
-  return withJson(body, (payload) => event(payload, header(ID), [body]));
+  return withJson({ body, header }, (payload) => event(payload, header(ID), [body]));
 }

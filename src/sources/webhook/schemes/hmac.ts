@@ -94,7 +94,7 @@ function verifyDescribed(description: HmacDescription, delivery: Delivery): Veri
   const acrossRetries = idHeader !== undefined && !signsId ? [[delivery.body]] : [];
   return (
     late ??
-    withJson(delivery.body, (payload) =>
+    withJson(delivery, (payload) =>
       event(payload, idField ? idAt(payload, idField) : id, signed, ...acrossRetries),
     )
   );

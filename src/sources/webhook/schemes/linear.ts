@@ -13,7 +13,7 @@ export const linear: Scheme = {
 
   verify: (delivery) =>
     checkBodySignature(FORM, delivery) ??
-    withJson(delivery.body, (payload) => {
+    withJson(delivery, (payload) => {
       const signedAtMs = pick(payload, "webhookTimestamp");
       if (signedAtMs === undefined) return { ...timestampMissing(PLACE), signed: true };
       if (typeof signedAtMs !== "number" || !Number.isSafeInteger(signedAtMs)) {

@@ -10,7 +10,7 @@ export const sentry: Scheme = {
 
   verify: (delivery) =>
     checkBodySignature(FORM, delivery) ??
-    withJson(delivery.body, (payload) => event(payload, delivery.header(FORM.idHeader), [delivery.body])),
+    withJson(delivery, (payload) => event(payload, delivery.header(FORM.idHeader), [delivery.body])),
 
   sign: (signing) => signBody(FORM, signing),
 };

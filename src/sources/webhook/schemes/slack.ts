@@ -10,7 +10,7 @@ import {
   timestampInvalid,
   timestampMissing,
 } from "../refusals.ts";
-import type { Scheme, Verification } from "../scheme.ts";
+import type { Delivery, Scheme, Verification } from "../scheme.ts";
 import { hmac, hmacMatches, isTimestamp, unixSeconds, valuesAfter } from "../signature.ts";
 
 const SIGNATURE = "X-Slack-Signature";
@@ -28,7 +28,7 @@ export const slack: Scheme = {
     if (!isTimestamp(timestamp)) return timestampInvalid(`The ${TIMESTAMP} header`);
     if (!hmacMatches(valuesAfter("v0=", signature), secrets, [`v0:${timestamp}:`, body]))
       return signatureInvalid(SIGNATURE);
-    return outsideWindow(Number(timestamp) * 1000, delivery) ?? read(body);
+    return outsideWindow(Number(timestamp) * 1000, delivery) ?? read(delivery);
   },
 
   sign({ secret, nowMs, body }) {
@@ -39,14 +39,14 @@ export const slack: Scheme = {
 };
 
 /** Events are JSON, slash commands are forms, and interactions are JSON in a form. Content-Type is not signed. */
-function read(body: Buffer): Verification {
+function read({ body, header }: Delivery): Verification {
   const classifyBody = (payload: Json): Verification => classify(payload, body);
-  if (!/^\w+=/.test(body.toString("latin1", 0, 100))) return withJson(body, classifyBody);
+  if (!/^\w+=/.test(body.toString("latin1", 0, 100))) return withJson({ body, header }, classifyBody);
   const form = parseForm(body);
   if (!form.ok) return bodyUnreadable(form.reason);
   return form.value.payload === undefined
     ? classifyBody(form.value)
-    : withJson(form.value.payload, classifyBody);
+    : withJson({ body: Buffer.from(form.value.payload), header }, classifyBody);
 }
 
 function classify(payload: Json, body: Buffer): Verification {

@@ -80,7 +80,7 @@ export function verifyStandard(delivery: Delivery, family: "webhook" | "svix"): 
   if (!good) return signatureInvalid(`${family}-signature`);
   return (
     outsideWindow(Number(timestamp) * 1000, delivery) ??
-    withJson(body, (payload) => event(payload, id, signed))
+    withJson(delivery, (payload) => event(payload, id, signed))
   );
 }
 

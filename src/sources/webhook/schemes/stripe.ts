@@ -28,7 +28,7 @@ export const stripe: Scheme = {
       return signatureInvalid(SIGNATURE);
     return (
       outsideWindow(Number(timestamp) * 1000, delivery) ??
-      withJson(body, (payload) => event(payload, idAt(payload, "id"), [body]))
+      withJson(delivery, (payload) => event(payload, idAt(payload, "id"), [body]))
     );
   },
 
