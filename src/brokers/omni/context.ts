@@ -1,3 +1,4 @@
+import type { Admits } from "../../sources/omni/senders.ts";
 import type { OmniApi } from "./api.ts";
 import type { Invocation } from "./argv.ts";
 import type { OmniPolicy } from "./commands.ts";
@@ -11,6 +12,8 @@ export interface OmniPin {
   message?: string;
   /** Absent in fire-and-forget mode. */
   turnId?: string;
+  /** Absent when the turn may read everyone in the chat. */
+  admits?: Admits;
 }
 
 export interface OmniAction {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { quote } from "../../lib/text.ts";
+import { admittedChat, admittedEvent, admittedMessage } from "./admitted.ts";
 import { GENERATION_LIMITS, OmniApiError, unlessStatus, type OmniRequest } from "./api.ts";
 import type { SendKind } from "./argv.ts";
 import type { OmniContext } from "./context.ts";
@@ -19,6 +20,9 @@ import {
 } from "./records.ts";
 
 type Query = OmniRequest["query"];
+type Listing = NonNullable<Query> & { limit: number };
+/** Omni cannot leave senders out, so at least this many are fetched and sifted here. */
+const SIFTED = { messages: 500, search: 100 };
 const MAX_SEARCH_PAGES = 10;
 const messagePage = z.object({ items: z.array(messageRecord) });
 const chatPage = z.object({
@@ -33,7 +37,7 @@ export function notFound(kind: string, id: string, exitCode?: number, hint = "")
 }
 
 /**
- * Omni's API, narrowed to the turn's chat. Every request that addresses a chat is built here, from
+ * Omni's API, narrowed to the turn's chat and its admitted senders. Every request that addresses a chat is built here, from
  * the pin; an id from the turn is only compared or looked up. What comes back is checked again,
  * in case a version of Omni ignores a filter.
  */
@@ -43,7 +47,7 @@ export class OwnChat {
   constructor(private readonly context: OmniContext) {}
 
   record(): Promise<ChatRecord> {
-    return (this.#record ??= this.#findRecord());
+    return (this.#record ??= this.#findRecord().then((chat) => admittedChat(this.context.pin.admits, chat)));
   }
 
   /** Whether `id` is this chat's native id or its UUID, whole. */
@@ -68,19 +72,12 @@ export class OwnChat {
     return kind === "reaction" ? { success: true, messageId: sent.messageId } : sent;
   }
 
-  async messages(query: Query): Promise<MessageRecord[]> {
-    const { id } = await this.record();
-    const { items } = await this.#request({ path: ["chats", id, "messages"], query }, messagePage);
-    return items.filter((message) => message.chatId === id);
+  async messages(query: Listing): Promise<MessageRecord[]> {
+    return this.#list(["chats", (await this.record()).id, "messages"], query, SIFTED.messages);
   }
 
-  async search(query: Query): Promise<MessageRecord[]> {
-    const { id } = await this.record();
-    const { items } = await this.#request(
-      { path: ["messages"], query: { ...query, chatId: id } },
-      messagePage,
-    );
-    return items.filter((message) => message.chatId === id);
+  async search(query: Listing): Promise<MessageRecord[]> {
+    return this.#list(["messages"], { ...query, chatId: (await this.record()).id }, SIFTED.search);
   }
 
   /** By native id or by UUID. */
@@ -88,8 +85,13 @@ export class OwnChat {
     const chatId = (await this.record()).id;
     const request = { path: ["messages", "by-external"], query: { chatId, externalId: id } };
     const native = id === "" ? null : await this.#request(request, dataOf(messageRecord.nullable()));
-    if (native?.chatId === chatId) return native;
-    return this.#owned("Message", id, messageRecord, (message) => message.chatId === chatId);
+    const found =
+      native?.chatId === chatId
+        ? native
+        : await this.#owned("Message", id, messageRecord, (message) => message.chatId === chatId);
+    const admitted = admittedMessage(this.context.pin.admits, found);
+    if (!admitted) throw notFound("Message", id);
+    return admitted;
   }
 
   /** The native id to reply or react to: by default, that of the message that started the turn. */
@@ -105,12 +107,15 @@ export class OwnChat {
     // A WhatsApp chat has two native ids, and an event may carry either.
     const { externalId, canonicalId } = await this.record();
     const ids = [chat, externalId, canonicalId ?? chat];
-    return this.#owned(
+    const event = await this.#owned(
       "Event",
       id,
       eventRecord,
       (e) => e.instanceId === instance && ids.includes(e.chatId ?? ""),
     );
+    const admitted = admittedEvent(this.context.pin.admits, event);
+    if (!admitted) throw notFound("Event", id);
+    return admitted;
   }
 
   turn(id: string): Promise<TurnRecord> {
@@ -125,6 +130,17 @@ export class OwnChat {
     );
     const items = page.items.filter((turn) => this.#ownsTurn(turn));
     return { items, total: items.length === page.items.length ? page.total : items.length };
+  }
+
+  async #list(path: string[], query: Listing, sifted: number): Promise<MessageRecord[]> {
+    const { admits } = this.context.pin;
+    const { id } = await this.record();
+    const limit = admits ? Math.max(query.limit, sifted) : query.limit;
+    const { items } = await this.#request({ path, query: { ...query, limit } }, messagePage);
+    return items
+      .filter((message) => message.chatId === id)
+      .flatMap((message) => admittedMessage(admits, message) ?? [])
+      .slice(0, query.limit);
   }
 
   #ownsTurn(turn: TurnRecord): boolean {

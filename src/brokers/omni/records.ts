@@ -53,7 +53,13 @@ export const messageRecord = record({
 export type MessageRecord = z.infer<typeof messageRecord>;
 
 /** `chatId` is the native id here and in a turn. */
-export const eventRecord = record({ instanceId: text, chatId: text });
+export const eventRecord = record({
+  instanceId: text,
+  chatId: text,
+  direction: text,
+  metadata: anyRecord.nullish(),
+});
+export type EventRecord = z.infer<typeof eventRecord>;
 
 export const turnRecord = record({
   id: z.string(),

@@ -1,12 +1,11 @@
 import type { ChatTrigger } from "../../config/omni.ts";
 import { codeOf } from "../../lib/errors.ts";
 import { sha256 } from "../../lib/ids.ts";
-import { firstMismatch } from "../../policy/when.ts";
 import type { DeliveryNote } from "../../store/ops/deliveries.ts";
 import { wakeHosts } from "../../store/wake.ts";
 import { planTurn } from "../../turns/admission.ts";
 import type { HostServices } from "../../turns/context.ts";
-import { closeLetter, conversationOfChat } from "./letters.ts";
+import { type Chat, closeLetter, conversationOfChat } from "./letters.ts";
 import {
   type ChatMessage,
   readMessage,
@@ -15,6 +14,7 @@ import {
   readTurnEvent,
   type Subject,
 } from "./protocol.ts";
+import { asSeenBy, whyIgnored } from "./senders.ts";
 
 /** `later` asks JetStream to bring the message again. */
 export type Taken = "done" | "later";
@@ -62,9 +62,10 @@ export class ChatIntake {
   async #admit({ instance, chat }: Subject, message: ChatMessage): Promise<Taken> {
     const { host, trigger } = this;
     const { store, config, vault } = host;
-    const { payload, content, omniTurn, files, keys } = message;
-    const mismatch = firstMismatch(trigger.when, payload);
-    if (mismatch !== undefined) return this.#turnDown(instance, message, "ignored", "when", mismatch);
+    const { payload, content, omniTurn, files, keys } = asSeenBy(trigger.when, chat, message);
+    const mismatch = whyIgnored(trigger.when, payload);
+    if (mismatch !== undefined)
+      return this.#turnDown({ instance, chat }, message, "ignored", "when", mismatch);
 
     const deliveryId = vault.redactor.value(message.messageId);
     const apologises = trigger.omni.apology !== "";
@@ -72,7 +73,8 @@ export class ChatIntake {
     // Only a `command` agent has no prompt here. It reads the message as it was written.
     const prompt = trigger.prompt === undefined ? content.replaceAll("\0", "") : undefined;
     const planned = planTurn(trigger, { origin, payload, prompt, scope: { instance, chat } }, vault.redactor);
-    if (!planned.ok) return this.#turnDown(instance, message, "refused", "scope_invalid", planned.reason);
+    if (!planned.ok)
+      return this.#turnDown({ instance, chat }, message, "refused", "scope_invalid", planned.reason);
 
     const isKept = trigger.omni.jetstream !== undefined;
     const admitting = store.admitChatMessage({
@@ -88,20 +90,21 @@ export class ChatIntake {
   }
 
   async #turnDown(
-    instance: string,
-    { payload, omniTurn, messageId }: ChatMessage,
+    { instance, chat }: Chat,
+    message: ChatMessage,
     status: DeliveryNote["status"],
     code: string,
     reason: string,
   ): Promise<Taken> {
     const { store, config } = this.host;
+    const { payload, omniTurn, messageId } = message;
     await this.#note(status, code, reason, sha256(JSON.stringify(payload)), messageId);
     const isForAnother = [...config.triggers.values()].some(
       ({ name, omni, when, dryRun }) =>
         name !== this.trigger.name &&
         !dryRun &&
         omni?.instances.includes(instance) &&
-        !firstMismatch(when, payload),
+        !whyIgnored(when, asSeenBy(when, chat, message).payload),
     );
     if (omniTurn !== null && !isForAnother)
       await store.postLetter(closeLetter(this.trigger.name, omniTurn, "skip"));

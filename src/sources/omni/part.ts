@@ -5,6 +5,7 @@ import { pick, readJson } from "../../lib/json.ts";
 import type { TurnContext, TurnPart } from "../../turns/context.ts";
 import { attachmentPath, MAX_ATTACHMENT_BYTES, readAttachment } from "./attachments.ts";
 import { knownVariables } from "./protocol.ts";
+import { admittedSenders } from "./senders.ts";
 
 const WITHOUT_SHELL = "You are answering one chat. Your final text is sent to it as the reply.";
 
@@ -19,7 +20,13 @@ export async function chatPart(context: TurnContext): Promise<TurnPart | undefin
   const payload = readJson(input.payload);
   const env = knownVariables(pick(payload, "env"));
   const message = knownVariables({ OMNI_MESSAGE: pick(payload, "messageId") }).OMNI_MESSAGE;
-  const pin = { instance, chat, message, turnId: env.OMNI_TURN_ID };
+  const pin = {
+    instance,
+    chat,
+    message,
+    turnId: env.OMNI_TURN_ID,
+    admits: admittedSenders(trigger.when, chat, turn.scope.sender),
+  };
   const { omniCommand } = await import("../../brokers/omni/turn-command.ts");
   const policy = door.policy.omni ?? { extras: [] };
   const hasShell = trigger.agent.runtime === "command" || door.policy.tools.includes("Bash");
