@@ -56,10 +56,10 @@ function checkLimits({ cgroups }: Launcher): Check {
     return {
       name: "limits",
       status: "ok",
-      detail: `cgroups (version ${cgroups.version}) hold memory and processes`,
+      detail: `cgroups (version ${cgroups.version}) hold memory and processes${cgroups.cpu ? ", and share out the CPU" : ""}`,
     };
   const detail =
-    "rlimits and a watchdog, not cgroups: a turn can pass its memory limit for a moment, and kernel memory is not counted. " +
+    "rlimits and a watchdog, not cgroups: a turn can pass its memory limit for a moment, and its share of the CPU is only roughly equal. " +
     "For cgroups, run Bulkhead as a systemd service with Delegate=yes.";
   return { name: "limits", status: "warn", detail };
 }

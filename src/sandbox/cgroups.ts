@@ -1,5 +1,7 @@
 import {
+  accessSync,
   closeSync,
+  constants,
   existsSync,
   mkdirSync,
   openSync,
@@ -23,6 +25,12 @@ export interface CgroupHome {
   version: 1 | 2;
   memory: string;
   pids: string;
+  /** Absent where the host was not given that controller. A turn's cgroup has the default weight there. */
+  cpu?: string;
+}
+
+export function foldersOf({ memory, pids, cpu }: CgroupHome): string[] {
+  return [...new Set([memory, pids, cpu ?? memory])];
 }
 
 /** Finds a place where this user may make cgroups, by making one. */
@@ -30,14 +38,28 @@ export function findCgroupHome(): CgroupHome | undefined {
   try {
     const lines = readFileSync("/proc/self/cgroup", "utf8").split("\n");
     const own = (controller: string): string | undefined =>
-      lines.map((line) => line.split(":")).find(([, names]) => names === controller)?.[2];
-    const [memory, pids, unified] = [own("memory"), own("pids"), own("")];
+      lines.map((line) => line.split(":")).find(([, names]) => names?.split(",").includes(controller))?.[2];
+    const [memory, pids, cpu, unified] = [own("memory"), own("pids"), own("cpu"), own("")];
     const home: CgroupHome | undefined =
       memory && pids
-        ? { version: 1, memory: join(CGROUPS, "memory", memory), pids: join(CGROUPS, "pids", pids) }
+        ? {
+            version: 1,
+            memory: join(CGROUPS, "memory", memory),
+            pids: join(CGROUPS, "pids", pids),
+            cpu: cpu && ifWritable(join(CGROUPS, "cpu", cpu)),
+          }
         : delegatedHome(join(CGROUPS, unified ?? ""));
     if (home) new TurnCgroup(home, "probe", { memory: 2 ** 30, processes: 1 }).remove();
     return home;
+  } catch {
+    return undefined;
+  }
+}
+
+function ifWritable(folder: string): string | undefined {
+  try {
+    accessSync(folder, constants.W_OK);
+    return folder;
   } catch {
     return undefined;
   }
@@ -51,19 +73,20 @@ function delegatedHome(own: string): CgroupHome | undefined {
   const folder = basename(own) === HOST_LEAF ? dirname(own) : own;
   const controllers = readFileSync(join(folder, "cgroup.controllers"), "utf8").split(/\s/);
   if (!controllers.includes("memory") || !controllers.includes("pids")) return undefined;
+  const hasCpu = controllers.includes("cpu");
   if (folder === own) {
     if (readFileSync(join(own, "cgroup.procs"), "utf8").trim() !== String(process.pid)) return undefined;
     mkdirSync(join(own, HOST_LEAF), { recursive: true });
     writeFileSync(join(own, HOST_LEAF, "cgroup.procs"), "0");
-    writeFileSync(join(own, "cgroup.subtree_control"), "+memory +pids");
+    writeFileSync(join(own, "cgroup.subtree_control"), `+memory +pids${hasCpu ? " +cpu" : ""}`);
   }
-  return { version: 2, memory: folder, pids: folder };
+  return { version: 2, memory: folder, pids: folder, cpu: hasCpu ? folder : undefined };
 }
 
 /** Removes the cgroups that dead hosts left. */
 export function sweepCgroups(home: CgroupHome): void {
   try {
-    for (const parent of new Set([home.memory, home.pids])) {
+    for (const parent of foldersOf(home)) {
       for (const name of readdirSync(parent)) {
         const owner = name.startsWith(PREFIX) ? name.slice(PREFIX.length).split("-")[0] : undefined;
         if (owner !== undefined && isKnownDead(owner)) removeQuietly(join(parent, name));
@@ -78,6 +101,7 @@ export class TurnCgroup {
   readonly #version: 1 | 2;
   readonly #memory: string;
   readonly #pids: string;
+  readonly #folders: string[];
   /** Kept open, so that a host that has run out of descriptors still sees a limit being reached. */
   readonly #counters: { limit: keyof CgroupLimits; fd: number; reached: RegExp }[] = [];
 
@@ -86,8 +110,9 @@ export class TurnCgroup {
     this.#version = home.version;
     this.#memory = join(home.memory, folder);
     this.#pids = join(home.pids, folder);
+    this.#folders = foldersOf(home).map((parent) => join(parent, folder));
     try {
-      for (const path of this.#folders()) mkdirSync(path);
+      for (const path of this.#folders) mkdirSync(path);
       const [limit, swapLimit, swap] =
         home.version === 1
           ? ["memory.limit_in_bytes", "memory.memsw.limit_in_bytes", limits.memory]
@@ -109,7 +134,7 @@ export class TurnCgroup {
 
   /** Version 1's `tasks` moves one thread, which spares the kernel a global lock. */
   joinFiles(): string[] {
-    return this.#folders().map((folder) => join(folder, this.#version === 1 ? "tasks" : "cgroup.procs"));
+    return this.#folders.map((folder) => join(folder, this.#version === 1 ? "tasks" : "cgroup.procs"));
   }
 
   reachedLimit(): keyof CgroupLimits | undefined {
@@ -122,11 +147,7 @@ export class TurnCgroup {
   /** Returns false while a dying process still holds one of the folders. */
   remove(): boolean {
     for (const { fd } of this.#counters.splice(0)) closeSync(fd);
-    return this.#folders().map(removeQuietly).every(Boolean);
-  }
-
-  #folders(): string[] {
-    return [...new Set([this.#memory, this.#pids])];
+    return this.#folders.map(removeQuietly).every(Boolean);
   }
 }
 

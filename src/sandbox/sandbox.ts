@@ -9,13 +9,20 @@ import { fixFor, readMachineFacts } from "./diagnose.ts";
 import type { Launched, Launcher } from "./launcher.ts";
 import { BASE_FILES, LEDGER } from "./layout.ts";
 import { lookupOf, readSightings } from "./sightings.ts";
-import { type ExecCall, LimitError, type SandboxSpec, type Step, type StepSpec } from "./spec.ts";
+import {
+  type ExecCall,
+  LimitError,
+  ReserveError,
+  type SandboxSpec,
+  type Step,
+  type StepSpec,
+} from "./spec.ts";
 import { encodeFrame, type Field, type Frame, FrameDecoder, Message, ProtocolError } from "./wire.ts";
 
 const CGROUP_POLL_MS = 200;
 const KILL_AFTER_MS = 2000;
 const MAX_CONNECTIONS_PER_DOOR = 256;
-const WATCHED_LIMITS = ["disk", "processes", "memory"] as const;
+const WATCHED_LIMITS = ["disk", "processes", "memory", "reserve"] as const;
 
 /** One sandbox, from its launch until its last process is gone. It runs one step at a time. */
 export class Sandbox {
@@ -184,7 +191,7 @@ export class Sandbox {
       case Message.Drained:
         return this.#releaseWriters();
       case Message.Limit:
-        return this.#fail(new LimitError(WATCHED_LIMITS[frame.number()] ?? "memory", this.spec.limits));
+        return this.#reach(WATCHED_LIMITS[frame.number()] ?? "memory");
       case Message.File:
         return void this.#files.set(frame.text(), frame.bytes());
       case Message.Exit:
@@ -243,6 +250,10 @@ export class Sandbox {
         door.onConnection(socket.setNoDelay());
       });
     }
+  }
+
+  #reach(limit: (typeof WATCHED_LIMITS)[number]): void {
+    this.#fail(limit === "reserve" ? new ReserveError() : new LimitError(limit, this.spec.limits));
   }
 
   #checkCgroup(): void {

@@ -75,3 +75,14 @@ export class LimitError extends BulkheadError {
     );
   }
 }
+
+/** `warden/enforce/disk.c` keeps the reserve. */
+export class ReserveError extends BulkheadError {
+  constructor() {
+    super(
+      "disk_reserve",
+      "The file system of a writable share is down to the reserve that turns must leave free: " +
+        "512 MiB and 10,000 files, or a quarter of a small one. Free some space there, then retry the turn.",
+    );
+  }
+}

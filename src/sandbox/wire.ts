@@ -33,7 +33,7 @@ export const Message = {
   Drained: 35,
   /** exit code, or 128 plus the signal */
   Exit: 36,
-  /** disk 0, processes 1, memory 2 */
+  /** disk 0, processes 1, memory 2, a file system's reserve 3 */
   Limit: 37,
   /** exec number */
   Raced: 38,

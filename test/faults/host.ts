@@ -6,7 +6,7 @@ import { mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
-import { findCgroupHome } from "../../src/sandbox/cgroups.ts";
+import { findCgroupHome, foldersOf } from "../../src/sandbox/cgroups.ts";
 import { descendantsOf, isAlive } from "../support/processes.ts";
 import { CLI, type Project, until } from "../support/project.ts";
 
@@ -114,7 +114,7 @@ export function descriptorsOf(pid: number): string[] {
 
 export function cgroupsOf(pids: readonly number[]): string[] {
   const home = findCgroupHome();
-  return [...new Set(home ? [home.memory, home.pids] : [])].flatMap((folder) =>
+  return (home ? foldersOf(home) : []).flatMap((folder) =>
     readdirSync(folder)
       .filter((name) => name.startsWith("bulkhead-turn-") && pids.includes(Number(name.split(".")[2])))
       .map((name) => join(folder, name)),

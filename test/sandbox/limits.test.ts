@@ -5,6 +5,12 @@ import { Project } from "../support/project.ts";
 
 const limits = { time: "40s", memory: "96MB", processes: 24, disk: "8MB", output: "100KB", actions: 200 };
 
+const python = (code: string) =>
+  `python3 - <<'END'\nimport ctypes, mmap, os, socket, time\nkept = []\n${code}\nEND`;
+/** Fills ten mappings, and after each does `then`. */
+const fill = (mapping: string, then: string) =>
+  `for n in range(10):\n m = ${mapping}; kept.append(m)\n for at in range(0, len(m), 4096): m[at] = 1\n ${then}`;
+
 describe.each([
   ["cgroups, where the host allows", true],
   ["rlimits and the watchdog", false],
@@ -14,6 +20,7 @@ describe.each([
     const allow = { commands: ["**"] };
     const triggers = {
       tight: { agent: "shell", allow, limits },
+      roomy: { agent: "shell", allow, limits: { ...limits, disk: "1GB" } },
       brief: { agent: "shell", allow, limits: { time: "500ms" } },
     };
     bulkhead = new Project({ sandbox: { cgroups }, triggers });
@@ -69,6 +76,56 @@ describe.each([
     const { turn, stdout, stderr } = await bulkhead.sh("tight", `perl -e '${perl}; sleep 1; print "held"'`);
     expect(stdout).toBe("");
     expect(`${turn.reason} ${stderr}`).toMatch(/memory limit of 96MB|Died at/);
+  });
+
+  test.each([
+    [
+      "a shared mapping whose pages it lets go",
+      fill("mmap.mmap(-1, 30 << 20)", "m.madvise(mmap.MADV_DONTNEED)"),
+    ],
+    [
+      "one large shared mapping",
+      "m = mmap.mmap(-1, 300 << 20)\nfor at in range(0, 300 << 20, 4096): m[at] = 1; m.madvise(mmap.MADV_DONTNEED, at, 4096)",
+    ],
+    [
+      "shared mappings of which it keeps one page",
+      fill(
+        "mmap.mmap(-1, 30 << 20)",
+        "ctypes.CDLL(None).munmap(ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(m)) + 4096), (30 << 20) - 4096)",
+      ),
+    ],
+    [
+      "mappings of /dev/zero",
+      fill("mmap.mmap(os.open('/dev/zero', os.O_RDWR), 30 << 20)", "m.madvise(mmap.MADV_DONTNEED)"),
+    ],
+    ["the scratch space", "for n in range(300): open('f', 'ab').write(bytes(1 << 20))"],
+    [
+      "socket buffers",
+      "for n in range(1500):\n a, b = socket.socketpair(); kept.append(b); a.send(bytes(200_000), socket.MSG_DONTWAIT); a.close()",
+    ],
+    [
+      "pipes",
+      "kept = bytearray(b'x') * (60 << 20)\nfor n in range(900): os.write(os.pipe2(os.O_NONBLOCK)[1], bytes(65536))",
+    ],
+  ])("memory cannot be held past the limit in %s", async (_, code) => {
+    const { turn, stdout, stderr } = await bulkhead.sh(
+      "roomy",
+      python(`${code}\ntime.sleep(3); print('held')`),
+    );
+    expect(stdout).toBe("");
+    expect(`${turn.reason} ${stderr}`).toMatch(/memory limit of 96MB|Cannot allocate memory|No such device/);
+  });
+
+  test("shared mappings, sockets and pipes within the limit work, also one after another", async () => {
+    const code = `
+for n in range(20):
+ m = mmap.mmap(-1, 30 << 20)
+ if os.fork() == 0: m[0] = 7; os._exit(0)
+ os.wait(); assert m[0] == 7; time.sleep(0.02); m.close()
+kept = [(socket.socketpair(), os.pipe()) for n in range(20)]
+kept[0][0][0].setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
+time.sleep(0.3); print(open('/dev/zero', 'rb').read(2))`;
+    expect((await bulkhead.sh("roomy", python(code))).stdout).toBe("b'\\x00\\x00'\n");
   });
 
   test("System V IPC works just where a cgroup counts it", async () => {

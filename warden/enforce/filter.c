@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #if defined(__x86_64__)
@@ -45,7 +46,7 @@ static const int MISSING[] = {SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uri
                               SYS_memfd_secret};
 
 /* Each makes memory that belongs to no process. A cgroup counts it, but the watchdog cannot. */
-static const int UNCOUNTED[] = {SYS_shmget, SYS_msgget, SYS_semget, SYS_memfd_create};
+static const int UNCOUNTED[] = {SYS_shmget, SYS_msgget, SYS_semget, SYS_memfd_create, SYS_vmsplice};
 
 /* Other families are either useless here or, like vsock, reach past the network namespace. */
 static const int FAMILIES[] = {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK};
@@ -79,6 +80,58 @@ static void refuse_set_id(struct program *program) {
   }
 }
 
+/* For one call: `action` when two arguments each pass their test. Any other call goes on. */
+struct test {
+  int argument;
+  uint16_t operation;
+  uint32_t value;
+};
+static void divert_both(struct program *program, int call, struct test first, struct test second, uint32_t action) {
+  emit(program, BPF_JMP | BPF_JEQ | BPF_K, call, 0, 6);
+  load(program, offsetof(struct seccomp_data, args) + first.argument * sizeof(uint64_t));
+  emit(program, BPF_JMP | first.operation | BPF_K, first.value, 0, 3);
+  load(program, offsetof(struct seccomp_data, args) + second.argument * sizeof(uint64_t));
+  answer_if(program, second.operation, second.value, action);
+  load(program, offsetof(struct seccomp_data, nr));
+}
+
+/* As divert, for a call whose argument has, of the bits in `mask`, just those in `bits`. */
+static void divert_bits(struct program *program, int call, int argument, uint32_t mask, uint32_t bits, uint32_t action) {
+  emit(program, BPF_JMP | BPF_JEQ | BPF_K, call, 0, 5);
+  load(program, offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t));
+  emit(program, BPF_ALU | BPF_AND | BPF_K, mask, 0, 0);
+  answer_if(program, BPF_JEQ, bits, action);
+  load(program, offsetof(struct seccomp_data, nr));
+}
+
+/* The watchdog reads one table of descriptors for each process, so no thread may have its own. */
+static void keep_descriptors_in_view(struct program *program) {
+  enum { CLOSE_UNSHARED = 2 }; /* older headers lack CLOSE_RANGE_UNSHARE */
+  divert_bits(program, SYS_clone, 0, CLONE_THREAD | CLONE_FILES, CLONE_THREAD, FAIL(EPERM));
+  divert(program, SYS_close_range, 2, BPF_JSET, CLOSE_UNSHARED, FAIL(EINVAL));
+}
+
+/* For memory.c. The kernel itself may cap a socket's buffer without a word, so programs expect that. */
+static void keep_memory_countable(struct program *program) {
+  const struct test socket_level = {1, BPF_JEQ, SOL_SOCKET};
+  for (size_t index = 0; index < COUNT(UNCOUNTED); index++)
+    answer_if(program, BPF_JEQ, UNCOUNTED[index], FAIL(ENOSYS));
+  divert_bits(program, SYS_mmap, 3, MAP_SHARED | MAP_ANONYMOUS, MAP_SHARED | MAP_ANONYMOUS, SECCOMP_RET_USER_NOTIF);
+  divert_both(program, SYS_fcntl, (struct test){1, BPF_JEQ, F_SETPIPE_SZ}, (struct test){2, BPF_JGT, 1 << 16}, FAIL(EPERM));
+  divert_both(program, SYS_setsockopt, socket_level, (struct test){2, BPF_JEQ, SO_SNDBUF}, FAIL(0));
+  divert_both(program, SYS_setsockopt, socket_level, (struct test){2, BPF_JEQ, SO_RCVBUF}, FAIL(0));
+}
+
+/* One such call could take a whole disk between two looks of the watchdog. glibc writes zeros instead.
+ * The ioctls are XFS's older spellings, some of which any file system takes, and its extent size hint. */
+static void refuse_preallocation(struct program *program) {
+  static const int IOCTLS[] = {_IOW('X', 10, char[48]), _IOW('X', 36, char[48]), _IOW('X', 40, char[48]),
+                               _IOW('X', 42, char[48]), _IOW('X', 57, char[48]), _IOW('X', 32, char[28])};
+  divert_bits(program, SYS_fallocate, 1, FALLOC_FL_PUNCH_HOLE, 0, FAIL(EOPNOTSUPP));
+  for (size_t index = 0; index < COUNT(IOCTLS); index++)
+    divert(program, SYS_ioctl, 1, BPF_JEQ, IOCTLS[index], FAIL(ENOTTY));
+}
+
 static void watch_network(struct program *program) {
   static const int CALLS[] = {SYS_connect, SYS_listen, SYS_sendmsg, SYS_sendmmsg};
   for (size_t index = 0; index < COUNT(CALLS); index++)
@@ -103,8 +156,9 @@ int install_filter(const struct limits *limits) {
     answer_if(&program, BPF_JEQ, MISSING[index], FAIL(ENOSYS));
   /* A memfd is a written file that is on no noexec mount, and outside the disk limit. */
   if (!limits->any_program) answer_if(&program, BPF_JEQ, SYS_memfd_create, FAIL(ENOSYS));
-  for (size_t index = 0; limits->memory_kib && index < COUNT(UNCOUNTED); index++)
-    answer_if(&program, BPF_JEQ, UNCOUNTED[index], FAIL(ENOSYS));
+  if (limits->memory_kib) keep_memory_countable(&program);
+  if (limits->writes_to_host) refuse_preallocation(&program);
+  if (limits->memory_kib || limits->writes_to_host) keep_descriptors_in_view(&program);
 
   /* openat2 keeps its flags and mode in memory, where a filter cannot see them. */
   if (watcher || limits->writes_to_host) answer_if(&program, BPF_JEQ, SYS_openat2, FAIL(ENOSYS));

@@ -1,5 +1,6 @@
 /* The warden's one loop. It ends when the host closes the control channel or dies, and the kernel
  * then kills all that is left in the PID namespace. */
+#include "watchdog.h"
 #include "watcher.h"
 
 #include <sys/ioctl.h>
@@ -7,10 +8,11 @@
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
-enum { WATCHDOG_NS = 100 * 1000 * 1000 };
+enum { WATCHDOG_MS = 100, SHARE_WATCHDOG_MS = 10 };
 
 static struct limits limits;
 static struct step step = {.notify = -1, .input = -1, .output = {-1, -1}};
+static int ticks;
 static int writable_proc = -1;       /* set once the sandbox is sealed */
 static watcher_start *start_watcher; /* NULL in the program that has none */
 
@@ -25,6 +27,22 @@ static void take_limits(struct reader *message) {
   limits.processes = take_number(message);
   limits.any_program = take_number(message);
   mount_scratch(&limits);
+  if (limits.memory_kib) memory_prepare(&limits);
+}
+
+/* What a turn writes to a share past its limit stays there, so that is looked at more often. */
+static long tick_ms(void) { return limits.writes_to_host ? SHARE_WATCHDOG_MS : WATCHDOG_MS; }
+
+static void start_watchdog(void) {
+  struct timespec period = {0, tick_ms() * 1000 * 1000};
+  if (timerfd_settime(ticks, 0, &(struct itimerspec){period, period}, NULL)) die("cannot start the watchdog");
+  if (limits.writes_to_host) disk_prepare();
+}
+
+/* The host ends a turn that is at a limit already, so no program starts. */
+static void run(struct reader *message) {
+  if (limits.writes_to_host && watchdog_check_disk(&limits, false)) return;
+  step_start(&step, message, &limits, writable_proc);
 }
 
 static void obey(enum message type, struct reader *message) {
@@ -35,7 +53,7 @@ static void obey(enum message type, struct reader *message) {
   if (type == MSG_GET) return get_files(message);
   if (type == MSG_VERIFY && watcher) return watcher->verify(message);
   expect((type == MSG_RUN) == (writable_proc >= 0), type);
-  if (type == MSG_RUN) return step_start(&step, message, &limits, writable_proc);
+  if (type == MSG_RUN) return run(message);
   if (type == MSG_LIMITS) return take_limits(message);
   if (type == MSG_LINK) return put_link(message);
   if (type == MSG_DOOR) return open_door(message);
@@ -43,6 +61,7 @@ static void obey(enum message type, struct reader *message) {
   if (type == MSG_SHARE) return restrict_share(message, &limits);
   expect(type == MSG_SEAL && limits.disk_kib, type);
   writable_proc = seal();
+  start_watchdog();
   send_number(CONTROL_FD, MSG_READY, 0);
 }
 
@@ -51,7 +70,9 @@ static void reap(void) {
   for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
     exec_traced(pid, status);
     if (pid != step.pid || WIFSTOPPED(status)) continue;
-    watchdog_check(&limits);
+    watchdog_check(&limits, writable_proc);
+    kill(-1, SIGKILL);
+    watchdog_check_disk(&limits, true);
     step_end(&step, status);
   }
 }
@@ -61,15 +82,19 @@ static void hear_call(int notify) {
   if (ioctl(notify, SECCOMP_IOCTL_NOTIF_RECV, &request)) return;
   int call = request.data.nr;
   if (call == SYS_execve || call == SYS_execveat) return exec_requested(notify, &request);
+  if (call == SYS_mmap)
+    return answer_call(notify, request.id, memory_hear_mapping(request.data.args[1]) ? CONTINUE : -ENOMEM);
   long result = is_network_call(call) ? network_call(&request, reach_unwatched) : -ENOSYS;
   flush_sightings(false);
   answer_call(notify, request.id, result);
 }
 
 static void tick(void) {
+  static unsigned long count;
+  if (watchdog_check_disk(&limits, false) || ++count % (WATCHDOG_MS / tick_ms())) return;
   if (watcher) watcher->tick();
   flush_sightings(true);
-  watchdog_check(&limits);
+  watchdog_check(&limits, writable_proc);
 }
 
 static bool drain(int fd) {
@@ -92,9 +117,8 @@ int supervise(watcher_start *start) {
   sigaddset(&children, SIGCHLD);
   sigprocmask(SIG_BLOCK, &children, NULL);
   int exits = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
-  int ticks = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-  if (exits < 0 || timerfd_settime(ticks, 0, &(struct itimerspec){{0, WATCHDOG_NS}, {0, WATCHDOG_NS}}, NULL))
-    die("cannot set up the event loop");
+  ticks = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+  if (exits < 0 || ticks < 0) die("cannot set up the event loop");
 
   for (struct buffer inbox = {0};;) {
     enum { CALLS, INPUT, STDOUT, STDERR, TICKS, EXITS, CONTROL, COUNT };

@@ -39,6 +39,8 @@ static void become_agent(const struct limits *limits, int proc) {
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)) die("cannot set no_new_privs");
 
   lower_limit(RLIMIT_CORE, 0);
+  lower_limit(RLIMIT_NICE, 0); /* or it could undo what cpu.c does */
+  lower_limit(RLIMIT_RTPRIO, 0);
   lower_limit(RLIMIT_NOFILE, MAX_OPEN_FILES);
   lower_limit(RLIMIT_NPROC, (rlim_t)limits->processes + 1); /* one over, which the watchdog then sees */
   sigset_t none;

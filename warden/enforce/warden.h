@@ -134,9 +134,6 @@ void exec_decided(int notify, struct reader *message);
 void exec_traced(pid_t pid, int status);
 void exec_forget_all(void);
 
-/* watchdog.c */
-void watchdog_check(const struct limits *limits);
-
 /* The two other roles of this binary: launch.c on the host, command.c inside a turn. */
 int launch_main(char **argv);
 int command_main(const char *name, char **argv);

@@ -1,4 +1,5 @@
 /* Takes the calls of a watched turn, which come far oftener than any other turn's. */
+#include "../enforce/watchdog.h"
 #include "watch.h"
 
 #include <sys/ioctl.h>
@@ -13,6 +14,8 @@ static bool hear_call(int notify) {
   if (is_innocent(&request.data)) return answer_call(notify, request.id, CONTINUE), true;
   int call = request.data.nr;
   if (call == SYS_execve || call == SYS_execveat) return exec_requested(notify, &request), false;
+  if (call == SYS_mmap)
+    return answer_call(notify, request.id, memory_hear_mapping(request.data.args[1]) ? CONTINUE : -ENOMEM), false;
   forget_pages();
   bool network = is_network_call(call);
   long result = network ? network_call(&request, reach_watched) : file_call(notify, &request);
