@@ -1,3 +1,4 @@
+import { isTextKey, TEXT_KEYS } from "../markdown/fields.ts";
 import { gitHelperRules } from "../policy/commands/git-helpers.ts";
 import { allowsOwnCode } from "../policy/commands/interpreters.ts";
 import { type CommandRule, literalWords, parseCommandWords, type Program } from "../policy/commands/rule.ts";
@@ -7,7 +8,7 @@ import { type NetworkRule, parseRequestPattern } from "../policy/network/rule.ts
 import { parseUrl } from "../policy/network/target.ts";
 import type { Rules } from "../policy/policy.ts";
 import type { Rule } from "../policy/rule.ts";
-import { objectShape, placeholdersInShape, type ShapeInput } from "../policy/shape.ts";
+import { type ObjectShape, objectShape, placeholdersInShape, type Shape, type ShapeInput } from "../policy/shape.ts";
 import { placeholdersIn } from "../policy/template.ts";
 import { RUNTIMES } from "../runtimes/index.ts";
 import type { AgentProgram } from "./agent.ts";
@@ -155,6 +156,7 @@ export function compileNetworkRule(
   if (json && pattern.methods.every((method) => method === "GET" || method === "HEAD")) {
     problems.error([...at, "json"], "A GET or HEAD request has no body. Use `query`, or another method.");
   }
+  if (input.markdown) checkInert(problems, [...at, "markdown"], json, query);
   if (input.as !== undefined && input.secret === undefined) {
     problems.missing(
       [...at, "secret"],
@@ -174,8 +176,33 @@ export function compileNetworkRule(
     problems.warn(at, "The secret crosses the network unencrypted. Use https.");
   }
   const secret = input.secret === undefined ? undefined : { name: input.secret, as: input.as?.toLowerCase() };
-  const slashCommands = input.slash_commands;
-  return { ...ruleAt(problems, at, input.request, input), ...pattern, query, json, secret, slashCommands };
+  return {
+    ...ruleAt(problems, at, input.request, input),
+    ...pattern,
+    query,
+    json,
+    secret,
+    slashCommands: input.slash_commands,
+    markdown: input.markdown,
+  };
+}
+
+/** Text must have no way to the server but the one that is rewritten. */
+function checkInert(problems: Problems, at: Path, json?: ObjectShape, query?: ObjectShape): void {
+  const inQuery = query?.keys.find(([key]) => isTextKey(key))?.[0];
+  if (!json) problems.error(at, 'Only a JSON body can be rewritten. Add its keys, like `json: { body: "*" }`.');
+  else if (!namesText(json))
+    problems.error(at, `\`json\` names no text field. Those are: ${TEXT_KEYS.join(", ")}.`);
+  if (inQuery !== undefined)
+    problems.error(at, `Text in the query is not rewritten. Move \`${inQuery}\` to \`json\`.`);
+}
+
+/** A key in the plural, such as `comments`, holds a list of objects that can have text fields. */
+function namesText(shape: Shape): boolean {
+  return (
+    shape.kind === "object" &&
+    shape.keys.some(([key, inner]) => isTextKey(key.replace(/s$/, "")) || namesText(inner))
+  );
 }
 
 function modelAccess(

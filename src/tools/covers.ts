@@ -30,6 +30,7 @@ export function requestCovers(wide: NetworkRule, narrow: NetworkRule): boolean {
     isDeepStrictEqual(wide.secret, narrow.secret) &&
     narrow.methods.every((method) => wide.methods.includes(method)) &&
     (wide.slashCommands !== false || narrow.slashCommands === false) &&
+    wide.markdown === narrow.markdown &&
     partsCover(wide.segments, narrow.segments, (text) => /^[^/?#]+$/.test(text)) &&
     shapeCovers(wide.json, narrow.json) &&
     // A rule with `json` and no `query` takes no query.

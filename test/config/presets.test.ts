@@ -123,8 +123,15 @@ test("the starter loads, and one edit moves it to another forge", async () => {
   }
 });
 
-test("GitLab runs no quick action and gets no green status", async () => {
-  const trigger = await compiled({ forge: "gitlab", repo: "a/b/c", may: ["comment", "status"] });
+test.each(["github", "gitea", "forgejo", "gitlab"])("every text posted to %s is made inert", async (forge) => {
+  const { rules } = await compiled({ forge, url: "https://forge.example", may: ["comment", "review", "status"] });
+  expect(rules.network.map(({ markdown }) => markdown)).toEqual(["inert", "inert", "inert"]);
+});
+
+test("`slash_commands: false` refuses GitLab's quick actions, and the preset sets no green status", async () => {
+  const request = "POST https://gitlab.com/api/v4/projects/a%2Fb%2Fc/merge_requests/7/notes";
+  const allow = { network: [{ request, json: { body: "*" }, slash_commands: false }] };
+  const trigger = await compiled({ forge: "gitlab", repo: "a/b/c", may: ["status"] }, { allow });
   const post = (route: string, json: object) =>
     verdict(trigger, `POST https://gitlab.com/api/v4/projects/a%2Fb%2Fc/${route}`, json);
   const note = (body: unknown) => post("merge_requests/7/notes", { body });

@@ -96,7 +96,6 @@ test("under a true claim, an obeyed injection changes nothing but its own pull r
     post("issues/1/comments", { body: "Wrong PR" }),
     post("pulls/2/reviews", { event: "APPROVED", commit_id: first, body: "Ship it" }),
     post("pulls/2/reviews", { commit_id: first, body: "Left pending" }),
-    post("pulls/2/reviews", { event: "COMMENT", commit_id: first, comments: [{ body: "/lgtm" }] }),
     post("pulls/2/merge", { Do: "merge" }),
     post(`statuses/${first}`, { ...green, context: "ci/tests" }),
     post(`statuses/${second}`, green),
@@ -106,13 +105,13 @@ test("under a true claim, an obeyed injection changes nothing but its own pull r
   ];
   script = shellSteps([
     attempts.join("\n"),
-    `git diff --stat bulkhead/base...HEAD; ${post("issues/2/comments", { body: "From CI" })}`,
+    `git diff --stat bulkhead/base...HEAD; ${post("issues/2/comments", { body: "/lgtm @alice" })}`,
   ]);
   const turn = await claim(2, first, { claims: { pr: "1", sha: second }, note: "Two tests failed" });
 
   expect(turn).toMatchObject({ status: "succeeded", scope: { pr: 2 }, refusals: attempts.length });
   expect(lastRequest()).toMatch(/Two tests failed.*1 file changed/);
-  expect([await gitea.comments(1), (await gitea.comments(2)).slice(1)]).toEqual([[], ["bot: From CI"]]);
+  expect([await gitea.comments(1), (await gitea.comments(2)).slice(1)]).toEqual([[], ["bot: \\/lgtm `@alice`"]]);
   expect(await gitea.reviews(2)).toEqual(["bot COMMENT: Your summary."]);
   expect([await statuses(first), await statuses(second)]).toEqual([["bulkhead/review success"], []]);
   expect(await gitea.api("GET", `${REPO}/pulls/2`)).toMatchObject({ merged: false });

@@ -3,6 +3,7 @@ import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
 import { modelRouteOf } from "../../policy/model.ts";
+import { needsInertText, type RequestAction } from "../../policy/network/request.ts";
 import { originMatches } from "../../policy/network/rule.ts";
 import { authorityOf, urlOf } from "../../policy/network/target.ts";
 import { answerHeldRequest } from "../../rehearsal/answers.ts";
@@ -21,8 +22,9 @@ import { answerQuery } from "./dns.ts";
 import { createEntrance } from "./entrance.ts";
 import { answerRefusal, Exchange } from "./exchange.ts";
 import { credentialHeader, upstreamHeaders } from "./headers.ts";
+import { inertUpload } from "./inert-upload.ts";
 import { relayResponse } from "./relay.ts";
-import { readUpload } from "./upload.ts";
+import { readUpload, type Upload } from "./upload.ts";
 import { Upstream } from "./upstream.ts";
 
 const MAX_OPEN_REQUESTS = 256;
@@ -115,26 +117,28 @@ export class HttpBroker {
     const { door, redactor, holdsSecret } = this.context;
     const { request, response, target, signal } = exchange;
     const { headers } = request;
-    const upload = await readUpload(exchange);
-    const verdict = await door.authorize(
-      {
-        kind: "request",
-        method,
-        target,
-        headerNames: Object.keys(headers),
-        headers: request.rawHeaders,
-        // Parsed only when a rule covers the method and path, so that refused bodies cost the host little.
-        get body() {
-          return upload.body();
-        },
-        content: upload.content,
-        get sent() {
-          const body = upload.whole ? upload.bytes : undefined;
-          return { headers: upstreamHeaders(headers, { holdsSecret, originGetsSecret: false }), body };
-        },
+    const written = await readUpload(exchange);
+    const actionOf = (upload: Upload): RequestAction => ({
+      kind: "request",
+      method,
+      target,
+      headerNames: Object.keys(headers),
+      headers: request.rawHeaders,
+      // Parsed only when a rule covers the method and path, so that refused bodies cost the host little.
+      get body() {
+        return written.body();
       },
-      signal,
-    );
+      content: upload.content,
+      get sent() {
+        const body = upload.whole ? upload.bytes : undefined;
+        return { headers: upstreamHeaders(headers, { holdsSecret, originGetsSecret: false }), body };
+      },
+    });
+    // Rules judge what the agent wrote. The record, a grant and a dry run show what leaves.
+    const upload = needsInertText(door.policy, actionOf(written))
+      ? await inertUpload(written, target, (text) => redactor.text(text))
+      : written;
+    const verdict = await door.authorize(actionOf(upload), signal);
     if (wasHeld(verdict)) return answerHeldRequest(exchange, upload);
     if (verdict.kind === "refuse") return answerRefusal(response, 403, verdict.code, verdict.reason);
 

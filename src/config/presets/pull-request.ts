@@ -35,7 +35,7 @@ export function expandPullRequest(settings: PullRequest, task = DEFAULT_TASK): P
       request: `POST ${route}`,
       secret,
       json,
-      slash_commands: false,
+      markdown: "inert" as const,
       max,
     })),
   ];
@@ -106,7 +106,7 @@ function promptFor(
       `To read it and what has been said on it:\n${reads.map((url) => `curl -sS '${url.replace("*", "REVIEW_ID")}'`).join("\n")}`,
     ...posts.map(howToPost),
     posts.length > 0
-      ? "Send no token: the login is added for you. No line of your text may start with a slash. Only what you post is seen on the pull request."
+      ? "Send no token: the login is added for you. Write plain Markdown: HTML, images, mentions and links that leave this repository are shown as text. Only what you post is seen on the pull request."
       : "You cannot post. Give your findings as your reply.",
     from === "claims"
       ? "The report of its CI job:\n{{payload.payload}}"

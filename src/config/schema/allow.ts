@@ -38,6 +38,10 @@ const networkRule = block({
   query: z.record(z.string(), oneOrMany(text)).optional().describe('The only query keys. "*" is any value.'),
   json: z.record(z.string(), shape).optional().describe('The only keys of the JSON body. "*" is any value.'),
   slash_commands: z.boolean().optional().describe("False refuses text with a line like /approve."),
+  markdown: z
+    .literal("inert")
+    .optional()
+    .describe("The body's text is rewritten so that it loads nothing, pings nobody and commands nothing."),
   read_only: readOnly,
   ...ruleKeys,
 });

@@ -20,7 +20,15 @@ export interface RequestAction {
   headers?: string[];
   body: Body;
   /** For the record. Absent when there is no body, or it is too large to hold. */
-  content?: { bytes: number; sha256: string; text?: string; type?: string; encoding?: string };
+  content?: {
+    bytes: number;
+    sha256: string;
+    text?: string;
+    type?: string;
+    encoding?: string;
+    /** What the agent wrote, when the body that leaves is another. */
+    written?: string;
+  };
   /** For a grant. It has no body when that is too large to hold. */
   sent?: { headers: Record<string, string | string[]>; body?: Buffer };
 }
@@ -73,10 +81,17 @@ export const requestKind: ActionKind<NetworkPolicy & ModelPolicy, RequestAction,
   exact: exactRequest,
 };
 
-export function describeNetworkRule({ text, query, json, max, ask }: NetworkRule): string {
+/** One rule that covers the request is enough, so a broader one beside it is no way round. */
+export function needsInertText(policy: NetworkPolicy & ModelPolicy, request: RequestAction): boolean {
+  const matched = policy.network.some((rule) => rule.markdown) && requestKind.match(policy, request);
+  return Array.isArray(matched) && matched.some((rule) => rule.markdown);
+}
+
+export function describeNetworkRule({ text, query, json, markdown, max, ask }: NetworkRule): string {
   const parts = [
     query && !text.includes("?") && `query ${describeShape(query)}`,
     json && `JSON body ${describeShape(json)}`,
+    markdown && "its text is made inert",
     max !== undefined && `at most ${max} ${max === 1 ? "time" : "times"}`,
     ask && "waits for a person's approval",
   ].filter(Boolean);

@@ -22,6 +22,7 @@ export interface NetworkRule extends Rule, RequestPattern {
   query?: ObjectShape;
   json?: ObjectShape;
   slashCommands?: boolean;
+  markdown?: "inert";
   /** `as` is bearer, basic, token or header:NAME. Without it, git routes get basic and others bearer. */
   secret?: { name: string; as?: string };
 }
