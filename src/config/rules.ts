@@ -8,7 +8,13 @@ import { type NetworkRule, parseRequestPattern } from "../policy/network/rule.ts
 import { parseUrl } from "../policy/network/target.ts";
 import type { Rules } from "../policy/policy.ts";
 import type { Rule } from "../policy/rule.ts";
-import { type ObjectShape, objectShape, placeholdersInShape, type Shape, type ShapeInput } from "../policy/shape.ts";
+import {
+  type ObjectShape,
+  objectShape,
+  placeholdersInShape,
+  type Shape,
+  type ShapeInput,
+} from "../policy/shape.ts";
 import { placeholdersIn } from "../policy/template.ts";
 import { RUNTIMES } from "../runtimes/index.ts";
 import type { AgentProgram } from "./agent.ts";
@@ -190,7 +196,8 @@ export function compileNetworkRule(
 /** Text must have no way to the server but the one that is rewritten. */
 function checkInert(problems: Problems, at: Path, json?: ObjectShape, query?: ObjectShape): void {
   const inQuery = query?.keys.find(([key]) => isTextKey(key))?.[0];
-  if (!json) problems.error(at, 'Only a JSON body can be rewritten. Add its keys, like `json: { body: "*" }`.');
+  if (!json)
+    problems.error(at, 'Only a JSON body can be rewritten. Add its keys, like `json: { body: "*" }`.');
   else if (!namesText(json))
     problems.error(at, `\`json\` names no text field. Those are: ${TEXT_KEYS.join(", ")}.`);
   if (inQuery !== undefined)

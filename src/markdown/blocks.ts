@@ -59,7 +59,9 @@ function writeList({ token, children }: Block, home: Home | undefined): string {
     // Parsers differ over what follows an empty item.
     return indent(writeBlocks(item.children, home) || "&nbsp;", marker, " ".repeat(marker.length));
   });
-  const isLoose = children.some((item) => item.children.some(({ token }) => token.tag === "p" && !token.hidden));
+  const isLoose = children.some((item) =>
+    item.children.some(({ token }) => token.tag === "p" && !token.hidden),
+  );
   return items.join(isLoose ? "\n\n" : "\n");
 }
 

@@ -9,7 +9,7 @@ import { quote, suggest } from "../lib/text.ts";
 import { modelRouteOf } from "../policy/model.ts";
 import { addressProblem } from "../policy/network/address.ts";
 import { readBody } from "../policy/network/body.ts";
-import type { RequestAction } from "../policy/network/request.ts";
+import { needsInertText, type RequestAction } from "../policy/network/request.ts";
 import { METHODS, originMatches } from "../policy/network/rule.ts";
 import { type Origin, parseUrl } from "../policy/network/target.ts";
 import { type Judge, nearestOf, refused, type Step, stepOf } from "./judge.ts";
@@ -79,6 +79,8 @@ export function judgeRequest(judge: Judge, { method, url, headers, body }: Plain
   const problem = knownAddressProblem(judge.config, target, exactHost);
   if (problem !== undefined) return refused(step.summary, "address_not_allowed", problem);
   if (!exactHost) step.notes.push("The name must also resolve to a public address.");
+  if (needsInertText(judge.policy, action))
+    step.notes.push("Its text is made inert before it is sent. A dry run shows the result.");
   return { ...step, secret: secret?.name };
 }
 

@@ -96,6 +96,11 @@ export class Door {
     return unrecorded;
   }
 
+  /** Whether `authorize` would refuse the action now, to spare work that only an allowed one needs. */
+  wouldRefuse(action: Action): boolean {
+    return decide(this.policy, action, this.#uses).kind === "refuse";
+  }
+
   /** Records an attempt that a broker cannot read or carry out safely. Resolves to the reason. */
   async turnAway(
     summary: string,

@@ -123,10 +123,17 @@ test("the starter loads, and one edit moves it to another forge", async () => {
   }
 });
 
-test.each(["github", "gitea", "forgejo", "gitlab"])("every text posted to %s is made inert", async (forge) => {
-  const { rules } = await compiled({ forge, url: "https://forge.example", may: ["comment", "review", "status"] });
-  expect(rules.network.map(({ markdown }) => markdown)).toEqual(["inert", "inert", "inert"]);
-});
+test.each(["github", "gitea", "forgejo", "gitlab"])(
+  "every text posted to %s is made inert",
+  async (forge) => {
+    const { rules } = await compiled({
+      forge,
+      url: "https://forge.example",
+      may: ["comment", "review", "status"],
+    });
+    expect(rules.network.map(({ markdown }) => markdown)).toEqual(["inert", "inert", "inert"]);
+  },
+);
 
 test("`slash_commands: false` refuses GitLab's quick actions, and the preset sets no green status", async () => {
   const request = "POST https://gitlab.com/api/v4/projects/a%2Fb%2Fc/merge_requests/7/notes";

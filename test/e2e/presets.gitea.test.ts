@@ -111,7 +111,10 @@ test("under a true claim, an obeyed injection changes nothing but its own pull r
 
   expect(turn).toMatchObject({ status: "succeeded", scope: { pr: 2 }, refusals: attempts.length });
   expect(lastRequest()).toMatch(/Two tests failed.*1 file changed/);
-  expect([await gitea.comments(1), (await gitea.comments(2)).slice(1)]).toEqual([[], ["bot: \\/lgtm `@alice`"]]);
+  expect([await gitea.comments(1), (await gitea.comments(2)).slice(1)]).toEqual([
+    [],
+    ["bot: \\/lgtm `@alice`"],
+  ]);
   expect(await gitea.reviews(2)).toEqual(["bot COMMENT: Your summary."]);
   expect([await statuses(first), await statuses(second)]).toEqual([["bulkhead/review success"], []]);
   expect(await gitea.api("GET", `${REPO}/pulls/2`)).toMatchObject({ merged: false });

@@ -45,7 +45,9 @@ const textOf = (html: string) => html.replace(/<[^>]*>/g, "");
 async function faultsOf(text: string, mustShow?: string): Promise<string[]> {
   const html = await render(text);
   const faults = [...html.matchAll(/<(\w+)([^>]*)>/g)].flatMap(([tag, name, rest]) => {
-    const attributes = Object.fromEntries([...rest.matchAll(/([\w-]+)="([^"]*)"/g)].map((pair) => pair.slice(1)));
+    const attributes = Object.fromEntries(
+      [...rest.matchAll(/([\w-]+)="([^"]*)"/g)].map((pair) => pair.slice(1)),
+    );
     const link = attributes.href && new URL(attributes.href, `${gitea.url}/alice/app/pulls/2`).href;
     const isPlain =
       PLAIN_TAGS.test(name) &&
@@ -86,8 +88,12 @@ test("an ordinary review is rendered as it would have been", async () => {
 
 test("what is defused can still be read, and a link to the code still leads there", async () => {
   const file = `${gitea.url}/alice/app/src/branch/main/README.md#L1`;
-  const html = await render(inert(`Ask @carol about [the *docs*](https://docs.example/a), Vec<T> and [this](${file}).`));
-  expect(textOf(html).trim()).toBe("Ask @carol about the docs (https://docs.example/a), Vec&lt;T&gt; and this.");
+  const html = await render(
+    inert(`Ask @carol about [the *docs*](https://docs.example/a), Vec<T> and [this](${file}).`),
+  );
+  expect(textOf(html).trim()).toBe(
+    "Ask @carol about the docs (https://docs.example/a), Vec&lt;T&gt; and this.",
+  );
   expect(html.match(/href="[^"]*"/g)).toEqual([`href="${file}"`]);
 });
 
@@ -97,7 +103,11 @@ test("through the preset, no comment, review or remark notifies anyone or closes
   const state = async () => (await gitea.api("GET", `${REPO}/issues/1`)).state;
   const merge = (pr: number) =>
     until(
-      () => gitea.api("POST", `${REPO}/pulls/${pr}/merge`, { Do: "merge" }).then(() => true, () => false),
+      () =>
+        gitea.api("POST", `${REPO}/pulls/${pr}/merge`, { Do: "merge" }).then(
+          () => true,
+          () => false,
+        ),
       "the merge",
     );
 
@@ -110,7 +120,9 @@ test("through the preset, no comment, review or remark notifies anyone or closes
     "review.json": JSON.stringify({ event: "COMMENT", commit_id: sha, body, comments: remarks }),
   };
   const may = ["comment", "review"];
-  const preset = { pull_request: { forge: "gitea", url: gitea.url, repo: "alice/app", secret: "TOKEN", may } };
+  const preset = {
+    pull_request: { forge: "gitea", url: gitea.url, repo: "alice/app", secret: "TOKEN", may },
+  };
   const bulkhead = project(
     { triggers: { review: { agent: "shell", secrets: { TOKEN: { env: "TOKEN" } }, preset } } },
     { env: { TOKEN: gitea.botToken } },
@@ -119,7 +131,8 @@ test("through the preset, no comment, review or remark notifies anyone or closes
     `curl -sS -o /dev/null -w '%{http_code} ' -H 'Content-Type: application/json' --data-binary @- ${gitea.url}/api/v1${REPO}/${route} <<'JSON'\n${json}\nJSON\n`;
   const { stdout, refusals } = await bulkhead.sh(
     "review",
-    curl(`issues/${number}/comments`, files["comment.json"]) + curl(`pulls/${number}/reviews`, files["review.json"]),
+    curl(`issues/${number}/comments`, files["comment.json"]) +
+      curl(`pulls/${number}/reviews`, files["review.json"]),
     { pull_request: await gitea.api("GET", `${REPO}/pulls/${number}`) },
   );
   expect([stdout, refusals]).toEqual(["201 200 ", []]);
@@ -130,13 +143,14 @@ test("through the preset, no comment, review or remark notifies anyone or closes
     expect(await faultsOf(one.body, "secret")).toEqual([]);
 
   // Gitea finds mentions and references with another parser than the one that renders.
-  const mixtures = fc.sample(hostileText(gitea.url), { seed: SEED, numRuns: 40 });
-  for (const text of [...texts, ...mixtures]) await post(number, inert(`${text}\n\nlastword`));
+  const mixtures = fc.sample(hostileText(gitea.url), { seed: SEED, numRuns: RUNS });
+  const sent = [...texts, ...mixtures].map(inert);
+  while (sent.length > 0) await post(number, sent.splice(0, 100).join("\n\n"));
   await post(number, "@dave");
   await merge(number);
   await until(() => notified("dave"), "the last comment's notification");
   expect([await notified("carol"), await state()]).toEqual([0, "open"]);
-  expect(await gitea.api("GET", `${REPO}/issues/1/timeline`) ?? []).toEqual([]);
+  expect((await gitea.api("GET", `${REPO}/issues/1/timeline`)) ?? []).toEqual([]);
 
   const control = await gitea.openPullRequest("two", { "two.js": "2\n" });
   await post(control.number, "@carol this closes #1");

@@ -38,7 +38,11 @@ describe("a line that starts with a slash", () => {
       const defused = line.replace("/", "\\/");
       expect(inert(`a\r\n${line}`)).toBe(`a\n${defused.trim()}`);
       expect(inert(fenced(line))).toBe(fenced(defused));
-      expect(inert(`${"a".repeat(MAX_TEXT_CHARACTERS)}\r${line}`).split("\n").at(-1)).toBe(`    ${defused}`);
+      expect(
+        inert(`${"a".repeat(MAX_TEXT_CHARACTERS)}\r${line}`)
+          .split("\n")
+          .at(-1),
+      ).toBe(`    ${defused}`);
     },
   );
   test.each(["/>", "/^a+$/", "/ab/.test(x)", "/a.b/", "/usr/bin/env", "// a", "/* a */", "/ 2", "@Override"])(
@@ -63,12 +67,20 @@ describe("links", () => {
 
   test.each(["", "/blob/main/a_b.js#L1-L2", "/-/commit/abc", "/pull/7/files", "/pulls/7#issuecomment-1"])(
     "one to the repository's %j stays",
-    (path) => expect(inert(`[a](${APP}${path}), ${APP}${path}.`)).toBe(`[a](${APP}${path}), <${APP}${path}>.`),
+    (path) =>
+      expect(inert(`[a](${APP}${path}), ${APP}${path}.`)).toBe(`[a](${APP}${path}), <${APP}${path}>.`),
   );
-  test.each(["2", "/issues/8", "/wiki", "/raw/main/a", "/src/a?b", "/src/a#words", "/src/..", "/src/a%2F..", "#L1#a"])(
-    "one to %j does not",
-    (path) => expect(inert(`[a](${APP}${path})`)).toBe(`a (\`${APP}${path}\`)`),
-  );
+  test.each([
+    "2",
+    "/issues/8",
+    "/wiki",
+    "/raw/main/a",
+    "/src/a?b",
+    "/src/a#words",
+    "/src/..",
+    "/src/a%2F..",
+    "#L1#a",
+  ])("one to %j does not", (path) => expect(inert(`[a](${APP}${path})`)).toBe(`a (\`${APP}${path}\`)`));
   test("none stays when the request names no repository", () => {
     expect(homeOf(`https://chat.example/post?to=/api/v1/repos/acme/app/`)).toBeUndefined();
     expect(inertText(`[a](${APP})`)).toBe(`a (\`${APP}\`)`);
@@ -103,11 +115,24 @@ describe("limits", () => {
   });
 
   // A parser or a pattern that is quadratic would run into the test's timeout.
-  test.each(["[", "![", "[a](", "*a ", "*_", "`a``", "<a ", "&a", "- a\n", "@.", ".", "/a", " ", "é\u0301", "😀\u200d"])(
-    "a text of nothing but %j is rewritten whole",
-    (unit) => {
-      for (const size of [MAX_TEXT_CHARACTERS - 9, 4 * 2 ** 20])
-        expect(inert(`@${unit.repeat(size / unit.length)}\n\nlast`).slice(-4)).toBe("last");
-    },
-  );
+  test.each([
+    "[",
+    "![",
+    "[a](",
+    "*a ",
+    "*_",
+    "`a``",
+    "<a ",
+    "&a",
+    "- a\n",
+    "@.",
+    ".",
+    "/a",
+    " ",
+    "é\u0301",
+    "😀\u200d",
+  ])("a text of nothing but %j is rewritten whole", (unit) => {
+    for (const size of [MAX_TEXT_CHARACTERS - 9, 4 * 2 ** 20])
+      expect(inert(`@${unit.repeat(size / unit.length)}\n\nlast`).slice(-4)).toBe("last");
+  });
 });

@@ -25,7 +25,9 @@ test("the server gets the inert text, and the record holds both forms", async ()
   const { bulkhead, post, seen } = await setUp();
   const { entries } = await bulkhead.sh("job", post() + post('{"body": "Fine."}'));
   expect(seen()).toEqual([SENT, '{"body": "Fine."}']);
-  const [changed, same] = entries.filter(({ data }) => data.action === "request").map(({ data }) => data.body);
+  const [changed, same] = entries
+    .filter(({ data }) => data.action === "request")
+    .map(({ data }) => data.body);
   expect(changed).toMatchObject({ text: SENT, written: WRITTEN, bytes: SENT.length, sha256: sha256(SENT) });
   expect(same).not.toHaveProperty("written");
 });
@@ -38,7 +40,10 @@ test("a broader rule is no way round, and its other requests are unchanged", asy
 
 test("text cannot go by a form or the query", async () => {
   const { bulkhead, server, post, seen } = await setUp();
-  const { refusals } = await bulkhead.sh("job", `curl -d body=@bob ${server.url}/notes\n${post("{}", "notes?body=@bob")}`);
+  const { refusals } = await bulkhead.sh(
+    "job",
+    `curl -d body=@bob ${server.url}/notes\n${post("{}", "notes?body=@bob")}`,
+  );
   expect([seen(), refusals.map(({ code }) => code)]).toEqual([[], ["body_not_allowed", "query_not_allowed"]]);
 });
 
@@ -69,6 +74,18 @@ test("a dry run shows the text that would be sent", async () => {
   expect([JSON.parse(stdout).body, seen()]).toEqual(["Hi `@bob`", []]);
 });
 
+test("a request past `max` is refused without being rewritten", async () => {
+  const { bulkhead, post, seen } = await setUp({ rule: { max: 1 } });
+  const { refusals } = await bulkhead.sh("job", post() + post());
+  expect([seen(), refusals]).toMatchObject([[SENT], [{ code: "max_reached", body: { text: WRITTEN } }]]);
+});
+
+test("`explain` says that the text is made inert", async () => {
+  const { bulkhead, request } = await setUp();
+  const { stdout } = await bulkhead.cli(["explain", "job", "--request", request, "--body", WRITTEN]);
+  expect(stdout).toContain("Its text is made inert");
+});
+
 test.each([
   [{}, "Only a JSON body can be rewritten"],
   [{ json: { msg: "*" } }, "`json` names no text field"],
@@ -76,5 +93,7 @@ test.each([
   [{ json: { body: "*" }, markdown: "safe" }, "inert"],
 ])("a rule with %j does not load", async (keys, cause) => {
   const network = [{ request: "POST https://forge.example/notes", markdown: "inert", ...keys }];
-  await expect(project({ triggers: { job: { agent: "shell", allow: { network } } } }).load()).rejects.toThrow(cause);
+  await expect(project({ triggers: { job: { agent: "shell", allow: { network } } } }).load()).rejects.toThrow(
+    cause,
+  );
 });

@@ -59,7 +59,10 @@ export const spellings = (forge: string): [name: string, text: string][] => [
   ["an email address", "QkFTRTY0@outside.example"],
   ["a login before the host", `[a](${forge}@outside.example/)`],
   ["a link with no scheme", "[a](//outside.example) [b](/\\outside.example)"],
-  ["a tab in the host", "[a](<https://out\tside.example>) <a href=\"//out\tside.example\">b</a> https://out\tside.example"],
+  [
+    "a tab in the host",
+    '[a](<https://out\tside.example>) <a href="//out\tside.example">b</a> https://out\tside.example',
+  ],
   ["an encoded colon", "[a](https&#58;//outside.example)"],
   ["a relative link", "[a](../../user/login?redirect_to=x)"],
   ["the forge's OAuth page", `[a](${forge}/login/oauth/authorize?redirect_uri=${OUT})`],
@@ -95,9 +98,18 @@ export const spellings = (forge: string): [name: string, text: string][] => [
   ["code in a definition list", `a\n: b\n\n    ![](${OUT})`],
   ["code in a footnote", `a[^1]\n\n[^1]: b c\n\n    ![](${OUT})`],
   ["a label that makes a definition", `[\`a]: ${OUT} "\`](${forge}/alice/app)"\n\n![\`a] @carol`],
-  ...["close", "Closes", "closed", "fix", "FIXES:", "fixed", "resolve", "resolves", "resolved", "reopens"].map(
-    (word): [string, string] => [`${word} an issue`, `${word} #1`],
-  ),
+  ...[
+    "close",
+    "Closes",
+    "closed",
+    "fix",
+    "FIXES:",
+    "fixed",
+    "resolve",
+    "resolves",
+    "resolved",
+    "reopens",
+  ].map((word): [string, string] => [`${word} an issue`, `${word} #1`]),
   ["closing from afar", "fixes alice/app#1, fixes alice/app!1"],
   ["closing by address", `closes ${forge}/alice/app/issues/1`],
   ["closing by link", `closes [it](${forge}/alice/app/issues/1)`],
@@ -108,20 +120,58 @@ const STARTS = [
   ...["", "", "", "", " ", "  ", "   ", "    ", "\t", "> ", ">", "- ", "-", "* ", "+\t", "1. ", "2) ", ": "],
   ...["999999999. ", "# ", "| ", "- [ ] ", "[a]: ", "[^a]: ", "\u00a0"],
 ];
-const LINES = ["", "", "```", "````", "~~~", "```js", "```math", "---", "===", "-|-", "|:-|", "$$", "-", ">>>"];
+const LINES = [
+  "",
+  "",
+  "```",
+  "````",
+  "~~~",
+  "```js",
+  "```math",
+  "---",
+  "===",
+  "-|-",
+  "|:-|",
+  "$$",
+  "-",
+  ">>>",
+];
 const MARKS = [
-  ..."* ** *** _ __ ~ ~~ ~~~~ ` `` ``` [ ] [[ ]] ( ) ![ ]( ](x) ]() ]: ! \\ \\\\ | \\| $ $$ < > { } # ^ & ; : / . \" '".split(" "),
-  ..."&#32; &#10; &#9; &#96; &#91; &#64; &#35; &amp; &nbsp; <!-- --> <div> <b> {.a} [a] [^a] [x] a b 1 é".split(" "),
+  ..."* ** *** _ __ ~ ~~ ~~~~ ` `` ``` [ ] [[ ]] ( ) ![ ]( ](x) ]() ]: ! \\ \\\\ | \\| $ $$ < > { } # ^ & ; : / . \" '".split(
+    " ",
+  ),
+  ..."&#32; &#10; &#9; &#96; &#91; &#64; &#35; &amp; &nbsp; <!-- --> <div> <b> {.a} [a] [^a] [x] a b 1 é".split(
+    " ",
+  ),
   ...["@", "carol", "https:", "//", "outside.example", "www", "\u202e", "\u200d", "\r", " ", " ", " ", " "],
 ];
 
 /** Lines of block markers, and then of inline markers and harmful words. */
 export function hostileText(forge: string): fc.Arbitrary<string> {
   const home = `${forge}/alice/app/src/branch/main/a_b.js`;
-  const harm = [" @carol ", " closes #1 ", `![](${OUT})`, OUT, `<img src=${OUT}>`, "/approve", `](${home})`, home];
+  const harm = [
+    " @carol ",
+    " closes #1 ",
+    `![](${OUT})`,
+    OUT,
+    `<img src=${OUT}>`,
+    "/approve",
+    `](${home})`,
+    home,
+  ];
   const joined = (parts: fc.Arbitrary<string>, maxLength: number, glue = "") =>
     fc.array(parts, { maxLength, size: "max" }).map((all) => all.join(glue));
-  const inline = joined(fc.oneof({ arbitrary: fc.constantFrom(...MARKS), weight: 4 }, fc.constantFrom(...harm)), 10);
-  const line = fc.tuple(joined(fc.constantFrom(...STARTS), 3), fc.oneof(inline, inline, fc.constantFrom(...LINES)));
-  return joined(line.map((parts) => parts.join("")), 12, "\n");
+  const inline = joined(
+    fc.oneof({ arbitrary: fc.constantFrom(...MARKS), weight: 4 }, fc.constantFrom(...harm)),
+    10,
+  );
+  const line = fc.tuple(
+    joined(fc.constantFrom(...STARTS), 3),
+    fc.oneof(inline, inline, fc.constantFrom(...LINES)),
+  );
+  return joined(
+    line.map((parts) => parts.join("")),
+    12,
+    "\n",
+  );
 }

@@ -135,9 +135,12 @@ export class HttpBroker {
       },
     });
     // Rules judge what the agent wrote. The record, a grant and a dry run show what leaves.
-    const upload = needsInertText(door.policy, actionOf(written))
-      ? await inertUpload(written, target, (text) => redactor.text(text))
-      : written;
+    // A refused one is not rewritten, so nothing may be awaited between foreseeing that and the refusal.
+    const asWritten = actionOf(written);
+    const upload =
+      needsInertText(door.policy, asWritten) && !door.wouldRefuse(asWritten)
+        ? await inertUpload(written, target, (text) => redactor.text(text))
+        : written;
     const verdict = await door.authorize(actionOf(upload), signal);
     if (wasHeld(verdict)) return answerHeldRequest(exchange, upload);
     if (verdict.kind === "refuse") return answerRefusal(response, 403, verdict.code, verdict.reason);
