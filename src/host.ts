@@ -12,11 +12,13 @@ import { BulkheadError, messageOf } from "./lib/errors.ts";
 import { serveNotices } from "./notices/service.ts";
 import { Launcher } from "./sandbox/launcher.ts";
 import { Credentials } from "./secrets/github-app.ts";
+import { Marks } from "./secrets/marks.ts";
 import { serveChats } from "./sources/omni/source.ts";
 import { serveWebhooks } from "./sources/webhook/server.ts";
 import type { NewTurn } from "./store/ops/lifecycle.ts";
 import { openStore, type Store } from "./store/store.ts";
 import type { HostEvents, HostServices } from "./turns/context.ts";
+import { withMarks } from "./turns/marked-store.ts";
 import { type Foreground, Scheduler } from "./turns/scheduler.ts";
 import type { Turn } from "./turns/turn.ts";
 import { sweepLedger } from "./watch/crashed.ts";
@@ -76,7 +78,7 @@ async function wireHost(
   const services: HostServices = {
     config,
     vault,
-    store,
+    store: withMarks(store, () => Marks.of(services)),
     launcher,
     authority,
     dialer: options.dialer ?? dialer,

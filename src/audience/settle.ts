@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../config/config.ts";
+import { Marks } from "../secrets/marks.ts";
 import { linkOf } from "../sources/peer/chain.ts";
 import type { Store } from "../store/store.ts";
 import type { TurnContext } from "../turns/context.ts";
+import { markAudience } from "../turns/marked-store.ts";
 import { TurnEnded } from "../turns/turn.ts";
 import { type Audience, audienceApart, audienceOf, chainAudience, UNKNOWN } from "./audience.ts";
 
@@ -27,7 +29,8 @@ export async function withAudience(context: TurnContext): Promise<TurnContext> {
   const link = linkOf(turn);
   const chain = link.hop === 0 ? undefined : await audienceOfChain(context);
   // A reply to the chain's first trigger continues that turn.
-  const audience = chain && !trigger.peer ? chain : audienceOf(trigger.audience, turn.scope, chain);
+  const derived = chain && !trigger.peer ? chain : audienceOf(trigger.audience, turn.scope, chain);
+  const audience = markAudience(Marks.of(host), derived);
   if (isDeepStrictEqual(audience, turn.audience)) return context;
   const paused = await host.store.settleAudience({ lease, audience });
   if (paused !== undefined) throw new TurnEnded("refused", paused);

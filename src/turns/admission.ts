@@ -4,7 +4,7 @@ import { type Json, writeJson } from "../lib/json.ts";
 import { fail, ok, type Result } from "../lib/result.ts";
 import { pinScope, type Scope } from "../policy/scope.ts";
 import { conversationOf } from "../policy/conversation.ts";
-import type { Redactor } from "../secrets/redactor.ts";
+import type { HostRedactor } from "../secrets/host-redactor.ts";
 import type { NewTurn } from "../store/ops/lifecycle.ts";
 import type { Origin } from "./turn.ts";
 
@@ -24,7 +24,8 @@ export interface IncomingEvent {
 }
 
 /** Pins an event's scope, conversation and audience. It fails when the event does not fit. */
-export function planTurn(trigger: Trigger, event: IncomingEvent, redactor: Redactor): Result<NewTurn> {
+export function planTurn(trigger: Trigger, event: IncomingEvent, secrets: HostRedactor): Result<NewTurn> {
+  const redactor = secrets.ofTurn(trigger);
   const payload = redactor.value(event.payload);
   const pinned = pinScope(trigger.scope, payload);
   if (!pinned.ok) return pinned;

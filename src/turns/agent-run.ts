@@ -9,6 +9,7 @@ import { RUNTIMES } from "../runtimes/index.ts";
 import type { AgentResult, Launch } from "../runtimes/runtime.ts";
 import { INSTRUCTIONS_FILE } from "../sandbox/layout.ts";
 import type { Step } from "../sandbox/spec.ts";
+import { ownersOfTurn } from "../secrets/owner.ts";
 import type { Transcript } from "../store/ops/transcripts.ts";
 import { Cell, merged } from "./cell.ts";
 import { runCheckout } from "./checkout.ts";
@@ -86,6 +87,7 @@ export async function runAgent(
   const cell = await Cell.open({
     ...context,
     ...trigger,
+    owners: ownersOfTurn(trigger),
     binFolders: agent.binFolders,
     model: agent.model && {
       key: agent.model.key === undefined ? undefined : host.vault.get(agent.model.key),
@@ -190,7 +192,7 @@ async function feed(step: Step, stdin: AsyncIterable<Buffer>): Promise<void> {
 }
 
 async function collectTranscript(
-  { host, door }: TurnContext,
+  { host, trigger, door }: TurnContext,
   cell: Cell,
   where: NonNullable<Launch["transcript"]>,
 ): Promise<Transcript["files"] | null> {
@@ -199,7 +201,10 @@ async function collectTranscript(
       ? new Map<string, Buffer>()
       : await cell.sandbox.collect(where.folder, MAX_TRANSCRIPT_BYTES);
   const saved = found && where.save(found);
-  if (saved) return [{ path: "messages", bytes: host.vault.redactor.scrubber().whole(Buffer.from(saved)) }];
+  if (saved)
+    return [
+      { path: "messages", bytes: host.vault.redactor.ofTurn(trigger).scrubber().whole(Buffer.from(saved)) },
+    ];
   door.recorder.add({
     kind: "note",
     summary: `The transcript ${found ? "is missing or too long to read" : "is over 32 MiB"}, so the next turn starts afresh.`,

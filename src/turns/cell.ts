@@ -9,6 +9,7 @@ import { commandDoor } from "../sandbox/commands.ts";
 import { BASE_ENV, LINKED_BIN, SYSTEM_PATH, WARDEN, WORKSPACE } from "../sandbox/layout.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import type { SandboxLimits, Step, StepSpec } from "../sandbox/spec.ts";
+import type { Owner } from "../secrets/owner.ts";
 import type { HostServices, TurnPart } from "./context.ts";
 import type { Door } from "./door.ts";
 
@@ -24,6 +25,8 @@ export interface CellSpec {
   /** Put on PATH, before the system folders. */
   binFolders: readonly string[];
   secrets: Trigger["secrets"];
+  /** Whose secrets are its own. */
+  owners: readonly Owner[];
   model?: { key: string | undefined; meter: Meter };
   limits: SandboxLimits;
   parts: readonly TurnPart[];
@@ -48,7 +51,7 @@ export class Cell {
       door,
       authority: host.authority,
       dialer: host.dialer,
-      redactor: host.vault.redactor,
+      redactorFor: (origin) => host.vault.redactor.of(spec.owners, origin),
       secretValue: (name) => host.credentials.value(secrets.get(name) ?? { id: name }),
       holdsSecret: [...secrets.values()].some(({ expose }) => expose),
       services: new Map(parts.flatMap((part) => Object.entries(part.services ?? {}))),

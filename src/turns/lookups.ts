@@ -32,7 +32,7 @@ export async function withLookups(context: TurnContext): Promise<TurnContext> {
     const answer = await ask(context, lookup, scope).catch((error: unknown) => {
       throw new BulkheadError("lookup_failed", `The lookup of scope "${name}" failed: ${messageOf(error)}`);
     });
-    const value = readScopeValue(lookup, host.vault.redactor.value(pick(answer, from)));
+    const value = readScopeValue(lookup, pick(answer, from));
     if (!value.ok)
       throw new TurnEnded(
         "refused",
@@ -90,7 +90,7 @@ async function ask(
     door.recorder.add({ kind: "response", summary: `${status} from ${target.host}`, data });
     if (status === 404) return null;
     if (status !== 200) throw new Error(`${target.host} answered ${status}, not 200 or 404.`);
-    return await readJson(answer);
+    return host.vault.redactor.ofTurn(trigger, target).value(await readJson(answer));
   } catch (error) {
     throw timeout.aborted ? new Error(`${target.host} did not answer within 10s.`) : error;
   } finally {

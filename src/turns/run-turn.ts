@@ -14,6 +14,7 @@ import { bindPolicy, NO_RULES } from "../policy/policy.ts";
 import { withRehearsal } from "../rehearsal/begin.ts";
 import { isExo } from "../runtimes/exo/settings.ts";
 import { runExo } from "../runtimes/exo/turn.ts";
+import { Marks } from "../secrets/marks.ts";
 import type { NewEntry } from "../store/chain.ts";
 import type { Finish } from "../store/ops/queue.ts";
 import { type AgentRun, type Attachment, runAgent } from "./agent-run.ts";
@@ -21,6 +22,7 @@ import type { HostServices, TurnContext, TurnPart } from "./context.ts";
 import { Door } from "./door.ts";
 import type { HeldLease } from "./leases.ts";
 import { withLookups } from "./lookups.ts";
+import { openTurn } from "./marked-store.ts";
 import { PARTS } from "./parts.ts";
 import { Recorder } from "./recorder.ts";
 import { type ClaimedTurn, type Outcome, type Turn, TurnEnded } from "./turn.ts";
@@ -41,6 +43,8 @@ export async function runTurn(
   const { turn, lease } = claimed;
   const { store, events, vault } = host;
   const { signal, stop } = held;
+  const marks = Marks.of(host);
+  const opened = openTurn(marks, claimed);
   const recorder = new Recorder({
     redactor: vault.redactor,
     maxEntries: trigger?.limits.actions ?? 0,
@@ -56,7 +60,7 @@ export async function runTurn(
   });
   const asker = new Asker(host, lease);
   const door = new Door(
-    bindPolicy(trigger?.rules ?? NO_RULES, turn.scope),
+    bindPolicy(trigger?.rules ?? NO_RULES, opened.turn.scope),
     recorder,
     () => held.isLive(),
     asker,
@@ -72,7 +76,12 @@ export async function runTurn(
         `The config no longer has the trigger "${turn.trigger}" with the agent "${turn.agent}".`,
       );
     }
-    const begun = await withRehearsal({ ...claimed, host, trigger, door, signal, stop });
+    if (!marks.canOpen(JSON.stringify([turn.scope, turn.origin])))
+      throw new TurnEnded(
+        "refused",
+        "Its scope was stored without a text that was also a secret, and this host no longer has that secret. Send the event again.",
+      );
+    const begun = await withRehearsal({ ...opened, host, trigger, door, signal, stop });
     const context = await withAudience(await withLookups(begun));
     const passage = await passGate(context);
     signal.throwIfAborted();
@@ -94,16 +103,17 @@ export async function runTurn(
 
   await asker.close();
 
-  const bounded = (text: string | undefined, max: number): string | undefined =>
-    text && cut(vault.redactor.text(text), max);
+  // Others' secrets stay in the reply, which a chat or a peer must get whole. The store marks them.
+  const reply =
+    trigger && outcome.reply && cut(vault.redactor.ofTurn(trigger).text(outcome.reply), MAX_REPLY);
   const ended = await finish(host, held, {
     lease,
     entries: await recorder.close(),
     transcript: run.transcript,
     outcome: {
       status: outcome.status,
-      reason: bounded(outcome.reason, MAX_REASON),
-      reply: bounded(outcome.reply, MAX_REPLY),
+      reason: outcome.reason && cut(vault.redactor.text(outcome.reason, { clipped: true }), MAX_REASON),
+      reply,
       usage: meter?.total(run.costUsd),
       refusals: door.refusals,
     },

@@ -71,6 +71,8 @@ export interface Outcome {
   status: EndStatus;
   reason?: string;
   reply?: string;
+  /** The reply as a peer gets it. */
+  passed?: string;
   usage?: TurnUsage;
   refusals?: number;
 }

@@ -2,6 +2,7 @@
 import { generateKeyPairSync, randomBytes, verify } from "node:crypto";
 import { expect, test } from "vitest";
 import { Credentials } from "../../src/secrets/github-app.ts";
+import { call } from "../brokers/mcp/support.ts";
 import { project } from "../support/project.ts";
 import { upstream } from "../support/upstream.ts";
 
@@ -30,6 +31,14 @@ async function setUp(key = privateKey) {
     const answer = (status: number, json: object) => response.writeHead(status).end(JSON.stringify(json));
     const login = headers.authorization!.replace("Bearer ", "");
     if (url === "/echo") return answer(200, { login });
+    if (url === "/mcp") {
+      const { id, method, params } = JSON.parse(String(body) || "{}");
+      if (id === undefined) return answer(202, {});
+      const hello = { ...params, serverInfo: params.clientInfo };
+      const result = method === "initialize" ? hello : { content: [{ type: "text", text: login }] };
+      response.setHeader("content-type", "application/json");
+      return answer(200, { jsonrpc: "2.0", id, result });
+    }
     if (!isSignedIn(login)) return answer(401, { message: "Bad credentials" });
     if (url === "/repos/acme/app/installation") return answer(200, { id: 9 });
     if (`${method} ${url}` !== "POST /app/installations/9/access_tokens") return answer(404, {});
@@ -70,6 +79,32 @@ test("a turn's requests carry a token for one repository, which the turn and the
   expect(stdout).toMatch(/"login":[^]*TOKEN=bulkhead_decoy_/);
   for (const secret of [mints[0].token, privateKey.split("\n")[1]])
     expect(stdout + bulkhead.dataBytes()).not.toContain(secret);
+});
+
+test("an MCP server logs in with an app's token too, whether it has a URL or a command", async () => {
+  const { bulkhead, github, mints } = await setUp();
+  const secrets = { TOKEN: { github_app: { ...APP, ...REACH, api: github.url } } };
+  const network = [{ request: `POST ${github.url}/mcp`, secret: "TOKEN" }];
+  const relay = `while read -r line; do curl -s -H Content-Type:application/json -d "$line" ${github.url}/mcp; echo; done`;
+  bulkhead.configure({
+    upstream: { ca: "./ca.pem" },
+    mcp_servers: {
+      far: { url: `${github.url}/mcp`, secret: "TOKEN", secrets },
+      near: { command: ["bash", "-c", relay], secrets, allow: { commands: ["curl **"], network } },
+    },
+    triggers: {
+      t: { agent: "shell", allow: { commands: ["curl **"], mcp: { far: ["who"], near: ["who"] } } },
+    },
+  });
+  const { stdout } = await bulkhead.sh("t", `${call("far", "who")}; ${call("near", "who")}`);
+
+  const tokens = mints.map(({ token }) => token);
+  const logins = github.requests
+    .filter(({ url }) => url === "/mcp")
+    .map(({ headers }) => headers.authorization);
+  expect([...new Set(logins)]).toEqual([`Bearer ${tokens[0]}`, `Bearer ${tokens[1]}`]);
+  expect(stdout).toMatch(/"text":"\[redacted\]"[^]*"text":"\*{40}"/);
+  for (const token of tokens) expect(stdout + bulkhead.dataBytes()).not.toContain(token);
 });
 
 test("a token is renewed near its expiry, and stays redacted while it is good", async () => {

@@ -5,7 +5,7 @@ import { formatSize } from "../../lib/units.ts";
 import { modelRouteOf } from "../../policy/model.ts";
 import { needsInertText, type RequestAction } from "../../policy/network/request.ts";
 import { originMatches } from "../../policy/network/rule.ts";
-import { authorityOf, urlOf } from "../../policy/network/target.ts";
+import { authorityOf, type Origin, urlOf } from "../../policy/network/target.ts";
 import { answerHeldRequest } from "../../rehearsal/answers.ts";
 import { wasHeld } from "../../rehearsal/hold.ts";
 import { GATEWAY } from "../../sandbox/layout.ts";
@@ -34,7 +34,8 @@ export type Service = (exchange: Exchange) => Promise<void>;
 
 export interface HttpBrokerContext {
   door: Door;
-  redactor: Redactor;
+  /** The secrets that are taken out of what comes from an origin. */
+  redactorFor(origin: Origin): Redactor;
   model?: Pick<ModelContext, "key" | "meter" | "stop">;
   authority: Authority;
   dialer: Dialer;
@@ -85,7 +86,7 @@ export class HttpBroker {
   }
 
   async #serve(arrival: Arrival, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { door, services, model, redactor } = this.context;
+    const { door, services, model } = this.context;
     const { method = "", url = "" } = request;
     const target = destinationOf(arrival, url, request.headersDistinct.host ?? []);
     if (!target.ok) {
@@ -104,7 +105,16 @@ export class HttpBroker {
       const route = modelRouteOf(door.policy, method, target.value);
       if (service) await service(exchange);
       else if (route && model)
-        await serveModelCall({ ...model, door, redactor, forward: this.#upstream.forward }, exchange, route);
+        await serveModelCall(
+          {
+            ...model,
+            door,
+            redactor: this.context.redactorFor(target.value),
+            forward: this.#upstream.forward,
+          },
+          exchange,
+          route,
+        );
       else await this.#forward(exchange, method);
     } catch (error) {
       await this.#report(exchange, error);
@@ -114,7 +124,7 @@ export class HttpBroker {
   }
 
   async #forward(exchange: Exchange, method: string): Promise<void> {
-    const { door, redactor, holdsSecret } = this.context;
+    const { door, holdsSecret } = this.context;
     const { request, response, target, signal } = exchange;
     const { headers } = request;
     const written = await readUpload(exchange);
@@ -179,7 +189,7 @@ export class HttpBroker {
     const status = answer.statusCode ?? 0;
     await door.observer?.answered({ method, target, status, location: answer.headers.location });
     const relayed = await relayResponse(answer, exchange, {
-      redactor,
+      redactor: this.context.redactorFor(target),
       keepCookies: holdsSecret && !credential,
       tap: status === 200 ? tap : undefined,
     });
@@ -192,7 +202,8 @@ export class HttpBroker {
   }
 
   async #report({ request, response, target, signal }: Exchange, error: unknown): Promise<void> {
-    const { door, redactor } = this.context;
+    const { door } = this.context;
+    const redactor = this.context.redactorFor(target);
     const summary = `${request.method} ${urlOf(target)}`;
     if (error instanceof BulkheadError && !response.headersSent) {
       return answerRefusal(

@@ -16,7 +16,7 @@ import { wasHeld } from "../../rehearsal/hold.ts";
 import { Connection } from "./connection.ts";
 import { shownTool, toolDigest } from "./digest.ts";
 import type { Endpoint } from "./endpoint.ts";
-import type { McpContext } from "./link.ts";
+import { type McpContext, redactorFor } from "./link.ts";
 import { METHODS } from "./methods.ts";
 
 const MAX_OPEN_CALLS = 32;
@@ -41,7 +41,7 @@ export class McpBroker implements Endpoint {
   /** Agent CLIs put this text in the system prompt, so it passes only where the config says so. */
   async instructions(): Promise<string | undefined> {
     const text = this.server.instructions ? await this.#connection.instructions() : undefined;
-    return text && cut(this.context.host.vault.redactor.text(text), MAX_INSTRUCTIONS);
+    return text && cut(redactorFor(this.server, this.context).text(text), MAX_INSTRUCTIONS);
   }
 
   /** The server is asked once, so that a turn cannot send it requests that no rule counts. */
@@ -81,7 +81,7 @@ export class McpBroker implements Endpoint {
   }
 
   async #carryOut(action: McpAction, signal: AbortSignal): Promise<Result<JsonObject>> {
-    const { door, host } = this.context;
+    const { door } = this.context;
     const { server, feature, name, args } = action;
     // Checked first, so that a changed tool uses up no `max`; but a call that no rule covers starts nothing.
     const isCovered = Array.isArray(mcpKind.match(door.policy, action));
@@ -105,7 +105,7 @@ export class McpBroker implements Endpoint {
       });
       return answer;
     }
-    const result = host.vault.redactor.value(answer.value);
+    const result = redactorFor(this.server, this.context).value(answer.value);
     await door.observer?.called(action, result);
     const text = writeJson(result);
     const [bytes, error, scrubbed] = [
@@ -122,7 +122,7 @@ export class McpBroker implements Endpoint {
   }
 
   async #allowed(feature: McpFeature): Promise<Result<JsonObject[]>> {
-    const { door, host } = this.context;
+    const { door } = this.context;
     const server = this.server.name;
     const all = await this.#connection.list(feature);
     if (!all.ok) {
@@ -144,7 +144,7 @@ export class McpBroker implements Endpoint {
       const summary = `The MCP server ${server} has no ${feature} ${quote(name)}, which a rule names.`;
       door.recorder.addOnce({ kind: "note", summary });
     }
-    return ok(host.vault.redactor.value(shown));
+    return ok(redactorFor(this.server, this.context).value(shown));
   }
 
   async #refuseIfChanged(name: string, tool: JsonObject | undefined): Promise<string | undefined> {

@@ -5,7 +5,7 @@ import { clip } from "../../lib/text.ts";
 import type { McpFeature } from "../../policy/mcp.ts";
 import type { Door } from "../../turns/door.ts";
 import { httpLink } from "./http.ts";
-import type { McpContext } from "./link.ts";
+import { type McpContext, redactorFor } from "./link.ts";
 import { METHODS } from "./methods.ts";
 import { serverDoor } from "./server-door.ts";
 import { Session } from "./session.ts";
@@ -84,7 +84,7 @@ export class Connection {
   }
 
   #failure(cause: string): Failure {
-    const text = clip(this.context.host.vault.redactor.text(cause), MAX_REASON);
+    const text = clip(redactorFor(this.server, this.context).text(cause), MAX_REASON);
     return fail(`The MCP server ${this.server.name} ${text.replace(/\.$/, "")}.`);
   }
 }

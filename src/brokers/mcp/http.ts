@@ -54,7 +54,7 @@ export function httpLink(server: HttpServer, { host }: McpContext, broke: Broke)
       ...session,
     };
     if (secret) {
-      const value = host.vault.get(secrets.get(secret.name)?.id ?? secret.name);
+      const value = await host.credentials.value(secrets.get(secret.name) ?? { id: secret.name });
       Object.assign(sent, Object.fromEntries([credentialHeader(secret, value, target)]));
     }
     const answer = await upstream.forward({

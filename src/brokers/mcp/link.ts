@@ -1,4 +1,7 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { McpServer } from "../../config/mcp.ts";
+import type { Owner } from "../../secrets/owner.ts";
+import type { Redactor } from "../../secrets/redactor.ts";
 import type { HostServices } from "../../turns/context.ts";
 import type { Door } from "../../turns/door.ts";
 
@@ -8,7 +11,14 @@ export interface McpContext {
   door: Door;
   /** The turn's id, for decoys. */
   turn: string;
+  /** Whose secrets are the turn's own. */
+  owners: readonly Owner[];
   signal: AbortSignal;
+}
+
+/** The secrets that are taken out of what a server says. A stdio server's own broker has searched what it fetched. */
+export function redactorFor(server: McpServer, { host, owners }: McpContext): Redactor {
+  return host.vault.redactor.of(owners, server.transport === "http" ? server.target : undefined);
 }
 
 /** The way to one run of a server. Closing the transport ends the run. */

@@ -1,5 +1,6 @@
 import { mcpVariable } from "../../config/mcp.ts";
 import { mcpServersOf } from "../../policy/mcp.ts";
+import { ownersOfTurn } from "../../secrets/owner.ts";
 import type { TurnContext, TurnPart } from "../../turns/context.ts";
 import type { Service } from "../http/broker.ts";
 import type { McpBroker } from "./broker.ts";
@@ -27,7 +28,7 @@ export function endpointsPart(
 
 /** The MCP servers that a turn's rules name. None is started or dialled before the turn needs it. */
 export function mcpPart(context: TurnContext): TurnPart | undefined {
-  const { host, door, turn, signal } = context;
+  const { host, trigger, door, turn, signal } = context;
   const servers = mcpServersOf(door.policy).flatMap((name) => host.config.mcpServers.get(name) ?? []);
   if (servers.length === 0) return undefined;
 
@@ -37,7 +38,8 @@ export function mcpPart(context: TurnContext): TurnPart | undefined {
       const broker =
         brokers.get(server.name) ??
         import("./broker.ts").then(
-          ({ McpBroker }) => new McpBroker(server, { host, door, turn: turn.id, signal }),
+          ({ McpBroker }) =>
+            new McpBroker(server, { host, door, turn: turn.id, owners: ownersOfTurn(trigger), signal }),
         );
       brokers.set(server.name, broker);
       return broker;

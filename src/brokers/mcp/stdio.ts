@@ -6,6 +6,7 @@ import { parseJson, writeJson } from "../../lib/json.ts";
 import { formatSize } from "../../lib/units.ts";
 import { fill } from "../../policy/template.ts";
 import type { Step } from "../../sandbox/spec.ts";
+import { ownersOfServer } from "../../secrets/owner.ts";
 import { Cell } from "../../turns/cell.ts";
 import type { Door } from "../../turns/door.ts";
 import { newDecoy } from "../../turns/environment.ts";
@@ -40,6 +41,7 @@ export function stdioLink(server: StdioServer, context: McpContext, door: Door, 
         host,
         door,
         signal,
+        owners: ownersOfServer(server.name),
         parts: [],
         stop: (error) => broke(causeOf(error)),
       });

@@ -24,13 +24,14 @@ export function omniCommand(
 ): CommandHandler {
   const { host, trigger, turn, lease, door, signal } = context;
   const { store, vault } = host;
-  const { redactor } = vault;
+  const origin = parseUrl(settings.api);
   const { instance, chat, turnId } = pin;
   const api = createOmniApi({ url: settings.api, key: vault.get(settings.key) });
   let earlierReplies: Promise<void> | undefined;
   let isAnswered = turn.origin.source !== "omni"; // a turn from `bulkhead run` owes no reply
 
   return async (call) => {
+    const redactor = vault.redactor.ofTurn(trigger);
     const result = await runOmniCommand(redactor.value(call.args), {
       ...{ pin, policy, api, signal, json: trigger.env.OMNI_FORMAT === "json" },
       async authorize(action) {
@@ -53,7 +54,7 @@ export function omniCommand(
           await store.noteOmniTurn({ trigger: trigger.name, instance, chat, turnId, isClosed: true });
       },
     });
-    return redactor.value(result);
+    return vault.redactor.ofTurn(trigger, origin.ok ? origin.value : undefined).value(result);
   };
 }
 

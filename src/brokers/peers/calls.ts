@@ -126,8 +126,8 @@ export async function makeCall(
   { content, ...args }: JsonObject,
   gone?: AbortSignal,
 ): Promise<Result<JsonObject> & { usage?: true }> {
-  const { door, host } = context;
-  const cleaned = Object.entries(host.vault.redactor.value(args)).map(
+  const { door, host, trigger } = context;
+  const cleaned = Object.entries(host.vault.redactor.ofTurn(trigger).value(args)).map(
     ([key, value]) => [key, typeof value === "string" ? withoutDecoys(value) : value] as const,
   );
   // A file is cleaned as bytes, once it is decoded.

@@ -44,7 +44,8 @@ export class Surfaces {
   }
 
   deliver(to: string, path: string, bytes: Buffer, text: string): Answer {
-    const scrubbed = this.context.host.vault.redactor.scrubber().whole(bytes);
+    const { host, trigger } = this.context;
+    const scrubbed = host.vault.redactor.ofTurn(trigger).scrubber().whole(bytes);
     const content = Buffer.from(withoutDecoys(scrubbed.toString("latin1")), "latin1");
     const name =
       posix
@@ -116,7 +117,7 @@ export class Surfaces {
     // A member whose `when` or scope the post does not fit gets no turn, and can still read it.
     const turns = [...host.config.triggers.values()]
       .filter(({ name, peer }) => name !== turn.trigger && peer?.rooms.includes(room))
-      .map((member) => planPeerTurn(member, turn, event, host.vault.redactor))
+      .map((member) => planPeerTurn(member, turn, event))
       .flatMap((planned) => (planned.ok ? [planned.value] : []));
     const action: RoomAction = {
       kind: "room",
@@ -149,7 +150,7 @@ export class Surfaces {
       // A command in the agent's place has no conversation to return to.
       const waits = replies && turn.origin.command === undefined;
       const event = prepare(to, waits ? { turn: turn.id, plain: takesPlainText(trigger) } : undefined);
-      return { event, planned: planPeerTurn(to, turn, event, host.vault.redactor) };
+      return { event, planned: planPeerTurn(to, turn, event) };
     };
     const unfit = (reason: string): Answer =>
       this.#turnAway(

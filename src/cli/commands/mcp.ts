@@ -6,6 +6,7 @@ import { BulkheadError, EXIT, UsageError } from "../../lib/errors.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import { clip, inert, inertLine, quote, suggest } from "../../lib/text.ts";
 import { bindPolicy, NO_RULES } from "../../policy/policy.ts";
+import { ownersOfServer } from "../../secrets/owner.ts";
 import { optionsOf } from "../options.ts";
 import { errors, output, printJson } from "../terminal.ts";
 import { entryLines, isRoutine } from "../views.ts";
@@ -82,7 +83,13 @@ async function listTools(loaded: Loaded, server: McpServer): Promise<Map<string,
     },
   });
   const door = new Door(bindPolicy(NO_RULES, {}), recorder, () => true);
-  const connection = new Connection(server, { host, door, turn: "listing", signal: full.signal });
+  const connection = new Connection(server, {
+    host,
+    door,
+    turn: "listing",
+    owners: ownersOfServer(server.name),
+    signal: full.signal,
+  });
   try {
     const tools = await connection.list("tool");
     if (!tools.ok) throw new BulkheadError("mcp_failed", tools.reason);

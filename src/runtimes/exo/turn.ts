@@ -51,7 +51,9 @@ export async function runExo(
   );
   if (!ran.ok) return { failure: `Exo ${ran.reason}.` };
 
-  const { code, stdout, stderr } = host.vault.redactor.value(ran.value);
+  const { code } = ran.value;
+  const stdout = host.vault.redactor.ofTurn(trigger).text(ran.value.stdout);
+  const stderr = host.vault.redactor.text(ran.value.stderr);
   const messages = parseMessages(stdout, prompt);
   for (const { role, text } of messages)
     door.recorder.add({ kind: "claim", summary: `${role}: ${text}`, data: { type: "text", role, text } });

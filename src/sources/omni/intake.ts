@@ -143,7 +143,7 @@ export class ChatIntake {
     const { store, vault, events } = this.host;
     const fold = `${code}:${digest}`;
     const note = { trigger: this.trigger.name, status, code, fold, verified: true };
-    const delivery = { ...note, ...vault.redactor.value({ reason, deliveryId }) };
+    const delivery = { ...note, ...vault.redactor.value({ reason, deliveryId }, { clipped: true }) };
     await store.noteDeliveries([delivery]);
     events.emit("delivery", delivery);
     return "done";

@@ -4,7 +4,8 @@ import { createOmniApi } from "../../brokers/omni/index.ts";
 import type { ChatTrigger } from "../../config/omni.ts";
 import { Coalesced } from "../../lib/coalesce.ts";
 import { messageOf } from "../../lib/errors.ts";
-import { Pump } from "../../outbox/pump.ts";
+import { type Courier, Pump } from "../../outbox/pump.ts";
+import { Marks } from "../../secrets/marks.ts";
 import type { HostServices } from "../../turns/context.ts";
 import type { Turn } from "../../turns/turn.ts";
 import { closeCourier, replyCourier } from "./couriers.ts";
@@ -47,7 +48,12 @@ export class ChatListener {
     private readonly trigger: ChatTrigger,
   ) {
     const api = createOmniApi({ url: trigger.omni.api, key: host.vault.get(trigger.omni.key) });
-    const couriers = [replyCourier(trigger, () => this.#publisher), closeCourier(trigger, api)];
+    const replies = replyCourier(trigger, () => this.#publisher);
+    const opened: Courier = {
+      ...replies,
+      send: (body, signal) => replies.send(Marks.of(host).open(body), signal),
+    };
+    const couriers = [opened, closeCourier(trigger, api)];
     this.#intake = new ChatIntake(host, trigger);
     this.#pumps = couriers.map((courier) => new Pump(host, courier));
     this.#heart = setInterval(() => void this.#beating.run(), trigger.omni.heartbeatMs);

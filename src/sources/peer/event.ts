@@ -3,7 +3,7 @@ import type { Trigger } from "../../config/config.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { firstMismatch } from "../../policy/when.ts";
-import type { Redactor } from "../../secrets/redactor.ts";
+import { HostRedactor } from "../../secrets/host-redactor.ts";
 import type { NewTurn } from "../../store/ops/lifecycle.ts";
 import { planTurn } from "../../turns/admission.ts";
 import type { Turn } from "../../turns/turn.ts";
@@ -26,7 +26,6 @@ export function planPeerTurn(
   receiver: Trigger,
   sender: Turn,
   { link, text, more }: PeerEvent,
-  redactor: Redactor,
 ): Result<NewTurn> {
   const { chain, scope, by, hop, assigners } = linkOf(sender);
   const audience = chainAudience(sender.audience);
@@ -49,7 +48,8 @@ export function planPeerTurn(
   const peer: Link = { chain, scope, by, hop: hop + 1, assigners, from, ...link };
   const origin = { source: "peer", peer };
   const prompt = takesPlainText(receiver) ? text : undefined;
-  const planned = planTurn(receiver, { origin, payload, prompt, chain: audience }, redactor);
+  // The sender's secrets are out already. Taking out the receiver's would confirm a guess at them.
+  const planned = planTurn(receiver, { origin, payload, prompt, chain: audience }, new HostRedactor());
   if (!planned.ok || planned.value.conversation === null || member === null) return planned;
   // One chat must not wait for another. No scope value can hold a tab, so none can pose as a member.
   return ok({ ...planned.value, conversation: `${planned.value.conversation}\t${member}` });

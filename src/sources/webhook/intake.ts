@@ -34,7 +34,8 @@ export class Intake {
   turnAway(trigger: string, status: number, code: string, message: string): Answer {
     const reason = this.host.vault.redactor.text(message);
     this.#tally.count({ trigger, status: "refused", code, reason });
-    return errorAnswer(status, code, reason);
+    // It quotes only what was sent. Redacted, it would confirm anyone's guess at a secret.
+    return errorAnswer(status, code, message);
   }
 
   /** Resolves only when what it answers is on disk. */
@@ -66,7 +67,7 @@ export class Intake {
           trigger: trigger.name,
           status,
           code,
-          reason: vault.redactor.text(reason),
+          reason: vault.redactor.text(reason, { clipped: true }),
           deliveryId,
           fold,
           verified: true,

@@ -79,11 +79,11 @@ async function changeTask(db: Db, by: Turn, row: TaskRow, change: Change, tells:
 }
 
 /** Runs in the transaction that ends any turn, so an asker hears back however the turn ended. */
-export async function endPeerTurn(db: Db, row: TurnRow, { status, reply }: Outcome): Promise<void> {
+export async function endPeerTurn(db: Db, row: TurnRow, { status, reply, passed }: Outcome): Promise<void> {
   const turn = toTurn(row);
   const { asker, task } = linkOf(turn);
   // A turn that did not succeed may have printed an error, which is for operators.
-  const text = status === "succeeded" ? asPassed(reply ?? "") : "";
+  const text = status === "succeeded" ? (passed ?? asPassed(reply ?? "")) : "";
   // A person who cancels a turn does not want another in its place.
   const tells = status !== "cancelled";
   const hold = async (summary: string): Promise<void> =>

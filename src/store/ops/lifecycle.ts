@@ -77,7 +77,7 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
 export async function endTurn(
   db: Db,
   row: TurnRow,
-  { status, reason, reply, usage, refusals }: Outcome,
+  { status, reason, reply, passed, usage, refusals }: Outcome,
 ): Promise<void> {
   await db.run(
     `UPDATE turns SET status = ?, reason = ?, reply = ?, usage = ?, refusals = ?, ended_at = ?, ready_at = NULL, lease_expires = NULL
@@ -95,7 +95,7 @@ export async function endTurn(
   await db.run("UPDATE open_turns SET total = total - 1 WHERE trigger = ?", row.trigger);
   await countEnded(db, row, { status, usage, refusals });
   const data = { reason: reason ?? null, reply: reply ?? null, usage: usage ?? null };
-  await endPeerTurn(db, row, { status, reply });
+  await endPeerTurn(db, row, { status, reply, passed });
   await checkpoint(db, row.id, await note(db, row.id, { kind: status, summary: reason ?? status, data }));
   await noteFailure(db, row, status);
   await endChatTurn(db, row, { status, reply });
