@@ -51,6 +51,7 @@ export class Cell {
       door,
       authority: host.authority,
       dialer: host.dialer,
+      recordRedactor: host.vault.redactor,
       redactorFor: (origin) => host.vault.redactor.of(spec.owners, origin),
       secretValue: (name) => host.credentials.value(secrets.get(name) ?? { id: name }),
       holdsSecret: [...secrets.values()].some(({ expose }) => expose),

@@ -36,6 +36,8 @@ export interface HttpBrokerContext {
   door: Door;
   /** The secrets that are taken out of what comes from an origin. */
   redactorFor(origin: Origin): Redactor;
+  /** Knows every secret, so nothing that it changes may be shown to the turn or a server. */
+  recordRedactor: Redactor;
   model?: Pick<ModelContext, "key" | "meter" | "stop">;
   authority: Authority;
   dialer: Dialer;
@@ -149,7 +151,7 @@ export class HttpBroker {
     const asWritten = actionOf(written);
     const upload =
       needsInertText(door.policy, asWritten) && !door.wouldRefuse(asWritten)
-        ? await inertUpload(written, target, (text) => redactor.text(text))
+        ? await inertUpload(written, target, (text) => this.context.recordRedactor.text(text))
         : written;
     const verdict = await door.authorize(actionOf(upload), signal);
     if (wasHeld(verdict)) return answerHeldRequest(exchange, upload);
