@@ -1,6 +1,6 @@
-import { shortReason } from "../../src/api/routine.ts";
 // One entry of a turn's record.
 import { useState } from "preact/hooks";
+import { shortReason } from "../../src/api/routine.ts";
 import { clip, inert } from "../../src/lib/text.ts";
 import type { Item } from "../lib/api.ts";
 import { capital, clock } from "../lib/format.ts";
@@ -80,7 +80,7 @@ export function Step({ entry }: { entry: Entry }) {
           </span>
           <time>{clock(entry.at)}</time>
         </button>
-        {kind === "refusal" && <p class="soft">{clip(inert(capital(shortReason(text("reason")))), 600)}</p>}
+        {kind === "refusal" && <p class="soft">{clip(inert(capital(shortReason(data))), 600)}</p>}
         {suggestion && (
           <details>
             <summary>The rule that would allow it</summary>

@@ -19,8 +19,6 @@ export function isRoutineInAudit(entry: Seen & { agent: string | null }): boolea
 }
 
 /** Leaves out what a refusal's summary already says, and the list of rules that is meant for the agent. */
-export function shortReason(reason: string): string {
-  const [, cause] = / is refused: (.*)/s.exec(reason) ?? [];
-  if (cause === undefined && / is not allowed\. (Allowed|This turn)/.test(reason)) return "no rule allows it";
-  return (cause ?? reason).replace(/\. Allowed: .*/s, "");
+export function shortReason({ brief, reason }: Entry["data"]): string {
+  return [brief, reason].find((text) => typeof text === "string") ?? "";
 }

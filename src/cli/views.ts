@@ -56,12 +56,11 @@ export function entryLines(screen: Screen, entry: NewEntry, prefix = ""): string
       line,
       ...heldContent(entry).map((text) => `${" ".repeat(prefix.length + LABEL_WIDTH + 1)}| ${text}`),
     ];
-  const reason = entry.kind === "refusal" ? entry.data?.reason : undefined;
-  if (typeof reason !== "string") return [line];
+  const reason = entry.kind === "refusal" ? shortReason(entry.data ?? {}) : "";
+  if (reason === "") return [line];
   return [
     line,
-    " ".repeat(prefix.length + LABEL_WIDTH + 1) +
-      screen.paint("dim", clip(inertLine(shortReason(reason)), width)),
+    " ".repeat(prefix.length + LABEL_WIDTH + 1) + screen.paint("dim", clip(inertLine(reason), width)),
   ];
 }
 

@@ -1,7 +1,7 @@
 import { type JsonObject, withDigitsAsText, writeJson } from "../lib/json.ts";
 import { clip, list, quote } from "../lib/text.ts";
 import { checkSegment } from "./network/target.ts";
-import { type ActionKind, refuse, type Rule } from "./rule.ts";
+import { type ActionKind, refuse, type Rule, UNCOVERED } from "./rule.ts";
 import type { Scope } from "./scope.ts";
 import { bindShape, describeShape, type ObjectShape, shapeMismatch } from "./shape.ts";
 import { fill, placeholdersIn } from "./template.ts";
@@ -61,7 +61,7 @@ export const mcpKind: ActionKind<McpPolicy, McpAction, McpRule> = {
     if (named.length === 0) {
       const texts = policy.mcp.filter((rule) => rule.server === server).map(describeMcpRule);
       const instead = texts.length > 0 ? `Allowed: ${list(texts, 30)}.` : "This turn has no rule for it.";
-      return refuse(`${feature}_not_allowed`, `${what} is not allowed. ${instead}`);
+      return refuse(`${feature}_not_allowed`, `${what} is not allowed. ${instead}`, UNCOVERED);
     }
     const mismatches = named.map((rule) => rule.args && shapeMismatch(rule.args, args));
     const rules = named.filter((_, index) => mismatches[index] === undefined);
@@ -69,6 +69,7 @@ export const mcpKind: ActionKind<McpPolicy, McpAction, McpRule> = {
     return refuse(
       "arguments_not_allowed",
       `${what} is refused: in its arguments, ${mismatches[0]}. Allowed: ${list(named.map(describeMcpRule))}.`,
+      `in its arguments, ${mismatches[0]}`,
     );
   },
 

@@ -2,7 +2,7 @@ import { foldKey } from "../../lib/json.ts";
 import { clip, list, quote } from "../../lib/text.ts";
 import type { ModelPolicy } from "../model.ts";
 import { modelListRefusal } from "../probes.ts";
-import { type ActionKind, type Refusal, refuse } from "../rule.ts";
+import { type ActionKind, type Refusal, refuse, UNCOVERED } from "../rule.ts";
 import { describeShape, type ObjectShape, shapeMismatch } from "../shape.ts";
 import type { Body } from "./body.ts";
 import { exactRequest } from "./exact.ts";
@@ -55,11 +55,12 @@ export const requestKind: ActionKind<NetworkPolicy & ModelPolicy, RequestAction,
       return refuse(
         sameOrigin.length > 0 ? "request_not_allowed" : "host_not_allowed",
         `${name(request)} is not allowed. ${instead}`,
+        UNCOVERED,
       );
     }
     const ambiguity = findAmbiguity(request);
     if (ambiguity !== undefined)
-      return refuse("request_ambiguous", `${name(request)} is refused: ${ambiguity}.`);
+      return refuse("request_ambiguous", `${name(request)} is refused: ${ambiguity}.`, `${ambiguity}.`);
 
     const misses = samePlace.map((rule) => findMiss(rule, request));
     const rules = samePlace.filter((_, index) => !misses[index]);
@@ -112,7 +113,7 @@ function findAmbiguity({ method, headerNames, body }: RequestAction): string | u
 
 function findMiss(rule: NetworkRule, request: RequestAction): Refusal | undefined {
   const miss = (code: string, cause: string): Refusal =>
-    refuse(code, `${name(request)} is refused: ${cause}. Allowed: ${describeNetworkRule(rule)}.`);
+    refuse(code, `${name(request)} is refused: ${cause}. Allowed: ${describeNetworkRule(rule)}.`, cause);
   const { target, body } = request;
   const queryKeys = target.query.map(([key]) => key);
   const bodyKeys = "keys" in body ? body.keys : [];
