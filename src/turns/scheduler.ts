@@ -12,6 +12,7 @@ import type { Attachment } from "./agent-run.ts";
 import type { HostServices } from "./context.ts";
 import { thisHome, tiedTriggers } from "./home.ts";
 import { type HeldLease, Leases } from "./leases.ts";
+import { StoreReserve } from "./reserve.ts";
 import { runTurn } from "./run-turn.ts";
 import { type ClaimedTurn, type Turn, TurnEnded } from "./turn.ts";
 
@@ -27,6 +28,7 @@ export interface Foreground extends Attachment {
 /** Claims queued turns and runs them, a bounded number at a time. */
 export class Scheduler {
   readonly #leases: Leases;
+  readonly #reserve: StoreReserve;
   readonly #running = new Set<Promise<unknown>>();
   readonly #claiming = new Coalesced(
     () => this.#claim(),
@@ -47,6 +49,8 @@ export class Scheduler {
 
   constructor(private readonly host: HostServices) {
     this.#leases = new Leases(host.store);
+    this.#reserve = new StoreReserve(host.config);
+    host.events.on("entry", (turn, entry) => this.#reserve.count(turn.id, entry));
     this.#here = host.store.cluster && thisHome(host.config.data);
     const check = (): void => {
       this.#leases.stopLapsed();
@@ -132,6 +136,8 @@ export class Scheduler {
     const { store, config } = this.host;
     const limit = config.concurrency - this.#running.size;
     if (!this.#takesQueue || limit <= 0) return;
+    const shortage = this.#reserve.shortage();
+    if (shortage) throw shortage;
     const askedAt = performance.now();
     for (const claimed of await store.claim({ ...this.#leases.claimant, limit }))
       this.#start(claimed, askedAt);
@@ -154,10 +160,12 @@ export class Scheduler {
     held: HeldLease,
     attachment?: Attachment,
   ): Promise<Turn> {
+    const unwatch = this.#reserve.watch(claimed.turn.id, held.stop);
     // A copy, so that the turn keeps its config and secrets through a reload.
     const running = runTurn({ ...this.host }, trigger, claimed, held, attachment).finally(() => {
       // A turn in the foreground stays held while it waits for a grant.
       if (!attachment) this.#leases.release(claimed.turn.id);
+      unwatch();
       this.#running.delete(running);
       this.wake();
     });

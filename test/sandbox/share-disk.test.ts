@@ -1,6 +1,6 @@
 // The host runs on a small file system of its own, which holds its data and its shares.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, statfsSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { serve, WEBHOOK } from "../faults/host.ts";
@@ -28,7 +28,7 @@ async function onSmallDisk() {
       roomy: trigger({ memory: "own" }, "100MB"),
       plain: trigger({}, "10MB"),
     },
-  });
+  }, { database: null });
   const disk = join(made.dir, "disk");
   mkdirSync(disk);
   const mounts = ["--size", `${SIZE}`, "--tmpfs", disk, "--dir", `${disk}/memory`, "--dir", `${disk}/output`];
@@ -36,6 +36,7 @@ async function onSmallDisk() {
   const inside = `/proc/${host.pid()}/root${disk}`;
   let sent = 0;
   return {
+    host,
     inside,
     free: () => statfsSync(inside).bavail * statfsSync(inside).bsize,
     async run(name: string, script: string) {
@@ -109,6 +110,34 @@ test("turns that each stay under their limit leave the store its reserve, and in
   for (let turn = 0; turn < 8; turn++) ends.push(await disk.run("roomy", `head -c 80M /dev/zero > ${turn}`));
   expect(ends).toMatchObject([...Array(5).fill({ status: "succeeded" }), ...Array(3).fill(inReserve)]);
   expect(disk.free()).toBeGreaterThan(SIZE / 8);
-  expect(existsSync(`${disk.inside}/memory/shell/7`)).toBe(false);
+  expect(readdirSync(`${disk.inside}/memory/shell`).sort().join("")).toBe("012345");
   expect(await disk.run("plain", "true")).toMatchObject({ status: "succeeded" });
+});
+
+test("a turn's record leaves the store its reserve too, and later events wait for room", async () => {
+  const disk = await onSmallDisk();
+  execFileSync("fallocate", ["-l", `${disk.free() - SIZE / 8 - 3 * MB}`, `${disk.inside}/other`]);
+  const flood = "word=$(printf %060000d 0); for n in {1..1500}; do /bin/true $word; done";
+  expect(await disk.run("plain", flood)).toMatchObject({
+    status: "failed",
+    reason: expect.stringContaining("kept for new events"),
+  });
+
+  const { status, body } = await deliver(`${disk.host.hooks}/hooks/plain`, { script: "true" });
+  expect(status).toBe(200);
+  await disk.host.problem(/Queued turns wait/);
+  expect(disk.host.all("started")).toHaveLength(1);
+  rmSync(`${disk.inside}/other`);
+  expect(await disk.host.ended(body.turn)).toMatchObject({ status: "succeeded" });
+});
+
+test("on the machine's own file system, a bounded write is ended too, and a small one is not", async () => {
+  const allow = { commands: ["**"], shares: { memory: "own" } };
+  const triggers = { t: { agent: "shell", allow, limits: { disk: "10MB" } } };
+  const made = project({ shares: { memory: { path: "./memory" } }, triggers }, { files: { "memory/.keep": "" } });
+  expect((await made.sh("t", "head -c 5M /dev/zero > /shares/memory/small")).turn.status).toBe("succeeded");
+  expect((await made.sh("t", "head -c 100M /dev/zero > /shares/memory/big")).turn).toMatchObject(OVER);
+  const { size } = statSync(join(made.dir, "memory/shell/big"));
+  console.log("SIZE", size);
+  expect(size).toBeLessThan(100 * MB);
 });
