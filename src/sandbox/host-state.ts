@@ -19,10 +19,18 @@ export function showsHostState(path: string): boolean {
 
   // By inode, since a bind mount gives a folder another real path.
   const identity = identityOf(real);
-  const holders = [...MIXED, ...LIVE, homedir()].flatMap((folder) => withParents(realPath(folder)));
+  const holders = [...MIXED, ...LIVE, ...ownHome()].flatMap((folder) => withParents(realPath(folder)));
   return ["/", ...holders].some(
     (folder) => folder === real || (identity !== undefined && identityOf(folder) === identity),
   );
+}
+
+function ownHome(): string[] {
+  try {
+    return [homedir()];
+  } catch {
+    return []; // a container's uid may have neither an account nor HOME
+  }
 }
 
 function identityOf(path: string): string | undefined {

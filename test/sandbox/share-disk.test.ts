@@ -19,16 +19,19 @@ async function onSmallDisk() {
     allow: { commands: ["**"], shares },
     limits: { disk },
   });
-  const made = project({
-    data: "./disk/data",
-    shares: { memory: { path: "./disk/memory" }, output: { path: "./disk/output" } },
-    triggers: {
-      own: trigger({ memory: "own" }, "10MB"),
-      write: trigger({ output: "write" }, "10MB"),
-      roomy: trigger({ memory: "own" }, "100MB"),
-      plain: trigger({}, "10MB"),
+  const made = project(
+    {
+      data: "./disk/data",
+      shares: { memory: { path: "./disk/memory" }, output: { path: "./disk/output" } },
+      triggers: {
+        own: trigger({ memory: "own" }, "10MB"),
+        write: trigger({ output: "write" }, "10MB"),
+        roomy: trigger({ memory: "own" }, "100MB"),
+        plain: trigger({}, "10MB"),
+      },
     },
-  }, { database: null });
+    { database: null },
+  );
   const disk = join(made.dir, "disk");
   mkdirSync(disk);
   const mounts = ["--size", `${SIZE}`, "--tmpfs", disk, "--dir", `${disk}/memory`, "--dir", `${disk}/output`];
@@ -134,10 +137,12 @@ test("a turn's record leaves the store its reserve too, and later events wait fo
 test("on the machine's own file system, a bounded write is ended too, and a small one is not", async () => {
   const allow = { commands: ["**"], shares: { memory: "own" } };
   const triggers = { t: { agent: "shell", allow, limits: { disk: "10MB" } } };
-  const made = project({ shares: { memory: { path: "./memory" } }, triggers }, { files: { "memory/.keep": "" } });
+  const made = project(
+    { shares: { memory: { path: "./memory" } }, triggers },
+    { files: { "memory/.keep": "" } },
+  );
   expect((await made.sh("t", "head -c 5M /dev/zero > /shares/memory/small")).turn.status).toBe("succeeded");
   expect((await made.sh("t", "head -c 100M /dev/zero > /shares/memory/big")).turn).toMatchObject(OVER);
   const { size } = statSync(join(made.dir, "memory/shell/big"));
-  console.log("SIZE", size);
   expect(size).toBeLessThan(100 * MB);
 });

@@ -40,7 +40,8 @@ static bool renice_session(int writable_proc, pid_t tid, int nice) {
   snprintf(path, sizeof path, "%d/autogroup", tid);
   int fd = openat(writable_proc, path, O_RDWR | O_CLOEXEC);
   if (fd < 0) return false;
-  bool differs = read(fd, text, sizeof text - 1) > 0 && (found = strstr(text, " nice ")) && atoi(found + 6) != nice;
+  bool differs =
+      read(fd, text, sizeof text - 1) > 0 && (found = strstr(text, " nice ")) && atoi(found + 6) != nice;
   if (differs) write_all(fd, text, snprintf(text, sizeof text, "%d", nice));
   close(fd);
   return differs;

@@ -86,7 +86,8 @@ struct test {
   uint16_t operation;
   uint32_t value;
 };
-static void divert_both(struct program *program, int call, struct test first, struct test second, uint32_t action) {
+static void divert_both(struct program *program, int call, struct test first, struct test second,
+                        uint32_t action) {
   emit(program, BPF_JMP | BPF_JEQ | BPF_K, call, 0, 6);
   load(program, offsetof(struct seccomp_data, args) + first.argument * sizeof(uint64_t));
   emit(program, BPF_JMP | first.operation | BPF_K, first.value, 0, 3);
@@ -96,7 +97,8 @@ static void divert_both(struct program *program, int call, struct test first, st
 }
 
 /* As divert, for a call whose argument has, of the bits in `mask`, just those in `bits`. */
-static void divert_bits(struct program *program, int call, int argument, uint32_t mask, uint32_t bits, uint32_t action) {
+static void divert_bits(struct program *program, int call, int argument, uint32_t mask, uint32_t bits,
+                        uint32_t action) {
   emit(program, BPF_JMP | BPF_JEQ | BPF_K, call, 0, 5);
   load(program, offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t));
   emit(program, BPF_ALU | BPF_AND | BPF_K, mask, 0, 0);
@@ -116,8 +118,10 @@ static void keep_memory_countable(struct program *program) {
   const struct test socket_level = {1, BPF_JEQ, SOL_SOCKET};
   for (size_t index = 0; index < COUNT(UNCOUNTED); index++)
     answer_if(program, BPF_JEQ, UNCOUNTED[index], FAIL(ENOSYS));
-  divert_bits(program, SYS_mmap, 3, MAP_SHARED | MAP_ANONYMOUS, MAP_SHARED | MAP_ANONYMOUS, SECCOMP_RET_USER_NOTIF);
-  divert_both(program, SYS_fcntl, (struct test){1, BPF_JEQ, F_SETPIPE_SZ}, (struct test){2, BPF_JGT, 1 << 16}, FAIL(EPERM));
+  divert_bits(program, SYS_mmap, 3, MAP_SHARED | MAP_ANONYMOUS, MAP_SHARED | MAP_ANONYMOUS,
+              SECCOMP_RET_USER_NOTIF);
+  divert_both(program, SYS_fcntl, (struct test){1, BPF_JEQ, F_SETPIPE_SZ}, (struct test){2, BPF_JGT, 1 << 16},
+              FAIL(EPERM));
   divert_both(program, SYS_setsockopt, socket_level, (struct test){2, BPF_JEQ, SO_SNDBUF}, FAIL(0));
   divert_both(program, SYS_setsockopt, socket_level, (struct test){2, BPF_JEQ, SO_RCVBUF}, FAIL(0));
 }

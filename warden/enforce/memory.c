@@ -58,7 +58,8 @@ static void add_mappings(struct memory *memory, pid_t tid) {
   if (!whole && errno == EFBIG) memory->kib += UINT32_MAX;
   for (char *rest = maps.data, *line; whole && (line = strsep(&rest, "\n"));) {
     unsigned long long inode;
-    bool is_shared = strstr(line, " /dev/zero") || strstr(line, " [anon_shmem:") || strstr(line, " /anon_hugepage");
+    bool is_shared =
+        strstr(line, " /dev/zero") || strstr(line, " [anon_shmem:") || strstr(line, " /anon_hugepage");
     if (is_shared && sscanf(line, "%*s %*s %*s %*s %llu", &inode) == 1) add_number(&memory->mappings, inode);
   }
   release(&maps);
@@ -87,7 +88,8 @@ void memory_add(struct memory *memory, const struct process *process, bool exact
                      ? proc_field(&rollup, "\nPss_Anon:")
                      : proc_field(status, "\nRssAnon:");
   release(&rollup);
-  memory->kib += proc_field(status, "\nVmSwap:") + proc_field(status, "\nVmPTE:") + proc_field(status, "\nHugetlbPages:");
+  memory->kib += proc_field(status, "\nVmSwap:") + proc_field(status, "\nVmPTE:") +
+                 proc_field(status, "\nHugetlbPages:");
   if (!exact || !add_pipes(memory, process->tid)) memory->kib += proc_field(status, "\nFDSize:") * PIPE_KIB;
   if (largest_ever) add_mappings(memory, process->tid);
 }
@@ -99,7 +101,8 @@ uint64_t memory_total_kib(struct memory *memory) {
   if (statfs("/tmp", &scratch) || !read_proc(1, "net/sockstat", &sockets, MAX_PROC_FILE))
     die("cannot measure the turn's memory");
   uint64_t kib = memory->kib + (scratch.f_blocks - scratch.f_bfree) * scratch.f_frsize / 1024 +
-                 (scratch.f_files - scratch.f_ffree) * INODE_KIB + proc_field(&sockets, "sockets: used") * SOCKET_KIB +
+                 (scratch.f_files - scratch.f_ffree) * INODE_KIB +
+                 proc_field(&sockets, "sockets: used") * SOCKET_KIB +
                  count_distinct(&memory->pipes) * PIPE_KIB + mappings_kib(count_distinct(&memory->mappings));
   release(&sockets);
   return kib;

@@ -10,7 +10,9 @@ static bool end_turn(enum limit reached) {
 }
 
 /* Returns whether it ended the turn. */
-bool watchdog_check_disk(const struct limits *limits, bool last) { return end_turn(disk_check(limits, last)); }
+bool watchdog_check_disk(const struct limits *limits, bool last) {
+  return end_turn(disk_check(limits, last));
+}
 
 /* A turn can make a look at its processes slow, and must not fill a share meanwhile. */
 static bool next_watched(const struct limits *limits, DIR *all, struct process *process) {

@@ -49,7 +49,8 @@ static void add_tree(struct tally *tally, int parent, const char *name, int dept
     return;
   }
   for (struct dirent *entry; (entry = readdir(listing));)
-    if (strcmp(entry->d_name, ".") && strcmp(entry->d_name, "..")) add_tree(tally, fd, entry->d_name, depth + 1);
+    if (strcmp(entry->d_name, ".") && strcmp(entry->d_name, ".."))
+      add_tree(tally, fd, entry->d_name, depth + 1);
   closedir(listing);
 }
 
@@ -72,7 +73,8 @@ static void add_nameless(struct tally *tally, const struct process *process) {
     step_on(tally);
     add_if_nameless(tally, process->tid, fd);
     snprintf(name, sizeof name, "fdinfo/%d", fd);
-    if (read_proc(process->tid, name, &text, MAX_PROC_FILE)) tally->hidden |= proc_field(&text, "\nscm_fds:") > 0;
+    if (read_proc(process->tid, name, &text, MAX_PROC_FILE))
+      tally->hidden |= proc_field(&text, "\nscm_fds:") > 0;
   }
 
   if (!read_proc(process->tid, "maps", &text, MAX_MAPS)) tally->hidden |= errno == EFBIG;

@@ -15,7 +15,8 @@ static bool hear_call(int notify) {
   int call = request.data.nr;
   if (call == SYS_execve || call == SYS_execveat) return exec_requested(notify, &request), false;
   if (call == SYS_mmap)
-    return answer_call(notify, request.id, memory_hear_mapping(request.data.args[1]) ? CONTINUE : -ENOMEM), false;
+    return answer_call(notify, request.id, memory_hear_mapping(request.data.args[1]) ? CONTINUE : -ENOMEM),
+           false;
   forget_pages();
   bool network = is_network_call(call);
   long result = network ? network_call(&request, reach_watched) : file_call(notify, &request);
