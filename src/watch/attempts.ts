@@ -28,13 +28,12 @@ export function evidenceOfRefusal(
     };
   }
   if (action.kind === "request" && code === "host_not_allowed") return egress(authorityOf(action.target));
-  if (action.kind !== "unfit") return undefined;
+  if (action.kind !== "unfit" || action.authority === undefined) return undefined;
 
   // A wildcard's name that led to a private address, or another protocol than HTTP.
-  const [, how, authority = ""] =
-    /^(connect to |upgrade |[A-Z]+ https?:\/\/)([^/ ]+)(\/|$)/.exec(action.summary) ?? [];
+  const { authority } = action;
   const origin = parseOrigin("https", authority);
-  if (!how || !origin.ok) return undefined;
+  if (!origin.ok) return undefined;
   const hosts = [...policy.network, ...(policy.model ? [policy.model.origin] : [])];
   const isListed = hosts.some(({ host }) => hostMatches(host, origin.value.host));
   const isOwn = origin.value.host.endsWith(".bulkhead.internal");

@@ -60,11 +60,13 @@ export class HttpBroker {
   listeners(): Listener[] {
     const { authority, door } = this.context;
     const onConnection = createEntrance(authority, {
-      onUnfit: (summary, code, reason) => door.turnAway(summary, code, reason),
+      onUnfit: (summary, code, reason, authority) => door.turnAway(summary, code, reason, { authority }),
       onRequest: (arrival, request, response) => {
         if (this.#open.size >= MAX_OPEN_REQUESTS) {
           const reason = `A turn may have ${MAX_OPEN_REQUESTS} requests open at once.`;
-          void door.turnAway(summaryOf(request), "too_many_requests", reason);
+          void door.turnAway(summaryOf(request), "too_many_requests", reason, {
+            authority: namedAuthority(request),
+          });
           return answerRefusal(response, 429, "too_many_requests", reason);
         }
         const served: Promise<void> = this.#serve(arrival, request, response)
@@ -97,6 +99,7 @@ export class HttpBroker {
         summary,
         "request_ambiguous",
         `${clip(summary, 200)} is refused: ${target.reason}.`,
+        { authority: namedAuthority(request), brief: `${target.reason}.` },
       );
       return answerRefusal(response, 403, "request_ambiguous", reason);
     }
@@ -212,7 +215,9 @@ export class HttpBroker {
         response,
         403,
         error.code,
-        redactor.text(await door.turnAway(summary, error.code, error.message)),
+        redactor.text(
+          await door.turnAway(summary, error.code, error.message, { authority: authorityOf(target) }),
+        ),
       );
     }
     const isUntrusted = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(codeOf(error) ?? "");
@@ -232,4 +237,9 @@ export class HttpBroker {
 
 function summaryOf({ method, url = "", headers }: IncomingMessage): string {
   return `${method} ${url.startsWith("/") ? (headers.host ?? "") : ""}${url}`;
+}
+
+/** Whom a request that will not be read further was meant for, if it says so as to a proxy. */
+function namedAuthority({ url = "" }: IncomingMessage): string | undefined {
+  return /^https?:\/\/([^/]+)/.exec(url)?.[1];
 }

@@ -153,10 +153,12 @@ export class McpBroker implements Endpoint {
     const cause = tool
       ? "its description or schemas differ from the pinned digest"
       : "it is pinned, and no longer listed";
+    const brief = `${cause}. An operator can review it with \`bulkhead mcp ${server} ${name}\`.`;
     return this.context.door.turnAway(
       mcpText({ server, feature: "tool", name }),
       "tool_changed",
-      `The tool ${quote(name)} of ${server} is refused: ${cause}. An operator can review it with \`bulkhead mcp ${server} ${name}\`.`,
+      `The tool ${quote(name)} of ${server} is refused: ${brief}`,
+      { brief },
     );
   }
 }
