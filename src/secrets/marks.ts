@@ -1,4 +1,5 @@
 import { createHmac } from "node:crypto";
+import { unescape } from "node:querystring";
 import { ExactNumber, readJson, writeJson } from "../lib/json.ts";
 import type { HostRedactor } from "./host-redactor.ts";
 import { REDACTED } from "./redactor.ts";
@@ -45,9 +46,12 @@ export class Marks {
   /** For a name that is only compared, and never opened. It stays the same when it is marked again. */
   markName(name: string): string {
     const marked = this.#mark(name);
-    return marked !== name && Buffer.byteLength(marked) > MAX_NAME_BYTES
-      ? `${OPENING}${this.#tag(name)}]`
-      : marked;
+    // Names escape their values in ways of their own, which are not among a secret's forms.
+    const unescaped = unescape(marked);
+    const isUnfit =
+      (marked !== name && Buffer.byteLength(marked) > MAX_NAME_BYTES) ||
+      this.forms.some((form) => unescaped.includes(form));
+    return isUnfit ? `${OPENING}${this.#tag(name)}]` : marked;
   }
 
   markJson(json: string): string {

@@ -53,3 +53,8 @@ test("a name stays short and distinct, and the same when it is marked again", ()
   expect(names[0]).not.toBe(names[1]);
   expect(marks.markName(marks.markName("chat abcdefgh"))).toBe(`chat ${MARK}`);
 });
+
+test("a name does not keep a secret that it has partly escaped", () => {
+  const name = new Marks("key", formsOf("p@ss!word")).markName("t/p@ss%21word");
+  expect(name).toMatch(/^\[redacted:\w{20}\]$/);
+});
