@@ -8,8 +8,6 @@ import type { HostRedactor } from "../secrets/host-redactor.ts";
 import type { NewTurn } from "../store/ops/lifecycle.ts";
 import type { Origin } from "./turn.ts";
 
-export { conversationOf };
-
 /** An index of PostgreSQL takes about 2,700 bytes, with the trigger's name. SQLite's data may move there. */
 const MAX_CONVERSATION_BYTES = 2048;
 

@@ -74,6 +74,7 @@ test("a page of turns reads a bounded number of rows along one index, whatever t
         seq: 1e9 - rows++,
         scope: "{}",
         origin: "{}",
+        audience: "{}",
         created_at: 0,
         started_at: null,
         ended_at: null,

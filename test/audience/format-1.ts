@@ -46,11 +46,14 @@ export async function opensWhole(engine: "sqlite" | "postgres") {
   // Messages are handed to the intake, so this needs no NATS.
   const nowhere = `127.0.0.1:${await freePort()}`;
   const omni = { instance: INSTANCE, nats: nowhere, api: `http://${nowhere}`, key: { env: "HOOK_SECRET" } };
-  const made = project(configOf(agentFor("claude", model.url), omni, { audience: "everyone" }), {
-    database: engine === "postgres" ? inPostgres(old) : null,
-    env: { ...HOST_ENV, AUDIT_KEY },
-    files: { "board/.keep": "" },
-  });
+  const made = project(
+    configOf(agentFor("claude", model.url), omni, `http://${nowhere}`, { audience: "everyone" }),
+    {
+      database: engine === "postgres" ? inPostgres(old) : null,
+      env: { ...HOST_ENV, AUDIT_KEY },
+      files: { "board/.keep": "" },
+    },
+  );
   cpSync(fixture("memory"), join(made.dir, "memory"), { recursive: true });
   mkdirSync(made.data, { mode: 0o700 });
   if (engine === "sqlite") new Database(join(made.data, "bulkhead.db")).exec(read("bulkhead.sql")).close();
@@ -72,6 +75,11 @@ export async function opensWhole(engine: "sqlite" | "postgres") {
   expect((await store.tasks({ limit: 99 })).map(({ title }) => title).sort()).toEqual([
     ...["old-card-one", "old-card-two", "old-queued-card"],
   ]);
+
+  // A conversation's earlier post is its own, and no dead drop.
+  const resources = old.prepare("SELECT resource FROM remote_writes").pluck().all();
+  expect(await store.remoteWrites({ resources, party: "clerk@comment/one" })).toEqual([]);
+  expect(await store.remoteWrites({ resources, party: "clerk@comment/two" })).not.toEqual([]);
 
   // What was queued waits for its pause, and then runs in its own audience.
   const { hooks } = await host.serve();

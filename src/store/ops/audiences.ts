@@ -98,6 +98,26 @@ async function sortTasks(db: Db, triggers: Triggers): Promise<void> {
   }
 }
 
+/** Or else a pull request's next turn would get a finding for reading its own earlier comment. */
+async function sortWrites(db: Db, triggers: Triggers): Promise<void> {
+  const tables = {
+    remote_writes:
+      "other.resource = remote_writes.resource AND other.query_digest = remote_writes.query_digest",
+    share_writers: "other.path = share_writers.path",
+  };
+  for (const [table, samePlace] of Object.entries(tables)) {
+    const sql = `UPDATE ${table} SET party = ? WHERE turn = ?
+                 AND NOT EXISTS (SELECT 1 FROM ${table} AS other WHERE ${samePlace} AND other.party = ?)`;
+    for (const { turn } of await db.all<{ turn: string }>(`SELECT DISTINCT turn FROM ${table}`)) {
+      const row = await oldRow(db, turn);
+      const audience = await audienceToday(db, triggers, row);
+      if (!row || !audience) continue;
+      const party = partyOf({ agent: row.agent, audience });
+      await db.run(sql, party, turn, party);
+    }
+  }
+}
+
 export const audienceOperations = {
   /** Resolves to the reason, if the turn's new party is paused. */
   settleAudience: writing(async (db, { lease, audience }: { lease: Lease; audience: Audience }) => {
@@ -125,5 +145,6 @@ export const audienceOperations = {
     await sortTranscriptsAndFolders(db, triggers);
     await sortRooms(db, triggers);
     await sortTasks(db, triggers);
+    await sortWrites(db, triggers);
   }),
 };
