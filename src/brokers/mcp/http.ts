@@ -8,7 +8,6 @@ import { codeOf, messageOf } from "../../lib/errors.ts";
 import { readJson, writeJson } from "../../lib/json.ts";
 import { formatSize } from "../../lib/units.ts";
 import { within } from "../../lib/within.ts";
-import { urlOf } from "../../policy/network/target.ts";
 import { credentialHeader } from "../http/headers.ts";
 import { Upstream } from "../http/upstream.ts";
 import type { Broke, Link, McpContext } from "./link.ts";
@@ -107,7 +106,7 @@ export function httpLink(server: HttpServer, { host }: McpContext, broke: Broke)
   }
 
   const link: Link = {
-    start: async () => undefined,
+    start: () => Promise.resolve(),
     setProtocolVersion: (version) => void (session["mcp-protocol-version"] = version),
     send: (message) =>
       post(message).catch((error: unknown) => {
