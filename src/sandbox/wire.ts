@@ -1,6 +1,6 @@
 import { ByteCollector } from "../lib/bytes.ts";
 
-/** The warden's protocol. `warden/warden.h` is its other end. */
+/** The warden's protocol. `warden/enforce/warden.h` is its other end. */
 export const Message = {
   /** disk KiB, memory KiB (0: a cgroup holds it), processes, any program */
   Limits: 1,

@@ -1,4 +1,4 @@
-// The host's side of the shares: what to mount, and the ledger that `warden/ledger.c` keeps.
+// The host's side of the shares: what to mount, and the ledger that `warden/watch/ledger.c` keeps.
 import {
   chownSync,
   closeSync,
