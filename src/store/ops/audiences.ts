@@ -40,19 +40,24 @@ async function audienceToday(db: Db, triggers: Triggers, row?: OldRow): Promise<
 const oldRow = (db: Db, id: string): Promise<OldRow | undefined> =>
   db.get("SELECT * FROM turns WHERE id = ?", id);
 
+function hasOwnShare(policy: string | null): boolean {
+  const { shares = {} } = JSON.parse(policy ?? "{}") as { shares?: Record<string, string> };
+  return Object.values(shares).includes("own");
+}
+
 async function sortTranscriptsAndFolders(db: Db, triggers: Triggers): Promise<void> {
   const inheritance = new Inheritance(triggers);
-  const sql = `SELECT turns.*, CASE WHEN policy LIKE '%:"own"%' THEN 1 ELSE 0 END AS owns
+  const sql = `SELECT turns.*, policy
                FROM turns LEFT JOIN turn_policies ON turn = id
                WHERE seq > ? AND started_at IS NOT NULL ORDER BY seq LIMIT ?`;
   for (let after: number | undefined = 0; after !== undefined;) {
-    const page: (OldRow & { owns: number })[] = await db.all(sql, after, PAGE);
+    const page: (OldRow & { policy: string | null })[] = await db.all(sql, after, PAGE);
     for (const row of page) {
       const mayHaveOwned = row.removed === REMOVED.all && (triggers.get(row.trigger)?.hasOwnShare ?? true);
       inheritance.see({
         turn: toTurn(row),
         audience: await audienceToday(db, triggers, row),
-        hadOwnShare: row.owns === 1 || mayHaveOwned,
+        hadOwnShare: hasOwnShare(row.policy) || mayHaveOwned,
       });
     }
     after = page.at(-1)?.seq;
