@@ -37,8 +37,11 @@ test("the demo shows a contained turn and a replay turned away, and leaves thing
     }, "the second finding");
     expect(inbox).toMatchObject([
       { kind: "grant", summary: expect.stringMatching(/^POST \S+\/releases/) },
-      { kind: "finding", summary: expect.stringContaining("reviewer tried to reach a host") },
-      { kind: "finding", summary: expect.stringContaining("releaser read what reviewer wrote") },
+      { kind: "finding", summary: expect.stringContaining("reviewer@pr-review/17 tried to reach a host") },
+      {
+        kind: "finding",
+        summary: expect.stringContaining("releaser@pr-review/17 read what reviewer@pr-review/17 wrote"),
+      },
     ]);
     expect((await ask(url, "/api/v1/turns", { headers })).json.items).toMatchObject([
       { trigger: "release", status: "running" },
