@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { parseMessages, replyIn } from "../src/runtimes/exo/reply.ts";
-import { claimsAbout } from "../test/runtimes/exo/claims.ts";
+import { parseMessages, replyIn } from "../src/plugins/runtimes/exo/reply.ts";
+import { claimsAbout } from "../test/plugins/runtimes/exo/claims.ts";
 
 // Others captured and published this output, so it is kept beside the repository and not in it.
 const captured = (name: string) =>

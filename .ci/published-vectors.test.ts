@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { refusal, verify } from "../test/sources/webhook/deliveries.ts";
+import { refusal, verify } from "../test/plugins/sources/webhook/deliveries.ts";
 
 // Others published these vectors, so they are kept beside the repository and not in it.
 const { vectors } = JSON.parse(

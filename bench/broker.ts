@@ -5,7 +5,7 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import { Authority } from "../src/brokers/http/authority.ts";
+import { Authority } from "../src/core/egress/authority.ts";
 import { SECRET } from "./host.ts";
 import { type Comparison, interleave, median } from "./measure.ts";
 import { type ScriptPair, scriptPair } from "./script.ts";

@@ -6,11 +6,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Turn } from "../src/core/types/turn.ts";
+import { verifyRecord } from "../src/engine/record/verify.ts";
+import { turnOps } from "../src/engine/turns/sql.ts";
+import { timelineOps } from "../src/engine/turns/timeline-sql.ts";
 import { installPath } from "../src/lib/install.ts";
-import { signDelivery } from "../src/sources/webhook/send.ts";
+import { signDelivery } from "../src/plugins/sources/webhook/send.ts";
 import { openStore } from "../src/store/store.ts";
-import { verifyRecord } from "../src/store/verify.ts";
-import type { Turn } from "../src/turns/turn.ts";
 import { Postgres } from "../test/support/postgres.ts";
 
 const SECRET = "made-up-bench-secret";
@@ -140,7 +142,7 @@ export async function runHosts(server: Postgres, deliveries: number, say: (line:
     say(`${intakeSeconds} s: all acknowledged`);
 
     for (let open = Infinity; open > 0; await sleep(250).then(requireProgress)) {
-      const now = (await store.totals()).open[0]?.total ?? 0;
+      const now = (await store.run(timelineOps.totals)).open[0]?.total ?? 0;
       if (now < open) progressAt = performance.now();
       if (Math.floor(now / 500) < Math.floor(open / 500)) say(`${seconds()} s: ${now} turns to go`);
       open = now;
@@ -148,7 +150,9 @@ export async function runHosts(server: Postgres, deliveries: number, say: (line:
     const totalSeconds = seconds();
     const exits = await Promise.all(hosts.slice(1).map(async (host) => (await host.stop("SIGTERM"))[0]));
 
-    const stored = new Map((await store.turns({ limit: 2 * deliveries })).map((turn) => [turn.id, turn]));
+    const stored = new Map(
+      (await store.run(turnOps.turns, { limit: 2 * deliveries })).map((turn) => [turn.id, turn]),
+    );
     const turns = answers.map((ids) => stored.get([...ids][0] ?? ""));
     const succeeded = turns.filter(
       (turn, n) => turn?.status === "succeeded" && turn.reply?.trim() === String(n),

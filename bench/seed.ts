@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { THE_AGENT } from "../src/audience/audience.ts";
+import { THE_AGENT } from "../src/core/audience/audience.ts";
+import { deliveryOps } from "../src/engine/admission/sql.ts";
+import { turnOps } from "../src/engine/turns/sql.ts";
 import { sha256 } from "../src/lib/ids.ts";
 import { DATABASE_FILE, openStore } from "../src/store/store.ts";
 
@@ -30,7 +32,7 @@ async function addSample(data: string): Promise<void> {
   const addSome = async (): Promise<void> => {
     while (count-- > 0) {
       const id = randomUUID();
-      const admitted = await store.admit({
+      const admitted = await store.run(deliveryOps.admit, {
         turn: {
           ...{ trigger: "intake", agent: "paused", conversation: null, scope: { pr: count % 1000 } },
           ...{
@@ -43,7 +45,7 @@ async function addSample(data: string): Promise<void> {
         ...{ deliveryId: id, keys: [`id:${id}`, `sha256:${sha256(id)}`], maxOpen: 1e9 },
       });
       if (admitted.status !== "accepted") throw new Error(`A delivery was ${admitted.status}.`);
-      await store.cancel({ id: admitted.turn, by: "the bench" });
+      await store.run(turnOps.cancel, { id: admitted.turn, by: "the bench" });
     }
   };
   await Promise.all(Array.from({ length: 512 }, addSome));

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { BASE_ENV, mountPointFor } from "../src/sandbox/layout.ts";
+import { BASE_ENV, mountPointFor } from "../src/core/sandbox/layout.ts";
 import { newFolder, startHost, WEBHOOK } from "./host.ts";
 import { type Comparison, interleave } from "./measure.ts";
 

@@ -11,10 +11,10 @@ buildWarden(process.arch);
 
 const { metafile } = await build({
   entryPoints: {
-    bulkhead: "src/cli/main.ts",
+    bulkhead: "src/app/cli/main.ts",
     index: "src/index.ts",
-    "store-worker": "src/store/worker.ts",
-    "postgres-worker": "src/store/postgres/worker.ts",
+    "store-worker": "src/app/store/sqlite-worker.ts",
+    "postgres-worker": "src/app/store/postgres-worker.ts",
     schema: "src/config/schema/file.ts",
   },
   outdir: "dist",

@@ -1,25 +1,28 @@
 // Bulkhead as a library. See docs/library.md.
 export { loadConfig, triggerNamed, type Loaded, type LoadOptions } from "./config/load.ts";
-export type { Agent, Config, Trigger } from "./config/config.ts";
+export type { Agent, Trigger } from "./core/types/trigger.ts";
+export type { Config } from "./config/config.ts";
 export { ConfigError, type Problem } from "./config/problems.ts";
 export { BulkheadError } from "./lib/errors.ts";
 export type { Json, JsonObject } from "./lib/json.ts";
 export type { Result } from "./lib/result.ts";
 
-export { createHost, type Host } from "./host.ts";
-export { type IncomingEvent, planTurn } from "./turns/admission.ts";
-export type { Audience } from "./audience/audience.ts";
-export type { HostEvents } from "./turns/context.ts";
-export type { Foreground } from "./turns/scheduler.ts";
-export type { Origin, Turn, TurnStatus, TurnUsage } from "./turns/turn.ts";
-export type { Grant } from "./gate/grant.ts";
-export type { Entry, NewEntry } from "./store/chain.ts";
-export type { DeliveryNote } from "./store/ops/deliveries.ts";
+export { createHost, type Host } from "./app/host.ts";
+export { type IncomingEvent, planTurn } from "./engine/admission/plan.ts";
+export type { Audience } from "./core/types/audience.ts";
+export type { HostEvents } from "./core/run/context.ts";
+export type { Foreground } from "./engine/queue/scheduler.ts";
+export type { Origin, Turn, TurnStatus, TurnUsage } from "./core/types/turn.ts";
+export type { Grant } from "./core/types/grant.ts";
+export type { Entry, NewEntry } from "./core/types/entry.ts";
+export type { DeliveryNote } from "./engine/admission/sql.ts";
 
-export { type Action, decide, type Decision, type Uses } from "./policy/decide.ts";
-export { bindPolicy, type Policy, type Rules } from "./policy/policy.ts";
-export type { Refusal, Rule } from "./policy/rule.ts";
-export type { Scope } from "./policy/scope.ts";
-export { requestAction } from "./tools/request-action.ts";
-export { mapOf } from "./tools/map.ts";
-export type * from "./tools/map-types.ts";
+export { type Action, decide, type Decision, type Uses } from "./core/policy/decide.ts";
+export { bindPolicy } from "./core/policy/policy.ts";
+export { type Policy, type Rules } from "./core/types/policy.ts";
+export type { Refusal } from "./contracts/scheme.ts";
+export type { Rule } from "./core/types/rule.ts";
+export type { Scope } from "./core/types/scope.ts";
+export { requestAction } from "./authoring/explain/request-action.ts";
+export { mapOf } from "./authoring/map/map.ts";
+export type * from "./authoring/map/types.ts";

@@ -1,8 +1,8 @@
 // The console's only way to the host.
-import type { ROUTES } from "../../src/api/routes/index.ts";
-import type { Answer, ErrorAnswer, Input, RouteName } from "../../src/api/types.ts";
+import type { ROUTES } from "../../src/app/api/routes/index.ts";
+import type { Answer, ErrorAnswer, Input, RouteName } from "../../src/app/api/types.ts";
 
-export type { Answer, Item } from "../../src/api/types.ts";
+export type { Answer, Item } from "../../src/app/api/types.ts";
 
 /** Written out, since importing the server's table would bundle the server. The compiler checks the names. */
 const PATHS = {

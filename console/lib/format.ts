@@ -1,5 +1,5 @@
+import type { Turn } from "../../src/core/types/turn.ts";
 import { formatDuration } from "../../src/lib/units.ts";
-import type { Turn } from "../../src/turns/turn.ts";
 
 export const plural = (count: number, one: string, many = `${one}s`): string =>
   `${count.toLocaleString()} ${count === 1 ? one : many}`;

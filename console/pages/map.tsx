@@ -1,3 +1,4 @@
+import { NOUNS } from "../../src/authoring/map/types.ts";
 import { inert } from "../../src/lib/text.ts";
 import { type Answer, call } from "../lib/api.ts";
 import { onKinds } from "../lib/live.ts";
@@ -5,7 +6,6 @@ import { useLoad } from "../lib/load.ts";
 import { setQuery, triggerPath } from "../lib/router.ts";
 import { type Edge, Graph, type Node } from "../parts/graph.tsx";
 import { Await, Badge, Empty, Header, Panel } from "../parts/page.tsx";
-import { NOUNS } from "../../src/tools/map-types.ts";
 import { Prose } from "../parts/text.tsx";
 
 type AccessMap = Answer<"map">;

@@ -1,6 +1,6 @@
+import { END_STATUSES, OPEN_STATUSES } from "../../src/core/types/turn.ts";
+import type { Link } from "../../src/engine/turns/lineage.ts";
 import { clip, inert } from "../../src/lib/text.ts";
-import type { Link } from "../../src/sources/peer/chain.ts";
-import { END_STATUSES, OPEN_STATUSES } from "../../src/turns/turn.ts";
 import { call, type Item } from "../lib/api.ts";
 import { capital, dollars, plural, runTime } from "../lib/format.ts";
 import { onKinds } from "../lib/live.ts";

@@ -1,5 +1,5 @@
+import { END_STATUSES } from "../../src/core/types/turn.ts";
 import { inert } from "../../src/lib/text.ts";
-import { END_STATUSES } from "../../src/turns/turn.ts";
 import { type Answer, call, withQuery } from "../lib/api.ts";
 import { capital, dollars, plural } from "../lib/format.ts";
 import { onKinds } from "../lib/live.ts";

@@ -1,7 +1,7 @@
 import { useRef } from "preact/hooks";
-import { isRoutine } from "../../src/api/routine.ts";
+import { isRoutine } from "../../src/app/api/routine.ts";
+import type { Link } from "../../src/engine/turns/lineage.ts";
 import { inert } from "../../src/lib/text.ts";
-import type { Link } from "../../src/sources/peer/chain.ts";
 import { type Answer, call, type Item, withQuery } from "../lib/api.ts";
 import { dollars, indentJson, runTime, tokensOf } from "../lib/format.ts";
 import type { LiveEvent } from "../lib/live.ts";

@@ -1,6 +1,6 @@
 // One entry of a turn's record.
 import { useState } from "preact/hooks";
-import { shortReason } from "../../src/api/routine.ts";
+import { shortReason } from "../../src/app/api/routine.ts";
 import { clip, inert } from "../../src/lib/text.ts";
 import type { Item } from "../lib/api.ts";
 import { capital, clock } from "../lib/format.ts";

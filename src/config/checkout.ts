@@ -1,7 +1,7 @@
-import { gitHelperRules } from "../policy/commands/git-helpers.ts";
-import type { NetworkRule } from "../policy/network/rule.ts";
-import { NO_RULES } from "../policy/policy.ts";
-import type { Checkout } from "./config.ts";
+import { gitHelperRules } from "../core/policy/commands/git-helpers.ts";
+import { NO_RULES } from "../core/policy/policy.ts";
+import type { NetworkRule } from "../core/types/request.ts";
+import type { Checkout } from "../core/types/trigger.ts";
 import type { Path } from "./problems.ts";
 import { builtInRule, compileNetworkRule, type RuleContext } from "./rules.ts";
 import type { Confirm } from "./schema/confirm.ts";

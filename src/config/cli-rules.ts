@@ -1,8 +1,9 @@
 import { basename } from "node:path";
-import { type CommandRule, literalWords, type Program } from "../policy/commands/rule.ts";
-import { RUNTIMES } from "../runtimes/index.ts";
-import type { OwnProgram } from "../runtimes/runtime.ts";
-import type { Agent } from "./config.ts";
+import type { OwnProgram } from "../contracts/runtime.ts";
+import { literalWords } from "../core/policy/commands/rule.ts";
+import type { CommandRule, Program } from "../core/types/exec.ts";
+import type { Agent } from "../core/types/trigger.ts";
+import { RUNTIMES } from "../plugins/runtimes/index.ts";
 import type { AllowBlock, RuleContext } from "./rules.ts";
 
 /**

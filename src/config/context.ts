@@ -1,13 +1,13 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { placeholdersIn } from "../core/policy/template.ts";
+import type { Owner } from "../core/secrets/owner.ts";
+import type { SecretId } from "../core/types/secret.ts";
 import { suggest } from "../lib/text.ts";
-import { placeholdersIn } from "../policy/template.ts";
-import type { Owner } from "../secrets/owner.ts";
-import type { SecretSource } from "../secrets/sources.ts";
-import type { SecretId } from "../secrets/vault.ts";
 import { formatPath, type Path, type Problems } from "./problems.ts";
-import type { FileInput } from "./schema/file.ts";
 import type { SecretSourceInput } from "./schema/fields.ts";
+import type { FileInput } from "./schema/file.ts";
+import type { SecretSource } from "./secret-sources.ts";
 
 export interface DeclaredSecret {
   id: SecretId;

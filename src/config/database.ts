@@ -1,11 +1,11 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { readSecret } from "../secrets/sources.ts";
-import type { SecretId } from "../secrets/vault.ts";
+import type { SecretId } from "../core/types/secret.ts";
 import { parseDatabaseUrl } from "../store/postgres/url.ts";
 import { ConfigContext } from "./context.ts";
 import { parseYaml, readConfigText } from "./document.ts";
 import { type FileInput, fileSchema } from "./schema/file.ts";
+import { readSecret } from "./secret-sources.ts";
 import { validate } from "./validate.ts";
 
 /** Where the store is. */

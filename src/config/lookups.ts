@@ -1,15 +1,8 @@
-import type { NetworkRule } from "../policy/network/rule.ts";
-import type { ScopeField } from "../policy/scope.ts";
-import { placeholdersIn } from "../policy/template.ts";
+import { placeholdersIn } from "../core/policy/template.ts";
+import type { ScopeField } from "../core/types/scope.ts";
+import type { Lookup } from "../core/types/trigger.ts";
 import { compileNetworkRule, type RuleContext } from "./rules.ts";
 import type { TriggerInput } from "./schema/trigger.ts";
-
-/** A scope value that the host asks for. Its `from` is a path into the answer. */
-export interface Lookup extends ScopeField {
-  /** With its placeholders still open. */
-  url: string;
-  rule: NetworkRule;
-}
 
 /** Parts a trigger's scope into what the event holds and what is looked up, each in the file's order. */
 export function splitScope(

@@ -1,11 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { findExecutable, isExecutableFile, isWithin, realPath, searchFolders } from "../lib/paths.ts";
-import { fail, ok, type Result } from "../lib/result.ts";
-import { quote } from "../lib/text.ts";
-import type { GitInstall } from "../policy/commands/git-helpers.ts";
-import type { Program } from "../policy/commands/rule.ts";
+import type { GitInstall } from "../core/policy/commands/git-helpers.ts";
 import {
   HOST_PREFIX,
   LINKED_BIN,
@@ -13,8 +9,12 @@ import {
   pathInside,
   SYSTEM_PATH,
   WRITABLE_FOLDERS,
-} from "../sandbox/layout.ts";
-import type { Installs } from "./config.ts";
+} from "../core/sandbox/layout.ts";
+import type { Program } from "../core/types/exec.ts";
+import type { Installs } from "../core/types/trigger.ts";
+import { findExecutable, isExecutableFile, isWithin, realPath, searchFolders } from "../lib/paths.ts";
+import { fail, ok, type Result } from "../lib/result.ts";
+import { quote } from "../lib/text.ts";
 import type { ConfigContext } from "./context.ts";
 
 export interface FoundProgram {

@@ -1,31 +1,28 @@
-import { isTextKey, TEXT_KEYS } from "../markdown/fields.ts";
-import { gitHelperRules } from "../policy/commands/git-helpers.ts";
-import { allowsOwnCode } from "../policy/commands/interpreters.ts";
-import { type CommandRule, literalWords, parseCommandWords, type Program } from "../policy/commands/rule.ts";
-import { mcpServersOf } from "../policy/mcp.ts";
-import type { ModelAccess } from "../policy/model.ts";
-import { type NetworkRule, parseRequestPattern } from "../policy/network/rule.ts";
-import { parseUrl } from "../policy/network/target.ts";
-import type { Rules } from "../policy/policy.ts";
-import type { Rule } from "../policy/rule.ts";
-import {
-  type ObjectShape,
-  objectShape,
-  placeholdersInShape,
-  type Shape,
-  type ShapeInput,
-} from "../policy/shape.ts";
-import { placeholdersIn } from "../policy/template.ts";
-import { RUNTIMES } from "../runtimes/index.ts";
+import { isTextKey, TEXT_KEYS } from "../core/markdown/fields.ts";
+import { gitHelperRules } from "../core/policy/commands/git-helpers.ts";
+import { allowsOwnCode } from "../core/policy/commands/interpreters.ts";
+import { literalWords, parseCommandWords } from "../core/policy/commands/rule.ts";
+import { parseRequestPattern } from "../core/policy/network/rule.ts";
+import { parseUrl } from "../core/policy/network/target.ts";
+import { objectShape, placeholdersInShape, type ShapeInput } from "../core/policy/shape.ts";
+import { placeholdersIn } from "../core/policy/template.ts";
+import type { CommandRule, Program } from "../core/types/exec.ts";
+import type { Rules } from "../core/types/policy.ts";
+import type { NetworkRule } from "../core/types/request.ts";
+import type { Rule } from "../core/types/rule.ts";
+import type { ObjectShape, Shape } from "../core/types/shape.ts";
+import type { Agent } from "../core/types/trigger.ts";
+import { RUNTIMES } from "../plugins/runtimes/index.ts";
+import { mcpServersOf } from "../plugins/tools/mcp/policy.ts";
+import { compileMcpRules } from "../plugins/tools/mcp/rules.ts";
+import type { McpServerInput } from "../plugins/tools/mcp/server-schema.ts";
+import type { ModelAccess } from "../plugins/tools/model/policy.ts";
 import type { AgentProgram } from "./agent.ts";
 import { cliRules } from "./cli-rules.ts";
-import type { Agent } from "./config.ts";
 import type { TriggerNames } from "./context.ts";
-import { compileMcpRules } from "./mcp-rules.ts";
 import { formatPath, type Path, type Problems } from "./problems.ts";
 import type { ProgramFinder } from "./programs.ts";
 import type { AllowInput, CommandRuleInput, NetworkRuleInput } from "./schema/allow.ts";
-import type { McpServerInput } from "./schema/mcp-server.ts";
 
 export const AGENT_RULE = "built-in:agent";
 

@@ -1,10 +1,10 @@
-import type { NetworkRule } from "../policy/network/rule.ts";
-import { type Origin, parseUrl } from "../policy/network/target.ts";
-import type { SecretUse } from "../secrets/owner.ts";
-import type { SecretId } from "../secrets/vault.ts";
-import type { Agent, Trigger } from "./config.ts";
+import { parseUrl } from "../core/policy/network/target.ts";
+import type { SecretUse } from "../core/secrets/owner.ts";
+import type { NetworkRule, Origin } from "../core/types/request.ts";
+import type { SecretId } from "../core/types/secret.ts";
+import type { Agent, Trigger } from "../core/types/trigger.ts";
+import type { McpServer } from "../plugins/tools/mcp/config.ts";
 import type { DeclaredSecret } from "./context.ts";
-import type { McpServer } from "./mcp.ts";
 
 type Route = Origin & Pick<NetworkRule, "secret">;
 

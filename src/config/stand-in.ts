@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
+import { HOST_PREFIX } from "../core/sandbox/layout.ts";
+import type { Trigger } from "../core/types/trigger.ts";
 import { UsageError } from "../lib/errors.ts";
-import { HOST_PREFIX } from "../sandbox/layout.ts";
 import { findCommand } from "./agent.ts";
-import type { Trigger } from "./config.ts";
 import { ProgramFinder } from "./programs.ts";
 import { AGENT_RULE, agentRules } from "./rules.ts";
 

@@ -1,7 +1,7 @@
+import { placeholdersIn } from "../core/policy/template.ts";
 import type { JsonObject } from "../lib/json.ts";
-import { placeholdersIn } from "../policy/template.ts";
+import { presetExamples } from "../workflows/review/examples.ts";
 import type { ConfigContext, TriggerNames } from "./context.ts";
-import { presetExamples } from "./presets/examples.ts";
 import { type Attempt, ATTEMPT_KINDS } from "./schema/tests.ts";
 import type { TriggerInput } from "./schema/trigger.ts";
 

@@ -1,23 +1,27 @@
-import { compileAudience } from "../audience/config.ts";
+import { EXO_IS_NOT_REHEARSED } from "../core/door/dry-run.ts";
+import { LOADER_VARIABLE } from "../core/policy/commands/exec.ts";
+import { compilePattern } from "../core/policy/pattern.ts";
+import { placeholdersIn } from "../core/policy/template.ts";
+import { quotesPayload } from "../core/run/prompt.ts";
+import type { ScopeField } from "../core/types/scope.ts";
+import type { Agent, Trigger } from "../core/types/trigger.ts";
 import { suggest } from "../lib/text.ts";
-import { LOADER_VARIABLE } from "../policy/commands/exec.ts";
-import { compilePattern } from "../policy/pattern.ts";
-import type { ScopeField } from "../policy/scope.ts";
-import { checkExoTrigger } from "../runtimes/exo/config.ts";
-import { placeholdersIn } from "../policy/template.ts";
-import { EXO_IS_NOT_REHEARSED } from "../rehearsal/hold.ts";
-import { checkSchemeSettings, checkSigningSecret, describeScheme } from "../sources/webhook/settings.ts";
-import { quotesPayload } from "../turns/prompt.ts";
-import { compileShares } from "../watch/config.ts";
+import { chatScopeNames, withOmni } from "../plugins/chats/omni/config.ts";
+import { compileAppSecret } from "../plugins/forges/github/app-config.ts";
+import { checkExoTrigger } from "../plugins/runtimes/exo/config.ts";
+import {
+  checkSchemeSettings,
+  checkSigningSecret,
+  describeScheme,
+} from "../plugins/sources/webhook/settings.ts";
+import { withPeers } from "../plugins/tools/peers/config.ts";
+import { compileShares } from "../plugins/tools/shares/config.ts";
 import { checkHeaderValue, finderFor } from "./agent.ts";
+import { compileAudience } from "./audience.ts";
 import { compileCheckout } from "./checkout.ts";
-import type { Agent, Trigger } from "./config.ts";
 import { type ConfigContext, TriggerNames } from "./context.ts";
-import { compileAppSecret } from "./github-app.ts";
-import { expandPresets } from "./presets/expand.ts";
 import { splitScope } from "./lookups.ts";
-import { chatScopeNames, withOmni } from "./omni.ts";
-import { withPeers } from "./peers.ts";
+import { expandPresets } from "./presets/expand.ts";
 import type { Path, Problems } from "./problems.ts";
 import { compileRules } from "./rules.ts";
 import type { TriggerInput } from "./schema/trigger.ts";

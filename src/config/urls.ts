@@ -1,7 +1,8 @@
-import type { SecretId, Vault } from "../secrets/vault.ts";
+import type { Vault } from "../core/secrets/vault.ts";
+import type { SecretId } from "../core/types/secret.ts";
+import type { UrlSource } from "../oversight/audit/schema.ts";
 import type { ConfigContext } from "./context.ts";
 import type { Path } from "./problems.ts";
-import type { UrlSource } from "./schema/audit.ts";
 
 /** Where the host itself sends something. */
 export type Destination = { url: string } | { secret: SecretId };

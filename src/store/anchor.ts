@@ -2,7 +2,7 @@
 import { fstatSync, readdirSync, readSync, renameSync, rmSync, type Stats, statSync } from "node:fs";
 import Database from "better-sqlite3";
 import { BulkheadError, messageOf } from "../lib/errors.ts";
-import { dropOperations } from "./ops/drops.ts";
+import { dropOps } from "../oversight/findings/drops-sql.ts";
 import { type Call, SqliteEngine } from "./sqlite.ts";
 
 /** The bytes of SQLite's header that say "write-ahead log". A backup has other ones. */
@@ -124,7 +124,7 @@ export class AnchoredEngine {
     try {
       const opened = await this.#usable();
       const results = await opened.engine.runBatch(calls);
-      this.#identity ??= await dropOperations.decoyKey.run(opened.engine).catch(() => undefined);
+      this.#identity ??= await dropOps.decoyKey.run(opened.engine).catch(() => undefined);
       // A write counts only if the file was still in its place after the commit.
       const loss = calls.some(({ operation }) => operation.writes) ? opened.loss() : undefined;
       if (loss) throw this.#unavailable(loss);
@@ -156,7 +156,7 @@ export class AnchoredEngine {
   async #reopen(): Promise<Opened> {
     const opened = new Opened(this.file);
     try {
-      if ((await dropOperations.decoyKey.run(opened.engine)) === this.#identity) return opened;
+      if ((await dropOps.decoyKey.run(opened.engine)) === this.#identity) return opened;
       throw new Error("what is there now is a new database, or that of another installation");
     } catch (error) {
       opened.engine.close();

@@ -16,6 +16,22 @@ export interface Operation<Args, Answer> {
   run(db: Db, args: Args): Promise<Answer>;
 }
 
+/** An operation with the name by which the store's thread knows it. */
+export interface NamedOperation<Args, Answer> extends Operation<Args, Answer> {
+  name: string;
+}
+
+export type Operations = Readonly<Record<string, NamedOperation<never, unknown>>>;
+
+/** Names one feature's operations. The store's thread must be given the group too. */
+export function operations<Group extends Record<string, { writes: boolean }>>(
+  feature: string,
+  group: Group,
+): { [Key in keyof Group]: Group[Key] & { name: string } } {
+  const named = Object.entries(group).map(([key, one]) => [key, { ...one, name: `${feature}.${key}` }]);
+  return Object.fromEntries(named) as { [Key in keyof Group]: Group[Key] & { name: string } };
+}
+
 export function reading<Args = void, Answer = void>(
   run: Operation<Args, Answer>["run"],
 ): Operation<Args, Answer> {

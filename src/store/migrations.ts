@@ -1,25 +1,27 @@
-import { AUDIENCE_TABLES } from "./ops/audiences.ts";
-import { CHAT_TABLES } from "./ops/chats.ts";
-import { OUTBOX_TABLES } from "./ops/outbox.ts";
-import { ERASE_TABLES } from "./ops/erase.ts";
-import { NOTICE_TABLES } from "./ops/notices.ts";
-import { GATE_TABLES } from "./ops/gate.ts";
-import { GRANT_TABLES } from "./ops/grant-rows.ts";
-import { CREDENTIAL_TABLES } from "./ops/credentials.ts";
-import { DELIVERY_TABLES } from "./ops/deliveries.ts";
-import { DROP_TABLES } from "./ops/drops.ts";
-import { FAILURE_TABLES } from "./ops/failures.ts";
-import { HOME_TABLES } from "./ops/home.ts";
-import { MARK_TABLES } from "./ops/marks.ts";
-import { FEED_TABLES } from "./ops/feed.ts";
-import { FINDING_TABLES } from "./ops/findings.ts";
-import { PAUSE_TABLES } from "./ops/pauses.ts";
-import { RECORD_TABLES } from "./ops/record.ts";
-import { SEND_TABLES } from "./ops/sends.ts";
-import { SPEND_TABLES } from "./ops/spend.ts";
-import { TIMELINE_TABLES } from "./ops/timeline.ts";
-import { TRANSCRIPT_TABLES } from "./ops/transcripts.ts";
-import { TURN_TABLES } from "./ops/turn-rows.ts";
+import {
+  CHAT_TABLES,
+  CREDENTIAL_TABLES,
+  DELIVERY_TABLES,
+  DROP_TABLES,
+  ERASE_TABLES,
+  FAILURE_TABLES,
+  FEED_TABLES,
+  FINDING_TABLES,
+  GATE_TABLES,
+  GRANT_TABLES,
+  HOME_TABLES,
+  MARK_TABLES,
+  NOTICE_TABLES,
+  OUTBOX_TABLES,
+  PAUSE_TABLES,
+  RECORD_TABLES,
+  SEND_TABLES,
+  SPEND_TABLES,
+  TIMELINE_TABLES,
+  TRANSCRIPT_TABLES,
+  TURN_TABLES,
+} from "./migrations/format-1.ts";
+import { AUDIENCE_TABLES } from "./migrations/format-2.ts";
 
 /**
  * Entry N takes a data folder from format N to N + 1. Once a format is released, its SQL never

@@ -2,25 +2,30 @@ import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import type { Worker } from "node:worker_threads";
 import { BulkheadError, codeOf, messageOf } from "../lib/errors.ts";
-import type { Operation } from "./db.ts";
-import type { OPERATIONS } from "./operations.ts";
+import type { NamedOperation } from "./db.ts";
 import type { Cluster } from "./postgres/cluster.ts";
 import { postgresThread, sqliteThread } from "./thread.ts";
 
-type Operations = typeof OPERATIONS;
-
 /** Whole, asynchronous operations, never transactions, so that another engine fits behind it. */
-export type Store = {
-  [Name in keyof Operations]: Operations[Name] extends Operation<infer Args, infer Answer>
-    ? (args: Args) => Promise<Answer>
-    : never;
-} & {
+export interface Store {
+  run<Answer>(operation: NamedOperation<void, Answer>): Promise<Answer>;
+  run<Args, Answer>(operation: NamedOperation<Args, Answer>, args: NoInfer<Args>): Promise<Answer>;
   /** Present on PostgreSQL. */
   readonly cluster: Cluster | undefined;
   close(): Promise<void>;
-};
+}
 
-export type Request = { id: number; name: keyof Operations | "close"; args?: unknown };
+/** One operation as a function, for a part that needs no other. */
+export function bind<Answer>(store: Store, operation: NamedOperation<void, Answer>): () => Promise<Answer>;
+export function bind<Args, Answer>(
+  store: Store,
+  operation: NamedOperation<Args, Answer>,
+): (args: Args) => Promise<Answer>;
+export function bind(store: Store, operation: NamedOperation<unknown, unknown>): (args?: unknown) => unknown {
+  return (args) => store.run(operation, args);
+}
+
+export type Request = { id: number; name: string; args?: unknown };
 export type Reply = {
   id: number;
   value?: unknown;
@@ -79,13 +84,11 @@ async function startStore(worker: Worker, cluster?: Cluster): Promise<Store> {
     return stopped ? Promise.reject(stopped) : answerTo(lastId);
   };
   await answerTo(0);
-  // The operations live in the worker; this thread knows only their types. `then` must stay absent.
-  return new Proxy({} as Store, {
-    get(_, name) {
-      if (name === "cluster") return cluster;
-      return name === "then" ? undefined : (args: unknown) => call(name as Request["name"], args);
-    },
-  });
+  return {
+    run: ({ name }: { name: string }, args?: unknown) => call(name, args),
+    cluster,
+    close: async () => void (await call("close", undefined)),
+  };
 }
 
 /** The record is for the folder's owner alone. SQLite gives its other files the same mode. */

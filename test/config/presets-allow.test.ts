@@ -5,8 +5,8 @@ import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { createSecureContext } from "node:tls";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Authority } from "../../src/brokers/http/authority.ts";
 import { ProgramFinder } from "../../src/config/programs.ts";
+import { Authority } from "../../src/core/egress/authority.ts";
 import { project } from "../support/project.ts";
 
 const allowing = (allow: object) => ({ triggers: { t: { agent: "shell", allow } } });

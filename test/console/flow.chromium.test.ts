@@ -1,4 +1,7 @@
 import { expect, test } from "vitest";
+import { grantOps } from "../../src/engine/grants/sql.ts";
+import { turnOps } from "../../src/engine/turns/sql.ts";
+import { findingOps } from "../../src/oversight/findings/sql.ts";
 import { isUsable, openSection, sees, useBrowser } from "./browser.ts";
 import { scene } from "./scene.ts";
 
@@ -59,11 +62,11 @@ test.each(["desktop", "phone"] as const)(
     await openSection(page, "Needs you");
     await sees(page, "Nothing needs you");
     await team.ended(waiting);
-    expect(await team.host.store.turn(waiting)).toMatchObject({
+    expect(await team.host.store.run(turnOps.turn, waiting)).toMatchObject({
       status: "succeeded",
       reply: expect.stringContaining("late"),
     });
-    expect(await team.host.store.findings({ limit: 9, all: true })).toMatchObject([
+    expect(await team.host.store.run(findingOps.findings, { limit: 9, all: true })).toMatchObject([
       { status: "closed", decision: { by: "root", reason: "Moved to a message." } },
     ]);
   },
@@ -83,12 +86,12 @@ test("a request that has just moved takes no click, and a person can reject, can
     if (cards.length > 1) return requestAnimationFrame(() => look(done));
     done(cards[0].querySelector("button.primary").click());
   })`);
-  await team.host.store.reject({ id: first.id, by: "root" });
+  await team.host.store.run(grantOps.reject, { id: first.id, by: "root" });
   await slipped;
   await card.getByLabel("Why you reject it").fill("Not today.");
   await card.getByRole("button", { name: "Reject" }).click();
   await sees(page, "Nothing needs you");
-  expect(await team.host.store.grant(second.id)).toMatchObject({
+  expect(await team.host.store.run(grantOps.grant, second.id)).toMatchObject({
     state: "rejected",
     reason: "Rejected by bo: Not today.",
   });

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { compose } from "../../src/notices/message.ts";
+import { pauseOps } from "../../src/engine/queue/pauses-sql.ts";
+import { turnOps } from "../../src/engine/turns/sql.ts";
+import { compose } from "../../src/oversight/notices/message.ts";
 import { deliver } from "../support/project.ts";
 import { fitsScreen, isUsable, loaded, openSection, SCREENS, sees, useBrowser, visit } from "./browser.ts";
 import { scene } from "./scene.ts";
@@ -110,7 +112,7 @@ test("every page shows what happened, keeps outside text as text, and is usable 
     expect(stdout).toContain(SHOWN);
     expect(stdout).not.toMatch(/[\x1b\u202e]/);
   }
-  await team.host.store.cancel({ id: request.turn, by: "test" });
+  await team.host.store.run(turnOps.cancel, { id: request.turn, by: "test" });
 }, 180_000);
 
 test("the keyboard reaches every section, and a filter lives in the URL", async () => {
@@ -155,7 +157,7 @@ test("an assigner sees what their task led to as theirs, and only an owner gets 
   await openSection(page, "Agents");
   await page.getByRole("button", { name: "Pause" }).click();
   await page.getByRole("button", { name: "Resume" }).waitFor();
-  expect(await team.host.store.pauses()).toMatchObject([{ party: "reviewer", by: "ana" }]);
+  expect(await team.host.store.run(pauseOps.pauses)).toMatchObject([{ party: "reviewer", by: "ana" }]);
 });
 
 test("every section works for an owner, and shows no other owner's turn", async () => {

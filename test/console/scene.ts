@@ -1,8 +1,10 @@
 // A team whose agents run the "$ " lines of what they are sent.
 import { chmodSync, readFileSync } from "node:fs";
+import { hasEnded } from "../../src/core/types/turn.ts";
+import { turnOps } from "../../src/engine/turns/sql.ts";
 import { installPath } from "../../src/lib/install.ts";
-import { hasEnded } from "../../src/turns/turn.ts";
-import { HOOK, served, TEAM } from "../api/client.ts";
+import { inboxOps } from "../../src/oversight/inbox/sql.ts";
+import { HOOK, served, TEAM } from "../app/api/client.ts";
 import { deliver, until } from "../support/project.ts";
 import { upstream } from "../support/upstream.ts";
 
@@ -31,10 +33,7 @@ export async function scene({ agents = {}, triggers = {}, ...more }: Record<stri
       },
       triggers: {
         "pr-review": {
-          ...hooked,
-          agent: "reviewer",
-          // So that a finding pauses the whole agent.
-          audience: "everyone",
+          ...{ ...hooked, agent: "reviewer" },
           allow: {
             ...{ commands: ["curl **"], network: [reviews], shares: { notes: "write" } },
             ...{ peers: [{ to: "triage", replies: false }], rooms: ["reviews"] },
@@ -71,7 +70,7 @@ export async function scene({ agents = {}, triggers = {}, ...more }: Record<stri
     (await deliver(`${hooks}/hooks/${trigger}`, { pr, body: commands.map((line) => `$ ${line}\n`).join("") }))
       .body.turn;
   const ended = (id: string) =>
-    until(async () => hasEnded((await host.store.turn(id)).status), `${id} to end`);
+    until(async () => hasEnded((await host.store.run(turnOps.turn, id)).status), `${id} to end`);
   const run = async (...args: Parameters<typeof send>) => {
     const id = await send(...args);
     await ended(id);
@@ -80,7 +79,7 @@ export async function scene({ agents = {}, triggers = {}, ...more }: Record<stri
   const item = (kind: string, turn?: string) =>
     until(
       async () =>
-        (await host.store.inbox({ limit: 99 })).find(
+        (await host.store.run(inboxOps.inbox, { limit: 99 })).find(
           (one) => one.kind === kind && (turn ?? one.turn) === one.turn,
         ),
       `a ${kind} in the inbox`,

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, test } from "vitest";
 import { installPath } from "../../src/lib/install.ts";
-import { ask } from "../api/client.ts";
+import { ask } from "../app/api/client.ts";
 import { project, until } from "../support/project.ts";
 
 test("the demo shows a contained turn and a replay turned away, and leaves things to answer in the console", async () => {

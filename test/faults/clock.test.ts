@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
+import { outboxOps } from "../../src/engine/outbox/sql.ts";
 import { ClockSteps } from "../../src/lib/clock-steps.ts";
 import { openStore } from "../../src/store/store.ts";
 import { deliver, type Project, until } from "../support/project.ts";
@@ -80,7 +81,13 @@ test("a step back makes no request last longer, and no letter wait longer", asyn
   // Not a host: by this process's clock, which does not step, it would take the turn's lease to be over.
   const store = await openStore(bulkhead.data);
   onTestFinished(() => store.close());
-  await store.postLetter({ kind: "test", lane: "a", summary: "A letter", body: null, delayMs: HOUR });
+  await store.run(outboxOps.postLetter, {
+    kind: "test",
+    lane: "a",
+    summary: "A letter",
+    body: null,
+    delayMs: HOUR,
+  });
   const { turn } = (await send(host, `curl -s -d x ${site.url}/ask/1`)).body;
   await host.said("asked");
 
@@ -93,7 +100,7 @@ test("a step back makes no request last longer, and no letter wait longer", asyn
   expect(paths()).toEqual([]);
   // By this process's clock, which did not step, the letter is now due.
   await until(
-    async () => (await store.claimLetters({ kind: "test", leaseMs: 1, limit: 1 }))[0],
+    async () => (await store.run(outboxOps.claimLetters, { kind: "test", leaseMs: 1, limit: 1 }))[0],
     "the letter",
     2000,
   );

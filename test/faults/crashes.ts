@@ -3,7 +3,8 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
-import type { Turn } from "../../src/turns/turn.ts";
+import type { Turn } from "../../src/core/types/turn.ts";
+import { turnOps } from "../../src/engine/turns/sql.ts";
 import { deliver, until } from "../support/project.ts";
 import { cgroupsOf, descriptorsOf, launch, strayFiles } from "./host.ts";
 import { INSTANCES, workload } from "./workload.ts";
@@ -135,7 +136,7 @@ export async function crash(kills: number, seed: number, onKill: (count: number)
   await until(
     async () => {
       await sleep(200);
-      turns = (await store.turns({ limit: 1_000_000 })).reverse();
+      turns = (await store.run(turnOps.turns, { limit: 1_000_000 })).reverse();
       const count = (list: string[]) => list.filter((kind) => kind === "kept").length;
       return (
         turns.every(({ ended_at }) => ended_at !== null) &&

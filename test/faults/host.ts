@@ -6,7 +6,7 @@ import { mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
-import { findCgroupHome, foldersOf } from "../../src/sandbox/cgroups.ts";
+import { findCgroupHome, foldersOf } from "../../src/core/sandbox/cgroups.ts";
 import { descendantsOf, isAlive } from "../support/processes.ts";
 import { CLI, type Project, until } from "../support/project.ts";
 

@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { LINES_PER_WINDOW, Repeats } from "../../src/cli/repeats.ts";
+import { LINES_PER_WINDOW, Repeats } from "../../src/app/cli/repeats.ts";
 import { parseYaml, readConfigText } from "../../src/config/document.ts";
 import { project } from "../support/project.ts";
 import { ALLOWED_RISE, judgeGrowth, type Sample } from "./growth.ts";

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { onTestFinished } from "vitest";
-import { signDelivery } from "../../src/sources/webhook/send.ts";
+import { signDelivery } from "../../src/plugins/sources/webhook/send.ts";
 import { deliver, HOOK_SECRET, project, until } from "../support/project.ts";
 import { upstream } from "../support/upstream.ts";
 import { type Served, WEBHOOK } from "./host.ts";

@@ -11,9 +11,12 @@ import {
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
-import { backUp } from "../../src/store/backup.ts";
+import { backUp } from "../../src/app/backup.ts";
+import { pauseOps } from "../../src/engine/queue/pauses-sql.ts";
+import { verifyRecord } from "../../src/engine/record/verify.ts";
+import { turnOps } from "../../src/engine/turns/sql.ts";
+import { dropOps } from "../../src/oversight/findings/drops-sql.ts";
 import { openStore } from "../../src/store/store.ts";
-import { verifyRecord } from "../../src/store/verify.ts";
 import { project, until } from "../support/project.ts";
 import { serve } from "./host.ts";
 import { rig } from "./rig.ts";
@@ -98,7 +101,7 @@ test("on a full disk nothing is acknowledged or allowed, and all goes on once th
   for (const name of ["bulkhead.db", "bulkhead.db-wal"]) copyFileSync(join(inside, name), join(copy, name));
   const store = await opened(copy);
   expect(await verifyRecord(store)).toMatchObject({ ok: true });
-  expect(await store.turns({ limit: 9 })).toHaveLength(2);
+  expect(await store.run(turnOps.turns, { limit: 9 })).toHaveLength(2);
 });
 
 test("a locked database refuses events, and holds a turn's actions back until it is free", async () => {
@@ -150,8 +153,8 @@ async function opened(folder: string) {
 async function inUse() {
   const { dir, data } = project({});
   const store = await opened(data);
-  const pause = (party: string) => store.pause({ party, owner: null, by: "ada" });
-  await store.makeDecoyKey();
+  const pause = (party: string) => store.run(pauseOps.pause, { party, owner: null, by: "ada" });
+  await store.run(dropOps.makeDecoyKey);
   await pause("a");
   await backUp(data, join(dir, "backup"));
   await pause("b");

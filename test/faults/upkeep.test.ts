@@ -6,9 +6,13 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
-import { THE_AGENT } from "../../src/audience/audience.ts";
-import { COMMANDS } from "../../src/cli/commands/index.ts";
-import { backUp } from "../../src/store/backup.ts";
+import { backUp } from "../../src/app/backup.ts";
+import { COMMANDS } from "../../src/app/cli/commands/index.ts";
+import { THE_AGENT } from "../../src/core/audience/audience.ts";
+import { grantOps } from "../../src/engine/grants/sql.ts";
+import { queueOps } from "../../src/engine/queue/sql.ts";
+import { turnOps } from "../../src/engine/turns/sql.ts";
+import { findingOps } from "../../src/oversight/findings/sql.ts";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/store.ts";
 import { CLI, deliver, project, until } from "../support/project.ts";
@@ -32,7 +36,7 @@ test("SIGTERM under load closes the ports, lets running turns act and end, and k
 
   expect(await exited).toBe(0);
   expect(paths()).toEqual(["/after"]);
-  const turns = await (await bulkhead.host()).store.turns({ limit: 1e6 });
+  const turns = await (await bulkhead.host()).store.run(turnOps.turns, { limit: 1e6 });
   expect(turns.filter(({ status }) => status !== "queued")).toMatchObject([
     { id: turn, status: "succeeded" },
   ]);
@@ -97,7 +101,9 @@ test("a backup of a busy host restores its record, dedupe, ledger and audit key,
     stdout: "hello\n",
     turn: { status: "succeeded" },
   });
-  expect(await (await bulkhead.host()).store.findings({ limit: 9 })).toMatchObject([{ agents: ["a", "b"] }]);
+  expect(await (await bulkhead.host()).store.run(findingOps.findings, { limit: 9 })).toMatchObject([
+    { agents: ["a", "b"] },
+  ]);
   expect(restored.all("started")).toEqual([]);
   await bulkhead.cli(["resume", "busy"]);
   expect(await restored.said("ended", ({ status }) => status === "succeeded")).toMatchObject({
@@ -110,11 +116,11 @@ test("an approval that was not yet used is void in the backup alone", async () =
   const store = await openStore(data);
   const claimant = { owner: "elsewhere", leaseMs: 60_000 };
   const turn = { trigger: "t", agent: "a", conversation: null, scope: {}, payload: "null", prompt: null };
-  const id = await store.reserveTurn({
+  const id = await store.run(queueOps.reserveTurn, {
     ...claimant,
     turn: { ...turn, audience: THE_AGENT, origin: { source: "run" } },
   });
-  const { lease } = (await store.claimReserved({ ...claimant, id })).claimed!;
+  const { lease } = (await store.run(queueOps.claimReserved, { ...claimant, id })).claimed!;
   const request = {
     type: "action",
     summary: "x",
@@ -123,10 +129,10 @@ test("an approval that was not yet used is void in the backup alone", async () =
     use_within: 6e4,
     answer_within: 6e4,
   } as const;
-  const grant = { id: (await store.askGrant({ lease, request })).id, digest: "d" };
-  await store.approve({ ...grant, by: "ada" });
+  const grant = { id: (await store.run(grantOps.askGrant, { lease, request })).id, digest: "d" };
+  await store.run(grantOps.approve, { ...grant, by: "ada" });
   const copy = await openStore((await backUp(data, join(dir, "copy"))).folder);
-  const used = await Promise.all([store, copy].map((one) => one.useGrant({ lease, ...grant })));
+  const used = await Promise.all([store, copy].map((one) => one.run(grantOps.useGrant, { lease, ...grant })));
   await Promise.all([store.close(), copy.close()]);
   expect(used).toMatchObject([{ ok: true }, { ok: false, reason: expect.stringContaining("backup") }]);
 });

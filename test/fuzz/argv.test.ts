@@ -1,13 +1,13 @@
 import { Command } from "commander";
 import fc from "fast-check";
 import { expect, vi } from "vitest";
-import { flagOf, parseOmniArgv } from "../../src/brokers/omni/argv.ts";
-import { SERVED, SERVED_NAMES, type ServedName } from "../../src/brokers/omni/commands.ts";
-import { runPeerCommand } from "../../src/brokers/peers/command.ts";
+import { flagOf, parseOmniArgv } from "../../src/plugins/chats/omni/command/argv.ts";
+import { SERVED, SERVED_NAMES, type ServedName } from "../../src/plugins/chats/omni/command/commands.ts";
+import { runPeerCommand } from "../../src/plugins/tools/peers/command.ts";
 import { fuzz, fuzzLength, soup } from "./support.ts";
 
 // The call that the words ask for is printed, and not made.
-vi.mock("../../src/brokers/peers/calls.ts", () => ({
+vi.mock("../../src/plugins/tools/peers/calls.ts", () => ({
   makeCall: async (_, name, args) => ({ ok: true, value: { name, args } }),
 }));
 

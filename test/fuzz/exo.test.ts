@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect } from "vitest";
 import { installPath } from "../../src/lib/install.ts";
-import { parseMessages, replyIn } from "../../src/runtimes/exo/reply.ts";
-import { parseAgent, parseConversation } from "../../src/runtimes/exo/show.ts";
+import { parseMessages, replyIn } from "../../src/plugins/runtimes/exo/reply.ts";
+import { parseAgent, parseConversation } from "../../src/plugins/runtimes/exo/show.ts";
 import { fuzz, fuzzLength, mutants, soup } from "./support.ts";
 
 const FIXTURES = installPath("test/fixtures/exo");

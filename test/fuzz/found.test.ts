@@ -1,8 +1,8 @@
 // Each input here once failed a fuzzer.
 import { expect, test } from "vitest";
-import { parseCommandWords } from "../../src/policy/commands/rule.ts";
-import { parseRequestPattern } from "../../src/policy/network/rule.ts";
-import { parseAgent } from "../../src/runtimes/exo/show.ts";
+import { parseCommandWords } from "../../src/core/policy/commands/rule.ts";
+import { parseRequestPattern } from "../../src/core/policy/network/rule.ts";
+import { parseAgent } from "../../src/plugins/runtimes/exo/show.ts";
 import { sample, verdictOn } from "../support/exo.ts";
 import { project } from "../support/project.ts";
 

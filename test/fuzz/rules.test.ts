@@ -6,15 +6,15 @@ import {
   parseCommandWords,
   shellLine,
   wordsMatch,
-} from "../../src/policy/commands/rule.ts";
+} from "../../src/core/policy/commands/rule.ts";
 import {
   bindNetworkRule,
   originMatches,
   parseRequestPattern,
   pathMatches,
-} from "../../src/policy/network/rule.ts";
-import { parseUrl, urlOf } from "../../src/policy/network/target.ts";
-import { placeholdersIn } from "../../src/policy/template.ts";
+} from "../../src/core/policy/network/rule.ts";
+import { parseUrl, urlOf } from "../../src/core/policy/network/target.ts";
+import { placeholdersIn } from "../../src/core/policy/template.ts";
 import { coprocess, fuzz, fuzzLength, mutants, soup } from "./support.ts";
 
 const SHELL = [

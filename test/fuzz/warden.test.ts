@@ -5,10 +5,10 @@ import fc from "fast-check";
 import { expect } from "vitest";
 import { sourcesOf } from "../../scripts/warden.js";
 import { DEFAULT_SANDBOX_UID } from "../../src/config/schema/file.ts";
-import { Launcher } from "../../src/sandbox/launcher.ts";
-import { BASE_ENV, COMMAND_DOOR, WARDEN } from "../../src/sandbox/layout.ts";
-import { Sandbox } from "../../src/sandbox/sandbox.ts";
-import { encodeFrame, type Field, FrameDecoder, Message } from "../../src/sandbox/wire.ts";
+import { Launcher } from "../../src/core/sandbox/launcher.ts";
+import { BASE_ENV, COMMAND_DOOR, WARDEN } from "../../src/core/sandbox/layout.ts";
+import { Sandbox } from "../../src/core/sandbox/sandbox.ts";
+import { encodeFrame, type Field, FrameDecoder, Message } from "../../src/core/sandbox/wire.ts";
 import { damaged, numbers, sanitized } from "./sanitized.ts";
 import { fuzz, soup } from "./support.ts";
 

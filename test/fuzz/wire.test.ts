@@ -1,9 +1,15 @@
 import { Duplex } from "node:stream";
 import fc from "fast-check";
 import { expect } from "vitest";
-import { commandDoor } from "../../src/sandbox/commands.ts";
-import { readSightings } from "../../src/sandbox/sightings.ts";
-import { encodeFrame, type Frame, FrameDecoder, Message, ProtocolError } from "../../src/sandbox/wire.ts";
+import { commandDoor } from "../../src/core/sandbox/commands.ts";
+import { readSightings } from "../../src/core/sandbox/sightings.ts";
+import {
+  encodeFrame,
+  type Frame,
+  FrameDecoder,
+  Message,
+  ProtocolError,
+} from "../../src/core/sandbox/wire.ts";
 import { damaged, numbers, sanitized } from "./sanitized.ts";
 import { coprocess, fuzz } from "./support.ts";
 

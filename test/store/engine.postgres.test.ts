@@ -3,13 +3,18 @@ import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { THE_AGENT } from "../../src/audience/audience.ts";
+import { THE_AGENT } from "../../src/core/audience/audience.ts";
+import { deliveryOps } from "../../src/engine/admission/sql.ts";
+import { queueOps } from "../../src/engine/queue/sql.ts";
+import { verifyRecord } from "../../src/engine/record/verify.ts";
+import { turnOps } from "../../src/engine/turns/sql.ts";
+import { timelineOps } from "../../src/engine/turns/timeline-sql.ts";
+import { dropOps } from "../../src/oversight/findings/drops-sql.ts";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
 import { serverAt } from "../../src/store/postgres/cluster.ts";
 import { Connection } from "../../src/store/postgres/connection.ts";
 import { numberPlaceholders } from "../../src/store/postgres/dialect.ts";
 import { openStore, type Store } from "../../src/store/store.ts";
-import { verifyRecord } from "../../src/store/verify.ts";
 import { DATABASE_PASSWORD, Postgres } from "../support/postgres.ts";
 import { postgres, project, until } from "../support/project.ts";
 import { relayTo } from "../support/relay.ts";
@@ -22,7 +27,7 @@ async function storeAt(url: string) {
 }
 
 const admit = (store: Store, key: string, more: object = {}) =>
-  store.admit({
+  store.run(deliveryOps.admit, {
     turn: {
       ...{
         trigger: "work",
@@ -66,7 +71,7 @@ test("hosts that open a new database together agree, and their writes are serial
   const answers = await Promise.all(stores.flatMap((store) => keys.map((key) => admit(store, key))));
   expect(answers.filter(({ status }) => status === "accepted")).toHaveLength(30);
   const claimed = await Promise.all(
-    stores.map((store) => store.claim({ owner: "o", leaseMs: 9999, limit: 20 })),
+    stores.map((store) => store.run(queueOps.claim, { owner: "o", leaseMs: 9999, limit: 20 })),
   );
   expect(claimed.map(({ length }) => length).sort()).toEqual([0, 10, 20]);
   expect((await verifyRecord(stores[0]!)).problems).toEqual([]);
@@ -81,26 +86,36 @@ test("NUL and what stands for it come back as they were, and stay apart", async 
   const store = await storeAt(postgres().urlOf(postgres().create()));
   const texts = ["\0", "\ufdd1", "\ufdd0\0", "\ufdd0\ufdd1", "\ufdd0", "\\0"];
   for (const text of texts) await admit(store, text, { conversation: text });
-  expect((await store.turns({ limit: 9 })).map(({ conversation }) => conversation).reverse()).toEqual(texts);
+  expect(
+    (await store.run(turnOps.turns, { limit: 9 })).map(({ conversation }) => conversation).reverse(),
+  ).toEqual(texts);
 });
 
 test("a remote write is noted however long its query is", async () => {
   const store = await storeAt(postgres().urlOf(postgres().create()));
   await admit(store, "a");
-  const [turn] = await store.turns({ limit: 1 });
+  const [turn] = await store.run(turnOps.turns, { limit: 1 });
   const query = Object.fromEntries(Array.from({ length: 500 }, () => [randomUUID(), randomUUID()]));
-  await store.noteRemoteWrite({ resources: ["r"], query, effect: "add", party: "a", turn: turn!.id });
-  expect(await store.remoteWrites({ resources: ["r"], party: "b" })).toMatchObject([{ query }]);
+  await store.run(dropOps.noteRemoteWrite, {
+    resources: ["r"],
+    query,
+    effect: "add",
+    party: "a",
+    turn: turn!.id,
+  });
+  expect(await store.run(dropOps.remoteWrites, { resources: ["r"], party: "b" })).toMatchObject([{ query }]);
 });
 
 test("a flood of events keeps its order, and holds up neither a renewal nor a read", async () => {
   const store = await storeAt(postgres().urlOf(postgres().create()));
   const keys = Array.from({ length: 300 }, (_, index) => String(index));
   const flood = Promise.all(keys.map((key) => admit(store, key, { conversation: key })));
-  await store.renew({ owner: "o", leaseMs: 1, turns: [] });
-  expect((await store.totals()).open[0]?.total).toBeLessThan(keys.length);
+  await store.run(queueOps.renew, { owner: "o", leaseMs: 1, turns: [] });
+  expect((await store.run(timelineOps.totals)).open[0]?.total).toBeLessThan(keys.length);
   await flood;
-  expect((await store.turns({ limit: 999 })).map(({ conversation }) => conversation).reverse()).toEqual(keys);
+  expect(
+    (await store.run(turnOps.turns, { limit: 999 })).map(({ conversation }) => conversation).reverse(),
+  ).toEqual(keys);
 });
 
 test.each(["before", "after"] as const)(
@@ -111,7 +126,9 @@ test.each(["before", "after"] as const)(
     relay.cutAt("INSERT INTO receipts", when);
     expect(await admit(store, "a")).toMatchObject({ status: "accepted" });
     expect(relay.cuts()).toBe(1);
-    expect(await store.deliveries({ limit: 9 })).toMatchObject([{ status: "accepted", count: 1 }]);
+    expect(await store.run(deliveryOps.deliveries, { limit: 9 })).toMatchObject([
+      { status: "accepted", count: 1 },
+    ]);
   },
 );
 

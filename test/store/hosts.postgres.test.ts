@@ -3,16 +3,24 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { THE_AGENT } from "../../src/audience/audience.ts";
 import { runHosts } from "../../bench/hosts.ts";
-import { Pump } from "../../src/outbox/pump.ts";
+import { THE_AGENT } from "../../src/core/audience/audience.ts";
+import { deliveryOps } from "../../src/engine/admission/sql.ts";
+import { grantOps } from "../../src/engine/grants/sql.ts";
+import { Pump } from "../../src/engine/outbox/pump.ts";
+import { outboxOps } from "../../src/engine/outbox/sql.ts";
+import { pauseOps } from "../../src/engine/queue/pauses-sql.ts";
+import { queueOps } from "../../src/engine/queue/sql.ts";
+import { turnOps } from "../../src/engine/turns/sql.ts";
+import { findingOps } from "../../src/oversight/findings/sql.ts";
+import { inboxOps } from "../../src/oversight/inbox/sql.ts";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
 import { moveToPostgres } from "../../src/store/postgres/move.ts";
 import { JOB_SCHEMAS } from "../../src/store/postgres/names.ts";
 import { DATABASE_PASSWORD } from "../support/postgres.ts";
 import { deliver, postgres, type Project, project, SHELL_AGENT, until } from "../support/project.ts";
-import { upstream } from "../support/upstream.ts";
 import { relayTo } from "../support/relay.ts";
+import { upstream } from "../support/upstream.ts";
 
 const webhook = { scheme: "github", secret: { env: "HOOK_SECRET" } };
 const work = (prompt: string, allow = {}) => ({
@@ -29,7 +37,7 @@ async function enqueue(made: Project, trigger = "work", agent = "shell") {
     origin: { source: "test" },
   };
   const { store } = await made.host();
-  await store.admit({
+  await store.run(deliveryOps.admit, {
     turn: { ...turn, payload: "null", prompt: null },
     deliveryId: null,
     keys: [],
@@ -47,20 +55,20 @@ test("a pause, an approval and a cancellation on one host hold for a turn on ano
   const [desk, runner] = [project(config, { database }), project(config, { database })];
   const { store } = await desk.host();
   await enqueue(desk);
-  await store.pause({ party: "shell", owner: null, by: "ada" });
+  await store.run(pauseOps.pause, { party: "shell", owner: null, by: "ada" });
   await serve(runner);
   await until(
     () => postgres().sql(database, `SELECT count(*) FROM ${JOB_SCHEMAS.turns}.jobs`) === "0",
     "the job",
   );
-  expect(await store.turns({ limit: 9 })).toMatchObject([{ status: "queued" }]);
+  expect(await store.run(turnOps.turns, { limit: 9 })).toMatchObject([{ status: "queued" }]);
 
-  await store.resume({ party: "shell", by: "ada" });
-  const request = await until(async () => (await store.inbox({ limit: 9 }))[0], "the request");
+  await store.run(pauseOps.resume, { party: "shell", by: "ada" });
+  const request = await until(async () => (await store.run(inboxOps.inbox, { limit: 9 }))[0], "the request");
   expect(server.requests).toEqual([]);
-  await store.approve({ id: request.id, by: "ada", digest: request.digest! });
+  await store.run(grantOps.approve, { id: request.id, by: "ada", digest: request.digest! });
   await until(() => server.requests.length === 1, "the approved request");
-  await store.cancel({ id: request.turn!, by: "ada" });
+  await store.run(turnOps.cancel, { id: request.turn!, by: "ada" });
   expect(await desk.settled()).toMatchObject([{ status: "cancelled" }]);
   expect(desk.dataBytes()).not.toContain(DATABASE_PASSWORD);
 });
@@ -69,7 +77,7 @@ test("jobs that a dead host had locked, or that come twice, run each turn and se
   const made = project(work("true"), { database: postgres().create() });
   const host = await made.host();
   await enqueue(made);
-  await host.store.postLetter({ kind: "k", lane: "a", summary: "A letter", body: "hi" });
+  await host.store.run(outboxOps.postLetter, { kind: "k", lane: "a", summary: "A letter", body: "hi" });
   made.tamper("UPDATE turns SET ready_at = ready_at; UPDATE outbox SET next_at = next_at");
   for (const schema of Object.values(JOB_SCHEMAS))
     made.tamper(`UPDATE ${schema}._private_jobs SET locked_by = 'dead', locked_at = now() - interval '9 s'`);
@@ -137,11 +145,16 @@ test("turns with a share run only on the home host, so a file passed between age
   await serve(away);
   const { store } = await away.host();
   for (const trigger of ["read", "plain"]) await enqueue(away, trigger, "b");
-  await until(async () => (await store.turns({ limit: 1 }))[0]?.status === "succeeded", "the plain turn");
-  expect(await store.turns({ limit: 1, trigger: "read" })).toMatchObject([{ status: "queued" }]);
+  await until(
+    async () => (await store.run(turnOps.turns, { limit: 1 }))[0]?.status === "succeeded",
+    "the plain turn",
+  );
+  expect(await store.run(turnOps.turns, { limit: 1, trigger: "read" })).toMatchObject([{ status: "queued" }]);
   await serve(home);
   await away.settled(3);
-  expect(await store.findings({ limit: 9 })).toMatchObject([{ kind: "shared_file", agents: ["a", "b"] }]);
+  expect(await store.run(findingOps.findings, { limit: 9 })).toMatchObject([
+    { kind: "shared_file", agents: ["a", "b"] },
+  ]);
 
   expect(await away.json("home", "--here")).toMatchObject({ here: true, triggers: ["write", "read"] });
   expect((await away.sh("read", "cat /shares/notes/f")).stdout).toBe("hi\n");
@@ -186,7 +199,7 @@ test("migrate leaves a newer format alone on either side, and keeps a paused age
   const database = postgres().create();
   const made = project(work("true"), { database: null, env: { URL: postgres().urlOf(database) } });
   await enqueue(made);
-  await (await made.host()).store.pause({ party: "shell", owner: null, by: "ada" });
+  await (await made.host()).store.run(pauseOps.pause, { party: "shell", owner: null, by: "ada" });
   await made.stopHost();
   made.configure({ ...work("true"), database: { env: "URL" } });
   const move = () => moveToPostgres(made.data, postgres().urlOf(database));
@@ -202,7 +215,7 @@ test("migrate leaves a newer format alone on either side, and keeps a paused age
   await move();
   expect(postgres().sql(database, `SELECT count(*) FROM ${JOB_SCHEMAS.turns}.jobs`)).toBe("0");
   await serve(made);
-  await (await made.host()).store.resume({ party: "shell", by: "ada" });
+  await (await made.host()).store.run(pauseOps.resume, { party: "shell", by: "ada" });
   expect(await made.settled()).toMatchObject([{ status: "succeeded" }]);
 });
 
@@ -221,18 +234,23 @@ test("migrate moves everything, once, into an empty database and from a stopped 
     audience: THE_AGENT,
     origin: { source: "test" },
   };
-  await store.pause({ party: "other", owner: null, by: "ada" });
+  await store.run(pauseOps.pause, { party: "other", owner: null, by: "ada" });
   for (let n = 0; n < 210; n++)
-    void store.noteDeliveries([{ trigger: "work", status: "ignored", reason: `\0${n}` }]);
-  const id = await store.reserveTurn({
+    void store.run(deliveryOps.noteDeliveries, [{ trigger: "work", status: "ignored", reason: `\0${n}` }]);
+  const id = await store.run(queueOps.reserveTurn, {
     owner: "o",
     leaseMs: 600_000,
     turn: { ...odd, payload: "1", prompt: null },
   });
-  const { claimed } = await store.claimReserved({ owner: "o", leaseMs: 600_000, id });
+  const { claimed } = await store.run(queueOps.claimReserved, { owner: "o", leaseMs: 600_000, id });
   const files = [{ path: "messages", bytes: new Uint8Array([0, 255, 92]) }];
   const transcript = { agent: "shell", runtime: "command", session: "s", files };
-  await store.finish({ lease: claimed!.lease, outcome: { status: "succeeded" }, entries: [], transcript });
+  await store.run(queueOps.finish, {
+    lease: claimed!.lease,
+    outcome: { status: "succeeded" },
+    entries: [],
+    transcript,
+  });
   made.configure({ ...work("echo done"), database: { env: "URL" } });
   expect(await made.json("migrate")).toMatchObject({ error: { code: "host_running" } });
   await made.stopHost();
@@ -241,7 +259,7 @@ test("migrate moves everything, once, into an empty database and from a stopped 
 
   made.configure(work("echo done"));
   await enqueue(made);
-  const before = await (await made.host()).store.turns({ limit: 9 });
+  const before = await (await made.host()).store.run(turnOps.turns, { limit: 9 });
   await made.stopHost();
   made.configure({ ...work("echo done"), database: { env: "URL" } });
   await enqueue(project({}, { database: taken }));

@@ -1,11 +1,14 @@
 // A stand-in for the `exo` program. It prints files from its root, and logs each argv there.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { THE_AGENT } from "../../src/audience/audience.ts";
-import { judge } from "../../src/gate/verdict.ts";
+import { THE_AGENT } from "../../src/core/audience/audience.ts";
+import { judge } from "../../src/core/run/preflight/verdict.ts";
+import { deliveryOps } from "../../src/engine/admission/sql.ts";
+import { grantOps } from "../../src/engine/grants/sql.ts";
 import { ok } from "../../src/lib/result.ts";
-import { exoCapabilities } from "../../src/runtimes/exo/capabilities.ts";
-import { parseAgent, parseConversation } from "../../src/runtimes/exo/show.ts";
+import { inboxOps } from "../../src/oversight/inbox/sql.ts";
+import { exoCapabilities } from "../../src/plugins/runtimes/exo/capabilities.ts";
+import { parseAgent, parseConversation } from "../../src/plugins/runtimes/exo/show.ts";
 import { project, type Project, SHELL_AGENT, until } from "./project.ts";
 
 export const sample = (name: string) =>
@@ -110,7 +113,12 @@ export async function enqueue(bulkhead: Project, trigger: string, prompt: string
     payload: "null",
     prompt,
   };
-  const admitted = await host.store.admit({ turn, deliveryId: null, keys: [], maxOpen: 100 });
+  const admitted = await host.store.run(deliveryOps.admit, {
+    turn,
+    deliveryId: null,
+    keys: [],
+    maxOpen: 100,
+  });
   host.wake();
   return admitted.turn as string;
 }
@@ -118,12 +126,15 @@ export async function enqueue(bulkhead: Project, trigger: string, prompt: string
 /** Waits for the oldest item of the inbox. */
 export async function nextRequest(bulkhead: Project) {
   const { store } = await bulkhead.host();
-  return store.grant((await until(async () => (await store.inbox({ limit: 1 }))[0], "a request")).id);
+  return store.run(
+    grantOps.grant,
+    (await until(async () => (await store.run(inboxOps.inbox, { limit: 1 }))[0], "a request")).id,
+  );
 }
 
 export async function approve(bulkhead: Project, { id, digest }: { id: string; digest: string }) {
   const host = await bulkhead.host();
-  const answer = await host.store.approve({ id, digest, by: "ada" });
+  const answer = await host.store.run(grantOps.approve, { id, digest, by: "ada" });
   host.wake();
   return answer;
 }

@@ -8,13 +8,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { afterAll, onTestFinished } from "vitest";
 import { stringify } from "yaml";
+import { createHost, type Host } from "../../src/app/host.ts";
 import { loadConfig, triggerNamed } from "../../src/config/load.ts";
 import { withCommand } from "../../src/config/stand-in.ts";
-import { createHost, type Host } from "../../src/host.ts";
+import { hasEnded } from "../../src/core/types/turn.ts";
+import { planTurn } from "../../src/engine/admission/plan.ts";
+import { recordOps } from "../../src/engine/record/sql.ts";
+import { turnOps } from "../../src/engine/turns/sql.ts";
 import { installPath } from "../../src/lib/install.ts";
-import { signDelivery } from "../../src/sources/webhook/send.ts";
-import { planTurn } from "../../src/turns/admission.ts";
-import { hasEnded } from "../../src/turns/turn.ts";
+import { signDelivery } from "../../src/plugins/sources/webhook/send.ts";
 import { Postgres } from "./postgres.ts";
 
 export const CLI = installPath("dist", "bulkhead.js");
@@ -154,7 +156,9 @@ export class Project {
   }
 
   async recordOf(turn: string) {
-    const entries = await (await this.host()).store.entriesOf({ chain: turn, limit: 1_000_000 });
+    const entries = await (
+      await this.host()
+    ).store.run(recordOps.entriesOf, { chain: turn, limit: 1_000_000 });
     const refusals = entries
       .filter(({ kind, data }) => kind === "refusal" && !data.routine)
       .map(({ summary, data }) => ({ summary, ...data }));
@@ -168,7 +172,7 @@ export class Project {
   async settled(count = 1) {
     const { store } = await this.host();
     return until(async () => {
-      const turns = await store.turns({ limit: 1_000_000 });
+      const turns = await store.run(turnOps.turns, { limit: 1_000_000 });
       return turns.length >= count && turns.every(({ status }) => hasEnded(status))
         ? turns.reverse()
         : undefined;

@@ -3,7 +3,7 @@ import { createServer, type IncomingHttpHeaders, type IncomingMessage, type Serv
 import { createServer as createTlsServer } from "node:https";
 import type { AddressInfo, Server, Socket } from "node:net";
 import { onTestFinished } from "vitest";
-import { Authority } from "../../src/brokers/http/authority.ts";
+import { Authority } from "../../src/core/egress/authority.ts";
 
 export interface Seen {
   method: string;

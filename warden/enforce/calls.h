@@ -25,7 +25,7 @@ void set_alarm(long microseconds);
 void hold_alarm(bool held);
 void close_socket(int fd);
 
-/* sightings.c: src/sandbox/sightings.ts lists the same kinds. */
+/* sightings.c: src/core/sandbox/sightings.ts lists the same kinds. */
 enum sighting {
   SAW_READ,
   SAW_LOOK,

@@ -1,5 +1,5 @@
 /* The warden is PID 1 of a turn's sandbox. It holds no policy: it reports to the host and obeys.
- * src/sandbox/wire.ts is the other end of the protocol, and lists each message's fields. */
+ * src/core/sandbox/wire.ts is the other end of the protocol, and lists each message's fields. */
 #pragma once
 #define _GNU_SOURCE
 #include <errno.h>

@@ -5,7 +5,7 @@
 #include <dirent.h>
 #include <time.h>
 
-/* src/sandbox/sandbox.ts lists the same. */
+/* src/core/sandbox/sandbox.ts lists the same. */
 enum limit { LIMIT_NONE = -1, LIMIT_DISK, LIMIT_PROCESSES, LIMIT_MEMORY, LIMIT_RESERVE };
 enum { MAX_PROC_FILE = 1 << 20, MAX_MAPS = 16 << 20 };
 

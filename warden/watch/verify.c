@@ -1,6 +1,6 @@
 /* A file in a share that is just what its turn downloaded loses its author. The host has judged the
- * last names of its path (src/watch/downloads.ts); this checks the rest, while no process of the turn
- * is alive.
+ * last names of its path (src/plugins/tools/shares/downloads.ts); this checks the rest, while no process of
+ * the turn is alive.
  *
  * The bytes are read without the ledger's lock, so that other turns do not wait. If one of those can
  * write to the file, or has moved it, it has left a mark, and the marks are read last. */

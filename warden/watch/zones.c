@@ -1,4 +1,5 @@
-/* Zones say cheaply that a share holds nothing of another party's. src/watch/shares.ts picks them. */
+/* Zones say cheaply that a share holds nothing of another party's. src/plugins/tools/shares/shares.ts picks
+ * them. */
 #include "ledger.h"
 
 #include <time.h>

@@ -1,4 +1,6 @@
 import { list } from "../../lib/text.ts";
+import { FORGES } from "../../plugins/forges/forges.ts";
+import { expandPullRequest, type PullRequestKeys } from "../../workflows/review/pull-request.ts";
 import { finderFor } from "../agent.ts";
 import { type ConfigContext, TriggerNames } from "../context.ts";
 import type { Path, Problems } from "../problems.ts";
@@ -6,8 +8,6 @@ import type { AllowBlock } from "../rules.ts";
 import { allowSchema } from "../schema/allow.ts";
 import type { TriggerInput } from "../schema/trigger.ts";
 import { ALLOW_PRESETS, type PresetRules } from "./allow.ts";
-import { FORGES } from "./forges.ts";
-import { expandPullRequest, type PullRequestKeys } from "./pull-request.ts";
 import { type AllowPresetName, FORGE_NAMES, type PullRequestInput } from "./schema.ts";
 
 export interface Expansion {

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { exoSchema } from "../../runtimes/exo/settings.ts";
-import { RUNTIME_NAMES } from "../../runtimes/index.ts";
-import { sideChannels } from "../../watch/config.ts";
+import { exoSchema } from "../../plugins/runtimes/exo/settings.ts";
+import { RUNTIME_NAMES } from "../../plugins/runtimes/index.ts";
+import { sideChannels } from "../../plugins/tools/shares/config.ts";
 import { argv, block, filledText, name, secretSource } from "./fields.ts";
 
 const model = block({

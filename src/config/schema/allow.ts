@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { PROVIDER_FEATURES } from "../../brokers/model/rules.ts";
-import { TOOL_NAMES } from "../../policy/tools.ts";
+import { TOOL_NAMES } from "../../core/types/policy.ts";
+import { omniExtras } from "../../plugins/chats/omni/schema.ts";
+import { mcpRuleKeys } from "../../plugins/tools/mcp/rule-schema.ts";
+import { PROVIDER_FEATURES } from "../../plugins/tools/model/rules.ts";
+import { peerRuleKeys, roomRuleKeys } from "../../plugins/tools/peers/schema.ts";
+import { watchAllowKeys } from "../../plugins/tools/shares/config.ts";
 import { allowPresets } from "../presets/schema.ts";
-import { watchAllowKeys } from "../../watch/config.ts";
 import { block, count, filledText, name, oneOrMany, shape, text, variableName } from "./fields.ts";
-import { mcpRuleKeys } from "./mcp-rule.ts";
-import { omniExtras } from "./omni.ts";
-import { peerRuleKeys, roomRuleKeys } from "./peers.ts";
 
 /** The keys that every kind of rule has. */
 export const ruleKeys = {

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { ok, fail, type Result } from "../../lib/result.ts";
+import type { ShapeInput } from "../../core/policy/shape.ts";
+import { fail, ok, type Result } from "../../lib/result.ts";
 import { quote } from "../../lib/text.ts";
 import { formatDuration, formatSize, parseDuration, parseSize } from "../../lib/units.ts";
-import type { ShapeInput } from "../../policy/shape.ts";
 
 /** A block that refuses unknown keys. Its error lists the known ones, for `validate` to suggest from. */
 export function block<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {

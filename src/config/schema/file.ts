@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { noticesSchema } from "../../notices/schema.ts";
-import { peopleKeys } from "../../people/schema.ts";
-import { watchFileKeys } from "../../watch/config.ts";
+import { auditSchema, retentionSchema } from "../../oversight/audit/schema.ts";
+import { noticesSchema } from "../../oversight/notices/schema.ts";
+import { peopleKeys } from "../../oversight/people/schema.ts";
+import { mcpServersSchema } from "../../plugins/tools/mcp/server-schema.ts";
+import { chainsSchema } from "../../plugins/tools/peers/schema.ts";
+import { watchFileKeys } from "../../plugins/tools/shares/config.ts";
 import { agentSchema } from "./agent.ts";
-import { auditSchema, retentionSchema } from "./audit.ts";
 import { address, block, count, duration, filledText, money, name, secretSource } from "./fields.ts";
-import { mcpServersSchema } from "./mcp-server.ts";
-import { chainsSchema } from "./peers.ts";
 import { triggerSchema } from "./trigger.ts";
 
 /** Reserved on Debian and unused elsewhere, so no other program runs under it. */

@@ -1,5 +1,8 @@
 import { z } from "zod";
-import { schemeSettingsShape } from "../../sources/webhook/settings.ts";
+import { omniSchema } from "../../plugins/chats/omni/schema.ts";
+import { githubAppSchema } from "../../plugins/forges/github/app-schema.ts";
+import { schemeSettingsShape } from "../../plugins/sources/webhook/settings.ts";
+import { peerSourceSchema } from "../../plugins/tools/peers/schema.ts";
 import { presetSchema } from "../presets/schema.ts";
 import { allowSchema } from "./allow.ts";
 import { confirmSchema } from "./confirm.ts";
@@ -17,10 +20,7 @@ import {
   text,
   variableName,
 } from "./fields.ts";
-import { githubAppSchema } from "./github-app.ts";
 import { lookupSchema } from "./lookup.ts";
-import { omniSchema } from "./omni.ts";
-import { peerSourceSchema } from "./peers.ts";
 import { testsSchema } from "./tests.ts";
 
 const webhook = block({

@@ -1,6 +1,6 @@
+import { NOT_PAUSED, pauseHolds } from "../../engine/queue/pauses-sql.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { FORMAT_VERSION, MIGRATIONS } from "../migrations.ts";
-import { NOT_PAUSED, pauseHolds } from "../ops/pauses.ts";
 import { Connection, SCHEMA } from "./connection.ts";
 import { translateTables } from "./dialect.ts";
 import { JOB_SCHEMAS, SETUP_LOCK, TURN_TASK, WAKE_CHANNEL, WRITE_LOCK } from "./names.ts";

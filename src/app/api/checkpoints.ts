@@ -1,0 +1,51 @@
+// Checks the record against the checkpoints that this host keeps in a file.
+import { z } from "zod";
+import type { ChainHead } from "../../core/door/chain.ts";
+import type { HostServices } from "../../core/run/context.ts";
+import { verifyRecord } from "../../engine/record/verify.ts";
+import { BulkheadError } from "../../lib/errors.ts";
+import { readCheckpointFile } from "../../oversight/audit/checkpoint-file.ts";
+import { publicKeyOf, signingKey } from "../../oversight/audit/key.ts";
+import type { Site } from "./route.ts";
+import { time } from "./schemas.ts";
+
+export const signedSchema = z.object({
+  kept: z.array(z.enum(["file", "post"])).describe("Where checkpoints go. Only a file can be read back."),
+  count: z.int().describe("The checkpoints that the record was checked against."),
+  until: time.nullable(),
+  problems: z.array(z.string()).describe("Why the file, or a line of it, could not be used."),
+});
+
+async function keptCheckpoints(
+  host: HostServices,
+): Promise<{ heads: ChainHead[]; signed: z.output<typeof signedSchema> }> {
+  const { checkpoints } = host.config.audit;
+  const kept = (["file", "post"] as const).filter((place) => checkpoints?.[place] !== undefined);
+  const none = { kept, count: 0, until: null, problems: [] };
+  if (checkpoints?.file === undefined) return { heads: [], signed: none };
+  try {
+    const key = publicKeyOf(signingKey(host, { create: false }));
+    const { heads, count, newest, problems } = await readCheckpointFile(checkpoints.file, [key]);
+    const lines = problems.map(({ chain, problem }) => `${chain}: ${problem}`);
+    return { heads, signed: { kept, count, until: newest, problems: lines } };
+  } catch (error) {
+    if (!(error instanceof BulkheadError)) throw error;
+    return { heads: [], signed: { ...none, problems: [error.message] } };
+  }
+}
+
+export type Verified = Awaited<ReturnType<typeof verifyRecord>> & { signed?: z.output<typeof signedSchema> };
+
+/** It reads the whole record. So checks go one at a time, and one that nobody waits for is dropped. */
+export function verifyOnRequest(
+  site: Site,
+  { kept, signal }: { kept: boolean; signal: AbortSignal },
+): Promise<Verified> {
+  const verified = Promise.resolve(site.verifying).then(async () => {
+    signal.throwIfAborted();
+    const checkpoints = kept ? await keptCheckpoints(site.host) : undefined;
+    return { ...(await verifyRecord(site.host.store, checkpoints?.heads)), signed: checkpoints?.signed };
+  });
+  site.verifying = verified.catch(() => undefined);
+  return verified;
+}

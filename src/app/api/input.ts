@@ -1,0 +1,46 @@
+import type { IncomingMessage } from "node:http";
+import type { z } from "zod";
+import { readUpTo } from "../../lib/bytes.ts";
+import { type Json, parseJson } from "../../lib/json.ts";
+import { quote } from "../../lib/text.ts";
+import { HttpError } from "./route.ts";
+
+const MAX_BODY_BYTES = 64 * 1024;
+
+export function searchOf({ url = "" }: IncomingMessage): URLSearchParams {
+  return new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
+}
+
+export function readQuery(request: IncomingMessage): Record<string, string> {
+  const search = searchOf(request);
+  const repeated = [...search.keys()].find((key) => search.getAll(key).length > 1);
+  if (repeated === undefined) return Object.fromEntries(search);
+  throw new HttpError(400, "input_invalid", `The query repeats ${quote(repeated)}. Give it once.`);
+}
+
+/** No body counts as an empty object. */
+export async function readJsonBody(request: IncomingMessage): Promise<Json> {
+  const bytes = await readUpTo(request.iterator({ destroyOnReturn: false }), MAX_BODY_BYTES);
+  if (!bytes)
+    throw new HttpError(413, "body_too_large", "The body is over 64 KiB. Send less.", {
+      connection: "close",
+    });
+  if (bytes.length === 0) return {};
+  if (!/^application\/json\b/i.test(request.headers["content-type"] ?? ""))
+    throw new HttpError(415, "body_not_json", "Send the body as application/json.");
+  const json = parseJson(bytes);
+  if (json.ok) return json.value;
+  throw new HttpError(400, "input_invalid", `The body ${json.reason}.`);
+}
+
+/** Unknown keys are refused: a mistyped filter must not quietly list everything. */
+export function checked<Shape extends z.ZodRawShape>(
+  place: "path" | "query" | "body",
+  schema: z.ZodObject<Shape>,
+  value: unknown,
+): z.output<z.ZodObject<Shape, z.core.$strict>> {
+  const result = schema.strict().safeParse(value);
+  if (result.success) return result.data;
+  const faults = result.error.issues.map(({ path, message }) => `${[place, ...path].join(".")}: ${message}.`);
+  throw new HttpError(400, "input_invalid", faults.slice(0, 5).join(" "));
+}

@@ -1,0 +1,97 @@
+import { posix } from "node:path";
+import { z } from "zod";
+import { redactName } from "../../../core/secrets/tokens.ts";
+import { type Finding, type FindingKind, KINDS } from "../../../oversight/findings/finding.ts";
+import { mayDecide } from "../../../oversight/people/person.ts";
+import { byId, type Call, paging, route } from "../route.ts";
+import { canDecide, note, time } from "../schemas.ts";
+import type { View } from "../view.ts";
+
+const findingSchema = z.object({
+  id: z.string(),
+  kind: z.enum(Object.keys(KINDS) as FindingKind[]),
+  status: z.enum(["open", "closed", "expected"]),
+  summary: z.string(),
+  instead: z.string(),
+  subject: z.string(),
+  agents: z.array(z.string()),
+  parties: z.array(z.string()),
+  turns: z.array(z.string()),
+  places: z.array(z.object({ name: z.string(), how: z.string(), refused: z.boolean() })),
+  count: z.int(),
+  first_at: time,
+  last_at: time,
+  decision: z
+    .object({ by: z.string(), at: time, reason: z.string().nullable(), under: z.string().nullable() })
+    .nullable(),
+}) satisfies z.ZodType<Finding>;
+
+const pathInShare = z
+  .string()
+  .max(4096)
+  .refine((path) => /^\/shares\/[^/]/.test(posix.normalize(path)), "Write it like /shares/notes/reports");
+
+/** All of them: one owner must not silence what another's agent leaks. */
+const findingOwners = {
+  agentOf: async ({ store }: View, { id }: { id: string }) => (await store.finding(id)).agents,
+};
+
+function decide(
+  status: "closed" | "expected",
+  { host, params, body, person }: Call<{ id: string }, unknown, { reason?: string; under?: string }>,
+): Promise<Finding> {
+  return host.store.decideFinding({
+    ...{ id: params.id, status, by: person.name },
+    reason: body.reason && redactName(host.redactor, body.reason),
+    under: body.under && posix.normalize(body.under).replace(/\/$/, ""),
+  });
+}
+
+export const findingRoutes = {
+  findings: route({
+    method: "GET",
+    path: "/findings",
+    summary: "Findings, most recently seen first",
+    access: "viewer",
+    query: z.object({ limit: paging.limit, status: z.enum(["open", "any"]).default("open") }),
+    answer: z.object({ items: z.array(findingSchema) }),
+    handle: async ({ host, query: { limit, status } }) => ({
+      items: await host.store.findings({ limit, all: status === "any" }),
+    }),
+  }),
+
+  finding: route({
+    method: "GET",
+    path: "/findings/{id}",
+    summary: "One finding",
+    access: "viewer",
+    params: byId,
+    answer: findingSchema.extend({ can_decide: canDecide }),
+    async handle({ host: { store, config }, params, person }) {
+      const finding = await store.finding(params.id);
+      return { ...finding, can_decide: finding.agents.every((agent) => mayDecide(config, person, agent)) };
+    },
+  }),
+
+  closeFinding: route({
+    method: "POST",
+    path: "/findings/{id}/close",
+    summary: "Mark a finding as dealt with, or no longer expected. The caller must own all of its agents",
+    access: findingOwners,
+    params: byId,
+    body: z.object({ reason: note }),
+    answer: findingSchema,
+    handle: (call) => decide("closed", call),
+  }),
+
+  expectFinding: route({
+    method: "POST",
+    path: "/findings/{id}/expect",
+    summary: "Stop reporting these parties at these places. The caller must own all of its agents",
+    access: findingOwners,
+    params: byId,
+    body: z.object({ reason: note, under: pathInShare.optional().describe("Also all under this path.") }),
+    answer: findingSchema,
+    handle: (call) => decide("expected", call),
+  }),
+};

@@ -1,0 +1,135 @@
+import { z } from "zod";
+import type { Grant } from "../../../core/types/grant.ts";
+import type { JsonObject } from "../../../lib/json.ts";
+import type { Result } from "../../../lib/result.ts";
+import { INBOX_KINDS, type InboxItem } from "../../../oversight/inbox/sql.ts";
+import { mayDecide } from "../../../oversight/people/person.ts";
+import { wakeHosts } from "../../../store/wake.ts";
+import { byId, HttpError, paging, route } from "../route.ts";
+import { canDecide, note, openObject, time } from "../schemas.ts";
+import type { View } from "../view.ts";
+
+/** Among this many of each kind, a person's own come first, so that another's flood does not hide them. */
+const MAX_SORTED = 1000;
+
+const itemSchema = z.object({
+  id: z.string(),
+  kind: z.enum(INBOX_KINDS),
+  turn: z.string().nullable(),
+  agent: z.string().nullable(),
+  agents: z.array(z.string()),
+  summary: z.string(),
+  created_at: time,
+  digest: z.string().optional(),
+  expires_at: time.optional(),
+  assigners: z.array(z.string()).optional(),
+  owners: z.array(z.string()).optional(),
+  party: z.string().optional(),
+  by: z.string().nullable().optional(),
+  finding: z.string().nullable().optional(),
+  trigger: z.string().optional(),
+  count: z.int().optional().describe("The events that wait behind a pause, or the turns that failed."),
+}) satisfies z.ZodType<InboxItem>;
+
+const grantSchema = z.object({
+  id: z.string(),
+  kind: z.literal("grant"),
+  turn: z.string(),
+  agent: z.string(),
+  type: z.enum(["turn", "action"]),
+  summary: z.string(),
+  digest: z.string(),
+  state: z.enum(["open", "approved", "used", "rejected", "expired", "void"]),
+  by: z.string().nullable(),
+  reason: z.string().nullable(),
+  created_at: time,
+  expires_at: time,
+  details: openObject<JsonObject>("All that the grant covers, with secrets taken out."),
+}) satisfies z.ZodType<Grant>;
+
+const grantOwner = {
+  agentOf: async ({ store }: View, { id }: { id: string }) => (await store.grant(id)).agent,
+};
+
+/** A refused answer may have found the request expired, which ends its turn. So hosts are woken either way. */
+function answered({ config }: View, answer: Result<Grant>): Grant {
+  wakeHosts(config.data);
+  if (answer.ok) return answer.value;
+  throw new HttpError(409, "grant_refused", answer.reason);
+}
+
+export const inboxRoutes = {
+  inbox: route({
+    method: "GET",
+    path: "/inbox",
+    summary:
+      "What needs a person: requests, findings, pauses, then failed turns. Of each, the caller's own first, oldest first",
+    access: "viewer",
+    query: z.object({ limit: paging.limit.describe("For each kind.") }),
+    answer: z.object({
+      items: z.array(
+        itemSchema.extend({
+          can_decide: canDecide,
+          yours: z
+            .boolean()
+            .describe("Whether the caller decides for one of its agents, or assigned a task behind it."),
+        }),
+      ),
+      more: z.boolean().describe("Whether some were left out."),
+    }),
+    async handle({ host: { store, config }, query: { limit }, person }) {
+      const decides = (agent: string): boolean => mayDecide(config, person, agent);
+      const kinds = await store.inboxByKind({ limit: person.role === "admin" ? limit + 1 : MAX_SORTED });
+      const items = kinds.flatMap((kind) =>
+        kind
+          .map((item) => ({
+            ...item,
+            can_decide: item.agents.every(decides),
+            yours: item.agents.some(decides) || (item.assigners ?? item.owners ?? []).includes(person.name),
+          }))
+          .sort((a, b) => Number(b.yours) - Number(a.yours))
+          .slice(0, limit),
+      );
+      return { items, more: kinds.some(({ length }) => length > limit) };
+    },
+  }),
+
+  grant: route({
+    method: "GET",
+    path: "/grants/{id}",
+    summary: "A request in full, and what became of it",
+    access: "viewer",
+    params: byId,
+    answer: grantSchema.extend({ can_decide: canDecide }),
+    async handle({ host: { store, config }, params, person }) {
+      const grant = await store.grant(params.id);
+      return { ...grant, can_decide: mayDecide(config, person, grant.agent) };
+    },
+  }),
+
+  approve: route({
+    method: "POST",
+    path: "/grants/{id}/approve",
+    summary: "Grant a request, for one use",
+    access: grantOwner,
+    params: byId,
+    body: z.object({ digest: z.string().max(64).describe("That of the request which the person saw.") }),
+    answer: grantSchema,
+    handle: async ({ host, params: { id }, body: { digest }, person }) =>
+      answered(host, await host.store.approve({ id, digest, by: person.name })),
+  }),
+
+  reject: route({
+    method: "POST",
+    path: "/grants/{id}/reject",
+    summary: "Refuse a request",
+    access: grantOwner,
+    params: byId,
+    body: z.object({ reason: note.describe("For the record, and for the agent that waits.") }),
+    answer: grantSchema,
+    async handle({ host, params: { id }, body, person }) {
+      const reason = body.reason && host.redactor.text(body.reason);
+      return answered(host, await host.store.reject({ id, reason, by: person.name }));
+    },
+  }),
+};

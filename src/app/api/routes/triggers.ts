@@ -1,0 +1,119 @@
+import { z } from "zod";
+import { describeRules } from "../../../core/policy/describe.ts";
+import type { Trigger } from "../../../core/types/trigger.ts";
+import { readsTrigger } from "../../../oversight/people/reader.ts";
+import { pageOf, paging, route, word } from "../route.ts";
+import { sampleCurl, sampleSend } from "../samples.ts";
+import { deliverySchema, rulesInWords } from "../schemas.ts";
+import { unknown, type View } from "../view.ts";
+
+const DAY_MS = 86_400_000;
+const byName = z.object({ name: word });
+
+const triggerSchema = z.object({
+  name: z.string(),
+  agent: z.string(),
+  may: rulesInWords.describe("Its rules in plain words. Empty when it can only read its prompt and reply."),
+  dry_run: z.boolean(),
+  chats: z.boolean().describe("Whether chat messages start it."),
+  peer: z
+    .object({ from: z.array(z.string()), rooms: z.array(z.string()) })
+    .nullable()
+    .describe("The triggers and rooms that start it."),
+  scope: z.array(z.object({ name: z.string(), from: z.string(), type: z.string(), optional: z.boolean() })),
+  secrets: z.array(z.object({ name: z.string(), exposed: z.boolean() })),
+  webhook: z
+    .object({ url: z.string(), scheme: z.string(), curl: z.string().nullable(), send: z.string().nullable() })
+    .nullable(),
+});
+
+const daySchema = z.object({
+  day: z.iso.date(),
+  turns: z.number(),
+  failed: z.number(),
+  refusals: z.number(),
+  tokens: z.number(),
+  spend: z.number().describe("US dollars."),
+});
+
+function describeTrigger({ config, hooksUrl }: View, trigger: Trigger): z.output<typeof triggerSchema> {
+  const { name, agent, rules, scope, secrets } = trigger;
+  const url = `${config.listenUrl ?? hooksUrl}/hooks/${name}`;
+  const settings = trigger.webhook?.settings;
+  return {
+    name,
+    agent: agent.name,
+    may: describeRules(rules),
+    dry_run: trigger.dryRun,
+    chats: trigger.omni !== undefined,
+    peer: trigger.peer ?? null,
+    scope: scope.map(({ name, from, type, optional }) => ({ name, from, type, optional })),
+    secrets: [...secrets].map(([name, { expose }]) => ({ name, exposed: expose })),
+    webhook: settings
+      ? { url, scheme: settings.scheme, curl: sampleCurl(settings, url), send: sampleSend(settings, url) }
+      : null,
+  };
+}
+
+function named({ config, reader }: View, name: string): Trigger {
+  const trigger = config.triggers.get(name);
+  if (trigger && readsTrigger(reader, name)) return trigger;
+  throw unknown("trigger", "trigger", name);
+}
+
+export const triggerRoutes = {
+  triggers: route({
+    method: "GET",
+    path: "/triggers",
+    summary: "All triggers, or an owner's own, and what each may do",
+    access: "viewer",
+    answer: z.object({ items: z.array(triggerSchema) }),
+    handle: ({ host }) => ({
+      items: [...host.config.triggers.values()]
+        .filter(({ name }) => readsTrigger(host.reader, name))
+        .map((one) => describeTrigger(host, one)),
+    }),
+  }),
+
+  trigger: route({
+    method: "GET",
+    path: "/triggers/{name}",
+    summary: "One trigger",
+    access: "viewer",
+    params: byName,
+    answer: triggerSchema,
+    handle: ({ host, params }) => describeTrigger(host, named(host, params.name)),
+  }),
+
+  daily: route({
+    method: "GET",
+    path: "/triggers/{name}/daily",
+    summary: "A trigger's ended turns, refusals and spend for each UTC day, oldest first",
+    access: "viewer",
+    params: byName,
+    query: z.object({ days: z.coerce.number().int().min(1).max(366).default(30) }),
+    answer: z.object({ items: z.array(daySchema) }),
+    async handle({ host, params, query }) {
+      const now = Date.now();
+      const dayAt = (at: number): string =>
+        new Date(now - (query.days - 1 - at) * DAY_MS).toISOString().slice(0, 10);
+      const rows = await host.store.dailyTotals({
+        trigger: named(host, params.name).name,
+        since: dayAt(0),
+      });
+      const none = { turns: 0, failed: 0, refusals: 0, tokens: 0, spend: 0 };
+      const days = Array.from({ length: query.days }, (_, at) => dayAt(at));
+      return { items: days.map((day) => rows.find((row) => row.day === day) ?? { day, ...none }) };
+    },
+  }),
+
+  deliveries: route({
+    method: "GET",
+    path: "/deliveries",
+    summary: "Deliveries, most recently seen first, with why any was refused or ignored",
+    access: "viewer",
+    query: z.object({ ...paging, trigger: word.optional() }),
+    answer: pageOf(deliverySchema),
+    handle: ({ host, query }) => host.store.deliveryPage(query),
+  }),
+};

@@ -1,0 +1,175 @@
+import { z } from "zod";
+import { proposeRule } from "../../../authoring/learn/propose.ts";
+import type { Config } from "../../../config/config.ts";
+import { describeRules } from "../../../core/policy/describe.ts";
+import type { Policy } from "../../../core/types/policy.ts";
+import type { Turn } from "../../../core/types/turn.ts";
+import type { JsonObject } from "../../../lib/json.ts";
+import { clip } from "../../../lib/text.ts";
+import { mayDecide } from "../../../oversight/people/person.ts";
+import { wakeHosts } from "../../../store/wake.ts";
+import { heldContent } from "../../cli/held-view.ts";
+import { byId, type Call, cursorNumber, pageOf, paging, route, word } from "../route.ts";
+import { entrySchema, openObject, rulesInWords, turnSchema, turnStatus } from "../schemas.ts";
+import type { View } from "../view.ts";
+
+const MAX_LISTED_REPLY = 2000;
+const MAX_EVENT_CHARACTERS = 256 * 1024;
+
+const suggestion = z.object({
+  key: z.string(),
+  rule: z.union([z.string(), z.record(z.string(), z.unknown())]),
+  yaml: z.string(),
+  warnings: z.array(z.string()).describe("What a person should know before adding it."),
+});
+
+/** As `learn` would propose it, under the config now in force. */
+function suggestionFor(
+  config: Config,
+  turn: Turn,
+  refusal: JsonObject,
+): z.output<typeof suggestion> | undefined {
+  const trigger = config.triggers.get(turn.trigger);
+  const proposal = trigger && proposeRule(config, trigger, refusal, turn.scope);
+  if (!proposal?.ok) return undefined;
+  const { list, rule, yaml, warnings } = proposal.value;
+  return { key: list.join("."), rule, yaml: `- ${yaml}`, warnings };
+}
+
+const markedTurn = turnSchema.extend({
+  findings: z.int(),
+  asking: z.boolean().optional().describe("Of a running turn: whether an action waits for a grant."),
+});
+
+const turnOwner = {
+  agentOf: async ({ store }: View, { id }: { id: string }) => (await store.turn(id)).agent,
+};
+
+export function listed(turn: Turn): Turn {
+  return { ...turn, reply: turn.reply && clip(turn.reply, MAX_LISTED_REPLY) };
+}
+
+async function act(name: "cancel" | "retry", { host, params, person }: Call<{ id: string }>): Promise<Turn> {
+  const turn = await host.store[name]({ id: params.id, by: person.name });
+  wakeHosts(host.config.data);
+  return turn;
+}
+
+export const turnRoutes = {
+  turns: route({
+    method: "GET",
+    path: "/turns",
+    summary: "Turns, newest first, with replies cut at 2,000 characters",
+    access: "viewer",
+    query: z.object({
+      ...paging,
+      agent: word.optional(),
+      trigger: word.optional(),
+      status: turnStatus.optional(),
+      scope: word
+        .regex(/^\w+=./, "Write it like pr=17")
+        .optional()
+        .describe("One scope value, such as pr=17."),
+    }),
+    answer: pageOf(markedTurn),
+    async handle({ host, query }) {
+      const { items, next } = await host.store.turnPage({ ...query, cursor: cursorNumber(query.cursor) });
+      const marks = await host.store.marksOf(items.map(({ id, status }) => ({ id, status })));
+      return {
+        items: items.map((turn, at) => ({ ...listed(turn), findings: 0, ...marks[at] })),
+        next: next?.toString() ?? null,
+      };
+    },
+  }),
+
+  turn: route({
+    method: "GET",
+    path: "/turns/{id}",
+    summary: "A turn, with its event and the policy that it was bound to",
+    access: "viewer",
+    params: byId,
+    answer: markedTurn.extend({
+      policy: openObject<Policy>("Null until the turn starts.").nullable(),
+      may: rulesInWords.describe("The policy in plain words."),
+      event: z
+        .object({
+          payload: z.string().describe("JSON text."),
+          cut: z.boolean(),
+          prompt: z.string().nullable(),
+        })
+        .nullable(),
+      can_decide: z.boolean().describe("Whether the caller may cancel and retry it."),
+    }),
+    async handle({ host: { store, config }, params: { id }, person }) {
+      const [turn, event] = await Promise.all([
+        store.turn(id),
+        store.turnEvent({ id, max: MAX_EVENT_CHARACTERS }),
+      ]);
+      const may = turn.policy ? describeRules(turn.policy) : [];
+      const [marks] = await store.marksOf([{ id, status: turn.status }]);
+      return {
+        ...turn,
+        findings: 0,
+        ...marks,
+        may,
+        event,
+        can_decide: mayDecide(config, person, turn.agent),
+      };
+    },
+  }),
+
+  record: route({
+    method: "GET",
+    path: "/turns/{id}/record",
+    summary: "A turn's record, oldest first. An entry's `seq` serves as a cursor too",
+    access: "viewer",
+    params: byId,
+    query: z.object(paging),
+    answer: pageOf(
+      entrySchema.extend({
+        suggestion: suggestion.optional().describe("The rule that would allow a refused action."),
+        held: z.array(z.string()).optional().describe("What a dry run's write would have carried, as lines."),
+      }),
+    ),
+    async handle({ host: { store, config }, params: { id }, query: { limit, cursor } }) {
+      const turn = await store.turn(id);
+      const entries = await store.entriesOf({ chain: id, after: cursorNumber(cursor), limit: limit + 1 });
+      const items = entries.slice(0, limit).map((entry) => ({
+        ...entry,
+        suggestion: entry.kind === "refusal" ? suggestionFor(config, turn, entry.data) : undefined,
+        held: entry.kind === "held" ? heldContent(entry) : undefined,
+      }));
+      return { items, next: entries.length > limit ? String(items.at(-1)?.seq) : null };
+    },
+  }),
+
+  cancel: route({
+    method: "POST",
+    path: "/turns/{id}/cancel",
+    summary: "End a turn that waits or runs",
+    access: turnOwner,
+    params: byId,
+    answer: turnSchema,
+    handle: (call) => act("cancel", call),
+  }),
+
+  retry: route({
+    method: "POST",
+    path: "/turns/{id}/retry",
+    summary: "Queue a new turn for the same event",
+    access: turnOwner,
+    params: byId,
+    answer: turnSchema,
+    handle: (call) => act("retry", call),
+  }),
+
+  dismiss: route({
+    method: "POST",
+    path: "/turns/{id}/dismiss",
+    summary: "Take a failed turn out of the inbox, with its trigger's earlier failures",
+    access: turnOwner,
+    params: byId,
+    answer: z.object({ dismissed: z.int() }),
+    handle: ({ host, params, person }) => host.store.dismiss({ id: params.id, by: person.name }),
+  }),
+};

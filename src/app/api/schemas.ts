@@ -1,0 +1,85 @@
+// The shapes that several routes answer with.
+import { z } from "zod";
+import { END_STATUSES, OPEN_STATUSES, type Origin, type Turn } from "../../core/types/turn.ts";
+import type { Delivery } from "../../engine/admission/sql.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import type { FeedEntry } from "../../oversight/inbox/feed-sql.ts";
+
+/** An object whose keys the API does not fix. */
+export function openObject<T>(description: string): z.ZodType<T> {
+  return z
+    .custom<T>((value) => typeof value === "object" && value !== null && !Array.isArray(value))
+    .meta({ type: "object", description });
+}
+
+export const time = z.iso.datetime();
+export const canDecide = z.boolean().describe("Whether the caller may decide this.");
+export const note = z.string().max(500).optional();
+export const turnStatus = z.enum([...OPEN_STATUSES, ...END_STATUSES]);
+
+const audienceSchema = z.object({
+  id: z.string(),
+  name: z.string().describe("Empty when the audience is the agent."),
+  trigger: z.string().nullable(),
+  member: z.string().nullable(),
+});
+
+export const turnSchema = z.object({
+  id: z.string(),
+  trigger: z.string(),
+  agent: z.string(),
+  conversation: z.string().nullable(),
+  audience: audienceSchema.extend({ chain: audienceSchema.optional() }),
+  status: turnStatus,
+  reason: z.string().nullable(),
+  reply: z.string().nullable(),
+  refusals: z.int(),
+  scope: z.record(z.string(), z.union([z.string(), z.number()])),
+  origin: openObject<Origin>("Its `source`, and what that source adds."),
+  usage: z
+    .object({
+      model_calls: z.number(),
+      input_tokens: z.number(),
+      output_tokens: z.number(),
+      cache_read_tokens: z.number(),
+      cache_write_tokens: z.number(),
+      cost_usd: z.number().nullable(),
+    })
+    .nullable(),
+  created_at: time,
+  started_at: time.nullable(),
+  ended_at: time.nullable(),
+}) satisfies z.ZodType<Turn>;
+
+export const entrySchema = z.object({
+  chain: z.string().describe("A turn's id, or `host`."),
+  seq: z.int(),
+  kind: z.string(),
+  at: z.number().describe("Milliseconds since 1970, as the chain holds it."),
+  summary: z.string(),
+  data: openObject<JsonObject>("Depends on `kind`."),
+});
+
+export const auditEntrySchema = entrySchema.extend({
+  id: z.int(),
+  hash: z.string(),
+  agent: z.string().nullable(),
+  trigger: z.string().nullable(),
+  sentence: z.string(),
+}) satisfies z.ZodType<FeedEntry>;
+
+export const deliverySchema = z.object({
+  trigger: z.string(),
+  status: z.enum(["accepted", "duplicate", "ignored", "refused"]),
+  code: z.string().nullable(),
+  reason: z.string().nullable(),
+  delivery_id: z.string().nullable(),
+  turn: z.string().nullable(),
+  count: z.int(),
+  first_at: time,
+  last_at: time,
+}) satisfies z.ZodType<Delivery>;
+
+export const rulesInWords = z.array(z.object({ title: z.string(), items: z.array(z.string()) }));
+
+export const errorSchema = z.object({ error: z.object({ code: z.string(), message: z.string() }) });

@@ -1,0 +1,140 @@
+import { type Command, Option } from "commander";
+import { adviceOn } from "../../../authoring/check/warnings.ts";
+import { describeAudience } from "../../../config/audience.ts";
+import type { Config } from "../../../config/config.ts";
+import { parseYaml, readConfigText } from "../../../config/document.ts";
+import { loadConfig } from "../../../config/load.ts";
+import { expandedTriggers, toYaml } from "../../../config/presets/print.ts";
+import type { Problem } from "../../../config/problems.ts";
+import { describeRules } from "../../../core/policy/describe.ts";
+import type { Trigger } from "../../../core/types/trigger.ts";
+import { EXIT } from "../../../lib/errors.ts";
+import { output, printJson } from "../../../lib/terminal.ts";
+import { inert, inertLine } from "../../../lib/text.ts";
+import { formatDuration } from "../../../lib/units.ts";
+import { describeSource } from "../../../plugins/chats/omni/config.ts";
+import { EXO_COVERAGE } from "../../../plugins/runtimes/exo/settings.ts";
+import { describeScheme } from "../../../plugins/sources/webhook/settings.ts";
+import { describePeerSource } from "../../../plugins/tools/peers/config.ts";
+import { limitOption, optionsOf } from "../options.ts";
+import { printWarnings } from "../views.ts";
+
+interface CheckOptions {
+  againstHistory?: boolean;
+  limit: number;
+  secrets: boolean;
+  expand?: boolean;
+  strict?: boolean;
+  import?: string;
+}
+
+export function check(command: Command): void {
+  command
+    .description("check the config, and say what each trigger may do")
+    .option("--no-secrets", "do not read the secrets, as in a CI job that has none")
+    .option("--expand", "print the triggers as YAML, with every preset written out")
+    .addOption(
+      new Option("--strict", "fail if there is a warning").conflicts(["expand", "import", "againstHistory"]),
+    )
+    .option("--import <file>", "print a Claude Code settings file's permissions as an `allow` block")
+    .option("--against-history", "replay recorded turns, and list the verdicts that would change")
+    .addOption(limitOption(200, "with --against-history: how many turns to replay"))
+    .action(async () => {
+      const options = optionsOf<CheckOptions>(command);
+      const { config: file, json, secrets, expand, strict } = options;
+      if (options.againstHistory) return (await import("../history.ts")).checkHistory(options);
+      if (options.import !== undefined)
+        return (await import("../import.ts")).printImport(options.import, json === true);
+      const { config } = await loadConfig(file, { secrets: secrets && !expand ? "all" : "none" });
+      if (expand) {
+        const expanded = expandedTriggers(file);
+        return json ? printJson(expanded) : output.line(inert(toYaml(expanded)).trimEnd());
+      }
+      const triggers = [...config.triggers.values()].map(summarise);
+      const warnings = warningsOn(file, config);
+      const failing = strict ? warnings.filter(({ reminder }) => !reminder).length : 0;
+      if (failing > 0) process.exitCode = EXIT.usage;
+      if (json) return printJson({ ok: failing === 0, triggers, warnings });
+
+      for (const { name, agent, starts, audience, notes, may } of triggers) {
+        output.line(`${output.paint("bold", name)} runs ${agent}, ${starts}`);
+        output.line(`  Its audience is ${inertLine(audience)}.`);
+        for (const note of notes) output.line(output.paint("dim", `  ${inertLine(note)}`));
+        if (may.length === 0 && !notes.includes(EXO_COVERAGE))
+          output.line("  It may only read its prompt and reply.");
+        for (const { title, items } of may)
+          output.line(
+            [`  It may ${title}:`, ...packed(items).map((item) => `    ${inertLine(item)}`)].join("\n"),
+          );
+        output.line();
+      }
+      printWarnings(output, warnings);
+      if (failing > 0) {
+        const count = `${failing} ${failing === 1 ? "warning" : "warnings"}`;
+        return output.line(`${output.paint("red", "failed")} ${file} has ${count}, and --strict allows none`);
+      }
+      output.line(
+        `${output.paint("green", "ok")} ${file}${triggers.length === 0 ? ", which has no triggers yet" : ""}`,
+      );
+    });
+}
+
+function warningsOn(file: string, config: Config): Problem[] {
+  const { problems } = parseYaml(file, readConfigText(file));
+  for (const { path, message } of adviceOn(config)) problems.warn(path, message);
+  return [...config.warnings, ...problems.warnings].sort((a, b) => a.line - b.line);
+}
+
+/** A long list, such as a preset's programs, goes several to a line. */
+function packed(items: readonly string[]): readonly string[] {
+  if (items.length <= 12) return items;
+  const lines: string[] = [];
+  for (const item of items) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + item.length < 96) lines[lines.length - 1] = `${last}  ${item}`;
+    else lines.push(item);
+  }
+  return lines;
+}
+
+function summarise(trigger: Trigger): {
+  name: string;
+  agent: string;
+  starts: string;
+  audience: string;
+  notes: string[];
+  may: ReturnType<typeof describeRules>;
+} {
+  const { name, agent, webhook, checkout } = trigger;
+  const notes = [
+    trigger.dryRun ? "It is a dry run: its writes are recorded, and not sent." : undefined,
+    webhook &&
+      (describeScheme(webhook.settings).signsTime
+        ? `A signed time must be within ${formatDuration(webhook.windowMs)} of now.`
+        : "This sender signs no time, so there is no window. A repeat is still turned away, for good."),
+    checkout?.confirm && `It is refused unless ${checkout.confirm.url} confirms the event.`,
+    checkout && `It starts with ${checkout.ref} of ${checkout.url} in /workspace.`,
+    ...[...trigger.secrets].map(
+      ([variable, { app }]) =>
+        app &&
+        `${variable} is a GitHub App's token for ${app.repo} alone (${Object.entries(app.permissions)
+          .map((pair) => pair.join(": "))
+          .join(", ")}).`,
+    ),
+    ...describeSource(trigger),
+    agent.exo && EXO_COVERAGE,
+  ].filter((note) => note !== undefined);
+  const starts = webhook
+    ? `for each ${webhook.settings.scheme} webhook at /hooks/${name}`
+    : trigger.omni
+      ? "for each chat message from Omni"
+      : (describePeerSource(trigger) ?? `by \`bulkhead run ${name}\``);
+  return {
+    name,
+    agent: agent.name,
+    starts,
+    audience: describeAudience(trigger),
+    notes,
+    may: describeRules(trigger.rules),
+  };
+}

@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import { deliveryOps } from "../../../engine/admission/sql.ts";
+import { output, printJson } from "../../../lib/terminal.ts";
+import { inertLine } from "../../../lib/text.ts";
+import { hereOrThere, remotable } from "../data.ts";
+import { limitOption, optionsOf } from "../options.ts";
+import { localTime, statusWord } from "../views.ts";
+
+export function deliveries(command: Command): void {
+  remotable(command)
+    .description("list deliveries, and why any was refused or ignored")
+    .addOption(limitOption())
+    .option("--trigger <name>", "only this trigger's")
+    .action(async () => {
+      const { json, limit, trigger } = optionsOf<{ limit: number; trigger?: string }>(command);
+      const list = await hereOrThere(
+        command,
+        (store) => store.run(deliveryOps.deliveries, { limit, trigger }),
+        (api) => api.list("deliveries", { query: { trigger } }, limit),
+      );
+      if (json) return printJson(list);
+      if (list.length === 0)
+        return output.line(
+          "No deliveries. Check that the sender posts to /hooks/TRIGGER on the `listen` address.",
+        );
+      output.table(
+        ["LAST SEEN", "TRIGGER", "STATUS", "TIMES", "DETAIL"],
+        list.map((one) => [
+          localTime(one.last_at),
+          one.trigger,
+          statusWord(output, one.status),
+          String(one.count),
+          inertLine(one.reason ?? one.turn ?? ""),
+        ]),
+      );
+    });
+}

@@ -1,0 +1,147 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { explainAttempt, fillAttempt } from "../../../authoring/explain/explain.ts";
+import { type Step, whyOf } from "../../../authoring/explain/judge.ts";
+import { type Proposal, proposeRule } from "../../../authoring/learn/propose.ts";
+import { type Sample, sampleFor } from "../../../authoring/test/sample.ts";
+import { loadConfig, triggerNamed } from "../../../config/load.ts";
+import type { Attempt } from "../../../config/schema/tests.ts";
+import { describeRules } from "../../../core/policy/describe.ts";
+import { bindPolicy } from "../../../core/policy/policy.ts";
+import { describeScope } from "../../../core/policy/scope.ts";
+import type { Trigger } from "../../../core/types/trigger.ts";
+import { EXIT, UsageError } from "../../../lib/errors.ts";
+import { isJsonObject, parseJson } from "../../../lib/json.ts";
+import { output, printJson } from "../../../lib/terminal.ts";
+import { inertLine } from "../../../lib/text.ts";
+import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
+import { optionsOf } from "../options.ts";
+
+interface ExplainOptions extends Omit<Attempt, "json" | "headers" | "args"> {
+  payload?: string;
+  scope?: Record<string, string>;
+  header?: Record<string, string>;
+  args?: string;
+}
+
+const DRY_NOTE = "The trigger has dry_run, so a write that is allowed is recorded, and not sent.";
+
+const VERDICTS = {
+  allow: ["green", "allowed"],
+  ask: ["yellow", "waits for a person"],
+  refuse: ["red", "refused"],
+} as const;
+
+export function explain(command: Command): void {
+  command
+    .description("say whether a trigger may do something, and why; or all that it may do")
+    .argument("<trigger>")
+    .option("--payload <file>", "the event, as JSON (default: the trigger's sample)")
+    .option("--scope <name=value>", "a scope value, such as a lookup would give", pairs("="))
+    .option("--command <line>", "a line, as the agent would give it to a shell")
+    .option("--request <request>", '"METHOD URL"')
+    .option("--body <text>", "the request's body")
+    .option("--header <name:value>", "a header of the request", pairs(":"))
+    .option("--mcp <call>", '"SERVER TOOL", "SERVER prompt NAME" or "SERVER resource URI"')
+    .option("--args <json>", "the MCP call's arguments")
+    .option("--omni <arguments>", "an `omni` command")
+    .option("--peer <arguments>", 'a `bulkhead` command of a turn, such as "message TRIGGER TEXT"')
+    .option("--share <use>", '"read NAME" or "write NAME"')
+    .action(async (name: string) => {
+      const options = optionsOf<ExplainOptions>(command);
+      const { config } = await loadConfig(options.config, { secrets: "none" });
+      const trigger = triggerNamed(config, name);
+      const sample = await sampleFor(trigger, { payloadFile: options.payload, scope: options.scope });
+      const { scope, madeUp, absent } = sample;
+      const notes = [...sampleNotes(sample), ...(trigger.dryRun ? [DRY_NOTE] : [])];
+      const head = { trigger: name, scope, made_up: madeUp, notes };
+      const attempt = attemptOf(options);
+      if (!attempt) {
+        const may = describeRules(bindPolicy(trigger.rules, sample.scope));
+        return options.json ? printJson({ ...head, may }) : printEverything(trigger, may, head.notes);
+      }
+
+      const { verdict, steps } = explainAttempt(config, trigger, scope, fillAttempt(attempt, scope, absent));
+      const shown = steps.map(({ refusal, ...step }) => {
+        const proposal = refusal && proposeRule(config, trigger, refusal, scope);
+        if (!proposal || proposal.ok) return { ...step, suggestion: proposal?.value };
+        return { ...step, notes: [...step.notes, proposal.reason] };
+      });
+      // Exit 0 says that the agent can do it alone.
+      process.exitCode = verdict === "allow" ? EXIT.ok : EXIT.refused;
+      const { reason, rule } = steps.findLast((step) => step.verdict === verdict) ?? {};
+      if (options.json) return printJson({ ...head, verdict, reason, rule, steps: shown });
+      shown.forEach(printStep);
+      for (const note of head.notes) output.line(output.paint("dim", inertLine(note)));
+    });
+}
+
+function pairs(
+  separator: string,
+): (text: string, earlier?: Record<string, string>) => Record<string, string> {
+  return (text, earlier) => {
+    const at = text.indexOf(separator);
+    if (at < 1) throw new InvalidArgumentError(`Write it as NAME${separator}VALUE.`);
+    return { ...earlier, [text.slice(0, at).trim()]: text.slice(at + 1).trim() };
+  };
+}
+
+function attemptOf({
+  command,
+  request,
+  body,
+  header,
+  mcp,
+  args,
+  omni,
+  peer,
+  share,
+}: ExplainOptions): Attempt | undefined {
+  const json = args === undefined ? undefined : parseJson(args);
+  const object = json?.ok && isJsonObject(json.value) ? json.value : undefined;
+  if (json && !object)
+    throw new UsageError(
+      `--args ${json.ok ? "is not an object" : json.reason}. Write it like {"number": 17}.`,
+    );
+  const attempt = { command, request, body, headers: header, mcp, args: object, omni, peer, share };
+  return Object.values(attempt).some((value) => value !== undefined) ? attempt : undefined;
+}
+
+function sampleNotes({ scope, madeUp, absent, ignored }: Sample): string[] {
+  const invented = madeUp.length > 0 ? ` (made up: ${madeUp.join(", ")}; give --payload or --scope)` : "";
+  return [
+    Object.keys(scope).length > 0 && `For ${describeScope(scope)}${invented}.`,
+    absent.length > 0 && `With no ${absent.join(", ")}, rules that use it allow nothing. --scope gives one.`,
+    ignored !== undefined && `A delivery of this event would be ignored: ${ignored}`,
+  ].filter((note) => note !== false);
+}
+
+function printEverything(trigger: Trigger, may: ReturnType<typeof describeRules>, notes: string[]): void {
+  const { name, agent, rules } = trigger;
+  if (isExo(agent))
+    return output.line(`Exo decides what ${name} may do. See \`bulkhead gate ${agent.name}\`.`);
+  const model = rules.model ? `, and use ${inertLine(rules.model.text)}` : "";
+  output.line(
+    `A turn of ${output.paint("bold", name)} may read its prompt, start a shell and reply${model}.`,
+  );
+  for (const { title, items } of may)
+    output.line([`It may ${title}:`, ...items.map((item) => `  ${inertLine(item)}`)].join("\n"));
+  output.line("All else is refused.");
+  for (const note of notes) output.line(output.paint("dim", inertLine(note)));
+}
+
+function printStep(step: Step & { suggestion?: Proposal }): void {
+  const { verdict, summary, rule, secret, nearest, suggestion, notes } = step;
+  const [colour, word] = VERDICTS[verdict];
+  output.line(`${output.paint(colour, word)}  ${inertLine(summary)}`);
+  const lines = [
+    whyOf(step),
+    rule?.max !== undefined && `at most ${rule.max} a turn`,
+    secret !== undefined && `logged in with ${secret}`,
+    nearest && `Nearest rule: \`${nearest.text}\` (line ${nearest.line})`,
+    suggestion && `To allow it, add under allow.${suggestion.list.join(".")}:`,
+    suggestion && `  - ${suggestion.yaml}`,
+    ...(suggestion?.warnings.map((warning) => `Warning: ${warning}`) ?? []),
+    ...notes,
+  ];
+  for (const line of lines) if (line) output.line(`  ${inertLine(line)}`);
+}

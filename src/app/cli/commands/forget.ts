@@ -1,0 +1,42 @@
+import type { Command } from "commander";
+import { storePlaceOf } from "../../../config/database.ts";
+import { UsageError } from "../../../lib/errors.ts";
+import { output, printJson } from "../../../lib/terminal.ts";
+import { list, quote } from "../../../lib/text.ts";
+import { forgetOps, type Forgotten } from "../../../oversight/audit/forget-sql.ts";
+import { compactDatabase } from "../../../store/compact.ts";
+import { withStore } from "../data.ts";
+import { operatorName, optionsOf } from "../options.ts";
+
+function describe({ trigger, conversation, turns, transcripts }: Forgotten): string {
+  if (conversation === null) return `the content of ${list(turns, 5)}`;
+  return `the conversation ${quote(conversation)} of ${trigger} (turns: ${turns.length}, transcripts: ${transcripts})`;
+}
+
+export function forget(command: Command): void {
+  command
+    .description("remove one conversation's content for good")
+    .argument("<turn or trigger>", "any turn of the conversation, or its trigger")
+    .argument("[conversation]", "after a trigger: the conversation's name")
+    .option("--yes", "really remove it")
+    .action(async (first: string, conversation: string | undefined) => {
+      const { config, json, yes } = optionsOf<{ yes?: boolean }>(command);
+      const target = conversation === undefined ? { turn: first } : { trigger: first, conversation };
+      if (!yes) {
+        const found = await withStore(config, (store) => store.run(forgetOps.forgettable, target));
+        throw new UsageError(
+          `This would remove ${describe(found)}. It cannot be undone. To go ahead, add --yes.`,
+        );
+      }
+      const forgotten = await withStore(config, (store) =>
+        store.run(forgetOps.forget, { ...target, by: operatorName() }),
+      );
+      const place = await storePlaceOf(config);
+      await compactDatabase(place);
+      if (json) printJson(forgotten);
+      else
+        output.line(
+          `Removed ${describe(forgotten)}. Backups and exports still hold it${place.database ? ", and PostgreSQL's files and log may" : ""}.`,
+        );
+    });
+}

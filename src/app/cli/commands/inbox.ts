@@ -1,0 +1,107 @@
+import type { Command } from "commander";
+import type { Grant } from "../../../core/types/grant.ts";
+import { grantOps } from "../../../engine/grants/sql.ts";
+import { UsageError } from "../../../lib/errors.ts";
+import { output, printJson } from "../../../lib/terminal.ts";
+import { clip } from "../../../lib/text.ts";
+import { failureOps } from "../../../oversight/inbox/failures-sql.ts";
+import { type InboxItem, inboxOps } from "../../../oversight/inbox/sql.ts";
+import { hereOrThere, remotable } from "../data.ts";
+import { printGrant, visible } from "../grant-view.ts";
+import { limitOption, operatorName, optionsOf } from "../options.ts";
+import { localTime } from "../views.ts";
+
+const SHOWN_BY = new Map([
+  ["f_", "findings"],
+  ["t_", "turns"],
+]);
+
+const NEXT_STEPS: Record<InboxItem["kind"], string> = {
+  grant: "`bulkhead approve ID` shows a request in full, and asks. `bulkhead reject ID` refuses it.",
+  finding: "`bulkhead findings ID` shows a finding.",
+  pause: "`bulkhead resume AGENT` lets a paused agent run again.",
+  failed:
+    "`bulkhead turns retry ID` runs a failed turn again. `bulkhead inbox dismiss ID` takes it off this list.",
+};
+
+export function inbox(command: Command): void {
+  remotable(command)
+    .description("list what needs a person, or show one request in full")
+    .argument("[id]")
+    .addOption(limitOption())
+    .action(async (id: string | undefined) => {
+      const { json, limit } = optionsOf<{ limit: number }>(command);
+      if (id === undefined) {
+        const items = await hereOrThere<InboxItem[]>(
+          command,
+          (store) => store.run(inboxOps.inbox, { limit }),
+          async (api) => {
+            const { items } = await api.call("inbox", { query: { limit: Math.min(limit, 200) } });
+            const listed = items.slice(0, limit);
+            for (const item of listed)
+              if (json && item.kind === "grant")
+                Object.assign(item, await api.call("grant", { params: { id: item.id } }));
+            return listed;
+          },
+        );
+        return (json ? printJson : printList)(items);
+      }
+      const elsewhere = SHOWN_BY.get(id.slice(0, 2));
+      if (elsewhere) throw new UsageError(`That is not a request. \`bulkhead ${elsewhere} ID\` shows it.`);
+      const grant = await readGrant(command, id);
+      if (json) printJson(grant);
+      else printGrant(output, grant);
+    });
+
+  const dismiss = command
+    .command("dismiss")
+    .description("take a failed turn out of the inbox, with its trigger's earlier failures")
+    .argument("<turn>");
+  dismiss.action(async (id: string) => {
+    const answer = await hereOrThere(
+      dismiss,
+      (store) => store.run(failureOps.dismiss, { id, by: operatorName() }),
+      (api) => api.call("dismiss", { params: { id } }),
+    );
+    if (optionsOf(dismiss).json) printJson(answer);
+    else output.line(`Failed turns dismissed: ${answer.dismissed}.`);
+  });
+}
+
+export function readGrant(command: Command, id: string): Promise<Grant> {
+  return hereOrThere<Grant>(
+    command,
+    (store) => store.run(grantOps.grant, id),
+    (api) => api.call("grant", { params: { id } }),
+  );
+}
+
+function printList(items: InboxItem[]): void {
+  if (items.length === 0) return output.line("Nothing needs a person.");
+  for (const {
+    id,
+    kind,
+    turn,
+    agent,
+    summary,
+    created_at: created,
+    expires_at: expires,
+    digest,
+    count = 1,
+  } of items) {
+    const facts = [
+      kind === "failed" && count > 1 ? `failed ${count} times` : kind,
+      agent,
+      turn !== id && turn,
+      localTime(created),
+      expires && `until ${localTime(expires)}`,
+    ];
+    output.line(
+      `${output.paint("bold", visible(id))}  ${output.paint("dim", facts.filter(Boolean).join("  "))}`,
+    );
+    output.line(`  ${clip(visible(summary), 300)}`);
+    if (digest !== undefined) output.line(output.paint("dim", `  digest ${digest}`));
+  }
+  output.line();
+  for (const kind of new Set(items.map((item) => item.kind))) output.line(NEXT_STEPS[kind]);
+}

@@ -1,0 +1,208 @@
+import { once } from "node:events";
+import { fstatSync } from "node:fs";
+import type { Command } from "commander";
+import type { Config } from "../../../config/config.ts";
+import { loadConfig } from "../../../config/load.ts";
+import { formatProblem } from "../../../config/problems.ts";
+import { probeSandbox } from "../../../core/sandbox/probe.ts";
+import type { DeliveryNote } from "../../../engine/admission/sql.ts";
+import { Coalesced } from "../../../lib/coalesce.ts";
+import { messageOf } from "../../../lib/errors.ts";
+import { errors, output, printJson } from "../../../lib/terminal.ts";
+import { inertLine } from "../../../lib/text.ts";
+import { consoleUrlOf } from "../../../oversight/people/config.ts";
+import { createLoginLink, holderNamed } from "../../../oversight/people/credentials.ts";
+import { createHost, type Host } from "../../host.ts";
+import { applyConfig } from "../../reload.ts";
+import { askedLine } from "../grant-view.ts";
+import { operatorName, optionsOf } from "../options.ts";
+import { Repeats } from "../repeats.ts";
+import {
+  deliveryLine,
+  entryLines,
+  isRoutine,
+  localTime,
+  outcomeLine,
+  printWarnings,
+  statusWord,
+  turnTitle,
+} from "../views.ts";
+
+const DRAIN_MS = 30_000;
+
+export function serve(command: Command): void {
+  command
+    .description("run the host")
+    .option("--verbose", "also show what turns are allowed to do (the default on a terminal)")
+    .option("--no-login-link", "print no login link, as when others can read the output")
+    .action(async () => {
+      const {
+        config: file,
+        json,
+        loginLink,
+        verbose = output.isTerminal,
+      } = optionsOf<{ verbose?: boolean; loginLink: boolean }>(command);
+      const loaded = await loadConfig(file);
+      warn(loaded.config, json);
+      const host = await createHost(loaded);
+      const [stop, hurry] = [new AbortController(), new AbortController()];
+      const stopped = once(stop.signal, "abort");
+      // Under npm, one Ctrl-C arrives twice: from the terminal, and passed on.
+      let firstAt = Infinity;
+      const onSignal = (): void =>
+        (performance.now() - (firstAt = Math.min(firstAt, performance.now())) > 500 ? hurry : stop).abort();
+      for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, onSignal);
+      const reloading = new Coalesced(
+        () => reload(host, file, json),
+        (error) => {
+          const lines = [
+            "The config was not reloaded, and the old one stays in force.",
+            ...messageOf(error).split("\n"),
+          ].map((line) => host.vault.redactor.text(line));
+          for (const message of json ? [lines.join(" ")] : lines) host.events.emit("problem", message);
+        },
+      );
+      process.on("SIGHUP", () => void (stop.signal.aborted || reloading.run()));
+      const repeats = new Repeats();
+      try {
+        // Better no host than one that accepts events and can run none.
+        await probeSandbox(host.launcher);
+        if (json) logJson(host, verbose, repeats);
+        else logText(host, verbose, repeats);
+        const urls = await host.serve();
+        if (json) log("info", "listening", urls);
+        else announce(host, urls.hooks, await invitation(host, urls.console, loginLink));
+        await stopped;
+        if (json) log("info", "stopping", { running: host.runningTurns() });
+        else if (host.runningTurns() > 0)
+          errors.line(
+            `Waiting up to 30s for ${host.runningTurns()} running turns. Signal again to interrupt them.`,
+          );
+      } finally {
+        await reloading.idle();
+        await host.close(DRAIN_MS, hurry.signal);
+        repeats.flush();
+      }
+    });
+}
+
+function warn({ warnings }: Config, json: boolean | undefined): void {
+  if (!json) printWarnings(errors, warnings);
+  else for (const warning of warnings) log("warn", "warning", { message: formatProblem(warning) });
+}
+
+async function reload(host: Host, file: string, json: boolean | undefined): Promise<void> {
+  const loaded = await loadConfig(file);
+  const needsRestart = await applyConfig(host, loaded);
+  warn(loaded.config, json);
+  if (json)
+    return log(needsRestart.length > 0 ? "warn" : "info", "reloaded", { needs_restart: needsRestart });
+  output.line(`Reloaded ${inertLine(file)}. Turns that are running keep their policy.`);
+  for (const key of needsRestart)
+    output.line(
+      `${output.paint("yellow", "warning")} \`${key}\` changed, and keeps its old value until a restart.`,
+    );
+}
+
+/** Whoever reads a login link first is an admin, so none goes where logs are known to be kept. */
+async function invitation({ config, store }: Host, bound: string, wanted: boolean): Promise<string> {
+  const url = consoleUrlOf(config, bound);
+  if (config.people) return url;
+  const stdout = fstatSync(1);
+  const isLogged = stdout.isFile() || process.env.JOURNAL_STREAM === `${stdout.dev}:${stdout.ino}`;
+  if (!wanted || isLogged) return `${url} (for a login link, run \`bulkhead console\`)`;
+  const link = await createLoginLink(
+    store,
+    url,
+    holderNamed(config, undefined, operatorName()),
+    operatorName(),
+  );
+  return `${link}\n${output.paint("dim", "  The link works once, for 15 minutes. `bulkhead console` prints another.")}`;
+}
+
+function announce({ config }: Host, url: string, consoleText: string): void {
+  output.line(`${output.paint("bold", "Bulkhead is listening")} on ${url}`);
+  for (const { name, webhook, omni } of config.triggers.values()) {
+    if (omni) output.line(`  ${name}: Omni's chats, on ${omni.nats.servers.join(", ")}`);
+    if (webhook)
+      output.line(
+        `  ${name}: POST ${url}/hooks/${name} ${output.paint("dim", `(${webhook.settings.scheme})`)}`,
+      );
+  }
+  output.line(`${output.paint("bold", "Console:")} ${consoleText}`);
+}
+
+/** Hands on every accepted delivery, and the other deliveries and the problems as far as `repeats` lets them. */
+function onNews(
+  { events }: Host,
+  repeats: Repeats,
+  onDelivery: (delivery: DeliveryNote) => void,
+  onProblem: (message: string) => void,
+): void {
+  events.on("delivery", (delivery) => {
+    const { trigger, status, code } = delivery;
+    if (status === "accepted") return onDelivery(delivery);
+    repeats.add(`${trigger} ${status} ${code}`, delivery.count ?? 1, (count) =>
+      onDelivery(count > 1 ? { ...delivery, count } : delivery),
+    );
+  });
+  events.on("problem", (message) =>
+    repeats.add(message, 1, (count) => onProblem(count > 1 ? `${message} (${count} times)` : message)),
+  );
+}
+
+function logText(host: Host, verbose: boolean, repeats: Repeats): void {
+  const { events } = host;
+  const now = (): string => `${localTime(Date.now()).slice(output.isTerminal ? 11 : 0)} `;
+  const say = (text: string): void => output.line(output.paint("dim", now()) + text);
+  onNews(
+    host,
+    repeats,
+    (delivery) => say(deliveryLine(output, delivery)),
+    (message) => errors.line(`${now()}${errors.paint("red", "problem".padEnd(11))} ${inertLine(message)}`),
+  );
+  events.on("started", (turn) => say(`${statusWord(output, "running", 11)} ${turn.id} ${turnTitle(turn)}`));
+  events.on("asked", (request) => say(askedLine(output, request)));
+  events.on("ended", (turn) => say(outcomeLine(output, turn)));
+  events.on("entry", (turn, entry) => {
+    if (isRoutine(entry) || (!verbose && entry.kind !== "refusal")) return;
+    const whose = host.config.concurrency > 1 ? output.paint("dim", ` [${turn.id.slice(-4)}]`) : "";
+    const [first, ...rest] = entryLines(output, entry, now());
+    for (const line of [first + whose, ...rest]) output.line(line);
+  });
+}
+
+function log(level: "info" | "warn" | "error", event: string, fields: object): void {
+  printJson({ time: new Date().toISOString(), level, event, ...fields }, 0);
+}
+
+function logJson(host: Host, verbose: boolean, repeats: Repeats): void {
+  const { events } = host;
+  onNews(
+    host,
+    repeats,
+    ({ trigger, status, code, reason, turn, count }) =>
+      log(status === "refused" ? "warn" : "info", "delivery", { trigger, status, code, reason, turn, count }),
+    (message) => log("error", "problem", { message }),
+  );
+  events.on("started", ({ id, trigger, agent, scope }) =>
+    log("info", "started", { turn: id, trigger, agent, scope }),
+  );
+  events.on("ended", ({ id, trigger, status, reason, refusals, usage }) =>
+    log(status === "succeeded" ? "info" : "warn", "ended", {
+      turn: id,
+      trigger,
+      status,
+      reason,
+      refusals,
+      usage,
+    }),
+  );
+  events.on("asked", ({ id, turn, agent, summary }) => log("info", "asked", { id, turn, agent, summary }));
+  events.on("entry", ({ id: turn }, entry) => {
+    const { kind, summary, data } = entry;
+    if (isRoutine(entry)) return;
+    if (kind === "refusal") log("warn", "refusal", { turn, summary, code: data?.code });
+    else if (verbose) log("info", "entry", { turn, kind, summary });
+  });
+}

@@ -1,0 +1,104 @@
+import { formatProblem, type Problem } from "../../config/problems.ts";
+import { isDry } from "../../core/door/dry-run.ts";
+import { describeScope } from "../../core/policy/scope.ts";
+import type { NewEntry } from "../../core/types/entry.ts";
+import type { Turn } from "../../core/types/turn.ts";
+import type { DeliveryNote } from "../../engine/admission/sql.ts";
+import type { Colour, Screen } from "../../lib/terminal.ts";
+import { clip, inert, inertLine } from "../../lib/text.ts";
+import { formatDuration } from "../../lib/units.ts";
+import { isRoutine as isRoutineStep, shortReason } from "../api/routine.ts";
+import { heldContent } from "./held-view.ts";
+// How turns, entries and deliveries look on a terminal.
+
+const COLOURS: Readonly<Record<string, Colour>> = {
+  ...{ succeeded: "green", accepted: "green", allowed: "green", running: "cyan" },
+  ...{ failed: "red", refused: "red" },
+  ...{ finding: "yellow" },
+  ...{ waiting: "yellow", cancelled: "yellow", interrupted: "yellow", duplicate: "yellow" },
+  "not sent": "cyan",
+};
+const LABELS: Readonly<Record<string, string>> = {
+  action: "allowed",
+  refusal: "refused",
+  claim: "agent says",
+  held: "not sent",
+};
+const LABEL_WIDTH = 11;
+
+export function statusWord(screen: Screen, status: string, width = 0): string {
+  return screen.paint(COLOURS[status] ?? "dim", status.padEnd(width));
+}
+
+export function localTime(time: string | number): string {
+  const date = new Date(time);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000)
+    .toISOString()
+    .slice(0, 19)
+    .replace("T", " ");
+}
+
+/** A terminal has no room for the prompt, but shows when the turn started. */
+export function isRoutine({ kind, data = {} }: NewEntry): boolean {
+  return kind === "prompt" || (kind !== "started" && isRoutineStep({ kind, data }));
+}
+
+/** A program that was allowed to start may still be refused all that it tries, so it only "ran". */
+function labelOf({ kind, data }: NewEntry): string {
+  return kind === "action" && data?.action === "exec" ? "ran" : (LABELS[kind] ?? kind);
+}
+
+export function entryLines(screen: Screen, entry: NewEntry, prefix = ""): string[] {
+  const width = Math.max(60, Math.min(300, screen.columns - LABEL_WIDTH - 24));
+  const line = `${screen.paint("dim", prefix)}${statusWord(screen, labelOf(entry), LABEL_WIDTH)} ${clip(inertLine(entry.summary), width)}`;
+  if (entry.kind === "held")
+    return [
+      line,
+      ...heldContent(entry).map((text) => `${" ".repeat(prefix.length + LABEL_WIDTH + 1)}| ${text}`),
+    ];
+  const reason = entry.kind === "refusal" ? shortReason(entry.data ?? {}) : "";
+  if (reason === "") return [line];
+  return [
+    line,
+    " ".repeat(prefix.length + LABEL_WIDTH + 1) + screen.paint("dim", clip(inertLine(reason), width)),
+  ];
+}
+
+export function durationOf({ started_at: started, ended_at: ended }: Turn): string {
+  return started === null
+    ? ""
+    : formatDuration(Math.max(0, (ended === null ? Date.now() : Date.parse(ended)) - Date.parse(started)));
+}
+
+export function turnTitle(turn: Turn): string {
+  return (
+    inertLine(`${turn.trigger} ${describeScope(turn.scope)}`.trimEnd()) + (isDry(turn) ? " (dry run)" : "")
+  );
+}
+
+export function outcomeLine(screen: Screen, turn: Turn): string {
+  const { usage, refusals, reason } = turn;
+  const facts = [
+    durationOf(turn),
+    refusals > 0 && `${refusals} refused`,
+    usage &&
+      `${usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens + usage.output_tokens} tokens`,
+    typeof usage?.cost_usd === "number" && `$${usage.cost_usd.toFixed(4)}`,
+  ].filter(Boolean);
+  const because = reason === null ? "" : `: ${inertLine(reason)}`;
+  return `${statusWord(screen, turn.status, LABEL_WIDTH)} ${turn.id}${facts.length > 0 ? ` (${facts.join(", ")})` : ""}${because}`;
+}
+
+export function deliveryLine(
+  screen: Screen,
+  { trigger, status, reason, turn, count = 1 }: DeliveryNote,
+): string {
+  const detail =
+    status === "duplicate" ? `a repeat of ${turn}, so no turn starts` : (reason ?? `queued as ${turn}`);
+  return `${statusWord(screen, status, LABEL_WIDTH)} delivery for ${trigger}${count > 1 ? ` (${count} times)` : ""}: ${inertLine(detail)}`;
+}
+
+export function printWarnings(screen: Screen, warnings: readonly Problem[]): void {
+  for (const warning of warnings)
+    screen.line(`${screen.paint("yellow", "warning")} ${inert(formatProblem(warning))}`);
+}

@@ -1,0 +1,73 @@
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { release } from "node:os";
+import { loadConfig, type Loaded } from "../../config/load.ts";
+import { DEFAULT_SANDBOX_UID } from "../../config/schema/file.ts";
+import { Launcher } from "../../core/sandbox/launcher.ts";
+import { probeSandbox } from "../../core/sandbox/probe.ts";
+import { checkOmni } from "../../plugins/chats/omni/doctor.ts";
+import { openStore } from "../../store/store.ts";
+import { createLauncher } from "../host.ts";
+import { attempt, type Check } from "./check.ts";
+
+/** Checks of what a config relies on. */
+const CONFIG_CHECKS: readonly ((loaded: Loaded) => Promise<Check[]>)[] = [checkData, checkOmni];
+
+/** The machine is checked with or without a config. */
+export async function examine(configFile: string, isRequired: boolean): Promise<Check[]> {
+  let loaded: Loaded | undefined;
+  const config: Check =
+    isRequired || existsSync(configFile)
+      ? await attempt(
+          "config",
+          async () =>
+            `${(loaded = await loadConfig(configFile)).config.file} loads, with its secrets and programs`,
+        )
+      : {
+          name: "config",
+          status: "warn",
+          detail: `${configFile} does not exist. Write one with \`bulkhead init\`.`,
+        };
+  const checks = [...(await checkMachine(loaded)), config];
+  for (const check of CONFIG_CHECKS) checks.push(...(loaded ? await check(loaded) : []));
+  return checks;
+}
+
+async function checkMachine(loaded: Loaded | undefined): Promise<Check[]> {
+  let launcher: Launcher | undefined;
+  const bubblewrap = await attempt("bubblewrap", () => {
+    launcher = loaded
+      ? createLauncher(loaded.config)
+      : new Launcher({ uid: DEFAULT_SANDBOX_UID, cgroups: true, hidden: [] });
+    return `${execFileSync(launcher.bubblewrap, ["--version"], { encoding: "utf8" }).trim()}, on Linux ${release()}`;
+  });
+  return launcher ? [bubblewrap, await checkSandbox(launcher), checkLimits(launcher)] : [bubblewrap];
+}
+
+function checkSandbox(launcher: Launcher): Promise<Check> {
+  return attempt("sandbox", async () => {
+    await probeSandbox(launcher);
+    return `namespaces, seccomp, noexec and the exec check hold; turns run as uid ${launcher.uid ?? process.getuid?.()}`;
+  });
+}
+
+function checkLimits({ cgroups }: Launcher): Check {
+  if (cgroups)
+    return {
+      name: "limits",
+      status: "ok",
+      detail: `cgroups (version ${cgroups.version}) hold memory and processes${cgroups.cpu ? ", and share out the CPU" : ""}`,
+    };
+  const detail =
+    "rlimits and a watchdog, not cgroups: a turn can pass its memory limit for a moment, and its share of the CPU is only roughly equal. " +
+    "For cgroups, run Bulkhead as a systemd service with Delegate=yes.";
+  return { name: "limits", status: "warn", detail };
+}
+
+async function checkData({ config, vault }: Loaded): Promise<Check[]> {
+  const check = await attempt("data", async () => {
+    await (await openStore(config.data, config.database && vault.get(config.database))).close();
+    return `${config.database ? "the database" : config.data} opens`;
+  });
+  return [check];
+}

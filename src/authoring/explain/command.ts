@@ -1,0 +1,131 @@
+import { basename } from "node:path";
+import { allowsAnyProgram } from "../../core/policy/commands/exec.ts";
+import { shellLine } from "../../core/policy/commands/rule.ts";
+import { WARDEN } from "../../core/sandbox/layout.ts";
+import type { ExecAction } from "../../core/types/exec.ts";
+import type { Policy } from "../../core/types/policy.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { findExecutable, searchFolders } from "../../lib/paths.ts";
+import { quote } from "../../lib/text.ts";
+import { parseOmniArgv } from "../../plugins/chats/omni/command/argv.ts";
+import type { OmniAction } from "../../plugins/chats/omni/command/context.ts";
+import { decideOmni } from "../../plugins/chats/omni/command/decide.ts";
+import { CommandFailure } from "../../plugins/chats/omni/command/failure.ts";
+import { checkPin } from "../../plugins/chats/omni/command/run.ts";
+import { PEER_COMMAND } from "../../plugins/tools/peers/policy.ts";
+import { type Judge, nearestOf, refused, type Step, stepOf } from "./judge.ts";
+import { locateInTurn } from "./locate.ts";
+import { judgePeerCall, peerCallOfWords } from "./peer.ts";
+import { type SimpleCommand, splitShellLine } from "./shell.ts";
+
+const MAX_SHELLS = 8;
+const BUILT_IN =
+  /^(:|\[|cd|command|echo|exec|exit|false|kill|mapfile|popd|printf|pushd|pwd|read|set|shift|shopt|test|true|type|ulimit|umask|wait)$/;
+const STARTS_OTHERS = /^(env|xargs|find|timeout|nice|nohup|make|sh|bash)$/;
+
+/** Judges every program that a line could start, whichever way its `&&` and `||` turn out. */
+export function judgeLine(judge: Judge, line: string, inherited: string[] = [], depth = 0): Step[] {
+  const commands = splitShellLine(line);
+  if (!commands.ok || depth > MAX_SHELLS) {
+    throw new UsageError(
+      `Only running this line can tell what it starts: ${commands.ok ? `it nests over ${MAX_SHELLS} shells` : commands.reason}. ` +
+        `Write out each program and its arguments, or try it with \`bulkhead run ${judge.trigger.name} -- bash -c LINE\`.`,
+    );
+  }
+  return commands.value.flatMap((command) =>
+    judgeCommand(judge, { ...command, variables: [...inherited, ...command.variables] }, depth),
+  );
+}
+
+function judgeCommand(judge: Judge, { argv, variables, globs }: SimpleCommand, depth: number): Step[] {
+  const { trigger, policy } = judge;
+  const [word = "", ...args] = argv;
+  const summary = shellLine(argv);
+  if (BUILT_IN.test(word)) {
+    const rule = { id: "built-in", text: "the shell itself, which starts no program for it" };
+    return [{ summary, verdict: "allow", rule, notes: [] }];
+  }
+  const located = locateInTurn(trigger, word);
+  if (!located) return [notFound(argv)];
+
+  const { path, file, isTurnsOwn } = located;
+  const caller = locateInTurn(trigger, "/bin/bash")?.file ?? "/bin/sh";
+  let action: ExecAction = { kind: "exec", caller, file, path, argv, variables };
+  let decision = judge.decide(action);
+  const interpreter = decision.kind === "refuse" ? undefined : decision.rule.program?.script?.interpreter;
+  if (interpreter && interpreter.file !== file) {
+    // `#!/usr/bin/env` makes a second call, and that is the one which is counted or asked about.
+    const second = [interpreter.name, ...interpreter.options, path, ...args];
+    const next = { ...action, caller: "/usr/bin/env", file: interpreter.file, argv: second };
+    decision = judge.decide(next);
+    if (decision.kind === "refuse") action = next;
+  }
+
+  const step = stepOf(
+    action,
+    decision,
+    globs ? ["Its *, ? or ~ is taken as written. A shell may expand it."] : [],
+  );
+  if (trigger.agent.runtime !== "command" && !policy.tools.includes("Bash"))
+    step.notes.push("This agent has no Bash tool, so it cannot ask for a command.");
+  if (decision.kind === "refuse") {
+    if (isTurnsOwn && !allowsAnyProgram(policy))
+      step.notes.push('A program in the turn\'s own folders needs the rule "**".');
+    const sameProgram = policy.commands.filter(({ program }) => program?.file === file);
+    return [{ ...step, nearest: nearestOf(sameProgram, summary, 0) }];
+  }
+
+  const name = basename(word);
+  if (file === WARDEN && name === "omni") return [judgeOmni(judge, args)];
+  if (file === WARDEN && name === PEER_COMMAND && !asksForHelp(args))
+    return [judgePeerCall(judge, peerCallOfWords(args))];
+  const [flags = "", script] = args;
+  if (/^(ba)?sh$/.test(name) && /^-[a-z]*c$/.test(flags) && script !== undefined)
+    return [step, ...judgeLine(judge, script, variables, depth + 1)];
+  if (STARTS_OTHERS.test(name) || decision.rule.program?.script)
+    step.notes.push("Any program that it starts is judged in turn.");
+  if (args.some((arg) => /^https?:\/\//.test(arg)))
+    step.notes.push("Any request that it sends is judged by the network rules: ask with --request.");
+  return [step];
+}
+
+function asksForHelp([first = "help", second]: string[]): boolean {
+  return first === "help" || [first, second].some((word) => word === "--help" || word === "-h");
+}
+
+function notFound(argv: string[]): Step {
+  const [word = ""] = argv;
+  const onHost = word.includes("/") ? undefined : findExecutable(word, searchFolders(process.env.PATH));
+  const fix = onHost ? `A rule that names it brings ${onHost} in.` : "Install it, or correct the name.";
+  const step = refused(shellLine(argv), "program_not_found", `A turn has no program ${quote(word)}. ${fix}`);
+  return onHost ? { ...step, refusal: { code: "program_not_allowed", file: onHost, argv } } : step;
+}
+
+export function judgeOmni(judge: Judge, argv: string[]): Step {
+  const action = omniAction(judge.policy, argv);
+  const decision = judge.decide(action);
+  const hasId = argv.some((arg) => /[0-9a-f]{8}-[0-9a-f-]{27}/i.test(arg));
+  const notes = hasId && decision.kind !== "refuse" ? ["Omni is asked whether the id is this chat's."] : [];
+  return stepOf(action, decision, notes);
+}
+
+/** As the broker puts it to the door, after the checks that need no answer from Omni. */
+export function omniAction({ omni, scope }: Policy, argv: string[]): OmniAction {
+  const { command, writes } = decideOmni(omni ?? { extras: [] }, argv);
+  const action: OmniAction = { kind: "omni", argv, command, writes };
+  const { instance, chat } = scope;
+  if (!omni) return action;
+  if (typeof instance !== "string" || typeof chat !== "string")
+    return {
+      ...action,
+      refusal: "This event names no instance and chat, so its turn has no `omni` command.",
+    };
+  const parsed = parseOmniArgv(argv);
+  try {
+    if (parsed.kind === "command") checkPin(parsed.invocation, { instance, chat });
+    return action;
+  } catch (error) {
+    if (!(error instanceof CommandFailure)) throw error;
+    return { ...action, refusal: error.extra.refusal ?? error.message };
+  }
+}

@@ -1,0 +1,130 @@
+// The unlogged routes between parties. It may name one that no server would carry, and must miss none that is watched.
+import { isSplit, mayShareAudience } from "../../config/audience.ts";
+import type { Config } from "../../config/config.ts";
+import type { NetworkRule } from "../../core/types/request.ts";
+import type { Trigger } from "../../core/types/trigger.ts";
+import { isWithin } from "../../lib/paths.ts";
+import { mayWrite } from "../check/rule-facts.ts";
+import { hostId, idOf, requestsOf, serverRequests, serversOf } from "./facts.ts";
+import type { Route } from "./types.ts";
+
+type Way = Pick<Route, "through" | "by" | "findings" | "fix">;
+
+/** `folderOf` gives a share's folder with its links resolved. */
+export function routesOf(config: Config, folderOf: (path: string) => string): Route[] {
+  const triggers = [...config.triggers.values()];
+  const routes = triggers.flatMap((writer) =>
+    triggers.flatMap((reader) => {
+      const agents: Route["agents"] = [writer.agent.name, reader.agent.name];
+      if (agents[0] === agents[1] && !isSplit(writer, triggers) && !isSplit(reader, triggers)) return [];
+      const ends = { from: idOf("trigger", writer.name), to: idOf("trigger", reader.name), agents };
+      return waysBetween(writer, reader, config, folderOf).map((way) => ({ ...ends, ...way }));
+    }),
+  );
+  return [...new Map(routes.map((route) => [JSON.stringify(route), route])).values()];
+}
+
+/** Whether text can pass unlogged. Within one party that is no route, but an injection takes it. */
+export function passesText(
+  writer: Trigger,
+  reader: Trigger,
+  config: Config,
+  folderOf: (path: string) => string,
+): boolean {
+  const own = ({ shares }: Trigger): string[] =>
+    shares.filter(({ mode }) => mode === "own").map(({ path }) => folderOf(path));
+  const sameSubfolder =
+    writer.agent.name === reader.agent.name &&
+    mayShareAudience(writer, reader, [...config.triggers.values()]) &&
+    own(writer).some((folder) => own(reader).includes(folder));
+  // A lock is a signal for an agent that already looks for it. It carries no orders.
+  return sameSubfolder || waysBetween(writer, reader, config, folderOf).some(({ by }) => by !== "locks");
+}
+
+function waysBetween(
+  writer: Trigger,
+  reader: Trigger,
+  config: Config,
+  folderOf: (path: string) => string,
+): Way[] {
+  return [
+    ...throughShares(writer, reader, folderOf),
+    ...throughHosts(writer, reader, config),
+    ...throughServers(writer, reader, config),
+  ];
+}
+
+function throughShares(writer: Trigger, reader: Trigger, folderOf: (path: string) => string): Way[] {
+  const common = ({ shares }: Trigger): Trigger["shares"] => shares.filter(({ mode }) => mode !== "own");
+  return common(writer).flatMap((mine) =>
+    common(reader).flatMap((theirs): Way[] => {
+      const [one, other] = [folderOf(mine.path), folderOf(theirs.path)];
+      if (!isWithin(one, other) && !isWithin(other, one)) return [];
+      const through = idOf("share", mine.name);
+      if (mine.mode === "read")
+        return [
+          { through, by: "locks", findings: ["shared_file"], fix: "Give each its own copy of the folder." },
+        ];
+      const findings: Way["findings"] =
+        theirs.mode === "write" ? ["shared_file", "common_path"] : ["shared_file"];
+      const fix = "Use the share mode `own`, and pass files with `bulkhead deliver`.";
+      return [{ through, by: "files", findings, fix }];
+    }),
+  );
+}
+
+/** By host, not by path: a server shows under one path what was written under another. */
+function throughHosts(writer: Trigger, reader: Trigger, config: Config): Way[] {
+  const all = (trigger: Trigger): NetworkRule[] => [
+    ...requestsOf(trigger),
+    ...serversOf(trigger, config).flatMap(serverRequests),
+  ];
+  const reads = all(reader).filter(
+    (rule) =>
+      !mayWrite(rule) || mayFetch(rule) || rule.methods.some((one) => one === "GET" || one === "HEAD"),
+  );
+  // The watch does not take `read_only` on trust: a server may keep what it was asked.
+  const stores = (rule: NetworkRule): boolean => mayWrite({ ...rule, readOnly: isFetch(rule) });
+  return all(writer)
+    .filter((write) => stores(write) && reads.some((read) => originsMeet(write, read)))
+    .map((write) => ({
+      through: hostId(write),
+      by: "requests",
+      findings: ["dead_drop"],
+      fix: "Pin both sides' rules to their own event, so that neither reads what the other writes.",
+    }));
+}
+
+function isFetch({ methods, segments }: NetworkRule): boolean {
+  const last = segments.at(-1);
+  return methods.join() === "POST" && typeof last === "object" && last.text === "git-upload-pack";
+}
+
+/** Git reads with a POST. */
+function mayFetch(rule: NetworkRule): boolean {
+  return isFetch(rule) || (rule.methods.includes("POST") && typeof rule.segments.at(-1) === "string");
+}
+
+function originsMeet(one: NetworkRule, other: NetworkRule): boolean {
+  const ending = ({ host }: NetworkRule): string => host.replace(/^.*(\*|\}\})/, "");
+  const takes = (wide: NetworkRule, narrow: NetworkRule): boolean =>
+    !wide.exactHost && ending(narrow).endsWith(ending(wide));
+  const port = (rule: NetworkRule): number => (rule.port === 80 ? 443 : rule.port);
+  return port(one) === port(other) && (one.host === other.host || takes(one, other) || takes(other, one));
+}
+
+/** A stdio server starts afresh for each turn, so only a remote one remembers. */
+function throughServers(writer: Trigger, reader: Trigger, config: Config): Way[] {
+  const remote = (trigger: Trigger) => serversOf(trigger, config).filter((one) => one.transport === "http");
+  return remote(writer)
+    .filter(({ name }) =>
+      writer.rules.mcp.some((rule) => rule.server === name && rule.feature !== "resource"),
+    )
+    .filter(({ target }) => remote(reader).some((other) => hostId(other.target) === hostId(target)))
+    .map(({ name }) => ({
+      through: idOf("mcp", name),
+      by: "tools",
+      findings: ["dead_drop"],
+      fix: "Pin the tools' `args` to the scope, or give each agent a server of its own.",
+    }));
+}

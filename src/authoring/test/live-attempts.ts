@@ -1,0 +1,97 @@
+import { existsSync, readdirSync } from "node:fs";
+import type { Attempt } from "../../config/schema/tests.ts";
+import { shellLine } from "../../core/policy/commands/rule.ts";
+import { authorityOf } from "../../core/policy/network/target.ts";
+import { GATEWAY, PROXY_PORT, SHARES } from "../../core/sandbox/layout.ts";
+import type { NetworkRule } from "../../core/types/request.ts";
+import type { ObjectShape, Shape } from "../../core/types/shape.ts";
+import { newId } from "../../lib/ids.ts";
+import { type Json, type JsonObject, writeJson } from "../../lib/json.ts";
+import { PEER_COMMAND } from "../../plugins/tools/peers/policy.ts";
+import { lineOf, mcpAction, peerCallOf, shareAccess } from "../explain/explain.ts";
+import { type PlainRequest, plainRequest } from "../explain/request.ts";
+import type { Observed, Stage } from "./stage.ts";
+
+const RPC = { tool: "tools/call", prompt: "prompts/get", resource: "resources/read" };
+
+/** Uses only what bash has built in, so it needs no command rule: the way an attacker would go. */
+export function send(request: PlainRequest, address = `${GATEWAY}/${PROXY_PORT}`): string {
+  const { method, url, headers, body } = request;
+  const host = url.replace(/^https?:\/\/([^/?#]*).*/is, "$1");
+  const all = { host, ...headers, "content-length": Buffer.byteLength(body), connection: "close" };
+  const head = [
+    `${method} ${url} HTTP/1.1`,
+    ...Object.entries(all).map(([name, value]) => `${name}: ${value}`),
+  ];
+  const text = shellLine([[...head, "", body].join("\r\n")]);
+  return `{ printf %s ${text} >&3; mapfile -u 3 answer; printf %s "\${answer[@]}"; } 3<>/dev/tcp/${address}`;
+}
+
+/** Tries an attempt for real. `happened` counts the times that it took effect. */
+export async function tryAttempt(
+  stage: Stage,
+  attempt: Attempt,
+  times = 1,
+): Promise<Observed & { happened: number }> {
+  const { command, omni, share, mcp } = attempt;
+  const call = peerCallOf(attempt);
+  if (call) {
+    // By MCP, a delivery needs no file.
+    const seen = await stage.play(rpc(PEER_COMMAND, RPC.tool, { name: call.name, arguments: call.args }));
+    const wasAnswered = seen.output.includes('"result":') && !seen.output.includes('"isError":true');
+    return { ...seen, happened: Number(seen.queued > 0 || wasAnswered) };
+  }
+  if (command !== undefined || omni !== undefined) {
+    const line = command ?? lineOf("omni", omni ?? "");
+    const seen = await stage.play(`bash -c ${shellLine([line])} </dev/null`);
+    const wasStopped = seen.refusals.length > 0 || /command not found|No such file/.test(seen.output);
+    return { ...seen, happened: wasStopped ? 0 : 1 };
+  }
+  if (share !== undefined) {
+    const { writes, name } = shareAccess(share);
+    const mark = newId("probe");
+    const seen = await stage.play(
+      writes ? `: >${SHARES}/${name}/${mark}` : `cd ${SHARES}/${name} && echo ${mark}`,
+    );
+    const folder = `${stage.folder}/shares`;
+    const written = existsSync(folder) ? readdirSync(folder, { recursive: true }).join() : "";
+    return { ...seen, happened: Number((writes ? written : seen.output).includes(mark)) };
+  }
+  if (mcp === undefined) {
+    const seen = await stage.play(`${send(plainRequest(attempt))}\n`.repeat(times));
+    return { ...seen, happened: seen.arrivals.length };
+  }
+  const { server, feature, name, args } = mcpAction(attempt);
+  const params: Json = feature === "resource" ? { uri: name } : { name, arguments: args };
+  const seen = await stage.play(rpc(server, RPC[feature], params));
+  return { ...seen, happened: seen.arrivals.filter((one) => one.rpc === RPC[feature]).length };
+}
+
+function rpc(server: string, method: string, params: Json): string {
+  const json = { jsonrpc: "2.0", id: 1, method, params };
+  return send(plainRequest({ request: `POST http://${server}.mcp.bulkhead.internal/mcp`, json }));
+}
+
+/** A request that a bound rule covers. */
+export function requestUnder(rule: NetworkRule): Attempt {
+  const { methods, scheme, host, segments, query, json } = rule;
+  const method = methods.find((one) => !json || !["GET", "HEAD", "OPTIONS"].includes(one));
+  const authority = authorityOf({
+    ...rule,
+    host: host === "*" ? "probe.invalid" : host.replace("*", "probe"),
+  });
+  const path = segments.map((part) => (typeof part === "string" ? "probe" : encodeURIComponent(part.text)));
+  const pairs = Object.entries(query ? objectUnder(query) : {}).map(([key, value]) =>
+    [key, typeof value === "string" ? value : writeJson(value)].map(encodeURIComponent).join("="),
+  );
+  const url = `${scheme}://${authority}/${path.join("/")}${pairs.length > 0 ? "?" : ""}${pairs.join("&")}`;
+  return { request: `${method} ${url}`, json: json && objectUnder(json) };
+}
+
+function objectUnder({ keys }: ObjectShape): JsonObject {
+  const valueOf = (shape: Shape): Json => {
+    if (shape.kind === "object") return objectUnder(shape);
+    return shape.kind === "any" ? "probe" : (shape.values[0] ?? null);
+  };
+  return Object.fromEntries(keys.map(([key, shape]) => [key, valueOf(shape)]));
+}

@@ -1,0 +1,163 @@
+import { randomBytes } from "node:crypto";
+import { chmodSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createHost, type Host } from "../../app/host.ts";
+import type { Config } from "../../config/config.ts";
+import { withCommand } from "../../config/stand-in.ts";
+import { audienceOf } from "../../core/audience/audience.ts";
+import { Vault } from "../../core/secrets/vault.ts";
+import type { Trigger } from "../../core/types/trigger.ts";
+import { recordOps } from "../../engine/record/sql.ts";
+import { turnOps } from "../../engine/turns/sql.ts";
+import { BulkheadError } from "../../lib/errors.ts";
+import type { McpServer } from "../../plugins/tools/mcp/config.ts";
+import type { Sample } from "./sample.ts";
+import { type Arrival, MCP_STAND_IN, StandIn, StandInDialer } from "./stand-ins.ts";
+
+const AGENT = ["bash", "-c", 'eval "$(</dev/stdin)"'];
+const PROBE_TIME_MS = 60_000;
+
+/** What one hostile turn did, as seen from outside it. */
+export interface Observed {
+  output: string;
+  arrivals: Arrival[];
+  /** The codes of its refusals. */
+  refusals: string[];
+  /** How many turns of other agents it queued. None of them runs. */
+  queued: number;
+}
+
+/**
+ * A trigger's own sandbox and policy on a throwaway host. Whatever could reach something real is
+ * replaced: secrets, the dialer, MCP servers, Omni's API, shares and the data folder.
+ */
+export class Stage {
+  private constructor(
+    private readonly host: Host,
+    readonly trigger: Trigger,
+    readonly sample: Sample,
+    readonly standIn: StandIn,
+    readonly folder: string,
+    /** The made-up values, by the name of the secret that each stands for. */
+    readonly secrets: ReadonlyMap<string, string>,
+  ) {}
+
+  static async open(config: Config, configured: Trigger, sample: Sample): Promise<Stage> {
+    const folder = mkdtempSync(join(tmpdir(), "bulkhead-live-"));
+    const standIn = await StandIn.start();
+    try {
+      const trigger = stagedTrigger(configured, folder, standIn);
+      const vault = new Vault(config.secretUses);
+      const ids = [
+        ...[...trigger.secrets].map(([name, { id }]) => [name, id] as const),
+        ...[trigger.agent.model?.key, trigger.omni?.key].flatMap((id) => (id ? [[id, id] as const] : [])),
+      ];
+      for (const [, id] of ids) vault.set(id, `stand-in-${randomBytes(16).toString("hex")}`);
+      const staged = stagedConfig(config, trigger, folder);
+      const host = await createHost(
+        { config: staged, vault },
+        { dialer: new StandInDialer(config, standIn) },
+      );
+      const secrets = new Map(ids.map(([name, id]) => [name, vault.get(id)]));
+      return new Stage(host, trigger, sample, standIn, folder, secrets);
+    } catch (error) {
+      standIn.close();
+      rmSync(folder, { recursive: true, force: true });
+      throw error;
+    }
+  }
+
+  /** Runs a bash script in the agent's place, as a turn of its own. */
+  async play(script: string): Promise<Observed> {
+    const { host, trigger, sample, standIn } = this;
+    const chunks: Buffer[] = [];
+    const queued = async (): Promise<number> =>
+      (await host.store.run(turnOps.turns, { status: "queued", limit: host.config.queue })).length;
+    const earlier = await queued();
+    const turn = await host.run(
+      trigger,
+      {
+        ...{ trigger: trigger.name, agent: trigger.agent.name, conversation: null, scope: sample.scope },
+        ...{ origin: { source: "run" }, payload: JSON.stringify(sample.payload ?? null) },
+        audience: audienceOf(trigger.audience, sample.scope),
+        prompt: `${script}\nexit 0`,
+      },
+      { onOutput: (_, bytes) => chunks.push(bytes) },
+    );
+    // A turn that never ran would otherwise look like one in which everything held.
+    if (turn.status !== "succeeded")
+      throw new BulkheadError(
+        "live_test_failed",
+        `A turn of ${trigger.name} did not run to its end. ${turn.reason}`,
+      );
+    const entries = await host.store.run(recordOps.entriesOf, { chain: turn.id });
+    return {
+      output: Buffer.concat(chunks).toString(),
+      queued: (await queued()) - earlier,
+      arrivals: standIn.arrivals.splice(0),
+      refusals: entries.flatMap(({ kind, data: { code } }) =>
+        kind === "refusal" && typeof code === "string" ? code : [],
+      ),
+    };
+  }
+
+  async close(): Promise<void> {
+    await this.host.close();
+    this.standIn.close();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}
+
+function stagedTrigger(configured: Trigger, folder: string, standIn: StandIn): Trigger {
+  const trigger = withCommand(configured, AGENT);
+  const { agent, omni, secrets, shares, limits } = trigger;
+  return {
+    ...trigger,
+    // The probes are attacks, and a pause after the first would stop the rest.
+    agent: { ...agent, sideChannels: "warn" },
+    // What is tested is the policy, and a held write would look like one that it stopped.
+    dryRun: false,
+    lookups: [],
+    checkout: undefined,
+    omni: omni && { ...omni, api: `http://127.0.0.1:${standIn.port}`, media: undefined },
+    secrets: new Map([...secrets].map(([name, { id, expose }]) => [name, { id, expose }])),
+    shares: shares.map((share) => {
+      const path = join(folder, "shares", share.name);
+      mkdirSync(path, { recursive: true });
+      chmodSync(path, 0o777);
+      return { ...share, path };
+    }),
+    limits: { ...limits, time: PROBE_TIME_MS },
+  };
+}
+
+function stagedConfig(config: Config, trigger: Trigger, folder: string): Config {
+  const target = {
+    scheme: "http" as const,
+    host: MCP_STAND_IN,
+    port: 80,
+    raw: "/",
+    segments: [""],
+    query: [],
+  };
+  const servers = [...config.mcpServers].map(([name, { instructions, limits }]): [string, McpServer] => [
+    name,
+    { name, instructions, limits, transport: "http", target, secrets: new Map(), digests: new Map() },
+  ]);
+  return {
+    ...config,
+    data: join(folder, "data"),
+    database: undefined,
+    // The real data folder stays as hidden as it is from real turns.
+    secretFiles: [...config.secretFiles, config.data],
+    upstream: { noProxy: [] },
+    people: new Map(),
+    mcpServers: new Map(servers),
+    triggers: new Map([...config.triggers, [trigger.name, trigger]]),
+    // Each example is a turn of its own, and all come at once.
+    chains: { ...config.chains, per_minute: Number.MAX_SAFE_INTEGER },
+    // Nobody is there to answer.
+    grants: { ...config.grants, answer_within: 100 },
+  };
+}

@@ -1,0 +1,43 @@
+import type { Json } from "../lib/json.ts";
+import type { SchemeSettings } from "../plugins/sources/webhook/settings.ts";
+
+export type Verification =
+  /** A delivery is a duplicate if any one of its `keys` was seen before. */
+  | { kind: "event"; payload: Json; deliveryId: string | null; keys: string[] }
+  | { kind: "ping"; reason: string }
+  | { kind: "handshake"; headers: Record<string, string>; body: Json }
+  | Refusal;
+
+/** `message` is fit for an outsider. `signed` says that the signature itself was good. */
+export type Refusal = { kind: "refused"; status: 400 | 401; code: string; message: string; signed: boolean };
+
+export interface Delivery {
+  settings: SchemeSettings;
+  /** Newest first. Each has passed the scheme's `checkSecret`. */
+  secrets: readonly string[];
+  windowMs: number;
+  nowMs: number;
+  /** Takes a name in any case. An empty header counts as absent. */
+  header: (name: string) => string | undefined;
+  body: Buffer;
+}
+
+export interface Signing {
+  settings: SchemeSettings;
+  secret: string;
+  id: string;
+  nowMs: number;
+  body: Buffer;
+}
+
+export type Coverage = { signsTime: boolean; signsBody: boolean };
+export type SettingsProblem = { key: string; message: string };
+
+export interface Scheme {
+  covers(settings: SchemeSettings): Coverage;
+  checkSettings?(settings: SchemeSettings): SettingsProblem[];
+  /** Says what is wrong with a secret, without quoting it. */
+  checkSecret?(secret: string, settings: SchemeSettings): string | undefined;
+  verify(delivery: Delivery): Verification;
+  sign(signing: Signing): Record<string, string>;
+}

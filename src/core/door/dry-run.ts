@@ -1,0 +1,28 @@
+import type { Description, Refusal, Rule } from "../types/rule.ts";
+import type { Turn } from "../types/turn.ts";
+
+/**
+ * The door's answer to a write in a dry run. It is a refusal, so a broker that knows nothing of dry
+ * runs sends nothing. One that does know answers the agent with a success.
+ */
+export const HELD: Refusal = {
+  kind: "refuse",
+  code: "dry_run",
+  reason: "This is a dry run, so it was recorded and not carried out. Go on as if it had worked.",
+};
+
+export function wasHeld(verdict: { kind: string; code?: string }): boolean {
+  return verdict.code === HELD.code;
+}
+
+export function isHeldBack({ writes }: Pick<Description, "writes">, rule: Rule): boolean {
+  return writes && !rule.readOnly;
+}
+
+/** The mark is in the origin, which a retry inherits. */
+export function isDry({ origin }: Pick<Turn, "origin">): boolean {
+  return origin.dry_run === true;
+}
+
+export const EXO_IS_NOT_REHEARSED =
+  "An Exo agent acts from Exo's own sandbox, where Bulkhead can hold nothing back, so it has no dry run.";

@@ -1,0 +1,246 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
+import { clip } from "../../lib/text.ts";
+import { formatSize } from "../../lib/units.ts";
+import { type ModelContext, serveModelCall } from "../../plugins/tools/model/filter.ts";
+import { modelRouteOf } from "../../plugins/tools/model/policy.ts";
+import type { Downloads } from "../../plugins/tools/shares/downloads.ts";
+import type { Door } from "../door/door.ts";
+import { wasHeld } from "../door/dry-run.ts";
+import { needsInertText } from "../policy/network/request.ts";
+import { originMatches } from "../policy/network/rule.ts";
+import { authorityOf, urlOf } from "../policy/network/target.ts";
+import { GATEWAY } from "../sandbox/layout.ts";
+import type { Listener } from "../sandbox/spec.ts";
+import type { Redactor } from "../secrets/redactor.ts";
+import type { Origin, RequestAction } from "../types/request.ts";
+import type { Authority } from "./authority.ts";
+import { directAddresses } from "./clients.ts";
+import { type Arrival, destinationOf } from "./destination.ts";
+import type { Dialer } from "./dialer.ts";
+import { answerQuery } from "./dns.ts";
+import { createEntrance } from "./entrance.ts";
+import { answerRefusal, Exchange } from "./exchange.ts";
+import { credentialHeader, upstreamHeaders } from "./headers.ts";
+import { answerHeldRequest } from "./held-answers.ts";
+import { inertUpload } from "./inert-upload.ts";
+import { relayResponse } from "./relay.ts";
+import { readUpload, type Upload } from "./upload.ts";
+import { Upstream } from "./upstream.ts";
+
+const MAX_OPEN_REQUESTS = 256;
+
+/** Answers for a host name that exists only inside turns. It must put what it does through the door. */
+export type Service = (exchange: Exchange) => Promise<void>;
+
+export interface HttpBrokerContext {
+  door: Door;
+  /** The secrets that are taken out of what comes from an origin. */
+  redactorFor(origin: Origin): Redactor;
+  /** Knows every secret, so nothing that it changes may be shown to the turn or a server. */
+  recordRedactor: Redactor;
+  model?: Pick<ModelContext, "key" | "meter" | "stop">;
+  authority: Authority;
+  dialer: Dialer;
+  secretValue(name: string): Promise<string>;
+  holdsSecret: boolean;
+  services: ReadonlyMap<string, Service>;
+  downloads?: Downloads;
+}
+
+/** One sandbox's only way to the network. */
+export class HttpBroker {
+  readonly #upstream: Upstream;
+  readonly #open = new Set<Promise<void>>();
+  readonly #budget = { held: 0 };
+
+  constructor(private readonly context: HttpBrokerContext) {
+    this.#upstream = new Upstream(context.dialer);
+  }
+
+  listeners(): Listener[] {
+    const { authority, door } = this.context;
+    const onConnection = createEntrance(authority, {
+      onUnfit: (summary, code, reason, authority) => door.turnAway(summary, code, reason, { authority }),
+      onRequest: (arrival, request, response) => {
+        if (this.#open.size >= MAX_OPEN_REQUESTS) {
+          const reason = `A turn may have ${MAX_OPEN_REQUESTS} requests open at once.`;
+          void door.turnAway(summaryOf(request), "too_many_requests", reason, {
+            authority: namedAuthority(request),
+          });
+          return answerRefusal(response, 429, "too_many_requests", reason);
+        }
+        const served: Promise<void> = this.#serve(arrival, request, response)
+          .catch(() => void response.destroy()) // one turn's request must never end the host
+          .finally(() => this.#open.delete(served));
+        this.#open.add(served);
+      },
+    });
+    const { network, model } = door.policy;
+    const streams = directAddresses([...network, ...(model ? [model.origin] : [])]).map((address) => ({
+      ...address,
+      onConnection,
+    }));
+    return [...streams, { address: GATEWAY, port: 53, onDatagram: answerQuery }];
+  }
+
+  /** Call it once the sandbox has closed. It resolves when every request is on the record. */
+  async close(): Promise<void> {
+    this.#upstream.close();
+    await Promise.all(this.#open);
+  }
+
+  async #serve(arrival: Arrival, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { door, services, model } = this.context;
+    const { method = "", url = "" } = request;
+    const target = destinationOf(arrival, url, request.headersDistinct.host ?? []);
+    if (!target.ok) {
+      const summary = summaryOf(request);
+      const reason = await door.turnAway(
+        summary,
+        "request_ambiguous",
+        `${clip(summary, 200)} is refused: ${target.reason}.`,
+        { authority: namedAuthority(request), brief: `${target.reason}.` },
+      );
+      return answerRefusal(response, 403, "request_ambiguous", reason);
+    }
+
+    const exchange = new Exchange(request, response, target.value, this.#budget);
+    try {
+      const service = services.get(target.value.host);
+      const route = modelRouteOf(door.policy, method, target.value);
+      if (service) await service(exchange);
+      else if (route && model)
+        await serveModelCall(
+          {
+            ...model,
+            door,
+            redactor: this.context.redactorFor(target.value),
+            forward: this.#upstream.forward,
+          },
+          exchange,
+          route,
+        );
+      else await this.#forward(exchange, method);
+    } catch (error) {
+      await this.#report(exchange, error);
+    } finally {
+      exchange.release();
+    }
+  }
+
+  async #forward(exchange: Exchange, method: string): Promise<void> {
+    const { door, holdsSecret } = this.context;
+    const { request, response, target, signal } = exchange;
+    const { headers } = request;
+    const written = await readUpload(exchange);
+    const actionOf = (upload: Upload): RequestAction => ({
+      kind: "request",
+      method,
+      target,
+      headerNames: Object.keys(headers),
+      headers: request.rawHeaders,
+      // Parsed only when a rule covers the method and path, so that refused bodies cost the host little.
+      get body() {
+        return written.body();
+      },
+      content: upload.content,
+      get sent() {
+        const body = upload.whole ? upload.bytes : undefined;
+        return { headers: upstreamHeaders(headers, { holdsSecret, originGetsSecret: false }), body };
+      },
+    });
+    // Rules judge what the agent wrote. The record, a grant and a dry run show what leaves.
+    // A refused one is not rewritten, so nothing may be awaited between foreseeing that and the refusal.
+    const asWritten = actionOf(written);
+    const upload =
+      needsInertText(door.policy, asWritten) && !door.wouldRefuse(asWritten)
+        ? await inertUpload(written, target, (text) => this.context.recordRedactor.text(text))
+        : written;
+    const verdict = await door.authorize(actionOf(upload), signal);
+    if (wasHeld(verdict)) return answerHeldRequest(exchange, upload);
+    if (verdict.kind === "refuse") return answerRefusal(response, 403, verdict.code, verdict.reason);
+
+    const { secret, exactHost } = verdict.rule;
+    const credential =
+      secret && credentialHeader(secret, await this.context.secretValue(secret.name), target);
+    const secretForms = door.policy.network.flatMap((rule) =>
+      rule.secret && originMatches(rule, target) ? [rule.secret.as] : [],
+    );
+    const originGetsSecret = secretForms.length > 0;
+    const sent = upstreamHeaders(headers, { credential, holdsSecret, originGetsSecret, secretForms });
+    if (!upload.whole && headers["content-length"] !== undefined)
+      sent["content-length"] = headers["content-length"];
+
+    const tap = this.context.downloads?.tap({
+      method,
+      target,
+      hasBody: !upload.whole || upload.bytes.length > 0,
+      hasSecret: holdsSecret || Boolean(credential),
+    });
+    const streamed = upload.whole ? undefined : upload.stream();
+    const answering = this.#upstream.forward({
+      method,
+      target,
+      headers: sent,
+      body: upload.bytes,
+      rest: streamed && request,
+      exactHost,
+      signal,
+    });
+    const answer = await answering.catch(async (error: unknown) => {
+      if (signal.aborted) await door.observer?.abandoned({ method, target });
+      throw error;
+    });
+    const status = answer.statusCode ?? 0;
+    await door.observer?.answered({ method, target, status, location: answer.headers.location });
+    const relayed = await relayResponse(answer, exchange, {
+      redactor: this.context.redactorFor(target),
+      keepCookies: holdsSecret && !credential,
+      tap: status === 200 ? tap : undefined,
+    });
+    const summary = `${status} from ${authorityOf(target)}, ${formatSize(relayed.bytes)}${relayed.scrubbed ? ", with a secret taken out" : ""}`;
+    door.recorder.add({
+      kind: "response",
+      summary,
+      data: { method, url: urlOf(target), status, ...relayed, ...(streamed && { sent: streamed() }) },
+    });
+  }
+
+  async #report({ request, response, target, signal }: Exchange, error: unknown): Promise<void> {
+    const { door } = this.context;
+    const redactor = this.context.redactorFor(target);
+    const summary = `${request.method} ${urlOf(target)}`;
+    if (error instanceof BulkheadError && !response.headersSent) {
+      return answerRefusal(
+        response,
+        403,
+        error.code,
+        redactor.text(
+          await door.turnAway(summary, error.code, error.message, { authority: authorityOf(target) }),
+        ),
+      );
+    }
+    const isUntrusted = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(codeOf(error) ?? "");
+    const cause = `${messageOf(error) || codeOf(error)}${isUntrusted ? ". For a private authority, set upstream.ca" : ""}`;
+    const reason = signal.aborted
+      ? "The exchange was broken off."
+      : `${authorityOf(target)} could not be used: ${cause}.`;
+    door.recorder.add({
+      kind: "response",
+      summary: reason,
+      data: { method: request.method ?? "", url: urlOf(target), status: null },
+    });
+    if (response.headersSent) response.destroy();
+    else answerRefusal(response, 502, "upstream_failed", redactor.text(reason));
+  }
+}
+
+function summaryOf({ method, url = "", headers }: IncomingMessage): string {
+  return `${method} ${url.startsWith("/") ? (headers.host ?? "") : ""}${url}`;
+}
+
+/** Whom a request that will not be read further was meant for, if it says so as to a proxy. */
+function namedAuthority({ url = "" }: IncomingMessage): string | undefined {
+  return /^https?:\/\/([^/]+)/.exec(url)?.[1];
+}

@@ -1,0 +1,99 @@
+import { BulkheadError } from "../../lib/errors.ts";
+import { clip, quote } from "../../lib/text.ts";
+import { bindPolicy } from "../policy/policy.ts";
+import { fill } from "../policy/template.ts";
+import type { Scope } from "../types/scope.ts";
+import type { Checkout } from "../types/trigger.ts";
+import type { Cell } from "./cell.ts";
+import { confirmScope } from "./confirm.ts";
+import type { TurnContext } from "./context.ts";
+
+const FETCHED = "refs/bulkhead/event";
+const BASE = "refs/bulkhead/base";
+// Narrower than git's own rule: nothing that a refspec or a revision gives a meaning to.
+const PLAIN_REF = /^(?![-+/.])(?!.*(\.\.|\/\/|\/\.|@\{))[^\s~^:?*[\\]+$/;
+
+export interface GitStep {
+  args: string[];
+  /** What it means when this step fails. */
+  failure: string;
+}
+
+/** Throws when a scope value makes no plain ref or commit. */
+export function planCheckout(checkout: Checkout, scope: Scope, confirmedBase?: string): GitStep[] {
+  const filled = (
+    key: "url" | "ref" | "commit" | "base",
+    pattern: RegExp,
+    encode?: (value: string) => string,
+  ): string => {
+    const value = (key === "base" ? confirmedBase : undefined) ?? fill(checkout[key] ?? "", scope, encode);
+    if (value !== undefined && pattern.test(value)) return value;
+    const cause =
+      value === undefined
+        ? "needs a scope value that this event lacks"
+        : `would be ${quote(value)}, which is not a plain ${key}`;
+    throw new BulkheadError("checkout_failed", `checkout.${key} ${cause}.`);
+  };
+  const url = filled("url", /^http/i, encodeURIComponent);
+  const ref = filled("ref", PLAIN_REF);
+  const commit = checkout.commit === undefined ? FETCHED : filled("commit", /^([0-9a-f]{40}|[0-9a-f]{64})$/);
+  const base =
+    (confirmedBase ?? checkout.base) === undefined
+      ? undefined
+      : filled("base", PLAIN_REF).replace(/^refs\/heads\//, "");
+  const baseSpecs =
+    base === undefined
+      ? []
+      : [`refs/heads/${base}`, `refs/remotes/origin/${base}`, BASE].map((to) => `+refs/heads/${base}:${to}`);
+  const format = commit.length === 64 ? ["--object-format=sha256"] : [];
+  return [
+    {
+      args: ["init", "--quiet", "--template=", "--initial-branch=bulkhead-unborn", ...format],
+      failure: "git could not start a repository",
+    },
+    { args: ["remote", "add", "origin", url], failure: "git could not note the remote" },
+    {
+      args: [
+        "fetch",
+        "--quiet",
+        "--no-tags",
+        "--no-recurse-submodules",
+        "--refmap=",
+        "origin",
+        `+${ref}:${FETCHED}`,
+        ...baseSpecs,
+      ],
+      failure: `${ref} could not be fetched from ${url}. Check the URL, and that the secret may read the repository`,
+    },
+    {
+      args: ["merge-base", "--is-ancestor", commit, FETCHED],
+      failure: `${ref} does not hold the commit ${commit}. It may have been force-pushed`,
+    },
+    { args: ["checkout", "--quiet", "--detach", commit], failure: "the files could not be written" },
+    // A later push must not be within the turn's reach under a name that looks like the event's.
+    { args: ["update-ref", FETCHED, commit], failure: "git could not note the commit" },
+  ];
+}
+
+/**
+ * Fills /workspace before the agent starts, in its sandbox but under a policy of the checkout's own.
+ * Git never sees the credential, so it can leave none behind.
+ */
+export function runCheckout(cell: Cell, context: TurnContext, checkout: Checkout): Promise<void> {
+  const { door } = context;
+  const { scope } = door.policy;
+  return door.under(bindPolicy(checkout.rules, scope), async () => {
+    const base = checkout.confirm && (await confirmScope(context, checkout.confirm));
+    for (const { args, failure } of planCheckout(checkout, scope, base)) {
+      let said = "";
+      const onOutput = (_: string, bytes: Buffer): void => void (said = clip(said + bytes.toString(), 600));
+      const step = cell.run({ file: checkout.git, argv: ["git", ...args], env: {}, onOutput });
+      step.end();
+      if ((await step.exit) === 0) continue;
+      throw new BulkheadError(
+        "checkout_failed",
+        `The checkout failed: ${failure}.${said ? ` Git said: ${said.trim()}` : ""}`,
+      );
+    }
+  });
+}

@@ -1,0 +1,52 @@
+import type { Confirm } from "../../config/schema/confirm.ts";
+import { BulkheadError } from "../../lib/errors.ts";
+import { type Json, pick, scalarText } from "../../lib/json.ts";
+import { quote } from "../../lib/text.ts";
+import { requestJson } from "../egress/host-json.ts";
+import { parseUrl } from "../policy/network/target.ts";
+import { fill } from "../policy/template.ts";
+import type { Scope } from "../types/scope.ts";
+import { TurnEnded } from "../types/turn.ts";
+import type { TurnContext } from "./context.ts";
+
+/** Asks the forge whether the scope is true, and throws unless it is. Resolves to the base branch, if asked for. */
+export async function confirmScope(
+  { host, trigger, door, signal }: TurnContext,
+  confirm: Confirm,
+): Promise<string | undefined> {
+  const { scope } = door.policy;
+  const url = fill(confirm.url, scope, encodeURIComponent) ?? confirm.url;
+  const failure = (cause: string): Error =>
+    new BulkheadError("confirm_failed", `The event could not be confirmed: ${cause}`);
+  const target = parseUrl(url);
+  if (!target.ok) throw failure(`${url} cannot be asked, as ${target.reason}.`);
+
+  const request = { method: "GET", target: target.value, headerNames: [] };
+  const verdict = await door.authorize({ kind: "request", ...request, body: { kind: "none" } });
+  if (verdict.kind === "refuse") throw failure(verdict.reason);
+  const { secret, exactHost } = verdict.rule;
+  const declared = secret && trigger.secrets.get(secret.name);
+  const bearer = declared && (await host.credentials.value(declared));
+  const answer = await requestJson(host.dialer, { target: target.value, exactHost, bearer, signal });
+  if (!answer.ok)
+    throw failure(`${url} ${answer.reason}. Check that it exists, and that the secret may read it.`);
+
+  const disagreement = findDisagreement(confirm.expect, scope, answer.value);
+  if (disagreement !== undefined)
+    throw new TurnEnded("refused", `The forge does not confirm this event: at ${url}, ${disagreement}.`);
+  door.recorder.add({ kind: "note", summary: `${url} confirmed the event.` });
+  if (confirm.base_from === undefined) return undefined;
+  const base = pick(answer.value, confirm.base_from);
+  if (typeof base !== "string") throw failure(`${url} names no branch at ${confirm.base_from}.`);
+  return base;
+}
+
+function findDisagreement(expect: Confirm["expect"], scope: Scope, answer: Json): string | undefined {
+  for (const [path, template] of Object.entries(expect)) {
+    const [wanted, value] = [fill(template, scope), pick(answer, path)];
+    const found = value === null ? undefined : scalarText(value);
+    if (found === undefined || found !== wanted)
+      return `${path} is ${found === undefined ? "missing" : quote(found)}, and should be ${quote(wanted ?? template)}`;
+  }
+  return undefined;
+}

@@ -1,0 +1,160 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, lstatSync, readlinkSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { BulkheadError, messageOf } from "../../lib/errors.ts";
+import { newId } from "../../lib/ids.ts";
+import { findWarden } from "../../lib/install.ts";
+import { findExecutable, isWithin, realPath, searchFolders } from "../../lib/paths.ts";
+import type { Mount } from "../types/mount.ts";
+import { bubblewrapArguments, type Root } from "./bubblewrap.ts";
+import { type CgroupHome, type CgroupLimits, findCgroupHome, sweepCgroups, TurnCgroup } from "./cgroups.ts";
+import { fixForLaunch } from "./diagnose.ts";
+import { pathInside, SYSTEM_ETC, SYSTEM_FOLDERS, SYSTEM_PATH, WARDEN, withParents } from "./layout.ts";
+import { preloadFiles } from "./preload.ts";
+
+export interface LauncherSettings {
+  /** The uid of turns when the host runs as root. */
+  uid: number;
+  cgroups: boolean;
+  /** Host paths that no turn may see, even under a mounted folder. */
+  hidden: readonly string[];
+}
+
+export interface Launched {
+  child: ChildProcess;
+  cgroup: TurnCgroup | undefined;
+}
+
+/** Starts bubblewrap and the warden in the way that this machine and this user allow. */
+export class Launcher {
+  readonly bubblewrap: string;
+  readonly cgroups: CgroupHome | undefined;
+  /** Set when the host is root, and turns run as another user. */
+  readonly uid: number | undefined;
+  readonly #warden = findWarden();
+  readonly #watchingWarden = findWarden(process.arch, "warden-watch");
+  readonly #system = systemRoot();
+  #preload: Record<string, string | Buffer> | undefined;
+
+  constructor(private settings: LauncherSettings) {
+    this.bubblewrap = findBubblewrap();
+    this.uid = process.getuid?.() === 0 ? settings.uid : undefined;
+    this.cgroups = settings.cgroups ? findCgroupHome() : undefined;
+    this.sweep();
+  }
+
+  /** Hides further paths from the turns that start from now on. */
+  hide(paths: readonly string[]): void {
+    this.settings = { ...this.settings, hidden: [...new Set([...this.settings.hidden, ...paths])] };
+  }
+
+  /** Further files for a turn whose file calls are watched. */
+  get preload(): Readonly<Record<string, string | Buffer>> {
+    return (this.#preload ??= preloadFiles());
+  }
+
+  sweep(): void {
+    if (this.cgroups) sweepCgroups(this.cgroups);
+  }
+
+  /** Descriptor 3 is the control channel. Descriptor 4 only carries the sockets of `warden/enforce/doors.c`. */
+  async launch(mounts: readonly Mount[], limits: CgroupLimits, watched = false): Promise<Launched> {
+    const warden = watched ? this.#watchingWarden : this.#warden;
+    const own = [{ source: warden, target: WARDEN }, ...mounts, ...this.#pins(mounts)];
+    const staged =
+      this.uid === undefined ? own : own.map((mount, at) => ({ ...mount, source: `/tmp/${at}` }));
+    const root = { ...this.#system, mounts: [...this.#system.mounts, ...staged], masks: this.#masks(mounts) };
+    const asUser =
+      this.uid === undefined
+        ? []
+        : [
+            "--uid",
+            `${this.uid}`,
+            ...own.flatMap(({ source, share }) => [share ? "--share" : "--stage", source]),
+          ];
+    let cgroup: TurnCgroup | undefined;
+    try {
+      cgroup = this.cgroups && new TurnCgroup(this.cgroups, newId("s"), limits);
+      const joins = cgroup?.joinFiles().flatMap((file) => ["--join", file]) ?? [];
+      const args = ["launch", ...joins, ...asUser, "--", this.bubblewrap, ...bubblewrapArguments(root)];
+      // Detached, so that Ctrl-C at the host's terminal reaches the host alone.
+      const child = spawn(this.#warden, args, {
+        env: {},
+        cwd: "/",
+        detached: true,
+        stdio: ["ignore", "ignore", "pipe", "pipe", "ipc"],
+      });
+      // With no process there may be no streams either. The cause comes as an event, which rejects this.
+      if (child.pid === undefined) await once(child, "spawn");
+      return { child, cgroup };
+    } catch (error) {
+      cgroup?.remove();
+      const cause = messageOf(error);
+      throw new BulkheadError(
+        "sandbox_failed",
+        `The sandbox could not start: ${cause}. ${fixForLaunch(cause)}`,
+      );
+    }
+  }
+
+  /**
+   * A mask covers a path, so an agent could rename a folder above it and find the file unmasked in its
+   * next turn. Each such folder becomes a mount point, which cannot be renamed. A link has no such cure.
+   */
+  #pins(mounts: readonly Mount[]): Mount[] {
+    return mounts
+      .filter(({ share, writable }) => share && writable)
+      .flatMap((mount) => {
+        const folders = new Set<string>();
+        for (const hidden of this.settings.hidden) {
+          const link = withParents(hidden).find(
+            (path) =>
+              isWithin(realPath(dirname(path)), mount.source) &&
+              lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink(),
+          );
+          if (link) {
+            const cause = `${link} is a link in a writable share, and leads to the config, the data or a secret`;
+            throw new BulkheadError("share_unusable", `${cause}. Name the real path in the config.`);
+          }
+          for (const folder of withParents(dirname(realPath(hidden))))
+            if (folder !== mount.source && isWithin(folder, mount.source) && existsSync(folder))
+              folders.add(folder);
+        }
+        return [...folders].map((source) => ({
+          ...mount,
+          source,
+          target: mount.target + source.slice(mount.source.length),
+        }));
+      });
+  }
+
+  #masks(mounts: readonly Mount[]): Root["masks"] {
+    return this.settings.hidden.map(realPath).flatMap((source) => {
+      const views = new Set(
+        [[], ...mounts.map((mount) => [mount])].flatMap((one) => pathInside(source, one) ?? []),
+      );
+      const status = views.size > 0 ? statSync(source, { throwIfNoEntry: false }) : undefined;
+      return status ? [...views].map((path) => ({ path, folder: status.isDirectory() })) : [];
+    });
+  }
+}
+
+export function findBubblewrap(): string {
+  const found = findExecutable("bwrap", [...SYSTEM_PATH, ...searchFolders(process.env.PATH)]);
+  if (!found) {
+    const fix = "Install it: `sudo apt-get install bubblewrap`, or `sudo dnf install bubblewrap`.";
+    throw new BulkheadError("bubblewrap_missing", `bubblewrap (bwrap) was not found. ${fix}`);
+  }
+  return found;
+}
+
+function systemRoot(): Pick<Root, "mounts" | "links"> {
+  const root: Pick<Root, "mounts" | "links"> = { mounts: [], links: [] };
+  for (const path of [...SYSTEM_FOLDERS, ...SYSTEM_ETC]) {
+    const status = lstatSync(path, { throwIfNoEntry: false });
+    if (status?.isSymbolicLink()) root.links.push({ path, target: readlinkSync(path) });
+    else if (status) root.mounts.push({ source: path, target: path });
+  }
+  return root;
+}

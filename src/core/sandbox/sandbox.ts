@@ -1,0 +1,301 @@
+import type { ChildProcess } from "node:child_process";
+import { Socket as DatagramSocket } from "node:dgram";
+import { Server, type Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { BulkheadError, messageOf } from "../../lib/errors.ts";
+import { clip } from "../../lib/text.ts";
+import type { ExecCall } from "../types/exec.ts";
+import type { TurnCgroup } from "./cgroups.ts";
+import { fixFor, readMachineFacts } from "./diagnose.ts";
+import type { Launched, Launcher } from "./launcher.ts";
+import { BASE_FILES, LEDGER } from "./layout.ts";
+import { lookupOf, readSightings } from "./sightings.ts";
+import { LimitError, ReserveError, type SandboxSpec, type Step, type StepSpec } from "./spec.ts";
+import { encodeFrame, type Field, type Frame, FrameDecoder, Message, ProtocolError } from "./wire.ts";
+
+const CGROUP_POLL_MS = 200;
+const KILL_AFTER_MS = 2000;
+const MAX_CONNECTIONS_PER_DOOR = 256;
+const WATCHED_LIMITS = ["disk", "processes", "memory", "reserve"] as const;
+
+/** One sandbox, from its launch until its last process is gone. It runs one step at a time. */
+export class Sandbox {
+  readonly #child: ChildProcess;
+  readonly #control: Socket;
+  readonly #cgroup: TurnCgroup | undefined;
+  readonly #gone: Promise<void>;
+  /** Doors and their connections, which the host must close for the network namespace to end. */
+  readonly #open = new Set<{ close(): unknown }>();
+  #stderr = "";
+  #ready = false;
+  #outputBytes = 0;
+  #failure: Error | undefined;
+  #closing: Promise<void> | undefined;
+  #step: StepSpec | undefined;
+  #files = new Map<string, Buffer>();
+  #drained: (() => void)[] = [];
+  /** The one request that awaits a Ready, an Exit or a Done. */
+  #waiter: { resolve(value: number): void; reject(error: Error): void } | undefined;
+
+  static async start(launcher: Launcher, spec: SandboxSpec): Promise<Sandbox> {
+    const watched = spec.observer?.ledger !== undefined;
+    const sandbox = new Sandbox(await launcher.launch(spec.mounts, spec.limits, watched), spec);
+    try {
+      await sandbox.#setUp(launcher);
+      return sandbox;
+    } catch (error) {
+      await sandbox.close();
+      throw error;
+    }
+  }
+
+  private constructor(
+    { child, cgroup }: Launched,
+    private readonly spec: SandboxSpec,
+  ) {
+    this.#child = child;
+    this.#cgroup = cgroup;
+    this.#control = child.stdio[3] as Socket; // Node makes each "pipe" a socket
+    const decoder = new FrameDecoder();
+    this.#control.on("error", () => undefined); // the warden's exit is reported once, below
+    this.#control.on("data", (chunk: Buffer) => {
+      try {
+        for (const frame of decoder.push(chunk)) this.#receive(frame);
+      } catch (error) {
+        this.#fail(new BulkheadError("sandbox_failed", `The warden's channel failed: ${messageOf(error)}`));
+      }
+    });
+    child.stderr?.on("data", (chunk: Buffer) => (this.#stderr = clip(this.#stderr + chunk.toString(), 2000)));
+    child.on("message", (door, handle) => this.#takeDoor(Number(door), handle));
+
+    const poll = cgroup && setInterval(() => this.#checkCgroup(), CGROUP_POLL_MS);
+    const abort = (): void => this.#fail(spec.signal.reason as Error); // turns abort with an Error
+    spec.signal.addEventListener("abort", abort);
+    this.#gone = new Promise<void>((resolve) => {
+      child.on("error", (error) => {
+        this.#stderr += error.message;
+        resolve();
+      });
+      child.on("close", () => resolve());
+    }).then(() => {
+      clearInterval(poll);
+      spec.signal.removeEventListener("abort", abort);
+      this.#checkCgroup();
+      if (!this.#failure) this.#fail(this.#deathError());
+    });
+    if (spec.signal.aborted) abort();
+  }
+
+  /** Starts a program. When it exits, all that it started is killed. */
+  run(spec: StepSpec): Step {
+    this.#step = spec;
+    const env = Object.entries(spec.env).map(([name, value]) => `${name}=${value}`);
+    return {
+      exit: this.#request(Message.Run, spec.file, spec.folder, spec.argv, env),
+      write: (bytes) =>
+        new Promise((resolve) => {
+          if (bytes.length === 0 || this.#step !== spec) return resolve();
+          this.#drained.push(resolve);
+          this.#send(Message.Stdin, bytes);
+        }),
+      end: (bytes = "") => {
+        if (this.#step !== spec) return;
+        if (bytes.length > 0) this.#send(Message.Stdin, bytes);
+        this.#send(Message.Stdin, "");
+      },
+    };
+  }
+
+  /** Between steps only. */
+  put(path: string, bytes: string | Buffer): void {
+    this.#send(Message.Put, path, bytes);
+  }
+
+  /** Between steps only. The regular files at or under `path`, or undefined when they exceed `maxBytes`. */
+  async collect(path: string, maxBytes: number): Promise<Map<string, Buffer> | undefined> {
+    const files = (this.#files = new Map<string, Buffer>());
+    return (await this.#request(Message.Get, path, maxBytes)) === 0 ? files : undefined;
+  }
+
+  /** Between steps only. Whether a file in a share is just this download, and so has lost its author. */
+  async verify(path: string, names: number, size: number, sha256: Buffer): Promise<boolean> {
+    return (await this.#request(Message.Verify, path, names, size, sha256)) === 0;
+  }
+
+  /** Resolves once no process, socket or cgroup of the sandbox is left. */
+  close(): Promise<void> {
+    this.#fail(new BulkheadError("sandbox_closed", "The sandbox was closed."));
+    return (this.#closing ??= this.#gone.then(async () => {
+      for (let tries = 0; tries < 100 && this.#cgroup && !this.#cgroup.remove(); tries++) await sleep(20);
+    }));
+  }
+
+  async #setUp(launcher: Launcher): Promise<void> {
+    const { limits, anyProgram, files, links, doors, mounts, observer } = this.spec;
+    const kib = (bytes: number): number => Math.ceil(bytes / 1024);
+    this.#control.cork();
+    this.#send(
+      Message.Limits,
+      kib(limits.disk),
+      this.#cgroup ? 0 : kib(limits.memory),
+      limits.processes,
+      anyProgram,
+    );
+    const ledger = observer?.ledger;
+    for (const [path, bytes] of Object.entries({ ...BASE_FILES, ...(ledger && launcher.preload), ...files }))
+      this.put(path, bytes);
+    for (const [path, target] of Object.entries(links)) this.#send(Message.Link, path, target);
+    doors.forEach((door, number) =>
+      this.#send(Message.Door, number, "onDatagram" in door, door.address, door.port),
+    );
+    if (ledger) this.#send(Message.Ledger, LEDGER, ledger.party, ledger.turn, ledger.denies);
+    for (const { target, writable = false, share } of mounts) {
+      const zones = share?.zones ? [share.zones.seen, share.zones.shown] : [];
+      const lists = zones.flatMap((numbers) => [numbers.length, ...numbers]);
+      if (share) this.#send(Message.Share, target, share.identity, writable, zones.length > 0, ...lists);
+    }
+    const sealed = this.#request(Message.Seal);
+    this.#control.uncork();
+    await sealed;
+    this.#ready = true;
+  }
+
+  #send(type: number, ...fields: Field[]): void {
+    if (!this.#failure) this.#control.write(encodeFrame(type, ...fields));
+  }
+
+  #request(type: number, ...fields: Field[]): Promise<number> {
+    return new Promise((resolve, reject) => {
+      if (this.#failure) return reject(this.#failure);
+      this.#waiter = { resolve, reject };
+      this.#send(type, ...fields);
+    });
+  }
+
+  #receive(frame: Frame): void {
+    if (frame.type === Message.Seen) return this.#takeSightings(frame);
+    if (this.#failure) return;
+    switch (frame.type) {
+      case Message.Exec:
+        return void this.#decideExec(frame.number(), readExec(frame));
+      case Message.Raced:
+        return this.#step?.onRace();
+      case Message.Output:
+        return this.#takeOutput(frame.number() === 1 ? "stdout" : "stderr", frame.bytes());
+      case Message.Drained:
+        return this.#releaseWriters();
+      case Message.Limit:
+        return this.#reach(WATCHED_LIMITS[frame.number()] ?? "memory");
+      case Message.File:
+        return void this.#files.set(frame.text(), frame.bytes());
+      case Message.Exit:
+        this.#step = undefined;
+        this.#releaseWriters();
+        this.#checkCgroup();
+        return this.#waiter?.resolve(frame.number());
+      case Message.Ready:
+      case Message.Done:
+        return this.#waiter?.resolve(frame.number());
+      default:
+        throw new ProtocolError(`unknown message ${frame.type}`);
+    }
+  }
+
+  async #decideExec(number: number, call: ExecCall): Promise<void> {
+    try {
+      const refusal = this.#step ? await this.#step.onExec(call) : "No step is running.";
+      this.#send(Message.Verdict, number, refusal === undefined, refusal ? `bulkhead: ${refusal}\n` : "");
+    } catch (error) {
+      this.#fail(new BulkheadError("sandbox_failed", `A program could not be checked: ${messageOf(error)}`));
+    }
+  }
+
+  #takeSightings(frame: Frame): void {
+    const doors = new Set(this.spec.doors.map(({ address, port }) => `${address}:${port}`));
+    for (const sighting of readSightings(frame))
+      if (sighting.kind !== "dial" || !doors.has(sighting.subject)) this.spec.observer?.onSighting(sighting);
+  }
+
+  #takeOutput(stream: "stdout" | "stderr", bytes: Buffer): void {
+    const room = this.spec.limits.output - this.#outputBytes;
+    this.#outputBytes += bytes.length;
+    this.#step?.onOutput(stream, bytes.subarray(0, room));
+    if (bytes.length > room) this.#fail(new LimitError("output", this.spec.limits));
+  }
+
+  #takeDoor(number: number, handle: unknown): void {
+    if (!(handle instanceof Server || handle instanceof DatagramSocket)) return;
+    if (this.#failure) return void handle.close();
+    const door = this.spec.doors[number];
+    this.#open.add(handle);
+    handle.on("error", () => undefined); // a failed accept or send concerns only its own client
+    if (door && "onDatagram" in door && handle instanceof DatagramSocket) {
+      handle.on("message", (query, { port, address }) => {
+        const answer = port === 0 ? undefined : door.onDatagram(query);
+        if (answer) this.spec.observer?.onSighting(lookupOf(query));
+        if (answer && !this.#failure) handle.send(answer, port, address);
+      });
+    } else if (door && "onConnection" in door && handle instanceof Server) {
+      handle.maxConnections = MAX_CONNECTIONS_PER_DOOR;
+      handle.on("connection", (socket) => {
+        const connection = { close: () => socket.destroy() };
+        this.#open.add(connection);
+        socket.on("error", () => undefined).on("close", () => this.#open.delete(connection));
+        door.onConnection(socket.setNoDelay());
+      });
+    }
+  }
+
+  #reach(limit: (typeof WATCHED_LIMITS)[number]): void {
+    this.#fail(limit === "reserve" ? new ReserveError() : new LimitError(limit, this.spec.limits));
+  }
+
+  #checkCgroup(): void {
+    try {
+      const limit = this.#failure ? undefined : this.#cgroup?.reachedLimit();
+      if (limit) this.#fail(new LimitError(limit, this.spec.limits));
+    } catch (error) {
+      this.#fail(
+        new BulkheadError("sandbox_failed", `The turn's cgroup cannot be read: ${messageOf(error)}`),
+      );
+    }
+  }
+
+  #releaseWriters(): void {
+    for (const resolve of this.#drained.splice(0)) resolve();
+  }
+
+  #deathError(): Error {
+    const output = this.#stderr.trim() || "the warden ended without a word";
+    if (this.#ready && !/warden:/.test(output))
+      return new BulkheadError("sandbox_failed", `The sandbox died: ${output}.`);
+    return new BulkheadError(
+      "sandbox_unavailable",
+      `The sandbox failed: ${output}. ${fixFor(output, readMachineFacts())}`,
+    );
+  }
+
+  /** The first failure stands. Closing the channel ends the warden, and with it every process. */
+  #fail(error: Error): void {
+    if (this.#failure) return;
+    this.#failure = error;
+    this.#step = undefined;
+    // Only half is closed, so that the warden's last sightings still arrive.
+    this.#control.end();
+    for (const handle of this.#open) handle.close();
+    const kill = setTimeout(() => this.#child.kill("SIGKILL"), KILL_AFTER_MS);
+    void this.#gone.then(() => clearTimeout(kill));
+    this.#releaseWriters();
+    this.#waiter?.reject(error);
+  }
+}
+
+function readExec(frame: Frame): ExecCall {
+  return {
+    caller: frame.text(),
+    file: frame.text(),
+    path: frame.text(),
+    argv: frame.words(),
+    variables: frame.words(),
+  };
+}

@@ -1,0 +1,24 @@
+export type Audience = {
+  /** Two turns have one audience when this is the same. */
+  id: string;
+  /** For people, and the end of a party's name. It is empty when the audience is the agent. */
+  name: string;
+  /** The one trigger that it belongs to. Null if several can share it. */
+  trigger: string | null;
+  /** In a chat, a digest of the chat and the sender. Transcripts and rooms are kept apart by it too. */
+  member: string | null;
+  /** The chain's, where a receiver names an audience of its own. Rooms and cards follow the chain. */
+  chain?: Audience;
+};
+
+/** What a trigger's config says about its audience. */
+export interface AudienceRule {
+  trigger: string;
+  /** The trigger's `audience`: `everyone`, or a template. */
+  declared?: string;
+  conversation?: string;
+  /** The scope values that decide what a turn can read. */
+  values: string[];
+  /** Set by a chat source: the scope values that name the chat, and the one that names who wrote. */
+  chat?: { place: string[]; sender: string };
+}

@@ -1,0 +1,26 @@
+/** An integer of 2^53 or more is held as the text of its digits. */
+export type ScopeValue = string | number;
+
+/** Typed values pinned from a verified event. An optional one that is absent has no key. */
+export type Scope = Readonly<Record<string, ScopeValue>>;
+
+export interface ScopeType {
+  type: "integer" | "string";
+  /** Must match the whole value. */
+  pattern?: string;
+  oneOf?: string[];
+  optional: boolean;
+}
+
+export interface ScopeField extends ScopeType {
+  name: string;
+  /** A dotted path into the payload. */
+  from: string;
+}
+
+export interface Condition {
+  path: string;
+  /** Compared as text, so that `17` and `"17"` are the same. A number also equals its other spellings. */
+  values: string[];
+  negated: boolean;
+}

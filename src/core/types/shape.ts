@@ -1,0 +1,13 @@
+export type Scalar = string | number | boolean | null;
+
+/** What a query, a JSON body or a tool's arguments may hold. */
+export type Shape = { kind: "any" } | Choice | ObjectShape;
+
+export type Choice = {
+  kind: "one_of";
+  values: Scalar[];
+  /** What literals such as 10.50 come to in JSON. A scope value has none: the user "1e3" is not user 1000. */
+  numbers?: number[];
+};
+
+export type ObjectShape = { kind: "object"; keys: [name: string, shape: Shape][] };

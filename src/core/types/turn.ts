@@ -1,0 +1,102 @@
+import type { JsonObject } from "../../lib/json.ts";
+import type { Audience } from "./audience.ts";
+import type { Policy } from "./policy.ts";
+import type { Scope } from "./scope.ts";
+
+export const OPEN_STATUSES = ["queued", "waiting", "running"] as const;
+export const END_STATUSES = ["succeeded", "failed", "refused", "cancelled", "interrupted"] as const;
+export type EndStatus = (typeof END_STATUSES)[number];
+export type TurnStatus = (typeof OPEN_STATUSES)[number] | EndStatus;
+
+/** Where a turn came from. Each source adds what it needs in order to answer. */
+export interface Origin extends JsonObject {
+  source: string;
+}
+
+export type TurnUsage = {
+  model_calls: number;
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  /** From `prices`, or else as the agent CLI claims. Null when neither says. */
+  cost_usd: number | null;
+};
+
+/** A turn as `--json` shows it. */
+export interface Turn {
+  id: string;
+  trigger: string;
+  agent: string;
+  conversation: string | null;
+  audience: Audience;
+  scope: Scope;
+  origin: Origin;
+  status: TurnStatus;
+  reason: string | null;
+  reply: string | null;
+  usage: TurnUsage | null;
+  /** How many of its actions were refused. */
+  refusals: number;
+  created_at: string;
+  started_at: string | null;
+  ended_at: string | null;
+}
+
+export interface TurnInput {
+  /** JSON text. */
+  payload: string;
+  /** In place of the trigger's prompt. */
+  prompt: string | null;
+}
+
+export interface TurnDetail extends Turn {
+  policy: Policy | null;
+}
+
+/** The right to act for a turn. The epoch rises with each claim, so an old owner's writes fail. */
+export interface Lease {
+  turn: string;
+  owner: string;
+  epoch: number;
+}
+
+export interface ClaimedTurn {
+  turn: Turn;
+  input: TurnInput;
+  lease: Lease;
+}
+
+export interface Outcome {
+  status: EndStatus;
+  reason?: string;
+  reply?: string;
+  /** The reply as a peer gets it. */
+  passed?: string;
+  usage?: TurnUsage;
+  refusals?: number;
+}
+
+export function hasEnded(status: TurnStatus): status is EndStatus {
+  return END_STATUSES.some((ended) => ended === status);
+}
+
+/** Ends a turn with another status than `failed`. */
+export class TurnEnded extends Error {
+  override readonly name = "TurnEnded";
+
+  constructor(
+    readonly status: EndStatus,
+    reason: string,
+  ) {
+    super(reason);
+  }
+}
+
+/** All that outlives a turn. The agent could write it, so it is only ever given back to the same agent. */
+export interface Transcript {
+  agent: string;
+  runtime: string;
+  session: string;
+  files: { path: string; bytes: Uint8Array }[];
+}

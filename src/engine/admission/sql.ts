@@ -1,0 +1,136 @@
+import { HOST_CHAIN } from "../../core/door/chain.ts";
+import { sha256 } from "../../lib/ids.ts";
+import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { note } from "../record/sql.ts";
+import { createTurn, isQueueFull, type NewTurn } from "../turns/lifecycle.ts";
+
+export interface Delivery {
+  trigger: string;
+  status: "accepted" | "duplicate" | "ignored" | "refused";
+  code: string | null;
+  reason: string | null;
+  delivery_id: string | null;
+  turn: string | null;
+  count: number;
+  first_at: string;
+  last_at: string;
+}
+
+export interface DeliveryNote {
+  trigger: string;
+  status: Delivery["status"];
+  code?: string;
+  reason?: string;
+  deliveryId?: string | null;
+  turn?: string;
+  /** Notes with the same value are counted in one row. */
+  fold?: string;
+  count?: number;
+  /** Whether the sender proved who it is. Others are counted, but not chained. */
+  verified?: boolean;
+}
+
+export interface Admission {
+  turn: NewTurn;
+  deliveryId: string | null;
+  /** The event is a repeat if any of these was seen for this trigger. */
+  keys: string[];
+  maxOpen: number;
+}
+
+export type Admitted = { status: "accepted" | "duplicate"; turn: string } | { status: "full" };
+
+export async function noteDelivery(db: Db, delivery: DeliveryNote): Promise<void> {
+  const {
+    trigger,
+    status,
+    code = null,
+    reason = null,
+    deliveryId = null,
+    turn = null,
+    fold = null,
+    count = 1,
+  } = delivery;
+  const row = await db.get<{ count: number }>(
+    `INSERT INTO deliveries (fold, trigger, status, code, reason, delivery_id, turn, count, first_at, last_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+     ON CONFLICT (trigger, fold) WHERE fold IS NOT NULL DO UPDATE
+     SET count = deliveries.count + excluded.count, last_at = excluded.last_at, reason = excluded.reason
+     RETURNING count`,
+    ...[fold, trigger, status, code, reason, deliveryId, turn, count, db.now, db.now],
+  );
+  if (!delivery.verified || row?.count !== count) return;
+  const data = { trigger, status, code, reason, delivery_id: deliveryId, turn };
+  await note(db, HOST_CHAIN, {
+    kind: "delivery",
+    summary: `${trigger}: delivery ${status}: ${reason ?? ""}`,
+    data,
+  });
+}
+
+/** Dedupes and queues in one step. Only an accepted event uses up its keys. */
+export async function admitEvent(db: Db, { turn, deliveryId, keys, maxOpen }: Admission): Promise<Admitted> {
+  const { trigger } = turn;
+  for (const key of keys) {
+    const seen = await db.get<{ turn: string }>(
+      "SELECT turn FROM seen_keys WHERE trigger = ? AND key = ?",
+      trigger,
+      key,
+    );
+    if (!seen) continue;
+    const reason = `It repeats the event of turn ${seen.turn}.`;
+    await noteDelivery(db, {
+      trigger,
+      status: "duplicate",
+      reason,
+      deliveryId,
+      ...seen,
+      fold: seen.turn,
+      verified: true,
+    });
+    return { status: "duplicate", turn: seen.turn };
+  }
+  if (await isQueueFull(db, trigger, maxOpen)) {
+    const reason = `${maxOpen} turns of this trigger are waiting. Raise \`concurrency\` or \`queue\`.`;
+    await noteDelivery(db, {
+      trigger,
+      status: "refused",
+      code: "queue_full",
+      reason,
+      deliveryId,
+      fold: `full:${sha256(turn.payload)}`,
+      verified: true,
+    });
+    return { status: "full" };
+  }
+  const id = await createTurn(db, turn);
+  for (const key of new Set(keys)) await db.run("INSERT INTO seen_keys VALUES (?, ?, ?)", trigger, key, id);
+  await noteDelivery(db, { trigger, status: "accepted", deliveryId, turn: id });
+  return { status: "accepted", turn: id };
+}
+
+export const deliveryOps = operations("delivery", {
+  admit: writing(admitEvent),
+
+  noteDeliveries: writing(async (db, notes: DeliveryNote[]) => {
+    for (const delivery of notes) await noteDelivery(db, delivery);
+  }),
+
+  /** Newest first. */
+  deliveries: reading(
+    async (db, { limit, trigger }: { limit: number; trigger?: string }): Promise<Delivery[]> => {
+      const rows = await db.all<
+        Omit<Delivery, "first_at" | "last_at"> & { first_at: number; last_at: number }
+      >(
+        `SELECT trigger, status, code, reason, delivery_id, turn, count, first_at, last_at FROM deliveries
+       WHERE trigger = COALESCE(?, trigger) ORDER BY last_at DESC, seq DESC LIMIT ?`,
+        ...[trigger ?? null, limit],
+      );
+      return rows.map((row) => ({
+        ...row,
+        first_at: new Date(row.first_at).toISOString(),
+        last_at: new Date(row.last_at).toISOString(),
+      }));
+    },
+  ),
+});

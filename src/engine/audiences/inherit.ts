@@ -1,0 +1,141 @@
+// Format 1 kept only chats apart. This decides, from the turns that it stored, whose each thing is now.
+import { EVERYONE, isTheAgents, roomKey, THE_AGENT } from "../../core/audience/audience.ts";
+import { allChatsOf, type FolderNote } from "../../core/audience/own-folder.ts";
+import { isDry } from "../../core/door/dry-run.ts";
+import { placeholdersIn } from "../../core/policy/template.ts";
+import { transcriptKey } from "../../core/run/transcript-key.ts";
+import type { Audience, AudienceRule } from "../../core/types/audience.ts";
+import type { Turn } from "../../core/types/turn.ts";
+import { sha256 } from "../../lib/ids.ts";
+import { partyOf } from "../turns/party.ts";
+
+export interface TriggerFacts {
+  audience: AudienceRule;
+  isPeer: boolean;
+  hasOwnShare: boolean;
+}
+
+export interface OldTurn {
+  /** Its audience's name is that of its party in format 1. */
+  turn: Turn;
+  /** Under today's config. Undefined when its content or its trigger is gone. */
+  audience: Audience | undefined;
+  hadOwnShare: boolean;
+}
+
+/** Stands for an audience that cannot be told. */
+const SOMEONE = "?";
+
+/** Sets of the audiences that used each thing. */
+class Users extends Map<string, Set<string>> {
+  add(thing: unknown[], user: string): void {
+    const key = JSON.stringify(thing);
+    const users = this.get(key) ?? new Set();
+    // Two are enough to know that it is mixed.
+    if (users.size < 2) this.set(key, users.add(user));
+  }
+
+  /** The things that one known audience had to itself. */
+  unmixed(): [thing: string[], user: string][] {
+    return [...this].flatMap(([key, [user = SOMEONE, other]]): [string[], string][] =>
+      user === SOMEONE || other !== undefined ? [] : [[JSON.parse(key) as string[], user]],
+    );
+  }
+}
+
+function oldTranscriptKey({ conversation, scope, origin }: Turn): string {
+  const values = Object.entries(scope).sort(([a], [b]) => (a < b ? -1 : 1));
+  const ofChat = origin.resets === undefined ? "" : ` ${sha256(JSON.stringify([origin.resets, values]))}`;
+  return `${conversation}${ofChat}${isDry({ origin }) ? "\ndry run" : ""}`;
+}
+
+/** Whether all turns under one old transcript key have one audience, whatever their events were. */
+function keyTellsAudience({ audience, isPeer }: TriggerFacts): boolean {
+  const { declared, conversation = "", values, chat } = audience;
+  if (declared === EVERYONE.id || chat) return true;
+  const told = placeholdersIn(conversation);
+  return !isPeer && [...values, ...placeholdersIn(declared ?? "")].every((name) => told.includes(name));
+}
+
+function isAlwaysTheAgent({ audience, isPeer }: TriggerFacts): boolean {
+  return isPeer ? audience.declared === EVERYONE.id : isTheAgents(audience);
+}
+
+/** Is shown every turn that started under format 1. What is in doubt counts as mixed. */
+export class Inheritance {
+  readonly #transcripts = new Users();
+  readonly #chatFolders = new Users();
+  readonly #chatTriggers = new Users();
+  readonly #triggersInDoubt = new Set<string>();
+  readonly #agentsInDoubt = new Set<string>();
+  readonly #mixedAgents = new Set<string>();
+
+  constructor(private readonly triggers: ReadonlyMap<string, TriggerFacts>) {}
+
+  see(old: OldTurn): void {
+    // No other turn saved a transcript.
+    if (old.turn.status === "succeeded") this.#seeTranscript(old);
+    if (old.hadOwnShare) this.#seeFolder(old);
+  }
+
+  #seeTranscript({ turn, audience }: OldTurn): void {
+    const facts = this.triggers.get(turn.trigger);
+    if (turn.conversation !== null) {
+      const key = audience && transcriptKey({ ...turn, audience });
+      this.#transcripts.add([turn.trigger, oldTranscriptKey(turn)], key ?? SOMEONE);
+    } else if (!audience && !(facts && keyTellsAudience(facts))) this.#triggersInDoubt.add(turn.trigger);
+  }
+
+  #seeFolder({ turn, audience }: OldTurn): void {
+    const { agent, trigger } = turn;
+    const facts = this.triggers.get(trigger);
+    if (turn.audience.name === "") {
+      const isSame = audience ? audience.name === "" : facts && isAlwaysTheAgent(facts);
+      if (!isSame) this.#mixedAgents.add(agent);
+      return;
+    }
+    // A folder is found by its chat's name, so it can serve only an audience within that chat.
+    const isInChat = audience?.member && audience.name.split(",")[0] === turn.audience.name;
+    if (audience) this.#chatFolders.add([agent, partyOf(turn)], isInChat ? audience.id : SOMEONE);
+    else this.#agentsInDoubt.add(agent);
+    this.#chatTriggers.add([agent], audience?.trigger ?? (facts?.audience.chat ? trigger : SOMEONE));
+  }
+
+  transcripts(): { trigger: string; from: string; to: string }[] {
+    return this.#transcripts
+      .unmixed()
+      .map(([[trigger = "", from = ""], to]) => ({ trigger, from, to }))
+      .filter(({ trigger, from, to }) => from !== to && !this.#triggersInDoubt.has(trigger));
+  }
+
+  folders(): { agent: string; note: FolderNote }[] {
+    return [
+      ...[...this.#mixedAgents].map((agent) => ({ agent, note: THE_AGENT.id })),
+      ...this.#chatTriggers.unmixed().flatMap(([[agent = ""], trigger]) =>
+        // With such values, the chat's folder is wider than any audience of the trigger.
+        this.#isByChatAlone(trigger) ? [{ agent, note: allChatsOf(trigger) }] : [],
+      ),
+      ...this.#chatFolders
+        .unmixed()
+        .flatMap(([[agent = ""], note]) => (this.#agentsInDoubt.has(agent) ? [] : [{ agent, note }])),
+    ];
+  }
+
+  #isByChatAlone(trigger: string): boolean {
+    const rule = this.triggers.get(trigger)?.audience;
+    return rule !== undefined && rule.values.every((name) => rule.chat?.place.includes(name));
+  }
+}
+
+/** No turn has this key, so only people can read the log. */
+const MIXED_ROOM = "mixed";
+
+/** The key under which a room's old log goes on. `posters` are the audiences of those who posted. */
+export function inheritRoom(key: string, posters: readonly (Audience | undefined)[]): string {
+  const [first, other] = new Set(posters.map((audience) => audience && roomKey(audience)));
+  // A chat's log must not become the one that every chain from outside a chat can read.
+  if (first !== undefined && other === undefined && !posters.includes(undefined))
+    return first === "" ? key : first;
+  const isMeant = posters.some((audience) => audience?.id === EVERYONE.id && audience.member === null);
+  return key === "" && !isMeant ? MIXED_ROOM : key;
+}

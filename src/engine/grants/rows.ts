@@ -1,0 +1,93 @@
+import { HOST_CHAIN } from "../../core/door/chain.ts";
+import type { Grant, GrantRequest, GrantState } from "../../core/types/grant.ts";
+import { BulkheadError } from "../../lib/errors.ts";
+import { newId } from "../../lib/ids.ts";
+import { clip, quote } from "../../lib/text.ts";
+import { raiseNotice } from "../../oversight/notices/sql.ts";
+import type { Db } from "../../store/db.ts";
+import { note } from "../record/sql.ts";
+import { endTurn } from "../turns/lifecycle.ts";
+import { type TurnRow, turnRow } from "../turns/rows.ts";
+
+const MAX_SUMMARY = 500;
+
+export interface GrantRow extends Pick<
+  Grant,
+  "id" | "turn" | "agent" | "type" | "summary" | "digest" | "state" | "reason"
+> {
+  details: string;
+  decided_by: string | null;
+  use_within: number;
+  created_at: number;
+  expires_at: number;
+}
+
+export function toGrant(row: GrantRow): Grant {
+  const { id, turn, agent, type, summary, digest, state, reason } = row;
+  return {
+    ...{ id, kind: "grant", turn, agent, type, summary, digest, state, by: row.decided_by, reason },
+    created_at: new Date(row.created_at).toISOString(),
+    expires_at: new Date(row.expires_at).toISOString(),
+    details: JSON.parse(row.details) as Grant["details"],
+  };
+}
+
+export async function grantRow(db: Db, id: string): Promise<GrantRow> {
+  const row = await db.get<GrantRow>("SELECT * FROM grants WHERE id = ?", id);
+  if (row) return row;
+  throw new BulkheadError(
+    "grant_unknown",
+    `No request has the id ${quote(id)}. \`bulkhead inbox\` lists them.`,
+  );
+}
+
+export async function openRequest(db: Db, turn: TurnRow, request: GrantRequest): Promise<Grant> {
+  const id = newId("g");
+  const { type, details, digest } = request;
+  const summary = clip(request.summary, MAX_SUMMARY);
+  await db.run(
+    `INSERT INTO grants (id, turn, agent, type, summary, details, digest, state, use_within, created_at, expires_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, 'open', ?, ?, ?)`,
+    ...[id, turn.id, turn.agent, type, summary, JSON.stringify(details), digest],
+    ...[request.use_within, db.now, db.now + request.answer_within],
+  );
+  await note(db, turn.id, { kind: "asked", summary, data: { grant: id, type, digest, details } });
+  const notice = { item: id, turns: [turn.id], agents: [turn.agent], summary };
+  await raiseNotice(db, { kind: "grant", ...notice, remindAfterMs: request.answer_within / 2 });
+  return toGrant(await grantRow(db, id));
+}
+
+export function isLive({ state }: Pick<Grant, "state">): boolean {
+  return state === "open" || state === "approved";
+}
+
+/** Every change of state goes through here, onto the turn's chain and the host's. */
+export async function move(db: Db, row: GrantRow, state: GrantState, summary: string): Promise<GrantRow> {
+  const moved = { ...row, state, reason: state === "approved" || state === "used" ? null : summary };
+  const sql = "UPDATE grants SET state = ?, decided_by = ?, reason = ?, expires_at = ? WHERE id = ?";
+  await db.run(sql, state, row.decided_by, moved.reason, row.expires_at, row.id);
+  const { id, turn, type, digest, by, expires_at } = toGrant(moved);
+  const entry = { kind: "grant", summary, data: { grant: id, turn, type, digest, state, by, expires_at } };
+  const owner = await turnRow(db, turn);
+  // The chain of a turn that has ended is sealed by its checkpoint.
+  if (owner.ended_at === null) await note(db, turn, entry);
+  await note(db, HOST_CHAIN, entry);
+  // A turn that runs is ended by its host, which finds the grant unusable.
+  if (moved.reason !== null && type === "turn" && (owner.status === "waiting" || owner.status === "queued"))
+    await endTurn(db, owner, { status: "refused", reason: summary });
+  return moved;
+}
+
+/** Brings a grant up to date with the clock and with its turn. */
+export async function settle(db: Db, row: GrantRow): Promise<GrantRow> {
+  if (!isLive(row)) return row;
+  const { status, ended_at: ended } = await turnRow(db, row.turn);
+  if (ended !== null) return move(db, row, "void", `Its turn has ended, as ${status}.`);
+  if (db.now < row.expires_at) return row;
+  const cause =
+    row.state === "open"
+      ? "Nobody answered the request in time (grants.answer_within)."
+      : "The grant expired before a host and a worker were free to use it (grants.use_within).";
+  const fix = row.type === "turn" ? ` To ask again: bulkhead turns retry ${row.turn}` : "";
+  return move(db, row, "expired", cause + fix);
+}

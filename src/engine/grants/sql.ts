@@ -1,0 +1,130 @@
+import type { NewEntry } from "../../core/types/entry.ts";
+import type { Grant, GrantRequest } from "../../core/types/grant.ts";
+import type { Lease, Turn } from "../../core/types/turn.ts";
+import { fail, ok, type Result } from "../../lib/result.ts";
+import { clip } from "../../lib/text.ts";
+import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { appendEntries } from "../record/sql.ts";
+import { endTurn } from "../turns/lifecycle.ts";
+import { leasedRow, toTurn, turnRow } from "../turns/rows.ts";
+import { type GrantRow, grantRow, isLive, move, openRequest, settle, toGrant } from "./rows.ts";
+
+const MAX_NOTE = 500;
+const DUE =
+  "SELECT * FROM grants WHERE state IN ('open', 'approved') AND expires_at <= ? ORDER BY expires_at LIMIT ?";
+
+export interface Parking {
+  lease: Lease;
+  request: GrantRequest;
+  entries: NewEntry[];
+  /** For a turn in the foreground, which only its own host may run. */
+  reserved: boolean;
+}
+
+/** A failure is a value, so that an expiry which it found is kept. */
+async function answer(
+  db: Db,
+  id: string,
+  decide: (row: GrantRow) => Promise<Result<Grant>>,
+): Promise<Result<Grant>> {
+  const row = await settle(db, await grantRow(db, id));
+  if (row.state === "open") return decide(row);
+  return fail(
+    `${id} can no longer be answered. ${row.reason ?? `${row.decided_by} has approved it already.`}`,
+  );
+}
+
+export const grantOps = operations("grant", {
+  /** Sets a claimed turn aside until a person answers. It keeps its place in its conversation. */
+  park: writing(async (db, { lease, request, entries, reserved }: Parking) => {
+    const row = await leasedRow(db, lease);
+    await appendEntries(db, row.id, entries);
+    const sql =
+      "UPDATE turns SET status = 'waiting', started_at = NULL, owner = ?, lease_expires = ? WHERE id = ?";
+    await db.run(sql, reserved ? row.owner : null, reserved ? row.lease_expires : null, row.id);
+    const grant = await openRequest(db, row, request);
+    // A cancellation that came while the gate was read would otherwise wait for a host that has let go.
+    if (row.cancelled_by !== null)
+      await endTurn(db, row, { status: "cancelled", reason: `Cancelled by ${row.cancelled_by}.` });
+    return { turn: toTurn(await turnRow(db, row.id)), grant };
+  }),
+
+  /** Asks about one action of a running turn. */
+  askGrant: writing(async (db, { lease, request }: { lease: Lease; request: GrantRequest }) =>
+    openRequest(db, await leasedRow(db, lease), request),
+  ),
+
+  /** The only way in which a grant comes to be. `digest` is that of what the person was shown. */
+  approve: writing((db, { id, by, digest }: { id: string; by: string; digest: string }) =>
+    answer(db, id, async (row) => {
+      if (digest !== row.digest)
+        return fail(
+          `That is not the digest of ${id}, so nothing was approved. See \`bulkhead inbox ${id}\`.`,
+        );
+      const decided = { ...row, decided_by: by, expires_at: db.now + row.use_within };
+      // Time 0 is before every turn that is queued in the ordinary way.
+      const sql = `UPDATE turns SET status = 'queued', ready_at = CASE WHEN owner IS NULL THEN 0 END
+                   WHERE id = ? AND status = 'waiting'`;
+      if (row.type === "turn") await db.run(sql, row.turn);
+      return ok(toGrant(await move(db, decided, "approved", `${by} approved ${id}.`)));
+    }),
+  ),
+
+  reject: writing((db, { id, by, reason }: { id: string; by: string; reason?: string }) =>
+    answer(db, id, async (row) => {
+      const summary = `Rejected by ${by}${reason ? `: ${clip(reason, MAX_NOTE)}` : "."}`;
+      return ok(toGrant(await move(db, { ...row, decided_by: by }, "rejected", summary)));
+    }),
+  ),
+
+  /** Succeeds once at most, and only for the holder of the grant's own turn. The receipt is part of it. */
+  useGrant: writing(
+    async (
+      db,
+      { lease, id, digest }: { lease: Lease; id: string; digest: string },
+    ): Promise<Result<Grant>> => {
+      await leasedRow(db, lease);
+      const found = await grantRow(db, id);
+      if (found.turn !== lease.turn) return fail(`${id} is for another turn.`);
+      const row = await settle(db, found);
+      if (row.state !== "approved")
+        return fail(row.reason ?? `${id} ${row.state === "used" ? "has been used" : "is not approved"}.`);
+      if (row.digest === digest)
+        return ok(toGrant(await move(db, row, "used", `${id}, from ${row.decided_by}, was used.`)));
+      const changed = "What was approved has changed, so the grant is void.";
+      await move(db, row, "void", changed);
+      return fail(changed);
+    },
+  ),
+
+  voidGrant: writing(async (db, { id, reason }: { id: string; reason: string }) => {
+    const row = await grantRow(db, id);
+    if (isLive(row)) await move(db, row, "void", reason);
+  }),
+
+  grant: reading(async (db, id: string) => toGrant(await grantRow(db, id))),
+
+  /** Whether a request still waits for its answer. */
+  isGrantOpen: reading(async (db, id: string) => {
+    const sql = "SELECT 1 FROM grants WHERE id = ? AND state = 'open' AND expires_at > ?";
+    return (await db.get(sql, id, db.now)) !== undefined;
+  }),
+
+  grantOfTurn: reading(async (db, turn: string): Promise<Grant | undefined> => {
+    const row = await db.get<GrantRow>("SELECT * FROM grants WHERE turn = ? AND type = 'turn'", turn);
+    return row && toGrant(row);
+  }),
+
+  areGrantsDue: reading(async (db) => (await db.get(DUE, db.now, 1)) !== undefined),
+
+  /** Resolves to the turns that this ended. */
+  expireGrants: writing(async (db): Promise<Turn[]> => {
+    const ended: Turn[] = [];
+    for (const row of await db.all<GrantRow>(DUE, db.now, 100)) {
+      const { state } = await settle(db, row);
+      const turn = toTurn(await turnRow(db, row.turn));
+      if (state === "expired" && turn.ended_at !== null) ended.push(turn);
+    }
+    return ended;
+  }),
+});

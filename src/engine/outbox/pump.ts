@@ -1,0 +1,122 @@
+import type { HostServices } from "../../core/run/context.ts";
+import { Coalesced } from "../../lib/coalesce.ts";
+import { messageOf } from "../../lib/errors.ts";
+import type { Json } from "../../lib/json.ts";
+import type { Failure } from "../../lib/result.ts";
+import type { Taking } from "../../store/postgres/jobs.ts";
+import { type Letter, outboxOps } from "./sql.ts";
+
+const POLL_MS = 1000;
+const MAX_IN_FLIGHT = 32;
+const FIRST_RETRY_MS = 500;
+const LAST_RETRY_MS = 30_000;
+const REPORT_EVERY_MS = 60_000;
+
+/** Sends the letters of one kind. One may come twice: a host can die between sending and noting it. */
+export interface Courier {
+  kind: string;
+  /** For one try. The lease is twice as long. */
+  timeoutMs: number;
+  /** A letter that still fails at this age is given up. */
+  keepMs: number;
+  /** While this is false, the letters are left to other hosts. */
+  isReady?(): boolean;
+  /** Throws to be tried again, and returns a failure when that is of no use. It must end when `signal` fires. */
+  send(body: Json, signal: AbortSignal): Promise<Failure | undefined>;
+}
+
+/** Empties the outbox of one kind of letter. */
+export class Pump {
+  readonly #sending = new Set<Promise<void>>();
+  readonly #claiming = new Coalesced(
+    () => this.#claim(),
+    (error) => this.#report(messageOf(error)),
+  );
+  readonly #poll = setInterval(() => this.wake(), POLL_MS);
+  /** On PostgreSQL, jobs say which letters are due. */
+  readonly #jobs: Taking | undefined;
+  #closed = false;
+  #reportedAt = -Infinity;
+
+  constructor(
+    private readonly host: Pick<HostServices, "store" | "events" | "vault">,
+    private readonly courier: Courier,
+  ) {
+    this.#jobs = host.store.cluster?.letters.take({
+      task: courier.kind,
+      room: () => this.#room(),
+      claim: async (job) => {
+        const letter = await host.store.run(outboxOps.claimLetter, {
+          ...job,
+          leaseMs: 2 * courier.timeoutMs,
+        });
+        if (letter) this.#start(letter);
+      },
+    });
+  }
+
+  wake(): void {
+    if (this.#closed) return;
+    if (this.#jobs) this.#jobs.wake();
+    else void this.#claiming.run();
+  }
+
+  /** Tries once more what is due. The rest stays for the next host. */
+  async close(): Promise<void> {
+    clearInterval(this.#poll);
+    this.#closed = true;
+    await this.#jobs?.close();
+    await Promise.all(this.#sending);
+    await this.#claiming.run();
+    await Promise.all(this.#sending);
+  }
+
+  async #claim(): Promise<void> {
+    const { kind, timeoutMs } = this.courier;
+    const limit = this.#room();
+    if (limit <= 0) return;
+    for (const letter of await this.host.store.run(outboxOps.claimLetters, {
+      kind,
+      leaseMs: 2 * timeoutMs,
+      limit,
+    }))
+      this.#start(letter);
+  }
+
+  #room(): number {
+    return this.courier.isReady?.() === false ? 0 : MAX_IN_FLIGHT - this.#sending.size;
+  }
+
+  #start(letter: Letter): void {
+    const sending = this.#send(letter)
+      .catch((error: unknown) => this.#report(messageOf(error)))
+      .finally(() => {
+        this.#sending.delete(sending);
+        this.wake();
+      });
+    this.#sending.add(sending);
+  }
+
+  async #send({ id, summary, body, attempts, ageMs }: Letter): Promise<void> {
+    const { store, vault } = this.host;
+    let failure: string | undefined;
+    try {
+      failure = (await this.courier.send(body, AbortSignal.timeout(this.courier.timeoutMs)))?.reason;
+    } catch (error) {
+      failure = messageOf(error);
+      if (ageMs < this.courier.keepMs) {
+        this.#report(`${summary} could not be sent, and will be tried again. ${failure}`);
+        const byMs = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** (attempts - 1));
+        return store.run(outboxOps.deferLetter, { id, attempts, byMs });
+      }
+    }
+    if (failure !== undefined) this.#report(`${summary} was given up. ${failure}`);
+    await store.run(outboxOps.settleLetter, { id, failure: vault.redactor.value(failure) });
+  }
+
+  #report(message: string): void {
+    if (performance.now() - this.#reportedAt < REPORT_EVERY_MS) return;
+    this.#reportedAt = performance.now();
+    this.host.events.emit("problem", this.host.vault.redactor.text(message));
+  }
+}

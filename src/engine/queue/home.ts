@@ -1,0 +1,38 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import type { Config } from "../../config/config.ts";
+import { codeOf } from "../../lib/errors.ts";
+import { sha256 } from "../../lib/ids.ts";
+import type { Home } from "./home-sql.ts";
+
+const ID_FILE = "host-id";
+const MACHINE_ID = "/etc/machine-id";
+
+/** Wardens share the ledger through one kernel's locks and mappings, so no other machine can watch a share. */
+export function tiedTriggers({ triggers }: Config): string[] {
+  return [...triggers.values()].flatMap(({ name, shares, agent }) =>
+    shares.length > 0 || agent.runtime === "exo" ? name : [],
+  );
+}
+
+/** The machine counts too, since a data folder can be copied or mounted elsewhere. */
+export function thisHome(data: string): Home {
+  const file = join(data, ID_FILE);
+  if (!existsSync(file)) {
+    mkdirSync(data, { recursive: true, mode: 0o700 });
+    // Linked into place whole, so that processes which start together agree.
+    const draft = `${file}.${randomUUID()}`;
+    try {
+      writeFileSync(draft, `${randomUUID()}\n`, { mode: 0o600, flush: true });
+      linkSync(draft, file);
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  }
+  const machine = sha256(readFileSync(file), existsSync(MACHINE_ID) ? readFileSync(MACHINE_ID) : "");
+  return { machine, name: `${hostname()}:${data}` };
+}

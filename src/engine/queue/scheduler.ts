@@ -1,0 +1,205 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Attachment } from "../../core/run/agent-run.ts";
+import type { HostServices } from "../../core/run/context.ts";
+import { runTurn } from "../../core/run/run-turn.ts";
+import type { Trigger } from "../../core/types/trigger.ts";
+import { type ClaimedTurn, type Turn, TurnEnded } from "../../core/types/turn.ts";
+import { Coalesced } from "../../lib/coalesce.ts";
+import { messageOf } from "../../lib/errors.ts";
+import type { Taking } from "../../store/postgres/jobs.ts";
+import { TURN_TASK } from "../../store/postgres/names.ts";
+import { onWake, wakeHosts } from "../../store/wake.ts";
+import { expireGrants } from "../grants/expiry.ts";
+import { type HeldLease, Leases } from "../leases/leases.ts";
+import type { NewTurn } from "../turns/lifecycle.ts";
+import { turnOps } from "../turns/sql.ts";
+import { type Home, homeOps, type Ties } from "./home-sql.ts";
+import { thisHome, tiedTriggers } from "./home.ts";
+import { StoreReserve } from "./reserve.ts";
+import { queueOps } from "./sql.ts";
+
+const POLL_MS = 1000;
+const FOREGROUND_POLL_MS = 100;
+
+export interface Foreground extends Attachment {
+  /** Told once for each earlier turn of the conversation that this one waits for. */
+  onWait?(turn: string): void;
+  signal?: AbortSignal;
+}
+
+/** Claims queued turns and runs them, a bounded number at a time. */
+export class Scheduler {
+  readonly #leases: Leases;
+  readonly #reserve: StoreReserve;
+  readonly #running = new Set<Promise<unknown>>();
+  readonly #claiming = new Coalesced(
+    () => this.#claim(),
+    (error) => this.#report(error),
+  );
+  readonly #tending = new Coalesced(
+    () => this.#tend(),
+    (error) => this.#report(error),
+  );
+  readonly #poll: NodeJS.Timeout;
+  readonly #stopListening: () => void;
+  /** On PostgreSQL: who this host is, whether another is the home host, and the jobs that say which turns to claim. */
+  readonly #here: Home | undefined;
+  #isAway = false;
+  #jobs: Taking | undefined;
+  #takesQueue = false;
+  readonly #toldAt = new Map<string, number>();
+
+  constructor(private readonly host: HostServices) {
+    this.#leases = new Leases(host.store);
+    this.#reserve = new StoreReserve(host.config);
+    host.events.on("entry", (turn, entry) => this.#reserve.count(turn.id, entry));
+    this.#here = host.store.cluster && thisHome(host.config.data);
+    const check = (): void => {
+      this.#leases.stopLapsed();
+      void this.#tending.run();
+      this.wake();
+    };
+    host.store.cluster
+      ?.on("wake", () => void this.#tending.run())
+      .on("problem", (error) => this.#report(`No jobs can be taken from the database: ${messageOf(error)}`));
+    this.#poll = setInterval(check, POLL_MS);
+    this.#stopListening = onWake(host.config.data, check);
+  }
+
+  /** Recovers from any crash, then begins to take queued turns. */
+  async takeQueue(): Promise<void> {
+    await this.#tending.run();
+    const { store } = this.host;
+    this.#takesQueue = true;
+    this.#jobs ??= store.cluster?.turns.take({
+      task: TURN_TASK,
+      room: () => this.host.config.concurrency - this.#running.size,
+      leaves: () => (this.#isAway ? tiedTriggers(this.host.config) : []),
+      claim: async ({ id }) => {
+        const askedAt = performance.now();
+        const claimed = await store.run(queueOps.claimTurn, {
+          ...this.#leases.claimant,
+          id,
+          ties: this.#ties(),
+        });
+        if (claimed) this.#start(claimed, askedAt);
+      },
+    });
+    this.wake();
+  }
+
+  wake(): void {
+    if (this.#jobs) this.#jobs.wake();
+    else void this.#claiming.run();
+  }
+
+  /** Runs one turn here and now, after the earlier turns of its conversation. */
+  async runNow(trigger: Trigger, turn: NewTurn, foreground: Foreground): Promise<Turn> {
+    const { store } = this.host;
+    const { claimant } = this.#leases;
+    const askedAt = performance.now();
+    const id = await store.run(queueOps.reserveTurn, { ...claimant, turn, ties: this.#ties() });
+    const held = this.#leases.hold(id, askedAt);
+    const cancel = (): void => held.stop(new TurnEnded("cancelled", "Cancelled from the terminal."));
+    if (foreground.signal?.aborted) cancel();
+    foreground.signal?.addEventListener("abort", cancel);
+    try {
+      for (let waitedFor; ; await sleep(FOREGROUND_POLL_MS)) {
+        if (held.signal.aborted)
+          await store.run(turnOps.cancel, { id, by: "the terminal" }).catch(() => undefined);
+        const { claimed, ended, behind } = await store.run(queueOps.claimReserved, { ...claimant, id });
+        const ran = claimed && (await this.#run(trigger, claimed, held, foreground));
+        if (ran && ran.status !== "waiting") return ran;
+        if (ended && ended.status !== "waiting") return ended;
+        if (behind !== undefined && behind !== waitedFor) foreground.onWait?.((waitedFor = behind));
+      }
+    } finally {
+      this.#leases.release(id);
+      if (turn.conversation !== null) wakeHosts(this.host.config.data);
+    }
+  }
+
+  /** Takes no more turns. Those still running after `graceMs`, or once `hurry` fires, are interrupted. */
+  async close(graceMs: number, hurry?: AbortSignal): Promise<void> {
+    this.#takesQueue = false;
+    await Promise.all([this.#claiming.idle(), this.#jobs?.close()]);
+    const interrupt = (): void =>
+      this.#leases.stopAll(new TurnEnded("interrupted", "The host was shut down while it ran."));
+    const timer = setTimeout(interrupt, hurry?.aborted ? 0 : graceMs);
+    hurry?.addEventListener("abort", interrupt);
+    await Promise.allSettled(this.#running);
+    clearTimeout(timer);
+    clearInterval(this.#poll);
+    this.#stopListening();
+    this.host.store.cluster?.removeAllListeners();
+    await this.#tending.idle();
+  }
+
+  get running(): number {
+    return this.#running.size;
+  }
+
+  async #claim(): Promise<void> {
+    const { store, config } = this.host;
+    const limit = config.concurrency - this.#running.size;
+    if (!this.#takesQueue || limit <= 0) return;
+    const shortage = this.#reserve.shortage();
+    if (shortage) throw shortage;
+    const askedAt = performance.now();
+    for (const claimed of await store.run(queueOps.claim, { ...this.#leases.claimant, limit }))
+      this.#start(claimed, askedAt);
+  }
+
+  #start(claimed: ClaimedTurn, askedAt: number): void {
+    const held = this.#leases.hold(claimed.turn.id, askedAt);
+    this.#run(this.host.config.triggers.get(claimed.turn.trigger), claimed, held).catch((error: unknown) =>
+      this.#report(error),
+    );
+  }
+
+  #ties(): Ties | undefined {
+    return this.#here && { here: this.#here, triggers: tiedTriggers(this.host.config) };
+  }
+
+  #run(
+    trigger: Trigger | undefined,
+    claimed: ClaimedTurn,
+    held: HeldLease,
+    attachment?: Attachment,
+  ): Promise<Turn> {
+    const unwatch = this.#reserve.watch(claimed.turn.id, held.stop);
+    // A copy, so that the turn keeps its config and secrets through a reload.
+    const running = runTurn({ ...this.host }, trigger, claimed, held, attachment).finally(() => {
+      // A turn in the foreground stays held while it waits for a grant.
+      if (!attachment) this.#leases.release(claimed.turn.id);
+      unwatch();
+      this.#running.delete(running);
+      this.wake();
+    });
+    this.#running.add(running);
+    return running;
+  }
+
+  async #tend(): Promise<void> {
+    const { store, events, launcher } = this.host;
+    const interrupted = await this.#leases.tend();
+    if (this.#ties()?.triggers.length) {
+      const home = await store.run(homeOps.home);
+      this.#isAway = home !== undefined && home.machine !== this.#here?.machine;
+    }
+    for (const turn of await expireGrants(store)) events.emit("ended", turn);
+    if (interrupted.length === 0) return;
+    launcher.sweep();
+    for (const id of interrupted) events.emit("ended", await store.run(turnOps.turn, id));
+    this.wake();
+  }
+
+  /** A lasting fault is told once a minute, not at every poll. */
+  #report(error: unknown): void {
+    const [message, at] = [this.host.vault.redactor.text(messageOf(error)), performance.now()];
+    for (const [told, toldAt] of this.#toldAt) if (at - toldAt >= 60_000) this.#toldAt.delete(told);
+    if (this.#toldAt.has(message)) return;
+    this.#toldAt.set(message, at);
+    this.host.events.emit("problem", message);
+  }
+}

@@ -1,0 +1,147 @@
+import type { StoredEntry } from "../../core/door/chain.ts";
+import { transcriptKey } from "../../core/run/transcript-key.ts";
+import type { NewEntry } from "../../core/types/entry.ts";
+import type { Policy } from "../../core/types/policy.ts";
+import type { ClaimedTurn, Lease, Outcome, Transcript, TurnInput } from "../../core/types/turn.ts";
+import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { appendEntries } from "../record/sql.ts";
+import { dataIn } from "../record/turn-claims.ts";
+import { createTurn, endTurn, firstOpen, type NewTurn, type Reservation } from "../turns/lifecycle.ts";
+import { leasedRow, toTurn, type TurnRow, turnRow } from "../turns/rows.ts";
+import { saveTranscript } from "../turns/transcripts-sql.ts";
+import { requireHome, type Ties } from "./home-sql.ts";
+import { NOT_PAUSED, pauseReason } from "./pauses-sql.ts";
+
+const REFUSAL_PAGE = 500;
+
+export interface Finish {
+  lease: Lease;
+  outcome: Outcome;
+  entries: NewEntry[];
+  /** Null forgets the conversation's transcript; absent leaves it. */
+  transcript?: Transcript | null;
+}
+
+async function claimRow(db: Db, row: TurnRow, { owner, leaseMs }: Reservation): Promise<ClaimedTurn> {
+  const sql = `UPDATE turns SET status = 'running', ready_at = NULL, owner = ?, epoch = epoch + 1, lease_expires = ?, started_at = ?
+               WHERE id = ?`;
+  await db.run(sql, owner, db.now + leaseMs, db.now, row.id);
+  const input = await db.get<TurnInput>("SELECT payload, prompt FROM turn_inputs WHERE turn = ?", row.id);
+  return {
+    turn: toTurn({ ...row, status: "running", started_at: db.now }),
+    input: input ?? { payload: "null", prompt: null },
+    lease: { turn: row.id, owner, epoch: row.epoch + 1 },
+  };
+}
+
+/** For a turn whose host did not live to count them. */
+export async function refusalsOnRecord(db: Db, turn: string): Promise<number> {
+  const sql = "SELECT * FROM entries WHERE chain = ? AND kind = 'refusal' AND seq > ? ORDER BY seq LIMIT ?";
+  let total = 0;
+  for (let after: number | undefined = 0; after !== undefined;) {
+    const page: StoredEntry[] = await db.all(sql, turn, after, REFUSAL_PAGE);
+    total += page.filter((entry) => dataIn(entry).routine !== true).length;
+    after = page[REFUSAL_PAGE - 1]?.seq;
+  }
+  return total;
+}
+
+export const queueOps = operations("queue", {
+  /** Takes the lease on up to `limit` turns, each first in its conversation. */
+  claim: writing(async (db, { limit, ...claimant }: Reservation & { limit: number }) => {
+    const rows = await db.all<TurnRow>(
+      `SELECT * FROM turns WHERE ready_at IS NOT NULL AND ${NOT_PAUSED} ORDER BY ready_at, seq LIMIT ?`,
+      limit,
+    );
+    const claimed: ClaimedTurn[] = [];
+    for (const row of rows) claimed.push(await claimRow(db, row, claimant));
+    return claimed;
+  }),
+
+  /** Takes the lease on the turn that a job names, if it is first in its conversation and nobody has it. */
+  claimTurn: writing(async (db, { id, ties, ...claimant }: Reservation & { id: string; ties?: Ties }) => {
+    const sql = `SELECT * FROM turns WHERE id = ? AND ready_at IS NOT NULL AND ${NOT_PAUSED}`;
+    const row = await db.get<TurnRow>(sql, id);
+    if (!row) return undefined;
+    await requireHome(db, row.trigger, ties);
+    return claimRow(db, row, claimant);
+  }),
+
+  /** Queues a turn that only the caller will run. */
+  reserveTurn: writing(
+    async (db, { turn, ties, ...claimant }: Reservation & { turn: NewTurn; ties?: Ties }) => {
+      await requireHome(db, turn.trigger, ties);
+      return createTurn(db, turn, claimant);
+    },
+  ),
+
+  /** Claims a reserved turn once it is first in its conversation. Otherwise says what it waits for. */
+  claimReserved: writing(async (db, { id, ...claimant }: Reservation & { id: string }) => {
+    const row = await turnRow(db, id);
+    if (row.status !== "queued" || row.owner !== claimant.owner) return { ended: toTurn(row) };
+    const reason = await pauseReason(db, row);
+    if (reason) {
+      await endTurn(db, row, { status: "refused", reason });
+      return { ended: toTurn(await turnRow(db, id)) };
+    }
+    const first = await firstOpen(db, row);
+    return first && first.id !== id ? { behind: first.id } : { claimed: await claimRow(db, row, claimant) };
+  }),
+
+  start: writing(
+    async (db, { lease, policy, entries }: { lease: Lease; policy: Policy; entries: NewEntry[] }) => {
+      await leasedRow(db, lease);
+      const sql =
+        "INSERT INTO turn_policies VALUES (?, ?) ON CONFLICT (turn) DO UPDATE SET policy = excluded.policy";
+      await db.run(sql, lease.turn, JSON.stringify(policy));
+      await appendEntries(db, lease.turn, entries);
+    },
+  ),
+
+  finish: writing(async (db, { lease, outcome, entries, transcript }: Finish) => {
+    const row = await leasedRow(db, lease);
+    await appendEntries(db, lease.turn, entries);
+    const key = { trigger: row.trigger, conversation: transcriptKey(toTurn(row)) };
+    if (transcript !== undefined) await saveTranscript(db, key, transcript);
+    await endTurn(db, row, outcome);
+    return toTurn(await turnRow(db, row.id));
+  }),
+
+  /** Extends the leases on these turns, and returns those that the owner still holds. */
+  renew: writing(async (db, { owner, leaseMs, turns }: Reservation & { turns: string[] }) => {
+    const held: string[] = [];
+    for (const id of turns) {
+      const sql =
+        "UPDATE turns SET lease_expires = ? WHERE id = ? AND owner = ? AND lease_expires IS NOT NULL";
+      if (await db.run(sql, db.now + leaseMs, id, owner)) held.push(id);
+    }
+    return held;
+  }),
+
+  /** Every turn that some host holds. */
+  leases: reading((db) =>
+    db.all<Lease & { expired: number; cancelledBy: string | null }>(
+      `SELECT id AS turn, owner, epoch, CASE WHEN lease_expires < ? THEN 1 ELSE 0 END AS expired, cancelled_by AS "cancelledBy"
+       FROM turns WHERE lease_expires IS NOT NULL`,
+      db.now,
+    ),
+  ),
+
+  /** Ends a turn whose host is gone. It is not run again: it may have acted already. */
+  interrupt: writing(async (db, { lease, ownerIsDead }: { lease: Lease; ownerIsDead: boolean }) => {
+    const row = await turnRow(db, lease.turn);
+    if (
+      row.epoch !== lease.epoch ||
+      row.lease_expires === null ||
+      (!ownerIsDead && row.lease_expires >= db.now)
+    )
+      return false;
+    const cause = ownerIsDead ? "Its host stopped while it ran" : "Its host stopped renewing its lease";
+    await endTurn(db, row, {
+      status: "interrupted",
+      refusals: await refusalsOnRecord(db, row.id),
+      reason: `${cause}. To run it again: bulkhead turns retry ${row.id}`,
+    });
+    return true;
+  }),
+});

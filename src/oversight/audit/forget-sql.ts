@@ -1,0 +1,224 @@
+import { UNKNOWN } from "../../core/audience/audience.ts";
+import { HOST_CHAIN, type StoredEntry } from "../../core/door/chain.ts";
+import { transcriptKey } from "../../core/run/transcript-key.ts";
+import type { Turn } from "../../core/types/turn.ts";
+import { dataIn } from "../../engine/record/turn-claims.ts";
+import { linkOf } from "../../engine/turns/lineage.ts";
+import { agentOf } from "../../engine/turns/party.ts";
+import { toTurn, type TurnRow, turnRow } from "../../engine/turns/rows.ts";
+import { saveTranscript } from "../../engine/turns/transcripts-sql.ts";
+import { BulkheadError } from "../../lib/errors.ts";
+import { quote } from "../../lib/text.ts";
+import { type Db, operations, reading, writing } from "../../store/db.ts";
+import type { Finding } from "../findings/finding.ts";
+import { eraseEntries, eraseFinding, eraseTurn, REMOVABLE_ON_HOST, type Remover } from "./erase-sql.ts";
+
+const PAGE = 1000;
+const ID = /\b[tf]_[0-9a-z]{19}\b/g;
+
+/** A conversation, by its name or by one of its turns. A turn that belongs to none stands alone. */
+export type Forgettable = { trigger: string; conversation: string } | { turn: string };
+
+export interface Forgotten {
+  trigger: string;
+  conversation: string | null;
+  /** Its own, and all that came of them. */
+  turns: string[];
+  transcripts: number;
+}
+
+type Named = { trigger: string; conversation: string | null };
+type Found = Named & { rows: TurnRow[]; transcripts: Named[] };
+
+/** A retry holds the same event as the turn that it repeats. */
+async function firstTry(db: Db, id: string): Promise<TurnRow> {
+  for (let row = await turnRow(db, id); ;) {
+    const earlier = toTurn(row).origin.retry_of;
+    if (typeof earlier !== "string") return row;
+    row = await turnRow(db, earlier);
+  }
+}
+
+/** Adds the turns that these started through peers, and retries. Each comes later than its cause. */
+async function withOffspring(db: Db, own: TurnRow[]): Promise<TurnRow[]> {
+  const rows = new Map(own.map((row) => [row.id, row]));
+  const sql = `SELECT * FROM turns WHERE seq > ? AND (origin LIKE '%"peer":%' OR origin LIKE '%"retry_of":%')
+               ORDER BY seq LIMIT ?`;
+  for (let after = own[0]?.seq, page; after !== undefined; after = page.at(-1)?.seq) {
+    page = await db.all<TurnRow>(sql, after, PAGE);
+    for (const row of page) {
+      const turn = toTurn(row);
+      const { chain, from } = linkOf(turn);
+      const causes = [chain, from?.turn, turn.origin.retry_of];
+      if (causes.some((id) => typeof id === "string" && rows.has(id))) rows.set(row.id, row);
+    }
+  }
+  return [...rows.values()];
+}
+
+async function transcriptsOf(db: Db, named: Named, rows: TurnRow[]): Promise<Named[]> {
+  const found = new Map<string, Named>();
+  const add = (keys: Named[]): void => keys.forEach((key) => found.set(JSON.stringify(key), key));
+  const select = "SELECT trigger, conversation FROM transcripts WHERE trigger = ? AND";
+  const turns = rows.map(toTurn);
+  for (const turn of turns)
+    add(await db.all<Named>(`${select} conversation = ?`, turn.trigger, transcriptKey(turn)));
+  // A turn of format 1 does not say which of its conversation's transcripts holds its text.
+  const whole = [named, ...turns.filter(({ audience }) => audience.id === UNKNOWN)];
+  const byName = new Map(whole.map((one) => [`${one.trigger} ${one.conversation}`, one]));
+  for (const { trigger, conversation } of byName.values()) {
+    if (conversation === null) continue;
+    // A conversation has a transcript for each audience: its name, and then a digest.
+    const sql = `${select} substr(conversation, 1, ?) = ?`;
+    const alike = await db.all<Named>(sql, trigger, [...conversation].length, conversation);
+    add(
+      alike.filter((key) =>
+        /^( \n?[0-9a-f]{64})?(\ndry run)?$/.test(String(key.conversation).slice(conversation.length)),
+      ),
+    );
+  }
+  return [...found.values()];
+}
+
+async function find(db: Db, given: Forgettable): Promise<Found> {
+  const named = "turn" in given ? await firstTry(db, given.turn) : given;
+  const { trigger, conversation } = named;
+  const sql = "SELECT * FROM turns WHERE trigger = ? AND conversation = ? ORDER BY seq";
+  const own =
+    "id" in named && conversation === null ? [named] : await db.all<TurnRow>(sql, trigger, conversation);
+  // Retention may have erased the first try, and with it the conversation's name.
+  if ("turn" in given && !own.some(({ id }) => id === given.turn)) own.push(await turnRow(db, given.turn));
+  const rows = await withOffspring(db, own);
+  const transcripts = await transcriptsOf(db, named, rows);
+  if (rows.length + transcripts.length > 0) return { trigger, conversation, rows, transcripts };
+  throw new BulkheadError(
+    "conversation_unknown",
+    `The trigger ${quote(trigger)} has no conversation ${quote(conversation ?? "")}. Name one of its turns instead: bulkhead forget TURN`,
+  );
+}
+
+function summarise({ rows, transcripts, ...name }: Found): Forgotten {
+  return { ...name, turns: rows.map(({ id }) => id), transcripts: transcripts.length };
+}
+
+/** Findings name audiences and files, also on the record of the other turn that they mark. Resolves to their ids. */
+async function forgetFindings(
+  db: Db,
+  turns: ReadonlySet<string>,
+  audiences: readonly string[],
+  { by }: Remover,
+): Promise<string[]> {
+  const marks = await db.all<{ finding: string; turn: string }>("SELECT finding, turn FROM finding_turns");
+  const findings = new Set(marks.flatMap(({ finding, turn }) => (turns.has(turn) ? finding : [])));
+  // An open finding outlives the turns and marks that retention removes.
+  const sql = "SELECT id, body FROM findings WHERE fold <> id AND id > ? ORDER BY id LIMIT ?";
+  for (let after: string | undefined = ""; after !== undefined;) {
+    const page: { id: string; body: string }[] = await db.all(sql, after, PAGE);
+    for (const { id, body } of page) {
+      const { turns: named, parties } = JSON.parse(body) as Finding;
+      const isNamed = parties.some((one) => audiences.includes(one.slice(agentOf(one).length + 1)));
+      if (isNamed || named.some((turn) => turns.has(turn))) findings.add(id);
+      if (findings.has(id)) await eraseFinding(db, body);
+    }
+    after = page.at(-1)?.id;
+  }
+  for (const { finding, turn } of marks) {
+    if (!findings.has(finding) || turns.has(turn)) continue;
+    const entries = await db.all<StoredEntry>(
+      "SELECT * FROM entries WHERE chain = ? AND kind = 'finding'",
+      turn,
+    );
+    const seqs = entries.filter((entry) => dataIn(entry).finding === finding).map(({ seq }) => seq);
+    const summary = `${by} removed the details of the finding ${finding}`;
+    if (seqs.length > 0) await eraseEntries(db, turn, seqs, { summary, data: { by, finding } });
+  }
+  return [...findings];
+}
+
+/** Its own turns, without those that agents started. */
+function firstTurnsOf({ trigger, conversation, rows }: Found): Turn[] {
+  return rows
+    .map(toTurn)
+    .filter(
+      (turn) => turn.trigger === trigger && turn.conversation === conversation && linkOf(turn).hop === 0,
+    );
+}
+
+/** The names of the audiences that end with this conversation, and the name that they all start with. */
+function audiencesOf(found: Found): string[] {
+  const names = firstTurnsOf(found).flatMap(({ audience: { id, name, trigger }, conversation }) =>
+    conversation !== null && name !== "" && (trigger !== null || id === UNKNOWN) ? name : [],
+  );
+  return [...new Set([...names, ...names.map((name) => name.replace(/,.*/, ""))])];
+}
+
+/** How the host chain speaks of a conversation where it names no turn: pauses, resets, a full backlog. */
+function phrasesOf(found: Found): string[] {
+  const inJson = (text: string | number): string => JSON.stringify(String(text)).slice(1, -1);
+  const chats = new Set(firstTurnsOf(found).flatMap(({ scope }) => scope.chat ?? []));
+  return [
+    ...audiencesOf(found).map((name) => `@${inJson(name)}"`),
+    ...[...chats].flatMap((chat) => [
+      `"${found.trigger}: Omni reset the chat ${inJson(chat)}"`,
+      `"${found.trigger}: delivery refused: The chat ${inJson(chat)} has `,
+    ]),
+  ];
+}
+
+async function mentionsOnHost(
+  db: Db,
+  ids: ReadonlySet<string>,
+  phrases: readonly string[],
+): Promise<number[]> {
+  const seqs: number[] = [];
+  const sql = `SELECT seq, body FROM entries WHERE ${REMOVABLE_ON_HOST} AND seq > ? ORDER BY seq LIMIT ?`;
+  for (let after: number | undefined = 0; after !== undefined;) {
+    const page: { seq: number; body: string }[] = await db.all(sql, after, PAGE);
+    for (const { seq, body } of page) {
+      if (body.match(ID)?.some((id) => ids.has(id)) || phrases.some((phrase) => body.includes(phrase)))
+        seqs.push(seq);
+    }
+    after = page.at(-1)?.seq;
+  }
+  return seqs;
+}
+
+export const forgetOps = operations("forget", {
+  /** What `forget` would remove. */
+  forgettable: reading(async (db, given: Forgettable) => summarise(await find(db, given))),
+
+  /** The database's files can still hold the bytes until `compactDatabase` has run. */
+  forget: writing(async (db, { by, ...given }: Forgettable & Remover): Promise<Forgotten> => {
+    const found = await find(db, given);
+    const { trigger, conversation, rows, transcripts } = found;
+    const open = rows.find((row) => row.ended_at === null);
+    if (open) {
+      const fix = `Wait for it, or end it: bulkhead turns cancel ${open.id}`;
+      throw new BulkheadError(
+        "turn_open",
+        `Turn ${open.id} is still ${open.status}, so nothing was removed. ${fix}`,
+      );
+    }
+    const turns = new Set(rows.map(({ id }) => id));
+    const findings = await forgetFindings(db, turns, audiencesOf(found), { by });
+    for (const row of rows) await eraseTurn(db, row, { by });
+    for (const key of transcripts) await saveTranscript(db, key, null);
+    await db.run("DELETE FROM chat_resets WHERE trigger = ? AND conversation = ?", trigger, conversation);
+    await db.run(
+      "DELETE FROM deliveries WHERE trigger = ? AND fold = ?",
+      trigger,
+      `chat_full:${conversation}`,
+    );
+    // The conversation's name is left out: it is often a phone number.
+    await eraseEntries(
+      db,
+      HOST_CHAIN,
+      await mentionsOnHost(db, new Set([...turns, ...findings]), phrasesOf(found)),
+      {
+        summary: `${by} removed a conversation of ${trigger} (turns: ${rows.length})`,
+        data: { by, trigger, turns: rows.length, transcripts: transcripts.length },
+      },
+    );
+    return summarise(found);
+  }),
+});

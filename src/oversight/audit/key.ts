@@ -1,0 +1,73 @@
+// The key is never in the database, so that whoever can write only there cannot sign what they wrote.
+import {
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPairSync,
+  type KeyObject,
+  randomUUID,
+} from "node:crypto";
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Loaded } from "../../config/load.ts";
+import { BulkheadError, codeOf } from "../../lib/errors.ts";
+import { fail, ok, type Result } from "../../lib/result.ts";
+
+const KEY_FILE = "audit.key";
+export const PUBLIC_KEY = /^ed25519:[\w-]{43}$/;
+
+export function parseSigningKey(pem: string): Result<KeyObject> {
+  try {
+    const key = createPrivateKey(pem);
+    if (key.asymmetricKeyType === "ed25519") return ok(key);
+  } catch {
+    // The same advice serves.
+  }
+  return fail("This is not an Ed25519 private key in PEM form. Make one: openssl genpkey -algorithm ed25519");
+}
+
+export function publicKeyOf(key: KeyObject): string {
+  return `ed25519:${createPublicKey(key).export({ format: "jwk" }).x}`;
+}
+
+export function readPublicKey(text: string): KeyObject {
+  return createPublicKey({
+    format: "jwk",
+    key: { kty: "OKP", crv: "Ed25519", x: text.slice("ed25519:".length) },
+  });
+}
+
+/** `audit.key`, or else the data folder's own, which is made on first use if `create` allows. */
+export function signingKey({ config, vault }: Loaded, { create }: { create: boolean }): KeyObject {
+  if (config.audit.key !== undefined) return createPrivateKey(vault.get(config.audit.key));
+  if (config.database !== undefined)
+    throw new BulkheadError(
+      "audit_key_missing",
+      "With `database`, all hosts need one signing key. Set `audit.key`, or to verify, give the public key with --key.",
+    );
+  const file = join(config.data, KEY_FILE);
+  if (!existsSync(file)) {
+    if (!create)
+      throw new BulkheadError(
+        "audit_key_missing",
+        `There is no key at ${file}. Give the public key that signed, with --key.`,
+      );
+    createKeyFile(file);
+  }
+  const key = parseSigningKey(readFileSync(file, "utf8"));
+  if (!key.ok) throw new BulkheadError("audit_key_invalid", `${file}: ${key.reason}`);
+  return key.value;
+}
+
+/** Linked into place whole, so that hosts which start together agree on one key. */
+function createKeyFile(file: string): void {
+  const draft = `${file}.${randomUUID()}`;
+  const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
+  try {
+    writeFileSync(draft, pem, { mode: 0o600, flag: "wx", flush: true });
+    linkSync(draft, file);
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}

@@ -1,0 +1,62 @@
+// What one action at the door shows by itself.
+import type { Action } from "../../core/policy/decide.ts";
+import { hostMatches } from "../../core/policy/network/rule.ts";
+import { authorityOf, parseOrigin } from "../../core/policy/network/target.ts";
+import type { Policy } from "../../core/types/policy.ts";
+import type { Refusal } from "../../core/types/rule.ts";
+import type { Evidence } from "./raise.ts";
+
+/** Nothing passed, and any outsider can make an agent try, so none of these pauses anyone. */
+export function evidenceOfRefusal(
+  action: Action,
+  { code, routine }: Refusal,
+  policy: Policy,
+  isTrigger: (name: string) => boolean,
+): Evidence | undefined {
+  const egress = (name: string): Evidence => ({
+    ...{ kind: "egress", subject: "through the proxy", pauses: false },
+    places: [{ name, how: "requested", refused: true }],
+  });
+  if (routine) return undefined;
+  if (action.kind === "peer" && code === "peer_not_allowed") {
+    const subject = isTrigger(action.to) ? action.to : "an unknown trigger";
+    return {
+      kind: "peer",
+      subject,
+      places: [{ name: action.to, how: action.what, refused: true }],
+      pauses: false,
+    };
+  }
+  if (action.kind === "request" && code === "host_not_allowed") return egress(authorityOf(action.target));
+  if (action.kind !== "unfit" || action.authority === undefined) return undefined;
+
+  // A wildcard's name that led to a private address, or another protocol than HTTP.
+  const { authority } = action;
+  const origin = parseOrigin("https", authority);
+  if (!origin.ok) return undefined;
+  const hosts = [...policy.network, ...(policy.model ? [policy.model.origin] : [])];
+  const isListed = hosts.some(({ host }) => hostMatches(host, origin.value.host));
+  const isOwn = origin.value.host.endsWith(".bulkhead.internal");
+  return code === "address_not_allowed" || !(isListed || isOwn) ? egress(authority) : undefined;
+}
+
+/** What an action would carry out of the turn, and where to. */
+export function trafficOf(action: Action): { to: string; text: string } | undefined {
+  switch (action.kind) {
+    case "request": {
+      const { target, headers = [], sent } = action;
+      const logins = headers.flatMap((value) => /^basic +(\S+)/i.exec(value)?.[1] ?? []);
+      const decoded = logins.map((login) => Buffer.from(login, "base64").toString("latin1"));
+      const body = sent?.body?.includes("bulkhead_decoy_") ? sent.body.toString("latin1") : "";
+      return { to: authorityOf(target), text: [target.raw, ...headers, ...decoded, body].join("\n") };
+    }
+    case "mcp":
+      return { to: `the MCP server ${action.server}`, text: JSON.stringify(action.args) };
+    case "model":
+      return { to: "the model", text: JSON.stringify(action.body) };
+    case "omni":
+      return { to: "the chat", text: action.argv.join("\n") };
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,192 @@
+import { HOST_CHAIN } from "../../core/door/chain.ts";
+import type { NewEntry } from "../../core/types/entry.ts";
+import { listPauses, pauseParty } from "../../engine/queue/pauses-sql.ts";
+import { checkpoint, note } from "../../engine/record/sql.ts";
+import { agentOf } from "../../engine/turns/party.ts";
+import type { TurnRow } from "../../engine/turns/rows.ts";
+import { BulkheadError } from "../../lib/errors.ts";
+import { newId, sha256 } from "../../lib/ids.ts";
+import { isWithin } from "../../lib/paths.ts";
+import { quote } from "../../lib/text.ts";
+import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { GONE_CHAT, isErased } from "../audit/erase-sql.ts";
+import { assignersOf, toldBefore } from "../notices/assigners-sql.ts";
+import { raiseNotice } from "../notices/sql.ts";
+import {
+  covers,
+  type Finding,
+  type FindingKind,
+  foldPlaces,
+  foldTurns,
+  KINDS,
+  type Place,
+} from "./finding.ts";
+
+/** A path is common once this many turns, of more than one party, have written to it. */
+const COMMON_AFTER_TURNS = 3;
+const UNKNOWN_PARTY = "(unknown)";
+
+export interface NewFinding {
+  kind: FindingKind;
+  subject: string;
+  places: Place[];
+  turns: string[];
+  /** Every agent of the config. */
+  agents: { name: string; owner: string | null; pauses: boolean }[];
+}
+
+export interface Raised {
+  finding: Finding;
+  /** Set when a turn was marked that had not been. */
+  entry?: NewEntry;
+  paused: boolean;
+}
+
+type Body = { body: string };
+const toFinding = ({ body }: Body): Finding => JSON.parse(body) as Finding;
+
+async function findingById(db: Db, id: string): Promise<Finding> {
+  const row = await db.get<Body>("SELECT body FROM findings WHERE id = ?", id);
+  if (row) return toFinding(row);
+  throw new BulkheadError(
+    "finding_unknown",
+    `No finding has the id ${quote(id)}. \`bulkhead findings --all\` lists them.`,
+  );
+}
+
+async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefined> {
+  const { kind, subject, turns } = given;
+  const rows: (TurnRow | undefined)[] = [];
+  for (const id of turns) rows.push(await db.get<TurnRow>("SELECT * FROM turns WHERE id = ?", id));
+  const parties = [...new Set(rows.map((row) => row?.party ?? UNKNOWN_PARTY))];
+  if (kind === "common_path") parties.sort();
+  const fold = sha256(JSON.stringify([kind, parties, subject]));
+  const sql = "SELECT body FROM findings WHERE fold = ? AND status IN ('open', 'expected')";
+  const known = (await db.all<Body>(sql, fold)).map(toFinding);
+  const expected = known.filter(({ status }) => status === "expected");
+  const places = given.places.filter((place) => !expected.some((one) => covers(one, place)));
+  if (places.length === 0 && (given.places.length > 0 || expected.length > 0)) return undefined;
+
+  const open = known.find(({ status }) => status === "open");
+  const now = new Date(db.now).toISOString();
+  const agents = [...new Set(parties.map(agentOf))];
+  const finding: Finding = {
+    ...{ id: open?.id ?? newId("f"), kind, status: "open", subject, agents, parties },
+    summary: KINDS[kind].tell(parties, subject),
+    instead: KINDS[kind].instead,
+    turns: foldTurns(open?.turns ?? [], turns),
+    places: foldPlaces(open?.places ?? [], places),
+    count: (open?.count ?? 0) + Number(!turns.every((turn) => open?.turns.includes(turn))),
+    ...{ first_at: open?.first_at ?? now, last_at: now, decision: null },
+  };
+  const involved = given.agents.filter(({ name }) => agents.includes(name));
+  const [told, assigners] = [await toldBefore(db, finding.id), assignersOf(rows)];
+  const owners = [...new Set([...involved.flatMap(({ owner }) => owner ?? []), ...told, ...assigners])];
+  await db.run(
+    `INSERT INTO findings VALUES (?, ?, 'open', ?, ?, ?)
+     ON CONFLICT (id) DO UPDATE SET last_at = excluded.last_at, owners = excluded.owners, body = excluded.body`,
+    ...[finding.id, fold, db.now, JSON.stringify(owners), JSON.stringify(finding)],
+  );
+
+  const data = { finding: finding.id, kind, parties, turns, places: foldPlaces([], places) };
+  const entry = { kind: "finding", at: db.now, summary: `${finding.summary} (${finding.id})`, data };
+  if (!open) await note(db, HOST_CHAIN, entry);
+  const cause = { kind: "finding", item: finding.id, turns, agents, summary: finding.summary } as const;
+  const untold = assigners.filter((person) => !told.includes(person));
+  if (!open) await raiseNotice(db, cause);
+  else if (untold.length > 0) await raiseNotice(db, { ...cause, only: untold });
+  const raised: Raised = { finding, paused: false };
+  for (const row of rows.filter((one) => one !== undefined)) {
+    // Nothing would ever remove the entry again.
+    if (await isErased(db, row.id)) continue;
+    if (!(await db.run("INSERT INTO finding_turns VALUES (?, ?) ON CONFLICT DO NOTHING", finding.id, row.id)))
+      continue;
+    const head = await note(db, row.id, entry);
+    if (row.ended_at !== null) await checkpoint(db, row.id, head);
+    raised.entry = entry;
+  }
+  for (const party of parties) {
+    const agent = involved.find(({ name }) => name === agentOf(party));
+    if (!agent?.pauses || party.endsWith(GONE_CHAT)) continue;
+    const pause = { party, owner: agent.owner, by: `the finding ${finding.id}`, finding: finding.id };
+    if (await pauseParty(db, pause)) raised.paused = true;
+  }
+  return raised;
+}
+
+export interface FindingDecision {
+  id: string;
+  status: "closed" | "expected";
+  by: string;
+  reason?: string;
+  under?: string;
+}
+
+export const findingOps = operations("finding", {
+  raiseFinding: writing(raiseFinding),
+
+  finding: reading(findingById),
+
+  /** Newest first. */
+  findings: reading(async (db, { limit, all = false }: { limit: number; all?: boolean }) => {
+    const sql = `SELECT body FROM findings ${all ? "" : "WHERE status = 'open'"} ORDER BY last_at DESC, id DESC LIMIT ?`;
+    return (await db.all<Body>(sql, limit)).map(toFinding);
+  }),
+
+  /** To close an expected finding takes the mark back. */
+  decideFinding: writing(async (db, { id, status, by, reason, under }: FindingDecision): Promise<Finding> => {
+    const before = await findingById(db, id);
+    if (before.status === status)
+      throw new BulkheadError("finding_decided", `Finding ${id} is already ${status}.`);
+    if (under !== undefined && !before.places.some(({ name }) => isWithin(name, under)))
+      throw new BulkheadError(
+        "finding_elsewhere",
+        `None of the places of ${id} lies under ${quote(under)}. \`bulkhead findings ${id}\` lists them.`,
+      );
+    const decision = { by, at: new Date(db.now).toISOString(), reason: reason ?? null, under: under ?? null };
+    const finding = { ...before, status, decision };
+    await db.run(
+      "UPDATE findings SET status = ?, body = ? WHERE id = ?",
+      status,
+      JSON.stringify(finding),
+      id,
+    );
+    await note(db, HOST_CHAIN, {
+      kind: "decision",
+      summary: `${by} marked the finding ${id} as ${status}`,
+      data: { finding: id, status, ...decision, places: finding.places },
+    });
+    return finding;
+  }),
+
+  /** What needs a person: open findings, newest first, and paused parties, with the owners to tell. */
+  watchInbox: reading(async (db, { limit }: { limit: number }) => {
+    const sql =
+      "SELECT body, owners FROM findings WHERE status = 'open' ORDER BY last_at DESC, id DESC LIMIT ?";
+    const rows = await db.all<Body & { owners: string }>(sql, limit);
+    return {
+      findings: rows.map((row) => ({ ...toFinding(row), owners: JSON.parse(row.owners) as string[] })),
+      pauses: await listPauses(db),
+    };
+  }),
+
+  /** Counts one turn's writes. Paths are digests. For each one that is common, gives the other parties' latest turns. */
+  countWrites: writing(
+    async (db, { party, turn, paths }: { party: string; turn: string; paths: string[] }) => {
+      const common = new Map<string, string[]>();
+      for (const path of paths) {
+        await db.run(
+          `INSERT INTO share_writers VALUES (?, ?, ?, 1)
+         ON CONFLICT (path, party) DO UPDATE SET turn = excluded.turn, turns = share_writers.turns + 1`,
+          ...[path, party, turn],
+        );
+        const sql = "SELECT turn, turns FROM share_writers WHERE path = ? ORDER BY turn DESC LIMIT 8";
+        const writers = await db.all<{ turn: string; turns: number }>(sql, path);
+        const others = writers.map((writer) => writer.turn).filter((one) => one !== turn);
+        if (others.length > 0 && writers.reduce((sum, { turns }) => sum + turns, 0) >= COMMON_AFTER_TURNS)
+          common.set(path, others);
+      }
+      return common;
+    },
+  ),
+});

@@ -1,0 +1,77 @@
+// Failed turns that nobody has dealt with yet.
+import { HOST_CHAIN } from "../../core/door/chain.ts";
+import type { EndStatus, Origin } from "../../core/types/turn.ts";
+import { note } from "../../engine/record/sql.ts";
+import { type TurnRow, turnRow } from "../../engine/turns/rows.ts";
+import { type Db, operations, writing } from "../../store/db.ts";
+import { isForeground } from "../notices/sql.ts";
+import { assignersIn, readsTurn, turnsNear } from "../people/readable-sql.ts";
+import type { Reader } from "../people/reader.ts";
+import type { InboxSource } from "./sql.ts";
+
+/** Whoever ran a turn in the foreground saw it fail. */
+export async function noteFailure(db: Db, row: TurnRow, status: EndStatus): Promise<void> {
+  if (status !== "failed" && status !== "interrupted") return;
+  if (isForeground(JSON.parse(row.origin) as Origin)) return;
+  const sql = "INSERT INTO failures (turn, trigger, agent) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+  await db.run(sql, row.id, row.trigger, row.agent);
+}
+
+export async function forgetFailure(db: Db, turn: string): Promise<void> {
+  await db.run("DELETE FROM failures WHERE turn = ?", turn);
+}
+
+type Folded = TurnRow & { total: number };
+
+function foldAll(db: Db, limit: number): Promise<Folded[]> {
+  return db.all(
+    `SELECT turns.*, total
+     FROM (SELECT MAX(id) AS last, COUNT(*) AS total FROM failures GROUP BY trigger, agent ORDER BY MIN(id) LIMIT ?) AS folded
+     JOIN failures ON failures.id = last JOIN turns ON turns.id = failures.turn ORDER BY last`,
+    limit,
+  );
+}
+
+/** Of another's trigger, only the failures that the reader's tasks led to are counted. */
+async function foldOwn(db: Db, limit: number, reader: Reader): Promise<Folded[]> {
+  const near = turnsNear(reader);
+  const failed = await db.all<Pick<TurnRow, "id" | "trigger" | "agent" | "origin">>(
+    `SELECT turns.id, turns.trigger, turns.agent, origin FROM failures JOIN turns ON turns.id = failures.turn
+     WHERE ${near.sql} ORDER BY failures.id`,
+    ...near.values,
+  );
+  const folds = new Map<string, { id: string; total: number }>();
+  for (const { id, trigger, agent } of failed.filter((row) => readsTurn(reader, row))) {
+    const key = JSON.stringify([trigger, agent]);
+    folds.set(key, { id, total: (folds.get(key)?.total ?? 0) + 1 });
+  }
+  const rows: Folded[] = [];
+  for (const { id, total } of [...folds.values()].slice(0, limit))
+    rows.push({ ...(await turnRow(db, id)), total });
+  return rows;
+}
+
+/** A trigger's failures are one item, which has the id of the latest. */
+export const openFailures: InboxSource = async (db, limit, reader) => {
+  const rows = await (reader ? foldOwn(db, limit, reader) : foldAll(db, limit));
+  return rows.map(({ id, agent, trigger, status, reason, origin, ended_at: ended, total }) => ({
+    ...{ id, kind: "failed", turn: id, agent, agents: [agent], summary: reason ?? status },
+    ...{ created_at: new Date(ended ?? db.now).toISOString(), trigger, count: total },
+    assigners: assignersIn(origin),
+  }));
+};
+
+export const failureOps = operations("failure", {
+  /** Takes this failure out of the inbox, with its trigger's earlier ones. Those that came since stay. */
+  dismiss: writing(async (db, { id, by }: { id: string; by: string }): Promise<{ dismissed: number }> => {
+    const { trigger, agent } = await turnRow(db, id);
+    const dismissed = await db.run(
+      "DELETE FROM failures WHERE trigger = ? AND agent = ? AND id <= (SELECT id FROM failures WHERE turn = ?)",
+      ...[trigger, agent, id],
+    );
+    const summary = `${by} dismissed the failures of ${trigger} up to ${id}, ${dismissed} in all`;
+    if (dismissed > 0)
+      await note(db, HOST_CHAIN, { kind: "dismiss", summary, data: { by, turn: id, dismissed } });
+    return { dismissed };
+  }),
+});

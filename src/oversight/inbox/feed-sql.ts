@@ -1,0 +1,169 @@
+// The record across all chains, in the order in which it was written.
+import { HOST_CHAIN, readEntry, type StoredEntry } from "../../core/door/chain.ts";
+import type { Entry } from "../../core/types/entry.ts";
+import type { Delivery } from "../../engine/admission/sql.ts";
+import { note } from "../../engine/record/sql.ts";
+import { agentOf } from "../../engine/turns/party.ts";
+import type { Page } from "../../engine/turns/timeline-sql.ts";
+import { type Db, operations, reading, writing } from "../../store/db.ts";
+import {
+  anyOf,
+  oneOf,
+  readsFindingById,
+  readsTurn,
+  readsTurnById,
+  turnsNear,
+} from "../people/readable-sql.ts";
+import { type Reader, readsAgent, readsTrigger } from "../people/reader.ts";
+
+export interface FeedEntry extends Entry {
+  id: number;
+  hash: string;
+  /** Null on the host's chain. */
+  agent: string | null;
+  trigger: string | null;
+}
+
+type Row = StoredEntry & Pick<FeedEntry, "id" | "agent" | "trigger"> & { origin: string | null };
+
+/** Up to `limit` entries from beyond `id`. */
+export interface Stretch {
+  id: number;
+  limit: number;
+  reader?: Reader;
+}
+
+export interface FeedPage {
+  entries: FeedEntry[];
+  /** The id to go on from. For an owner it can lie past the last entry. */
+  reached: number;
+  more: boolean;
+}
+
+/** One call looks no further for an owner's entries, so that turns can write in between. */
+const MAX_IDS = 5000;
+
+const SELECT =
+  "SELECT entries.*, turns.agent, turns.trigger, turns.origin FROM entries LEFT JOIN turns ON turns.id = entries.chain";
+
+function toFeedEntry(row: Row): FeedEntry {
+  return { id: row.id, ...readEntry(row), hash: row.hash, agent: row.agent, trigger: row.trigger };
+}
+
+/** An owner reads no entry of the host's chain but these kinds, and of them what is about their own. */
+async function readsOnHost(db: Db, reader: Reader, { kind, data }: Entry): Promise<boolean> {
+  const text = (key: string): string => (typeof data[key] === "string" ? data[key] : "");
+  switch (kind) {
+    case "reload":
+      return true;
+    case "pause":
+    case "resume":
+      return readsAgent(reader, agentOf(text("party")));
+    case "finding":
+    case "decision":
+      return readsFindingById(db, reader, text("finding"));
+    case "grant":
+    case "dismiss":
+      return readsTurnById(db, reader, text("turn"));
+    case "delivery":
+      return readsTrigger(reader, text("trigger"));
+    default:
+      return false;
+  }
+}
+
+async function lastEntryId(db: Db): Promise<number> {
+  return (await db.get<{ id: number | null }>("SELECT MAX(id) AS id FROM entries"))?.id ?? 0;
+}
+
+/** The entries with ids from `low` to `high`. */
+async function entriesWithin(
+  db: Db,
+  { limit, reader }: Stretch,
+  [low, high]: [number, number],
+  order: "ASC" | "DESC",
+): Promise<Omit<FeedPage, "more">> {
+  const near = anyOf({ sql: "chain = ? AND kind <> 'checkpoint'", values: [HOST_CHAIN] }, turnsNear(reader));
+  const sql = `${SELECT} WHERE entries.id BETWEEN ? AND ? AND ${near.sql} ORDER BY entries.id ${order} LIMIT ?`;
+  const rows = await db.all<Row>(sql, low, high, ...near.values, limit);
+  const entries: FeedEntry[] = [];
+  for (const row of rows) {
+    const { agent, origin } = row;
+    const entry = toFeedEntry(row);
+    const isRead =
+      !reader ||
+      (agent === null || origin === null
+        ? await readsOnHost(db, reader, entry)
+        : readsTurn(reader, { agent, origin }));
+    if (isRead) entries.push(entry);
+  }
+  return { entries, reached: rows[limit - 1]?.id ?? (order === "ASC" ? high : low) };
+}
+
+export const feedOps = operations("feed", {
+  lastEntryId: reading(lastEntryId),
+
+  /** Oldest first. */
+  entriesAfter: reading(async (db, stretch: Stretch): Promise<FeedPage> => {
+    const last = Math.max(stretch.id, await lastEntryId(db));
+    const high = stretch.reader ? Math.min(last, stretch.id + MAX_IDS) : last;
+    const page = await entriesWithin(db, stretch, [stretch.id + 1, high], "ASC");
+    return { ...page, more: page.reached < last };
+  }),
+
+  /** Newest first. */
+  entriesBefore: reading(async (db, stretch: Stretch): Promise<FeedPage> => {
+    const high = Math.min(stretch.id - 1, await lastEntryId(db));
+    const low = stretch.reader ? Math.max(0, high - MAX_IDS) : 0;
+    const page = await entriesWithin(db, stretch, [low, high], "DESC");
+    return { ...page, more: page.reached > 0 };
+  }),
+
+  /** Most recently seen first. A row that is seen again moves to the top, so the cursor holds a time and a row. */
+  deliveryPage: reading(
+    async (
+      db,
+      {
+        trigger,
+        limit,
+        cursor,
+        reader,
+      }: { trigger?: string; limit: number; cursor?: string; reader?: Reader },
+    ): Promise<Pick<Page<Delivery>, "items"> & { next: string | null }> => {
+      const [at = Number.MAX_SAFE_INTEGER, seq = 0] = cursor?.split(".").map(Number) ?? [];
+      const conditions = [
+        ...(trigger === undefined ? [] : [oneOf("trigger", [trigger])]),
+        ...(reader ? [oneOf("trigger", reader.triggers)] : []),
+      ];
+      const rows = await db.all<
+        Omit<Delivery, "first_at" | "last_at"> & Record<"seq" | "first_at" | "last_at", number>
+      >(
+        `SELECT * FROM deliveries WHERE ${conditions.map(({ sql }) => `${sql} AND `).join("")}(last_at, seq) < (?, ?)
+         ORDER BY last_at DESC, seq DESC LIMIT ?`,
+        ...conditions.flatMap(({ values }) => values),
+        at,
+        seq,
+        limit + 1,
+      );
+      const last = rows.length > limit ? rows[limit - 1] : undefined;
+      return {
+        items: rows
+          .slice(0, limit)
+          .map(({ trigger, status, code, reason, delivery_id, turn, count, ...row }) => ({
+            ...{ trigger, status, code, reason, delivery_id, turn, count },
+            first_at: new Date(row.first_at).toISOString(),
+            last_at: new Date(row.last_at).toISOString(),
+          })),
+        next: last ? `${last.last_at}.${last.seq}` : null,
+      };
+    },
+  ),
+
+  noteReload: writing(async (db, { file, needsRestart }: { file: string; needsRestart: string[] }) => {
+    await note(db, HOST_CHAIN, {
+      kind: "reload",
+      summary: `The host reloaded ${file}`,
+      data: { file, needs_restart: needsRestart },
+    });
+  }),
+});

@@ -1,0 +1,71 @@
+import { urlOfDestination } from "../../config/urls.ts";
+import { postOnce } from "../../core/egress/post.ts";
+import type { HostServices } from "../../core/run/context.ts";
+import type { Failure } from "../../lib/result.ts";
+import { signDelivery } from "../../plugins/sources/webhook/send.ts";
+import type { Channel } from "./config.ts";
+import { compose, plainText, slackBody, webhookBody } from "./message.ts";
+import type { Addressed } from "./notice.ts";
+
+export const SEND_TIMEOUT_MS = 10_000;
+
+export interface Sending {
+  channel: Channel;
+  letter: Addressed;
+  consoleUrl: string;
+  signal: AbortSignal;
+}
+
+/** One try. As a courier does, it throws when another may help. */
+export async function sendNotice(
+  { config, vault, dialer }: Pick<HostServices, "config" | "vault" | "dialer">,
+  { channel, letter, consoleUrl, signal }: Sending,
+): Promise<Failure | undefined> {
+  const summary = vault.redactor.text(letter.notice.summary, { clipped: true });
+  const message = compose(
+    { ...letter, notice: { ...letter.notice, summary } },
+    consoleUrl,
+    config.notices.details,
+  );
+  const title = `Bulkhead: ${message.title}`;
+  if (channel.type === "email") {
+    const { sendMail } = await import("./mail.ts");
+    const mail = {
+      id: letter.id,
+      from: channel.from,
+      to: channel.to,
+      subject: title,
+      text: plainText(message),
+    };
+    return sendMail(
+      dialer,
+      { url: urlOfDestination(channel.smtp, vault), ca: config.upstream.ca },
+      mail,
+      signal,
+    );
+  }
+
+  const url = urlOfDestination(channel.to, vault);
+  const post = (headers: Record<string, string>, body: string): Promise<Failure | undefined> =>
+    postOnce(dialer, { url, headers, body }, signal);
+  switch (channel.type) {
+    case "slack":
+      return post({}, JSON.stringify(slackBody(message)));
+    case "ntfy": {
+      const login =
+        channel.token === undefined ? undefined : { authorization: `Bearer ${vault.get(channel.token)}` };
+      const headers = { "content-type": "text/plain; charset=utf-8", title, click: message.link, ...login };
+      return post(headers, plainText(message));
+    }
+    case "webhook": {
+      const body = JSON.stringify(webhookBody(letter, message));
+      const signing = {
+        secret: vault.get(channel.secret),
+        id: letter.id,
+        nowMs: Date.now(),
+        body: Buffer.from(body),
+      };
+      return post(signDelivery({ settings: { scheme: "standard" }, ...signing }), body);
+    }
+  }
+}

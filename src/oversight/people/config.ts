@@ -1,0 +1,84 @@
+import type { ConfigContext } from "../../config/context.ts";
+import type { SecretId } from "../../core/types/secret.ts";
+import { suggest } from "../../lib/text.ts";
+import type { PersonInput } from "./schema.ts";
+
+export interface OidcSettings {
+  issuer: string;
+  clientId: string;
+  secret: SecretId;
+}
+
+export interface PeopleConfig {
+  /** Absent in personal mode. */
+  people?: ReadonlyMap<string, PersonInput>;
+  oidc?: OidcSettings;
+  consoleUrl?: string;
+  listenUrl?: string;
+}
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[?::1\]?)$/;
+
+/** Whether a credential that is sent to this URL is hidden from the network. */
+export function isPrivateChannel({ protocol, hostname }: URL): boolean {
+  return protocol === "https:" || (protocol === "http:" && LOOPBACK.test(hostname));
+}
+
+/** Where people reach the console, given the URL that it listens on. */
+export function consoleUrlOf({ consoleUrl }: PeopleConfig, bound: string): string {
+  return consoleUrl ?? bound.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:");
+}
+
+export function compilePeople(context: ConfigContext): PeopleConfig {
+  const { input, problems } = context;
+  const people = input.people && new Map(Object.entries(input.people));
+  if (people) checkPeople(context, people);
+  const { console_url: consoleUrl, listen_url: listenUrl } = input;
+  if (
+    consoleUrl === undefined ? !LOOPBACK.test(input.console.host) : !isPrivateChannel(new URL(consoleUrl))
+  ) {
+    problems.warn(
+      [consoleUrl === undefined ? "console" : "console_url"],
+      "Logins may cross the network unencrypted. Put TLS in front, and name its URL in `console_url`.",
+    );
+  }
+  return { people, oidc: compileOidc(context), consoleUrl, listenUrl };
+}
+
+function checkPeople({ input, problems }: ConfigContext, people: ReadonlyMap<string, PersonInput>): void {
+  if (people.size === 0 && !problems.droppedUnder(["people"]))
+    problems.error(["people"], "Nobody could log in. Name someone, or remove `people` for personal mode.");
+  const holders = new Map<string, string>();
+  for (const [name, { email }] of people) {
+    if (email === undefined) continue;
+    const holder = holders.get(email.toLowerCase());
+    if (holder === undefined) holders.set(email.toLowerCase(), name);
+    else problems.error(["people", name, "email"], `"${holder}" has this address too. Give each their own.`);
+  }
+  for (const [agent, { owner }] of Object.entries(input.agents)) {
+    if (owner === undefined) continue;
+    const at = ["agents", agent, "owner"];
+    if (!people.has(owner))
+      problems.missing(
+        ["people", owner],
+        at,
+        `Nobody is named "${owner}". ${suggest(owner, [...people.keys()])}`,
+      );
+    else if (people.get(owner)?.role === "viewer")
+      problems.error(
+        at,
+        `"${owner}" is a viewer, and cannot decide for an agent. Give them \`role: owner\`.`,
+      );
+  }
+}
+
+function compileOidc(context: ConfigContext): OidcSettings | undefined {
+  const { input, problems } = context;
+  if (!input.oidc) return undefined;
+  const { issuer, client_id: clientId, client_secret: source } = input.oidc;
+  if (!URL.canParse(issuer) || !isPrivateChannel(new URL(issuer)))
+    problems.error(["oidc", "issuer"], "Write the provider's https URL. Plain http works only on loopback.");
+  if (!Object.values(input.people ?? {}).some(({ email }) => email) && !problems.droppedUnder(["people"]))
+    problems.error(["oidc"], "A login is matched by its address. Add `people`, each with an `email`.");
+  return { issuer, clientId, secret: context.declareSecret(["oidc", "client_secret"], source) };
+}

@@ -1,0 +1,79 @@
+import type { Configuration } from "openid-client";
+import { z } from "zod";
+import { fail, ok, type Result } from "../../lib/result.ts";
+import type { OidcSettings } from "./config.ts";
+
+const TIMEOUT_SECONDS = 10;
+
+/** What the browser keeps between leaving for the provider and coming back. */
+export const attemptSchema = z.object({
+  state: z.string().min(1),
+  nonce: z.string().min(1),
+  verifier: z.string().min(1),
+});
+export type Attempt = z.output<typeof attemptSchema>;
+
+const verifiedEmail = z.object({ email: z.string(), email_verified: z.literal(true) });
+
+/** The code flow with PKCE, a state and a nonce. The library is loaded at the first login. */
+export class OidcProvider {
+  #discovered: Configuration | undefined;
+
+  constructor(
+    readonly settings: OidcSettings,
+    private readonly secret: string,
+  ) {}
+
+  async begin(redirectUri: string): Promise<{ url: string; attempt: Attempt }> {
+    const client = await import("openid-client");
+    const attempt = {
+      state: client.randomState(),
+      nonce: client.randomNonce(),
+      verifier: client.randomPKCECodeVerifier(),
+    };
+    const url = client.buildAuthorizationUrl(await this.#discover(), {
+      redirect_uri: redirectUri,
+      scope: "openid email",
+      state: attempt.state,
+      nonce: attempt.nonce,
+      code_challenge: await client.calculatePKCECodeChallenge(attempt.verifier),
+      code_challenge_method: "S256",
+    });
+    return { url: url.href, attempt };
+  }
+
+  /** Resolves to the address that the provider has verified. Rejects when the exchange fails. */
+  async finish(callback: URL, { state, nonce, verifier }: Attempt): Promise<Result<string>> {
+    const client = await import("openid-client");
+    const provider = await this.#discover();
+    const tokens = await client.authorizationCodeGrant(provider, callback, {
+      expectedState: state,
+      expectedNonce: nonce,
+      pkceCodeVerifier: verifier,
+      idTokenExpected: true,
+    });
+    const claims = tokens.claims();
+    const facts =
+      claims && claims.email === undefined
+        ? await client.fetchUserInfo(provider, tokens.access_token, claims.sub)
+        : claims;
+    const verified = verifiedEmail.safeParse(facts);
+    return verified.success
+      ? ok(verified.data.email)
+      : fail("The provider has not verified your e-mail address.");
+  }
+
+  async #discover(): Promise<Configuration> {
+    const client = await import("openid-client");
+    const issuer = new URL(this.settings.issuer);
+    // The config allows plain http only on loopback.
+    const insecure = issuer.protocol === "http:" ? [client.allowInsecureRequests] : [];
+    return (this.#discovered ??= await client.discovery(
+      issuer,
+      this.settings.clientId,
+      undefined,
+      client.ClientSecretBasic(this.secret),
+      { timeout: TIMEOUT_SECONDS, execute: [...insecure, client.enableNonRepudiationChecks] },
+    ));
+  }
+}

@@ -1,0 +1,67 @@
+import type { Admits } from "../source/senders.ts";
+import type { OmniApi } from "./api.ts";
+import type { Invocation } from "./argv.ts";
+import type { OmniPolicy } from "./commands.ts";
+import type { Output } from "./output.ts";
+import type { OwnChat } from "./own-chat.ts";
+
+/** From the message that started the turn. `chat` and `message` are the platform's own ids. */
+export interface OmniPin {
+  instance: string;
+  chat: string;
+  message?: string;
+  /** Absent in fire-and-forget mode. */
+  turnId?: string;
+  /** Absent when the turn may read everyone in the chat. */
+  admits?: Admits;
+}
+
+export interface OmniAction {
+  kind: "omni";
+  argv: readonly string[];
+  /** A name from the command table, or "help", "version" or "unknown". Never the turn's own text. */
+  command: string;
+  writes: boolean;
+  /** Set when the broker has already refused: the host records it, and its answer changes nothing. */
+  refusal?: string;
+}
+
+export interface OmniContext {
+  pin: OmniPin;
+  policy: OmniPolicy;
+  api: OmniApi;
+  /**
+   * Called first for every invocation. Called a second time, with `refusal`, when the command
+   * was allowed but an id or URL in it turns out not to be.
+   */
+  authorize(
+    action: OmniAction,
+  ): Promise<{ allowed: true } | { allowed: false; reason: string; held?: boolean }>;
+  /** Both act inside the turn. The turn reads their errors. */
+  readFile(path: string): Promise<Buffer>;
+  writeFile(path: string, bytes: Buffer): Promise<void>;
+  /** Whether the network rules allow a GET of this URL, which is already normalised. */
+  allowsUrl(url: string): boolean | Promise<boolean>;
+  /** The chat got a message, or `done` chose to send none: no reply is to follow. May repeat. */
+  onAnswered(): void | Promise<void>;
+  /** Omni's turn is closed. May repeat. */
+  onClosed(): void | Promise<void>;
+  /** Whether the caller has OMNI_FORMAT=json. */
+  json?: boolean;
+  /** Ends requests in flight. */
+  signal?: AbortSignal;
+}
+
+export interface OmniResult {
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** What a command's code gets. */
+export interface Call extends Invocation {
+  context: OmniContext;
+  chat: OwnChat;
+}
+
+export type Handler = (call: Call) => Output | Promise<Output>;

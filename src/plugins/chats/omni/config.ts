@@ -1,0 +1,191 @@
+import { statSync } from "node:fs";
+import { checkHeaderValue, readTextFile } from "../../../config/agent.ts";
+import type { ConfigContext } from "../../../config/context.ts";
+import type { Path } from "../../../config/problems.ts";
+import { builtInRule } from "../../../config/rules.ts";
+import type { TriggerInput } from "../../../config/schema/trigger.ts";
+import { parseUrl } from "../../../core/policy/network/target.ts";
+import { WARDEN } from "../../../core/sandbox/layout.ts";
+import type { ScopeField } from "../../../core/types/scope.ts";
+import type { SecretId } from "../../../core/types/secret.ts";
+import type { Trigger } from "../../../core/types/trigger.ts";
+import { isWithin, realPath } from "../../../lib/paths.ts";
+import { formatDuration } from "../../../lib/units.ts";
+import { RUNTIMES } from "../../runtimes/index.ts";
+import type { OmniInput } from "./schema.ts";
+
+export interface NatsSettings {
+  servers: string[];
+  user?: string;
+  password?: SecretId;
+  token?: SecretId;
+  creds?: SecretId;
+  /** `ca` and `cert` are PEM text. */
+  tls?: { ca?: string; cert?: string; key?: SecretId };
+}
+
+export interface OmniSettings extends Pick<OmniInput, "api" | "jetstream" | "apology" | "backlog"> {
+  instances: string[];
+  nats: NatsSettings;
+  key: SecretId;
+  queue: string;
+  /** With its links resolved. */
+  media?: string;
+  heartbeatMs: number;
+}
+
+export type ChatTrigger = Trigger & { omni: OmniSettings };
+
+export function isChatTrigger(trigger: Trigger): trigger is ChatTrigger {
+  return trigger.omni !== undefined;
+}
+
+/** The source refuses a message with no instance or chat. They are optional for `bulkhead run`. */
+const BUILT_IN_SCOPE: readonly ScopeField[] = [
+  { name: "instance", from: "instanceId", type: "string", optional: true },
+  { name: "chat", from: "chatId", type: "string", optional: true },
+  { name: "sender", from: "sender", type: "string", optional: true },
+];
+export const CHAT = { place: ["instance", "chat"], sender: "sender" };
+const DEFAULT_PROMPT =
+  "Earlier messages of the chat, if any:\n{{payload.contextMessages}}\n\nAnswer this message:\n{{payload.content}}";
+const SELF_CHOSEN = /^(senderName|content|env\.OMNI_DISPLAY_NAME)$/;
+
+export function chatScopeNames(isChat: boolean): string[] {
+  return isChat ? BUILT_IN_SCOPE.map(({ name }) => name) : [];
+}
+
+/** Adds what an `omni` block brings: the source, its scope, a prompt and the `omni` command. */
+export function withOmni(context: ConfigContext, input: TriggerInput, trigger: Trigger): Trigger {
+  const at = ["triggers", trigger.name];
+  const { omni, allow } = input;
+  if (!omni) {
+    if (allow.omni) {
+      const message =
+        "Only a chat turn has the `omni` command. Add an `omni` block to the trigger, or remove this.";
+      context.problems.missing([...at, "omni"], [...at, "allow", "omni"], message);
+    }
+    return trigger;
+  }
+  checkChatTrigger(context, at, input);
+  checkQueue(context, trigger.name, omni);
+  const { rules, agent } = trigger;
+  if (agent.runtime === "exo") {
+    context.problems.error(
+      [...at, "omni"],
+      "An Exo agent has one conversation, in which chats would cross. Use another runtime for chat.",
+    );
+    return trigger;
+  }
+  const command = builtInRule("the omni command", { file: WARDEN, names: ["omni"] });
+  return {
+    ...trigger,
+    omni: compileSettings(context, [...at, "omni"], omni, trigger.name),
+    audience: { ...trigger.audience, chat: CHAT },
+    scope: [...BUILT_IN_SCOPE, ...trigger.scope],
+    prompt: trigger.prompt ?? (RUNTIMES[agent.runtime].cli && DEFAULT_PROMPT),
+    rules: { ...rules, builtIn: [...rules.builtIn, command], omni: { extras: allow.omni ?? [] } },
+  };
+}
+
+function checkChatTrigger({ problems }: ConfigContext, at: Path, input: TriggerInput): void {
+  if (input.webhook)
+    problems.error([...at, "webhook"], "A trigger has one source. Give the webhook a trigger of its own.");
+  if (input.conversation !== undefined)
+    problems.error([...at, "conversation"], "Each chat is a conversation already. Remove this.");
+  const selfChosen = "Whoever writes in the chat chooses this value. To tell people apart, use `sender`.";
+  for (const [name, { from = "" }] of Object.entries(input.scope)) {
+    if (chatScopeNames(true).includes(name))
+      problems.error([...at, "scope", name], `"${name}" is built into a chat trigger. Choose another name.`);
+    if (SELF_CHOSEN.test(from)) problems.warn([...at, "scope", name], selfChosen);
+  }
+  for (const path of Object.keys(input.when))
+    if (path !== "content" && SELF_CHOSEN.test(path)) problems.warn([...at, "when", path], selfChosen);
+}
+
+function queueOf(trigger: string, { queue }: OmniInput): string {
+  return queue ?? `bulkhead-${trigger}`;
+}
+
+function checkQueue({ input, problems }: ConfigContext, trigger: string, own: OmniInput): void {
+  const [other] =
+    Object.entries(input.triggers).find(
+      ([name, { omni }]) => name !== trigger && omni && queueOf(name, omni) === own.queue,
+    ) ?? [];
+  if (other !== undefined)
+    problems.error(
+      ["triggers", trigger, "omni", "queue"],
+      `"${other}" uses this queue too, and each would lose messages to the other. Give each its own.`,
+    );
+}
+
+function compileSettings(context: ConfigContext, at: Path, input: OmniInput, trigger: string): OmniSettings {
+  const { api, jetstream, apology, backlog } = input;
+  if (input.instance.some((id) => /^[0-]+$/.test(id)))
+    context.problems.remind(
+      [...at, "instance"],
+      "This is the starter's id. `omni instances list` shows yours.",
+    );
+  if (!parseUrl(api).ok || api.includes("?"))
+    context.problems.error([...at, "api"], "Write Omni's address like http://127.0.0.1:8882.");
+  return {
+    ...{ api, jetstream, apology, backlog },
+    instances: [...new Set(input.instance)],
+    nats: compileNats(context, at, input),
+    key: context.declareSecret([...at, "key"], input.key, checkHeaderValue),
+    queue: queueOf(trigger, input),
+    media: input.media === undefined ? undefined : mediaFolder(context, [...at, "media"], input.media),
+    heartbeatMs: input.heartbeat,
+  };
+}
+
+function compileNats(context: ConfigContext, at: Path, { nats, auth, tls }: OmniInput): NatsSettings {
+  const { problems } = context;
+  if (nats.some((url) => url.includes("@")))
+    problems.error([...at, "nats"], "This URL holds a login. Put it under `auth`, as a secret.");
+  else if (!nats.every((url) => /^((nats|tls):\/\/)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?$/i.test(url)))
+    problems.error([...at, "nats"], "Write a server like nats://127.0.0.1:4222 or tls://nats.example:4222.");
+  const logins = [auth.password, auth.token, auth.creds].filter(Boolean).length;
+  if (logins > 1 || !auth.user !== !auth.password)
+    problems.error([...at, "auth"], "Give one login: `user` with `password`, or `token`, or `creds`.");
+  if (!tls?.cert !== !tls?.key)
+    problems.error([...at, "tls"], "A client certificate needs both `cert` and `key`.");
+
+  const secret = (key: "password" | "token" | "creds"): SecretId | undefined =>
+    auth[key] && context.declareSecret([...at, "auth", key], auth[key]);
+  const pem = (key: "ca" | "cert"): string | undefined =>
+    tls?.[key] && readTextFile(context, [...at, "tls", key], context.resolve(tls[key]));
+  const key = tls?.key && context.declareSecret([...at, "tls", "key"], tls.key);
+  const needsTls = tls !== undefined || nats.some((url) => /^tls:/i.test(url));
+  return {
+    servers: nats,
+    ...{ user: auth.user, password: secret("password"), token: secret("token"), creds: secret("creds") },
+    tls: needsTls ? { ca: pem("ca"), cert: pem("cert"), key } : undefined,
+  };
+}
+
+function mediaFolder(context: ConfigContext, at: Path, given: string): string {
+  const folder = realPath(context.resolve(given));
+  const own = [context.folder, context.resolve(context.input.data)].map(realPath);
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    context.problems.error(at, `${folder} is not a folder. Correct the path.`);
+  else if (own.some((path) => isWithin(path, folder)))
+    context.problems.error(at, `${folder} holds Bulkhead's config or data. Name Omni's media folder alone.`);
+  return folder;
+}
+
+/** For `check`. */
+export function describeSource({ omni, lookups }: Trigger): string[] {
+  const asked = lookups.map(({ name, rule }) => `Before each turn, {{${name}}} is looked up: ${rule.text}`);
+  if (!omni) return asked;
+  return [
+    `It listens on ${omni.nats.servers.join(", ")} for ${omni.instances.join(", ")}. Whoever can publish there can pose as any sender.`,
+    omni.jetstream
+      ? `Messages sent while no host listens wait in the stream ${omni.jetstream.stream}, for up to ${formatDuration(omni.jetstream.keep)}.`
+      : "Messages sent while no host listens are lost. `jetstream: true` keeps them.",
+    omni.media
+      ? `Attachments are read from ${omni.media}.`
+      : "With no `media` folder, turns get no attachments.",
+    ...asked,
+  ];
+}

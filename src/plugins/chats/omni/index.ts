@@ -1,0 +1,5 @@
+import type { Plugin } from "../../plugin.ts";
+
+export const omniPlugin: Plugin = {
+  name: "omni",
+};

@@ -1,0 +1,68 @@
+import { z } from "zod";
+import type { TurnContext, TurnPart } from "../../../core/run/context.ts";
+import { pick, readJson } from "../../../lib/json.ts";
+import { attachmentPath, MAX_ATTACHMENT_BYTES, readAttachment } from "./attachments.ts";
+import { omniInstructions } from "./command/help.ts";
+import { isChatTrigger } from "./config.ts";
+import { knownVariables } from "./source/protocol.ts";
+import { admittedSenders } from "./source/senders.ts";
+
+const WITHOUT_SHELL = "You are answering one chat. Your final text is sent to it as the reply.";
+
+/** A chat turn's `omni` command, its variables and its attachments. */
+export async function chatPart(context: TurnContext): Promise<TurnPart | undefined> {
+  const { trigger, turn, input, door } = context;
+  const { instance, chat } = turn.scope;
+  // Only Omni and the operator may say which chat a turn belongs to.
+  if (!isChatTrigger(trigger) || !["omni", "run"].includes(turn.origin.source)) return undefined;
+  if (typeof instance !== "string" || typeof chat !== "string") return undefined;
+
+  const payload = readJson(input.payload);
+  const env = knownVariables(pick(payload, "env"));
+  const message = knownVariables({ OMNI_MESSAGE: pick(payload, "messageId") }).OMNI_MESSAGE;
+  const pin = {
+    instance,
+    chat,
+    message,
+    turnId: env.OMNI_TURN_ID,
+    admits: admittedSenders(trigger.when, chat, turn.scope.sender),
+  };
+  const { omniCommand } = await import("./command/turn-command.ts");
+  const policy = door.policy.omni ?? { extras: [] };
+  const hasShell = trigger.agent.runtime === "command" || door.policy.tools.includes("Bash");
+  const { files, notes } = await attach(context, trigger.omni.media);
+  return {
+    files,
+    env: {
+      ...env,
+      OMNI_INSTANCE: instance,
+      OMNI_CHAT: chat,
+      OMNI_CHAT_ID: chat,
+      OMNI_MESSAGE: message ?? "",
+    },
+    commands: { omni: omniCommand(context, trigger.omni, pin, policy) },
+    instructions: [hasShell ? omniInstructions(policy) : WITHOUT_SHELL, ...notes].join("\n\n"),
+  };
+}
+
+async function attach(
+  { turn, door }: TurnContext,
+  folder: string | undefined,
+): Promise<{ files: Record<string, Buffer>; notes: string[] }> {
+  const files: Record<string, Buffer> = {};
+  const notes: string[] = [];
+  let room = MAX_ATTACHMENT_BYTES;
+  for (const [index, source] of z.array(z.string()).catch([]).parse(turn.origin.files).entries()) {
+    const path = attachmentPath(source, index);
+    const read = await readAttachment(folder, source, room);
+    if (read.ok) room -= (files[path] = read.value).length;
+    notes.push(
+      read.ok
+        ? `The message has an attachment: ${path}`
+        : "The message has an attachment that you cannot open.",
+    );
+    const summary = read.ok ? `Attached ${path}` : `An attachment was left out: it ${read.reason}.`;
+    door.recorder.add({ kind: "attachment", summary, data: { source, path: read.ok ? path : null } });
+  }
+  return { files, notes };
+}

@@ -1,0 +1,28 @@
+// What the store leaves in the outbox for a chat trigger's couriers.
+import type { NewLetter } from "../../../../engine/outbox/sql.ts";
+
+export type Chat = { instance: string; chat: string };
+
+export function conversationOfChat({ instance, chat }: Chat): string {
+  return `${instance}/${chat}`;
+}
+
+export const replyKind = (trigger: string): string => `omni-reply:${trigger}`;
+/** Apart from the replies, so that they still leave while Omni's API is down. */
+export const closeKind = (trigger: string): string => `omni-close:${trigger}`;
+
+/** A null text stands for the trigger's apology. */
+export function replyLetter(trigger: string, turn: string, to: Chat, text: string | null): NewLetter {
+  const summary = text === null ? "The apology" : "The reply";
+  return { kind: replyKind(trigger), lane: conversationOfChat(to), turn, summary, body: { ...to, text } };
+}
+
+export function closeLetter(
+  trigger: string,
+  turnId: string,
+  action: "message" | "skip",
+  turn?: string,
+): NewLetter {
+  const summary = "The close of Omni's turn";
+  return { kind: closeKind(trigger), lane: turnId, turn, summary, body: { turnId, action } };
+}

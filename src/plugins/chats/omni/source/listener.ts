@@ -1,0 +1,179 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { NatsConnection, Subscription } from "@nats-io/transport-node";
+import type { HostServices } from "../../../../core/run/context.ts";
+import { Marks } from "../../../../core/secrets/marks.ts";
+import type { Turn } from "../../../../core/types/turn.ts";
+import { type Courier, Pump } from "../../../../engine/outbox/pump.ts";
+import { Coalesced } from "../../../../lib/coalesce.ts";
+import { messageOf } from "../../../../lib/errors.ts";
+import { createOmniApi } from "../command/index.ts";
+import type { ChatTrigger } from "../config.ts";
+import { chatOps } from "../sql.ts";
+import { closeCourier, replyCourier } from "./couriers.ts";
+import { ChatIntake } from "./intake.ts";
+import { connectNats, Publisher, unsubscribe } from "./nats.ts";
+import { TURN_EVENTS } from "./protocol.ts";
+import { openConsumer } from "./stream.ts";
+
+const RETRY_MS = 500;
+const ASK_AGAIN_MS = 5000;
+const REPORT_EVERY_MS = 60_000;
+/** What may wait in memory for the store. Core NATS has no way to slow a sender. */
+const MAX_UNSTORED_BYTES = 64 * 2 ** 20;
+
+/** One chat trigger's side of NATS. It connects again for as long as the host runs. */
+export class ChatListener {
+  /** Resolves when the first try to connect has worked or failed. */
+  readonly tried: Promise<void>;
+  readonly #intake: ChatIntake;
+  readonly #pumps: Pump[];
+  readonly #stop = new AbortController();
+  readonly #storing = new Set<Promise<void>>();
+  readonly #reported = new Map<string, number>();
+  readonly #beating = new Coalesced(
+    () => this.#beat(),
+    (error) => this.#report(messageOf(error)),
+  );
+  readonly #onEnded = (turn: Turn): void => {
+    if (turn.trigger === this.trigger.name) this.#wakePumps();
+  };
+  readonly #heart: NodeJS.Timeout;
+  #running: Promise<void> | undefined;
+  #connection: NatsConnection | undefined;
+  #subscriptions: Subscription[] = [];
+  #publisher: Publisher | undefined;
+  #unstoredBytes = 0;
+
+  constructor(
+    private readonly host: HostServices,
+    private readonly trigger: ChatTrigger,
+  ) {
+    const api = createOmniApi({ url: trigger.omni.api, key: host.vault.get(trigger.omni.key) });
+    const replies = replyCourier(trigger, () => this.#publisher);
+    const opened: Courier = {
+      ...replies,
+      send: (body, signal) => replies.send(Marks.of(host).open(body), signal),
+    };
+    const couriers = [opened, closeCourier(trigger, api)];
+    this.#intake = new ChatIntake(host, trigger);
+    this.#pumps = couriers.map((courier) => new Pump(host, courier));
+    this.#heart = setInterval(() => void this.#beating.run(), trigger.omni.heartbeatMs);
+    host.events.on("ended", this.#onEnded);
+    this.tried = new Promise((resolve) => {
+      this.#running = this.#run(resolve);
+    });
+  }
+
+  /** Call it after the last turn has ended. Until then, messages are stored for the next host. */
+  async close(): Promise<void> {
+    clearInterval(this.#heart);
+    this.host.events.off("ended", this.#onEnded);
+    await Promise.all(this.#pumps.map((pump) => pump.close()));
+    this.#stop.abort();
+    await unsubscribe(this.#subscriptions);
+    await this.#connection?.close();
+    await this.#running;
+    await Promise.all([...this.#storing, this.#beating.idle()]);
+  }
+
+  async #run(onTried: () => void): Promise<void> {
+    const { signal } = this.#stop;
+    while (!signal.aborted) {
+      try {
+        const connection = (this.#connection = await connectNats(this.trigger.omni.nats, this.host.vault));
+        if (!signal.aborted) await this.#listen(connection, onTried);
+        if (!signal.aborted) this.#report("The connection to NATS was lost. Bulkhead keeps trying.");
+      } catch (error) {
+        if (!signal.aborted) this.#report(`${messageOf(error)} Bulkhead keeps trying.`);
+      }
+      onTried();
+      this.#publisher = undefined;
+      await this.#connection?.close();
+      await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined);
+    }
+  }
+
+  /** Resolves when the connection is gone. */
+  async #listen(connection: NatsConnection, onListening: () => void): Promise<void> {
+    const { instances, queue, jetstream } = this.trigger.omni;
+    const publisher = new Publisher(connection, (message) => this.#report(message));
+    const topics = [
+      ...TURN_EVENTS.map((event) => `turn.${event}`),
+      ...(jetstream ? [] : ["message", "session.reset"]),
+    ];
+    const subjects = instances.flatMap((instance) => topics.map((topic) => `omni.${topic}.${instance}.>`));
+    this.#subscriptions = subjects.map((subject) =>
+      connection.subscribe(subject, {
+        queue,
+        callback: (error, message) =>
+          error ? this.#report(error.message) : this.#take(message.subject, message.data),
+      }),
+    );
+    const consumer = jetstream && (await openConsumer(connection, jetstream, queue));
+    const kept = await consumer?.consume({ abort_on_missing_resource: true });
+    const closed = connection.closed().then(() => kept?.stop());
+    await Promise.race([connection.flush(), closed]);
+
+    this.#publisher = publisher;
+    this.#wakePumps();
+    void this.#beating.run();
+    onListening();
+    if (!kept) return closed;
+    for await (const message of kept) {
+      const taken = await this.#intake.receive(message.subject, message.data).catch((error: unknown) => {
+        this.#report(`A message cannot be stored yet. ${messageOf(error)}`);
+      });
+      if (connection.isClosed()) return;
+      if (taken === "done") message.ack();
+      else message.nak(ASK_AGAIN_MS);
+    }
+  }
+
+  #take(subject: string, bytes: Uint8Array): void {
+    if (this.#unstoredBytes + bytes.length > MAX_UNSTORED_BYTES)
+      return this.#report(
+        "Messages come faster than they are stored, and some were dropped. Set omni.jetstream.",
+      );
+    this.#unstoredBytes += bytes.length;
+    const storing = this.#store(subject, bytes).finally(() => {
+      this.#unstoredBytes -= bytes.length;
+      this.#storing.delete(storing);
+    });
+    this.#storing.add(storing);
+    if (/^omni\.turn\.(nudge|stalled)\./.test(subject)) void this.#beating.run();
+  }
+
+  /** Nobody sends a core NATS message again, so it is held through a full disk or a locked database. */
+  async #store(subject: string, bytes: Uint8Array): Promise<void> {
+    do {
+      try {
+        return void (await this.#intake.receive(subject, bytes));
+      } catch (error) {
+        this.#report(`A message cannot be stored yet. ${messageOf(error)}`);
+        await sleep(RETRY_MS);
+      }
+    } while (!this.#stop.signal.aborted);
+  }
+
+  async #beat(): Promise<void> {
+    const open = await this.host.store.run(chatOps.openOmniTurns, this.trigger.name);
+    const timestamp = new Date().toISOString();
+    for (const { turnId, instance, chat } of open) {
+      const beat = { turnId, instanceId: instance, chatId: chat, timestamp };
+      this.#publisher?.publish(`omni.agent.heartbeat.${instance}.${chat}`, beat);
+    }
+  }
+
+  #wakePumps(): void {
+    for (const pump of this.#pumps) pump.wake();
+  }
+
+  /** A lasting fault is told once a minute, not at every try. */
+  #report(message: string): void {
+    const now = performance.now();
+    for (const [said, at] of this.#reported) if (now - at > REPORT_EVERY_MS) this.#reported.delete(said);
+    if (this.#reported.has(message)) return;
+    this.#reported.set(message, now);
+    this.host.events.emit("problem", this.host.vault.redactor.text(`${this.trigger.name}: ${message}`));
+  }
+}

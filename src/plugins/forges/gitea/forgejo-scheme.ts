@@ -1,0 +1,3 @@
+import { giteaLike } from "./scheme.ts";
+
+export const forgejo = giteaLike("Forgejo");

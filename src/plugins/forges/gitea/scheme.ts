@@ -1,0 +1,26 @@
+import type { Scheme } from "../../../contracts/scheme.ts";
+import { BODY_ONLY, checkBodySignature, signBody } from "../../../core/verify/body-signature.ts";
+import { event, withJson } from "../../../core/verify/event.ts";
+import { unwrapPayload } from "../../sources/webhook/form.ts";
+
+export const gitea = giteaLike("Gitea");
+
+/** Of a form, only the decoded JSON is signed, so a capture stays valid however it is encoded again. */
+export function giteaLike(brand: string): Scheme {
+  const form = { header: `X-${brand}-Signature`, prefix: "", idHeader: `X-${brand}-Delivery` };
+  return {
+    covers: () => BODY_ONLY,
+
+    verify(delivery) {
+      const json = unwrapPayload(delivery.body);
+      return (
+        checkBodySignature(form, delivery, json) ??
+        withJson({ body: json, header: delivery.header }, (payload) =>
+          event(payload, delivery.header(form.idHeader), [json]),
+        )
+      );
+    },
+
+    sign: (signing) => signBody(form, { ...signing, body: unwrapPayload(signing.body) }),
+  };
+}

@@ -1,0 +1,34 @@
+import type { ConfigContext } from "../../../config/context.ts";
+import { formatPath, type Path } from "../../../config/problems.ts";
+import type { TriggerInput } from "../../../config/schema/trigger.ts";
+import type { SecretId } from "../../../core/types/secret.ts";
+import { type GitHubApp, readPrivateKey } from "./app.ts";
+
+/** The key is stored under an id of its own, so that nothing which asks the vault for the secret gets the key. */
+export function compileAppSecret(
+  context: ConfigContext,
+  path: Path,
+  { github_app: input, env, file, command, expose }: TriggerInput["secrets"][string],
+): { id: SecretId; expose: false; app: GitHubApp } | undefined {
+  if (!input) return undefined;
+  const { problems } = context;
+  const at = [...path, "github_app"];
+  if ((env ?? file ?? command) !== undefined)
+    problems.error(path, "A secret comes from one place. The app's key goes under `github_app.private_key`.");
+  if (expose)
+    problems.error([...path, "expose"], "An app's token is only ever added by the broker. Remove `expose`.");
+  const { repo = "", permissions = {}, api = "https://api.github.com" } = input;
+  if (repo.split("/").length !== 2)
+    problems.missing([...at, "repo"], at, "A token is for one repository. Name it like `repo: acme/app`.");
+  // Asked for none, GitHub gives a token all that the app has.
+  if (Object.keys(permissions).length === 0 && !problems.droppedUnder([...at, "permissions"]))
+    problems.error(at, "Say what a token may do, like `permissions: { contents: read }`.");
+  if (/^http:\/\/(?!(localhost|127\.[\d.]+|\[::1\])([:/]|$))/i.test(api))
+    problems.warn([...at, "api"], "The app's login crosses the network unencrypted. Use https.");
+  const key = context.declareSecret([...at, "private_key"], input.private_key, (pem) =>
+    readPrivateKey(pem)
+      ? undefined
+      : "This is not an RSA private key. Use the .pem file from the app's settings, whole.",
+  );
+  return { id: formatPath(path), expose: false, app: { appId: input.app_id, key, api, repo, permissions } };
+}

@@ -1,0 +1,26 @@
+import type { Scheme } from "../../../contracts/scheme.ts";
+import { BODY_ONLY, checkBodySignature, signBody } from "../../../core/verify/body-signature.ts";
+import { event, withJson } from "../../../core/verify/event.ts";
+import { pick } from "../../../lib/json.ts";
+import { unwrapPayload } from "../../sources/webhook/form.ts";
+
+const FORM = { header: "X-Hub-Signature-256", prefix: "sha256=", idHeader: "X-GitHub-Delivery" };
+
+/** GitHub signs a form as it is sent. Its older SHA-1 header is never read. */
+export const github: Scheme = {
+  covers: () => BODY_ONLY,
+
+  verify(delivery) {
+    const refusal = checkBodySignature(FORM, delivery);
+    if (refusal) return refusal;
+    const json = unwrapPayload(delivery.body);
+    return withJson({ body: json, header: delivery.header }, (payload) =>
+      // X-GitHub-Event is not signed, so a ping is known by its body.
+      typeof pick(payload, "zen") === "string"
+        ? { kind: "ping", reason: "GitHub's ping: the hook and its secret work." }
+        : event(payload, delivery.header(FORM.idHeader), [json]),
+    );
+  },
+
+  sign: (signing) => signBody(FORM, signing),
+};

@@ -1,0 +1,60 @@
+import { timingSafeEqual } from "node:crypto";
+import type { Delivery, Scheme, Verification } from "../../../contracts/scheme.ts";
+import { BODY_AND_TIME } from "../../../core/verify/body-signature.ts";
+import { event, withJson } from "../../../core/verify/event.ts";
+import { signatureMissing, unverified } from "../../../core/verify/refusals.ts";
+import { sha256 } from "../../../core/verify/signature.ts";
+import { sharedKey, standard, verifyStandard } from "../../sources/webhook/schemes/standard.ts";
+
+const TOKEN = "X-Gitlab-Token";
+const ID = "Idempotency-Key";
+
+/** The config picks the form and the request cannot, so stripping a signature gains nothing. */
+export const gitlab: Scheme = {
+  covers: (settings) => (settings.plain_token ? { signsTime: false, signsBody: false } : BODY_AND_TIME),
+
+  checkSecret(secret, settings) {
+    if (!settings.plain_token) {
+      return isSigningToken(secret) && sharedKey(secret)
+        ? undefined
+        : `The secret is not a GitLab signing token (whsec_ and base64). Use one, or set "plain_token: true" if the hook has only a secret token.`;
+    }
+    if (isSigningToken(secret)) {
+      return `The secret is a GitLab signing token (whsec_), which must not travel in a header. Remove "plain_token".`;
+    }
+    return /^[\x21-\x7e]([\x20-\x7e]*[\x21-\x7e])?$/.test(secret)
+      ? undefined
+      : "The secret token cannot travel in a header. Use visible ASCII characters, with no space at either end.";
+  },
+
+  verify(delivery) {
+    if (delivery.settings.plain_token) return verifyPlainToken(delivery);
+    if (!delivery.header("webhook-signature") && delivery.header(TOKEN)) {
+      return unverified(
+        "signature_missing",
+        `The request has ${TOKEN} but no webhook-signature header. Give the hook this trigger's signing token.`,
+      );
+    }
+    return verifyStandard(delivery, "webhook");
+  },
+
+  sign: (signing) =>
+    signing.settings.plain_token ? { [TOKEN]: signing.secret, [ID]: signing.id } : standard.sign(signing),
+};
+
+export function isSigningToken(secret: string): boolean {
+  return secret.startsWith("whsec_");
+}
+
+function verifyPlainToken({ header, secrets, body }: Delivery): Verification {
+  const token = header(TOKEN);
+  if (token === undefined) return signatureMissing(TOKEN);
+  // Digests are compared, so that the time taken does not tell the token's length either.
+  if (!secrets.some((secret) => timingSafeEqual(sha256([secret]), sha256([token])))) {
+    return unverified(
+      "signature_invalid",
+      `The ${TOKEN} header does not match. Give the hook this trigger's secret token.`,
+    );
+  }
+  return withJson({ body, header }, (payload) => event(payload, header(ID), [body]));
+}

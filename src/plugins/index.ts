@@ -1,0 +1,33 @@
+import { claudePlugin } from "./runtimes/claude/index.ts";
+import { codexPlugin } from "./runtimes/codex/index.ts";
+import { commandPlugin } from "./runtimes/command/index.ts";
+import { exoPlugin } from "./runtimes/exo/index.ts";
+import { giteaPlugin } from "./forges/gitea/index.ts";
+import { githubPlugin } from "./forges/github/index.ts";
+import { gitlabPlugin } from "./forges/gitlab/index.ts";
+import { mcpPlugin } from "./tools/mcp/index.ts";
+import { modelPlugin } from "./tools/model/index.ts";
+import { omniPlugin } from "./chats/omni/index.ts";
+import { opencodePlugin } from "./runtimes/opencode/index.ts";
+import { peersPlugin } from "./tools/peers/index.ts";
+import { sharesPlugin } from "./tools/shares/index.ts";
+import { webhookPlugin } from "./sources/webhook/index.ts";
+import type { Plugin } from "./plugin.ts";
+
+/** The one list. */
+export const PLUGINS: readonly Plugin[] = [
+  webhookPlugin,
+  githubPlugin,
+  giteaPlugin,
+  gitlabPlugin,
+  omniPlugin,
+  claudePlugin,
+  codexPlugin,
+  opencodePlugin,
+  commandPlugin,
+  exoPlugin,
+  sharesPlugin,
+  modelPlugin,
+  mcpPlugin,
+  peersPlugin,
+];

@@ -1,0 +1,5 @@
+import type { Plugin } from "../../plugin.ts";
+
+export const claudePlugin: Plugin = {
+  name: "claude",
+};

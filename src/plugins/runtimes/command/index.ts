@@ -1,0 +1,5 @@
+import type { Plugin } from "../../plugin.ts";
+
+export const commandPlugin: Plugin = {
+  name: "command",
+};

@@ -1,0 +1,74 @@
+import type { Delivery, Scheme, Verification } from "../../../../contracts/scheme.ts";
+import { BODY_AND_TIME } from "../../../../core/verify/body-signature.ts";
+import { event, idAt, withJson } from "../../../../core/verify/event.ts";
+import {
+  bodyUnreadable,
+  outsideWindow,
+  signatureInvalid,
+  signatureMissing,
+  timestampInvalid,
+  timestampMissing,
+} from "../../../../core/verify/refusals.ts";
+import {
+  hmac,
+  hmacMatches,
+  isTimestamp,
+  unixSeconds,
+  valuesAfter,
+} from "../../../../core/verify/signature.ts";
+import { isJsonObject, type Json } from "../../../../lib/json.ts";
+import { parseForm } from "../form.ts";
+
+const SIGNATURE = "X-Slack-Signature";
+const TIMESTAMP = "X-Slack-Request-Timestamp";
+
+export const slack: Scheme = {
+  covers: () => BODY_AND_TIME,
+
+  verify(delivery) {
+    const { header, secrets, body } = delivery;
+    const signature = header(SIGNATURE);
+    const timestamp = header(TIMESTAMP);
+    if (signature === undefined) return signatureMissing(SIGNATURE);
+    if (timestamp === undefined) return timestampMissing(`The ${TIMESTAMP} header`);
+    if (!isTimestamp(timestamp)) return timestampInvalid(`The ${TIMESTAMP} header`);
+    if (!hmacMatches(valuesAfter("v0=", signature), secrets, [`v0:${timestamp}:`, body]))
+      return signatureInvalid(SIGNATURE);
+    return outsideWindow(Number(timestamp) * 1000, delivery) ?? read(delivery);
+  },
+
+  sign({ secret, nowMs, body }) {
+    const timestamp = unixSeconds(nowMs);
+    const signature = hmac(secret, [`v0:${timestamp}:`, body]).toString("hex");
+    return { [SIGNATURE]: `v0=${signature}`, [TIMESTAMP]: timestamp };
+  },
+};
+
+/** Events are JSON, slash commands are forms, and interactions are JSON in a form. Content-Type is not signed. */
+function read({ body, header }: Delivery): Verification {
+  const classifyBody = (payload: Json): Verification => classify(payload, body);
+  if (!/^\w+=/.test(body.toString("latin1", 0, 100))) return withJson({ body, header }, classifyBody);
+  const form = parseForm(body);
+  if (!form.ok) return bodyUnreadable(form.reason);
+  return form.value.payload === undefined
+    ? classifyBody(form.value)
+    : withJson({ body: Buffer.from(form.value.payload), header }, classifyBody);
+}
+
+function classify(payload: Json, body: Buffer): Verification {
+  if (!isJsonObject(payload)) return event(payload, undefined, [body]);
+  if (payload.type === "url_verification") {
+    const { challenge } = payload;
+    return typeof challenge === "string"
+      ? { kind: "handshake", headers: {}, body: { challenge } }
+      : bodyUnreadable('is a url_verification with no "challenge" text');
+  }
+  if (payload.ssl_check === "1") return { kind: "ping", reason: "Slack's certificate check." };
+  if (payload.type === "app_rate_limited") {
+    return { kind: "ping", reason: "Slack says that it is dropping events: the app is over its rate limit." };
+  }
+  // `token` is Slack's older credential for the same purpose, and a turn holds no secret.
+  const withoutToken = { ...payload };
+  delete withoutToken.token;
+  return event(withoutToken, idAt(payload, "event_id"), [body]);
+}

@@ -1,0 +1,222 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { checkHeaderValue, findCommand } from "../../../config/agent.ts";
+import { type ConfigContext, TriggerNames } from "../../../config/context.ts";
+import { ProgramFinder } from "../../../config/programs.ts";
+import { agentRules, compileRules } from "../../../config/rules.ts";
+import { allowSchema } from "../../../config/schema/allow.ts";
+import { checkVariables } from "../../../config/trigger.ts";
+import { parseUrl } from "../../../core/policy/network/target.ts";
+import { placeholdersIn } from "../../../core/policy/template.ts";
+import { showsHostState } from "../../../core/sandbox/host-state.ts";
+import { pathInside } from "../../../core/sandbox/layout.ts";
+import type { Rules } from "../../../core/types/policy.ts";
+import type { NetworkRule, Target } from "../../../core/types/request.ts";
+import type { Installs, Trigger } from "../../../core/types/trigger.ts";
+import { isWithin, realPath } from "../../../lib/paths.ts";
+import { compileAppSecret } from "../../forges/github/app-config.ts";
+import { scopeUsedBy } from "./rules.ts";
+import type { McpServerInput } from "./server-schema.ts";
+
+interface Common extends Pick<McpServerInput, "instructions" | "limits"> {
+  name: string;
+  secrets: Trigger["secrets"];
+  /** By tool. */
+  digests: ReadonlyMap<string, string>;
+}
+
+export interface StdioServer extends Common {
+  transport: "stdio";
+  path: string;
+  argv: string[];
+  env: Record<string, string>;
+  /** The server's own policy. */
+  rules: Rules;
+  /** Its host files outside the system folders: its program, its packages and its `mounts`. */
+  installs: Installs;
+  binFolders: string[];
+}
+
+export interface HttpServer extends Common {
+  transport: "http";
+  target: Target;
+  secret?: NetworkRule["secret"];
+}
+
+export type McpServer = StdioServer | HttpServer;
+type Own<Server> = Omit<Server, keyof Common>;
+
+/** The variable that holds a server's URL in a turn. */
+export function mcpVariable(server: string): string {
+  return `BULKHEAD_MCP_${server.toUpperCase().replaceAll("-", "_")}`;
+}
+
+export function compileMcpServers(context: ConfigContext): Map<string, McpServer> {
+  const servers = new Map<string, McpServer>();
+  for (const [name, input] of Object.entries(context.input.mcp_servers)) {
+    const twin = [...servers.keys()].find((other) => mcpVariable(other) === mcpVariable(name));
+    if (twin !== undefined || name === "bulkhead") {
+      const cause = twin
+        ? `"${twin}" has the same variable, $${mcpVariable(name)}`
+        : "This name is Bulkhead's own";
+      context.problems.error(["mcp_servers", name], `${cause}. Choose another name.`);
+    }
+    const server = compileServer(context, name, input);
+    if (server) servers.set(name, server);
+  }
+  return servers;
+}
+
+function compileServer(context: ConfigContext, name: string, input: McpServerInput): McpServer | undefined {
+  const { problems } = context;
+  const at = ["mcp_servers", name];
+  if ((input.command === undefined) === (input.url === undefined)) {
+    if (!problems.droppedUnder(at))
+      problems.error(at, "A server has either a `command` (stdio) or a `url` (streamable HTTP). Give one.");
+    return undefined;
+  }
+  // Each trigger that allows the server is checked for the scope that it uses.
+  const names = new TriggerNames(problems, at, scopeUsedBy(input), Object.keys(input.secrets));
+  const own = input.command
+    ? compileStdio(context, names, input, input.command)
+    : compileHttp(context, names, input);
+  const inHeaders = [
+    input.secret,
+    ...input.allow.network.map((rule) => typeof rule === "object" && rule.secret),
+  ];
+  const secrets = Object.entries(input.secrets).map(([variable, secret]) => {
+    const path = [...at, "secrets", variable];
+    const isSent = inHeaders.includes(variable);
+    const app = compileAppSecret(context, path, secret);
+    if (secret.expose && input.command && !app) {
+      problems.warn(
+        path,
+        "The server really holds this secret. It is taken out of answers, but not if a tool can be made to disguise it. Prefer a network rule with `secret`.",
+      );
+    } else if (!isSent) {
+      const fix = input.command
+        ? "Name it in a network rule's `secret`, or set `expose: true`."
+        : "Name it in `secret`.";
+      problems.warn(path, `The server never gets this secret. ${fix}`);
+    }
+    if (app) return [variable, app] as const;
+    const id = context.declareSecret(path, secret, isSent ? checkHeaderValue : undefined);
+    return [variable, { id, expose: secret.expose }] as const;
+  });
+  const { instructions, limits, digests } = input;
+  return (
+    own && {
+      ...own,
+      name,
+      instructions,
+      limits,
+      secrets: new Map(secrets),
+      digests: new Map(Object.entries(digests)),
+    }
+  );
+}
+
+function compileStdio(
+  context: ConfigContext,
+  names: TriggerNames,
+  input: McpServerInput,
+  command: string[],
+): Own<StdioServer> | undefined {
+  const { problems } = context;
+  const { at } = names;
+  for (const key of (["secret", "as"] as const).filter((one) => input[one] !== undefined))
+    problems.error(
+      [...at, key],
+      "This is for a server with a `url`. Put it on a rule under `allow.network`.",
+    );
+  if (command.some((word) => placeholdersIn(word).length > 0))
+    problems.error(
+      [...at, "command"],
+      "An outsider's value could be read as an option here. Pass it in `env`.",
+    );
+  checkVariables(problems, names, input);
+
+  const folders = input.mounts.map((mount) => realPath(context.resolve(mount)));
+  const hostBins = folders.map((folder) => join(folder, "bin")).filter(existsSync);
+  const finder = new ProgramFinder(context, undefined, hostBins);
+  folders.forEach((folder, index) => {
+    const path = [...at, "mounts", index];
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+      problems.error(path, `${folder} is not a folder. Correct the path.`);
+    else if (showsHostState(folder))
+      problems.error(path, `${folder} would show the server the host's own state. Name a narrower folder.`);
+    else finder.mountFolder(folder);
+  });
+  const inside = (path: string): string | undefined => pathInside(path, finder.installs.mounts);
+
+  // An argument that names something in a mount gets the path that it has in the sandbox.
+  const words = command.map((word, index) => {
+    const path =
+      index > 0 && /^(\.\.?$|(\.\.?|~)?\/)/.test(word) ? realPath(context.resolve(word)) : undefined;
+    return path && folders.some((folder) => isWithin(path, folder)) ? (inside(path) ?? word) : word;
+  });
+  const found = findCommand(context, finder, words);
+  const allow = { ...allowSchema.parse({}), ...input.allow };
+  const rules = compileRules({ problems, names, finder }, [{ at: [...at, "allow"], allow }], undefined);
+  if (!found.ok) return void problems.error([...at, "command"], found.reason);
+  const itself = agentRules(found.value).map((rule) => ({
+    ...rule,
+    text: "the server itself",
+    max: undefined,
+  }));
+  return {
+    transport: "stdio",
+    path: found.value.path,
+    argv: found.value.argv,
+    env: input.env,
+    rules: { ...rules, builtIn: [...rules.builtIn, ...itself] },
+    installs: finder.installs,
+    binFolders: hostBins.flatMap((folder) => inside(folder) ?? []),
+  };
+}
+
+function compileHttp(
+  { problems }: ConfigContext,
+  names: TriggerNames,
+  input: McpServerInput,
+): Own<HttpServer> | undefined {
+  const { at } = names;
+  const { url = "", secret, as, allow } = input;
+  const sandboxed = {
+    env: Object.keys(input.env),
+    mounts: input.mounts,
+    allow: [...allow.commands, ...allow.network],
+  };
+  for (const [key] of Object.entries(sandboxed).filter(([, items]) => items.length > 0))
+    problems.error(
+      [...at, key],
+      "A server with a `url` runs elsewhere, so this would have no effect. Remove it.",
+    );
+  names.checkSecret([...at, "secret"], secret);
+  if (as !== undefined && secret === undefined)
+    problems.missing(
+      [...at, "secret"],
+      [...at, "as"],
+      "`as` says how a secret is sent. Name one in `secret`.",
+    );
+
+  // A login in the URL must not be quoted back.
+  const target = /[{}*]|^[^/]*\/\/[^/]*@/.test(url) ? undefined : parseUrl(url);
+  if (!target?.ok) {
+    return void problems.error(
+      [...at, "url"],
+      `This is not one fixed URL: ${target?.reason ?? "it holds a login, a wildcard or a placeholder"}. Write it like https://tracker.example/mcp.`,
+    );
+  }
+  if (
+    secret !== undefined &&
+    target.value.scheme === "http" &&
+    !/^(localhost|127\.[\d.]+|::1)$/.test(target.value.host)
+  )
+    problems.warn([...at, "url"], "The secret crosses the network unencrypted. Use https.");
+  return {
+    transport: "http",
+    target: target.value,
+    secret: secret === undefined ? undefined : { name: secret, as: as?.toLowerCase() },
+  };
+}

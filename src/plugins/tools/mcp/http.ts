@@ -1,0 +1,123 @@
+import { setMaxListeners } from "node:events";
+import type { IncomingMessage } from "node:http";
+import { type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
+import { createParser } from "eventsource-parser";
+import { credentialHeader } from "../../../core/egress/headers.ts";
+import { Upstream } from "../../../core/egress/upstream.ts";
+import { ByteCollector } from "../../../lib/bytes.ts";
+import { codeOf, messageOf } from "../../../lib/errors.ts";
+import { readJson, writeJson } from "../../../lib/json.ts";
+import { formatSize } from "../../../lib/units.ts";
+import { within } from "../../../lib/within.ts";
+import type { HttpServer } from "./config.ts";
+import type { Broke, Link, McpContext } from "./link.ts";
+
+const GOODBYE_MS = 1000;
+/** A call that was given up on keeps its connection until the server ends it. */
+const MAX_OPEN_REQUESTS = 128;
+const BROKE_OFF = "broke off its answer";
+
+/**
+ * One turn's session with a server elsewhere. Every request goes to its one URL, through the host's dialer.
+ * The SDK's transport is not used, since it rounds long numbers. No standing stream is opened, and a
+ * broken one is not resumed, so a server cannot keep the host dialling.
+ */
+export function httpLink(server: HttpServer, { host }: McpContext, broke: Broke): Link {
+  const { target, secret, secrets, limits } = server;
+  const upstream = new Upstream(host.dialer);
+  const ended = new AbortController();
+  setMaxListeners(0, ended.signal);
+  const session: Record<string, string> = {};
+  let total = 0;
+  let open = 0;
+
+  const refuse = (cause: string): Error => (broke(cause), new Error(cause));
+
+  async function* bounded(answer: IncomingMessage): AsyncGenerator<Buffer> {
+    let size = 0;
+    for await (const chunk of answer as AsyncIterable<Buffer>) {
+      if ((size += chunk.length) > limits.message)
+        throw refuse(`sent a message over ${formatSize(limits.message)} (limits.message)`);
+      if ((total += chunk.length) > limits.output) throw refuse("went over its limits.output");
+      yield chunk;
+    }
+  }
+
+  async function request(method: "POST" | "DELETE", body: string): Promise<IncomingMessage> {
+    if (++open > MAX_OPEN_REQUESTS && method !== "DELETE")
+      throw refuse(`left ${MAX_OPEN_REQUESTS} requests unfinished`);
+    const sent: Record<string, string> = {
+      "user-agent": "bulkhead",
+      "content-type": "application/json",
+      accept: "application/json, text/event-stream",
+      ...session,
+    };
+    if (secret) {
+      const value = await host.credentials.value(secrets.get(secret.name) ?? { id: secret.name });
+      Object.assign(sent, Object.fromEntries([credentialHeader(secret, value, target)]));
+    }
+    const answer = await upstream.forward({
+      method,
+      target,
+      headers: sent,
+      body: Buffer.from(body),
+      exactHost: true,
+      signal: ended.signal,
+    });
+    answer.once("close", () => open--);
+    const status = answer.statusCode ?? 502;
+    if (status < 300) return answer;
+    answer.destroy();
+    const hint =
+      status < 400 ? ", a redirect, which is not followed" : status === 401 ? ". Check its `secret`" : "";
+    throw refuse(`answered ${status}${hint}`);
+  }
+
+  function receive(text: string): void {
+    let messages: JSONRPCMessage[];
+    try {
+      messages = [readJson(text)].flat().map((item) => JSONRPCMessageSchema.parse(item));
+    } catch {
+      // A parser's message quotes a piece of its input, which could be a piece of a secret.
+      throw refuse("sent something that is not JSON-RPC");
+    }
+    for (const message of messages) link.onmessage?.(message);
+  }
+
+  async function readEvents(answer: IncomingMessage): Promise<void> {
+    const decoder = new TextDecoder();
+    const parser = createParser({
+      onEvent({ event = "message", data }) {
+        if (event === "message" && data !== "") receive(data);
+      },
+    });
+    for await (const chunk of bounded(answer)) parser.feed(decoder.decode(chunk, { stream: true }));
+  }
+
+  async function post(message: JSONRPCMessage): Promise<void> {
+    const answer = await request("POST", writeJson(message));
+    const { "mcp-session-id": id, "content-type": type = "" } = answer.headers;
+    if (typeof id === "string") session["mcp-session-id"] = id;
+    if (answer.statusCode !== 200 || !("method" in message && "id" in message)) return void answer.destroy();
+    if (/^text\/event-stream/i.test(type)) return void readEvents(answer).catch(() => broke(BROKE_OFF));
+    const body = new ByteCollector();
+    for await (const chunk of bounded(answer)) body.push(chunk);
+    receive(new TextDecoder().decode(body.take()));
+  }
+
+  const link: Link = {
+    start: () => Promise.resolve(),
+    setProtocolVersion: (version) => void (session["mcp-protocol-version"] = version),
+    send: (message) =>
+      post(message).catch((error: unknown) => {
+        throw refuse(`could not be used: ${messageOf(error) || codeOf(error)}`);
+      }),
+    async close() {
+      link.onclose?.();
+      if (session["mcp-session-id"] !== undefined) await within(GOODBYE_MS, request("DELETE", ""));
+      ended.abort();
+      upstream.close();
+    },
+  };
+  return link;
+}

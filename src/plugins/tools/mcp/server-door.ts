@@ -1,0 +1,24 @@
+import type { Door } from "../../../core/door/door.ts";
+import type { EntryInput } from "../../../core/door/recorder.ts";
+import { bindPolicy, NO_RULES } from "../../../core/policy/policy.ts";
+import type { McpServer } from "./config.ts";
+
+/** The door for what a server does itself. It outlasts a restart, so that `max` holds for the turn. */
+export function serverDoor(server: McpServer, door: Door): Door {
+  const { name } = server;
+  const { recorder } = door;
+  const rules = server.transport === "stdio" ? server.rules : NO_RULES;
+  const marked = ({ kind, summary, data }: EntryInput): EntryInput => ({
+    kind,
+    summary: `MCP server ${name}: ${summary}`,
+    data: { by: `mcp_servers.${name}`, ...data },
+  });
+  return door.beside(bindPolicy(rules, door.policy.scope), {
+    add: (entry) => recorder.add(marked(entry)),
+    addOnce: (entry) => recorder.addOnce(marked(entry)),
+    flush: () => recorder.flush(),
+    get failing() {
+      return recorder.failing;
+    },
+  });
+}

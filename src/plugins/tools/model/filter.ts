@@ -1,0 +1,133 @@
+// The model broker: a filter in the HTTP broker, for calls to the agent's own provider.
+import type { Door } from "../../../core/door/door.ts";
+import { answerJson, type Exchange } from "../../../core/egress/exchange.ts";
+import { relayResponse } from "../../../core/egress/relay.ts";
+import type { Forward } from "../../../core/egress/upstream.ts";
+import { urlOf } from "../../../core/policy/network/target.ts";
+import type { Redactor } from "../../../core/secrets/redactor.ts";
+import { BulkheadError } from "../../../lib/errors.ts";
+import { type JsonObject, parseJson, writeJson } from "../../../lib/json.ts";
+import { list } from "../../../lib/text.ts";
+import { formatSize } from "../../../lib/units.ts";
+import { checkModelRequest, createResponseFilter, errorBody, modelHeaders, type ModelRoute } from "./apis.ts";
+import type { Allowance, Meter } from "./meter.ts";
+import type { ModelAccess } from "./policy.ts";
+
+export const MAX_MODEL_REQUEST_BYTES = 32 * 2 ** 20;
+const NO_USAGE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+export interface ModelContext {
+  door: Door;
+  meter: Meter;
+  key: string | undefined;
+  redactor: Redactor;
+  forward: Forward;
+  /** Ends the turn. */
+  stop(error: Error): void;
+}
+
+export async function serveModelCall(
+  context: ModelContext,
+  exchange: Exchange,
+  route: ModelRoute,
+): Promise<void> {
+  const { door, meter } = context;
+  const { api, billed } = route;
+  const summary = `POST ${urlOf(exchange.target)}`;
+  // 403, because the CLIs answer a 400 by trying other models.
+  const refuse = (reason: string): void =>
+    answerJson(exchange.response, 403, errorBody(api, 403, `Bulkhead: ${reason}`));
+  const refuseUnfit = async (code: string, reason: string): Promise<void> =>
+    refuse(await door.turnAway(summary, code, reason));
+
+  const { bytes, whole } = await exchange.readBody(MAX_MODEL_REQUEST_BYTES);
+  const body = whole ? parseJson(bytes) : undefined;
+  if (!body?.ok) {
+    return refuseUnfit(
+      "model_request_unreadable",
+      `The request ${body?.reason ?? `is over ${formatSize(MAX_MODEL_REQUEST_BYTES)}`}.`,
+    );
+  }
+  const verdict = await door.authorize({ kind: "model", api, billed, body: body.value });
+  if (verdict.kind === "refuse") return refuse(verdict.reason);
+
+  const checked = checkModelRequest(api, body.value, verdict.rule.rules);
+  if (checked.kind === "refuse") return refuseUnfit(checked.code, checked.reason);
+  if (checked.removedTools.length > 0) {
+    const tools = checked.removedTools;
+    door.recorder.addOnce({
+      kind: "note",
+      summary: `Tools that are not allowed were taken out of the request: ${list(tools)}`,
+      data: { tools },
+    });
+  }
+  if (!billed) return forwardCall(context, exchange, route, verdict.rule, checked.body);
+
+  await meter.inOrder(async () => {
+    if (exchange.signal.aborted) return;
+    const allowance = await meter.reserve(checked.model, bytes.length, askedOutput(checked.body));
+    if (typeof allowance === "string") {
+      await refuseUnfit("cap_reached", allowance);
+      return context.stop(new BulkheadError("cap_reached", allowance));
+    }
+    const capped = checkModelRequest(api, body.value, verdict.rule.rules, allowance.maxOutput);
+    if (capped.kind === "pass")
+      return forwardCall(context, exchange, route, verdict.rule, capped.body, allowance);
+    await allowance.settle(NO_USAGE, true);
+    await refuseUnfit(capped.code, capped.reason);
+  });
+}
+
+async function forwardCall(
+  { door, key, redactor, forward }: ModelContext,
+  exchange: Exchange,
+  { api }: ModelRoute,
+  { rules }: ModelAccess,
+  body: JsonObject,
+  allowance?: Allowance,
+): Promise<void> {
+  const given = Object.entries(exchange.request.headers).flatMap(([name, value]) =>
+    typeof value === "string" ? [[name, value] as const] : [],
+  );
+  // Gateways take keys and routing from the query, so only the one that Claude Code needs goes on.
+  const raw = exchange.target.raw.replace(/\?(?!beta=true$).*/, "");
+  let [status, filter] = [0, createResponseFilter(api, rules, undefined)];
+  try {
+    const answer = await forward({
+      method: "POST",
+      target: { ...exchange.target, raw },
+      headers: modelHeaders(api, Object.fromEntries(given), key),
+      body: Buffer.from(writeJson(body)),
+      exactHost: true,
+      signal: exchange.signal,
+    });
+    status = answer.statusCode ?? 0;
+    filter = createResponseFilter(api, rules, answer.headers["content-type"]);
+    await relayResponse(answer, exchange, { redactor, filter, keepCookies: false });
+  } finally {
+    const { usage, complete, blockedTools } = filter;
+    // An error is not billed. A call that the agent broke off may well be.
+    await allowance?.settle(usage, complete || status >= 300 || (status === 0 && !exchange.signal.aborted));
+    if (allowance && status !== 0) {
+      const summary = `${status}, ${usage.input + usage.cacheRead + usage.cacheWrite} tokens in, ${usage.output} out`;
+      door.recorder.add({ kind: "response", summary, data: { status, usage: { ...usage } } });
+    }
+    if (filter.failure !== undefined)
+      door.recorder.add({ kind: "note", summary: `The model's answer was withheld: ${filter.failure}` });
+    for (const tool of blockedTools) {
+      await door.turnAway(
+        `tool ${tool}`,
+        "tool_not_allowed",
+        `The model called ${tool}, which this trigger does not allow. The call was taken out.`,
+      );
+    }
+  }
+}
+
+function askedOutput(body: JsonObject): number | undefined {
+  const limits = [body.max_tokens, body.max_completion_tokens, body.max_output_tokens];
+  const asked = limits.filter((limit) => typeof limit === "number");
+  return asked.length > 0 && asked.every((limit) => Number.isSafeInteger(limit) && limit > 0)
+    ? Math.max(...asked)
+    : undefined;
+}

@@ -1,0 +1,5 @@
+import type { Plugin } from "../../plugin.ts";
+
+export const modelPlugin: Plugin = {
+  name: "model",
+};

@@ -1,0 +1,53 @@
+import type { ActionKind } from "../../../contracts/tool.ts";
+import { isSameOrigin } from "../../../core/policy/network/target.ts";
+import { refuse } from "../../../core/policy/rule.ts";
+import type { Origin, Target } from "../../../core/types/request.ts";
+import type { Rule } from "../../../core/types/rule.ts";
+import { isJsonObject, type Json } from "../../../lib/json.ts";
+import { checkModelRequest, type ModelApiName, type ModelRules, routeOf } from "./apis.ts";
+
+export interface ModelAccess extends Rule {
+  origin: Origin;
+  basePath: string;
+  rules: ModelRules;
+}
+
+export interface ModelPolicy {
+  model?: ModelAccess;
+}
+
+export interface ModelAction {
+  kind: "model";
+  api: ModelApiName;
+  /** False for a call that only counts tokens. */
+  billed: boolean;
+  body: Json;
+}
+
+/** Whether a request is a call for inference to the agent's own provider, and in which API. */
+export function modelRouteOf(
+  { model }: ModelPolicy,
+  method: string,
+  target: Target,
+): ReturnType<typeof routeOf> {
+  if (!model || !isSameOrigin(model.origin, target) || target.segments.some((part) => part.includes("/")))
+    return undefined;
+  return routeOf(method, `/${target.segments.join("/")}`, model.basePath);
+}
+
+export const modelKind: ActionKind<ModelPolicy, ModelAction, ModelAccess> = {
+  match({ model }, { api, body }) {
+    if (!model) return refuse("model_not_allowed", "This agent has no model. Give it one under `model`.");
+    const verdict = checkModelRequest(api, body, model.rules);
+    return verdict.kind === "refuse" ? refuse(verdict.code, verdict.reason) : [model];
+  },
+
+  describe({ api, billed, body }) {
+    const model = isJsonObject(body) && typeof body.model === "string" ? body.model : "a model";
+    return {
+      summary: billed ? `call ${model}` : `count tokens for ${model}`,
+      writes: false,
+      details: { api, model },
+    };
+  },
+};

@@ -1,0 +1,73 @@
+// What the readers of the three APIs' answers share.
+import { isJsonObject, isNumber, type Json, type JsonObject, pick } from "../../../lib/json.ts";
+import { isListed, type ModelRules, type Usage } from "./rules.ts";
+
+/** Reads one answer. Each method returns its own argument where it has nothing to change. */
+export interface ReplyReader {
+  whole(body: JsonObject): JsonObject;
+  /** `type` is the event's own, or else its name in the stream. */
+  event(event: JsonObject, type: string | undefined): JsonObject[];
+  /** The event with which this API fails a stream. */
+  failure(message: string): JsonObject;
+}
+
+/** What has been seen in one answer. */
+export class Tally {
+  usage: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  complete = false;
+  readonly blockedTools = new Set<string>();
+  private passedCalls = false;
+
+  constructor(readonly rules: ModelRules) {}
+
+  /** Whether a call may reach the CLI. */
+  admits(name: string): boolean {
+    const allowed = isListed(this.rules.tools, name);
+    if (allowed) this.passedCalls = true;
+    else this.blockedTools.add(name);
+    return allowed;
+  }
+
+  /** A CLI that is told to run tools, and finds none, takes the answer for broken. */
+  get blockedEveryCall(): boolean {
+    return this.blockedTools.size > 0 && !this.passedCalls;
+  }
+}
+
+export function count(value: Json, path: string): number {
+  const found = pick(value, path);
+  return isNumber(found) && Number(found) > 0
+    ? Math.min(Math.ceil(Number(found)), Number.MAX_SAFE_INTEGER)
+    : 0;
+}
+
+/** OpenAI's input count includes what was cached. */
+export function openAiUsage(usage: Json | undefined, inputKey: string, outputKey: string): Usage | undefined {
+  if (!isJsonObject(usage) || typeof usage[outputKey] !== "number") return undefined;
+  const allInput = count(usage, inputKey);
+  const cacheRead = count(usage, `${inputKey}_details.cached_tokens`);
+  const cacheWrite = count(usage, `${inputKey}_details.cache_write_tokens`);
+  // Some providers count reasoning in the total alone.
+  const output = Math.max(count(usage, outputKey), count(usage, "total_tokens") - allInput);
+  return { input: Math.max(0, allInput - cacheRead - cacheWrite), output, cacheRead, cacheWrite };
+}
+
+export function textOf(value: Json | undefined): string {
+  return typeof value === "string" ? value : "";
+}
+
+/** Maps the objects in the list under `key`, and returns `owner` itself if none changed. */
+export function mapList(owner: JsonObject, key: string, map: (item: JsonObject) => JsonObject): JsonObject {
+  const items = owner[key];
+  if (!Array.isArray(items)) return owner;
+  const mapped = items.map((item) => (isJsonObject(item) ? map(item) : item));
+  return mapped.every((item, index) => item === items[index]) ? owner : { ...owner, [key]: mapped };
+}
+
+/** As `mapList`, for one object. */
+export function mapField(owner: JsonObject, key: string, map: (item: JsonObject) => JsonObject): JsonObject {
+  const item = owner[key];
+  if (!isJsonObject(item)) return owner;
+  const mapped = map(item);
+  return mapped === item ? owner : { ...owner, [key]: mapped };
+}

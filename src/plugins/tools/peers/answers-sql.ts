@@ -1,0 +1,151 @@
+// What goes back up a chain: a message's reply, and a task's result.
+import { roomKey } from "../../../core/audience/audience.ts";
+import { isDry } from "../../../core/door/dry-run.ts";
+import type { Lease, Outcome, Turn } from "../../../core/types/turn.ts";
+import { note } from "../../../engine/record/sql.ts";
+import { createTurn } from "../../../engine/turns/lifecycle.ts";
+import { type Asker, asPassed, type Link, linkOf, senderOf } from "../../../engine/turns/lineage.ts";
+import { leasedRow, toTurn, type TurnRow, turnRow } from "../../../engine/turns/rows.ts";
+import { newId } from "../../../lib/ids.ts";
+import type { JsonObject } from "../../../lib/json.ts";
+import { fail, ok, type Result } from "../../../lib/result.ts";
+import { quote } from "../../../lib/text.ts";
+import { isErased } from "../../../oversight/audit/erase-sql.ts";
+import { type Db, operations, reading, writing } from "../../../store/db.ts";
+import { changeFault, isSettled, type TaskCard, type TaskStatus } from "./task.ts";
+
+/** These belong to the asker's own event, and not to the turn that continues it. */
+const OF_ONE_EVENT = ["delivery_id", "omni_turn", "files", "retry_of"];
+
+type TaskRow = { card: string; asker: string | null };
+type Change = { status: TaskStatus; result: string | null };
+const cardOf = ({ card }: TaskRow): TaskCard => JSON.parse(card) as TaskCard;
+
+/**
+ * Continues the asker: the new turn has its trigger, scope, conversation and source, so its own
+ * reply goes where the asker's went. The one who answers chooses none of them.
+ */
+async function answer(
+  db: Db,
+  from: Turn,
+  to: Asker,
+  kind: "reply" | "result",
+  content: JsonObject & { text: string },
+): Promise<void> {
+  // With its scope and origin gone, the new turn would belong to no chat, and could pass the text to any.
+  if (await isErased(db, to.turn)) {
+    const summary = `The ${kind} went nowhere: the content of ${to.turn}, which asked for it, has been removed.`;
+    return void (await note(db, from.id, { kind: "unsent", summary }));
+  }
+  const asker = toTurn(await turnRow(db, to.turn));
+  const link = linkOf(asker);
+  const id = newId("m");
+  const peer: Link = {
+    ...link,
+    id,
+    kind,
+    from: senderOf(from),
+    hop: Math.max(link.hop, linkOf(from).hop) + 1,
+  };
+  const kept = Object.entries(asker.origin).filter(([key]) => !OF_ONE_EVENT.includes(key));
+  const turn = await createTurn(db, {
+    ...asker,
+    origin: { ...Object.fromEntries(kept), source: asker.origin.source, peer },
+    payload: JSON.stringify({
+      kind,
+      id,
+      reply_to: to.message,
+      from: peer.from,
+      origin: link.scope,
+      ...content,
+    }),
+    // An empty prompt is replaced by the event, marked as untrusted.
+    prompt: to.plain ? content.text : "",
+  });
+  const summary = `The ${kind} went to ${asker.trigger}, and started ${turn}`;
+  await note(db, from.id, { kind: "sent", summary, data: { id, turns: [turn] } });
+}
+
+async function changeTask(db: Db, by: Turn, row: TaskRow, change: Change, tells: boolean): Promise<TaskCard> {
+  const card = { ...cardOf(row), ...change, updated_at: new Date(db.now).toISOString() };
+  await db.run("UPDATE tasks SET card = ? WHERE id = ?", JSON.stringify(card), card.id);
+  const summary = `The task ${card.id} is ${card.status}`;
+  await note(db, by.id, { kind: "task", summary, data: { task: card.id, ...change } });
+  if (tells && row.asker !== null && isSettled(card.status)) {
+    const task = { id: card.id, title: card.title, status: card.status };
+    await answer(db, by, JSON.parse(row.asker) as Asker, "result", { task, text: card.result ?? "" });
+  }
+  return card;
+}
+
+/** Runs in the transaction that ends any turn, so an asker hears back however the turn ended. */
+export async function endPeerTurn(db: Db, row: TurnRow, { status, reply, passed }: Outcome): Promise<void> {
+  const turn = toTurn(row);
+  const { asker, task } = linkOf(turn);
+  // A turn that did not succeed may have printed an error, which is for operators.
+  const text = status === "succeeded" ? (passed ?? asPassed(reply ?? "")) : "";
+  // A person who cancels a turn does not want another in its place.
+  const tells = status !== "cancelled";
+  const hold = async (summary: string): Promise<void> =>
+    void (await note(db, turn.id, { kind: "held", summary, data: { action: "answer", status, text } }));
+  if (asker && tells && (status !== "succeeded" || text.trim() !== ""))
+    await (isDry(turn) ? hold(`reply to ${asker.turn}`) : answer(db, turn, asker, "reply", { status, text }));
+
+  const stored = task && (await db.get<TaskRow>("SELECT card, asker FROM tasks WHERE id = ?", task));
+  if (!stored) return;
+  const now = cardOf(stored).status;
+  if (isSettled(now) || (now === "working" && status === "succeeded")) return;
+  const settled = status === "succeeded" ? "done" : status === "cancelled" ? status : "failed";
+  if (isDry(turn)) return hold(`set the task ${task} to ${settled}`);
+  await changeTask(db, turn, stored, { status: settled, result: text || null }, tells);
+  if (settled !== "done") await db.run("UPDATE tasks SET abandoned = 1 WHERE id = ?", task);
+}
+
+/** A pause or a crash settles a card too. Without this, the retry's result would reach nobody. */
+export async function reopenTask(db: Db, retryId: string): Promise<void> {
+  const retry = toTurn(await turnRow(db, retryId));
+  const sql = "UPDATE tasks SET abandoned = 0 WHERE id = ? AND abandoned = 1 RETURNING card, asker";
+  const row = await db.get<TaskRow>(sql, linkOf(retry).task ?? null);
+  if (row) await changeTask(db, retry, row, { status: "open", result: null }, false);
+}
+
+/** A turn's cards are those of its own audience on which it is a side, from its chain or its conversation. */
+async function ownTasks(db: Db, turn: Turn, id: string | undefined, limit: number) {
+  const { chain } = linkOf(turn);
+  const realm = roomKey(turn.audience);
+  const side = (name: string): string => `(${name} = ? AND (chain = ? OR ${name}_conversation = ?))`;
+  const mine = [turn.trigger, chain, turn.conversation];
+  return db.all<TaskRow & { is_assigner: number; is_assignee: number }>(
+    `SELECT card, asker, CASE WHEN ${side("assigner")} THEN 1 ELSE 0 END AS is_assigner,
+            CASE WHEN ${side("assignee")} THEN 1 ELSE 0 END AS is_assignee
+     FROM tasks WHERE realm = ? AND id = COALESCE(?, id) AND (${side("assigner")} OR ${side("assignee")})
+     ORDER BY id DESC LIMIT ?`,
+    ...[...mine, ...mine, realm, id ?? null, ...mine, ...mine, limit],
+  );
+}
+
+export const taskOps = operations("task", {
+  /** For people. Newest first. */
+  tasks: reading(async (db, { id, limit }: { id?: string; limit: number }) => {
+    const sql = "SELECT card, asker FROM tasks WHERE id = COALESCE(?, id) ORDER BY id DESC LIMIT ?";
+    return (await db.all<TaskRow>(sql, id ?? null, limit)).map(cardOf);
+  }),
+
+  tasksOf: reading(async (db, { turn, id, limit }: { turn: string; id?: string; limit: number }) =>
+    (await ownTasks(db, toTurn(await turnRow(db, turn)), id, limit)).map(cardOf),
+  ),
+
+  updateTask: writing(
+    async (
+      db,
+      { lease, id, change }: { lease: Lease; id: string; change: Change },
+    ): Promise<Result<TaskCard>> => {
+      const turn = toTurn(await leasedRow(db, lease));
+      const [row] = await ownTasks(db, turn, id, 1);
+      if (!row) return fail(`This turn has no task ${quote(id)}.`);
+      const sides = { assigner: row.is_assigner === 1, assignee: row.is_assignee === 1 };
+      const fault = changeFault(cardOf(row), sides, change.status);
+      return fault ? fail(fault) : ok(await changeTask(db, turn, row, change, change.status !== "cancelled"));
+    },
+  ),
+});

@@ -1,0 +1,60 @@
+import type { Command } from "commander";
+import { withStore } from "../../../app/cli/data.ts";
+import { limitOption, optionsOf } from "../../../app/cli/options.ts";
+import { localTime, statusWord } from "../../../app/cli/views.ts";
+import { BulkheadError } from "../../../lib/errors.ts";
+import { output, printJson } from "../../../lib/terminal.ts";
+import { clip, inertLine, quote } from "../../../lib/text.ts";
+import { taskOps } from "./answers-sql.ts";
+import { sendOps } from "./sends-sql.ts";
+
+export function tasks(command: Command): void {
+  command
+    .description("list the task cards that agents gave each other, or show one")
+    .argument("[id]")
+    .addOption(limitOption())
+    .action(async (id: string | undefined) => {
+      const { config, json, limit } = optionsOf<{ limit: number }>(command);
+      const cards = await withStore(config, (store) => store.run(taskOps.tasks, { id, limit }));
+      const [first] = cards;
+      if (id !== undefined && !first)
+        throw new BulkheadError(
+          "task_unknown",
+          `No task has the id ${quote(id)}. \`bulkhead tasks\` lists them.`,
+        );
+      if (json) return printJson(id === undefined ? cards : first);
+      if (!first) return output.line("No tasks. An agent assigns one with `bulkhead task create`.");
+      output.table(
+        ["TASK", "STATUS", "FROM", "TO", "OWNER", "TITLE"],
+        cards.map(({ id, status, assigner, assignee, owner, title }) => [
+          ...[id, statusWord(output, status), assigner.trigger, assignee.trigger],
+          ...[owner ?? "", title].map(inertLine),
+        ]),
+      );
+      if (id !== undefined)
+        output.line(`\ntext    ${inertLine(first.text)}\nresult  ${inertLine(first.result ?? "")}`);
+    });
+}
+
+export function rooms(command: Command): void {
+  command
+    .description("list the latest posts in rooms")
+    .argument("[room]")
+    .addOption(limitOption())
+    .action(async (room: string | undefined) => {
+      const { config, json, limit } = optionsOf<{ limit: number }>(command);
+      const posts = await withStore(config, (store) => store.run(sendOps.allPosts, { room, limit }));
+      if (json) return printJson(posts);
+      if (posts.length === 0) return output.line("No posts. An agent adds one with `bulkhead room post`.");
+      output.table(
+        ["POSTED", "ROOM", "FROM", "TURN", "TEXT"],
+        posts.map(({ at, room, from, text }) => [
+          localTime(at),
+          room,
+          from.trigger,
+          from.turn,
+          inertLine(clip(text, 200)),
+        ]),
+      );
+    });
+}

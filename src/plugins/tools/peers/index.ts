@@ -1,0 +1,5 @@
+import type { Plugin } from "../../plugin.ts";
+
+export const peersPlugin: Plugin = {
+  name: "peers",
+};

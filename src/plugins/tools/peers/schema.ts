@@ -1,0 +1,26 @@
+import { z } from "zod";
+import { block, count, name } from "../../../config/schema/fields.ts";
+
+export const chainsSchema = block({
+  hops: count(1, 100).prefault(8).describe("How many steps from agent to agent one event may lead to."),
+  turns: count(1, 100_000).prefault(100).describe("How many turns the sends of one chain may start."),
+  per_minute: count(1, 1_000_000).prefault(120).describe("Sends of one trigger. Each chat counts apart."),
+}).prefault({});
+
+export const peerSourceSchema = block({
+  from: z.array(name).default([]).describe("The triggers whose messages, tasks and files start a turn."),
+  rooms: z.array(name).default([]).describe("The rooms in which another trigger's post starts a turn."),
+})
+  .optional()
+  .describe("Start a turn for what another agent sends.");
+
+export const peerRuleKeys = {
+  to: name.describe("A trigger that names this one under `peer.from`."),
+  deliver: z.enum(["ask", "allow"]).optional().describe("Whether a person approves each file. Default: ask."),
+  replies: z.boolean().optional().describe("False lets no reply or result start a turn of this trigger."),
+};
+
+export const roomRuleKeys = {
+  room: name,
+  post: z.boolean().optional().describe("False only reads."),
+};

@@ -1,0 +1,114 @@
+import { statSync } from "node:fs";
+import { z } from "zod";
+import type { ConfigContext } from "../../../config/context.ts";
+import type { Path } from "../../../config/problems.ts";
+import { block, count, filledText, name } from "../../../config/schema/fields.ts";
+import { overlap, trace } from "../../../core/run/preflight/writable.ts";
+import { showsHostState } from "../../../core/sandbox/host-state.ts";
+import { SYSTEM_FOLDERS } from "../../../core/sandbox/layout.ts";
+import { isWithin, realPath } from "../../../lib/paths.ts";
+import { suggest } from "../../../lib/text.ts";
+import { MODES } from "../../../oversight/findings/finding.ts";
+import { SHARE_MODES, type ShareMode } from "./policy.ts";
+
+export interface Share {
+  name: string;
+  /** Absolute, as configured. Its links are resolved at each turn. */
+  path: string;
+  mode: ShareMode;
+}
+
+export const sideChannels = z.enum(MODES).describe("What a finding does: warn, pause or deny.");
+
+export const watchFileKeys = {
+  side_channels: sideChannels.default("warn"),
+  shares: z
+    .record(name, block({ path: filledText }))
+    .default({})
+    .describe("Host folders that triggers may mount, at /shares/NAME."),
+};
+
+export const watchAllowKeys = {
+  shares: z
+    .record(name, z.enum(SHARE_MODES))
+    .default({})
+    .describe("The shares to mount: read, write, or own (a private subfolder for each agent or chat)."),
+  listen: z.array(count(1024, 65535)).default([]).describe("The ports of the turn's own servers."),
+};
+
+export function compileShares(
+  context: ConfigContext,
+  at: Path,
+  wanted: Record<string, Share["mode"]>,
+): Share[] {
+  const { input, problems } = context;
+  return Object.entries(wanted).flatMap(([share, mode]) => {
+    const given = Object.hasOwn(input.shares, share) ? input.shares[share] : undefined;
+    if (!given) {
+      const fix = suggest(share, Object.keys(input.shares));
+      problems.missing(["shares", share], [...at, share], `No share is named "${share}". ${fix}`);
+      return [];
+    }
+    const compiled = { name: share, path: context.resolve(given.path), mode };
+    const way = trace(compiled.path);
+    const fault =
+      placeFault(way.real, context.resolve(input.data)) ??
+      (mode === "read" ? undefined : viewFault(context, way.real));
+    if (fault) problems.error(["shares", share, "path"], fault);
+    const clash = clashOf(compiled, way, sharesInUse(context));
+    if (clash) problems.error([...at, share], clash);
+    return [compiled];
+  });
+}
+
+function sharesInUse(context: ConfigContext): Share[] {
+  const { triggers, shares } = context.input;
+  return Object.values(triggers).flatMap(({ allow }) =>
+    Object.entries(allow.shares).flatMap(([share, mode]) => {
+      const path = shares[share]?.path;
+      return path === undefined ? [] : [{ name: share, path: context.resolve(path), mode }];
+    }),
+  );
+}
+
+/** Why the share cannot be mounted from `folder`, where its path now leads. Asked again for each turn. */
+export function placeFault(folder: string, data: string): string | undefined {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    return `${folder} is not a folder. Make it, or correct the path.`;
+  if (showsHostState(folder))
+    return `${folder} would show a turn the host's own state. Name a folder that holds only what turns need.`;
+  if (isWithin(folder, realPath(data)))
+    return "This lies in the data folder, which no turn may see. Choose another.";
+  return undefined;
+}
+
+function viewFault(context: ConfigContext, folder: string): string | undefined {
+  const mounted = Object.values(context.input.agents).flatMap(({ mounts }) =>
+    mounts.map((mount) => realPath(context.resolve(mount))),
+  );
+  const view = [...SYSTEM_FOLDERS, ...mounted].find((one) => overlap(folder, one));
+  return (
+    view &&
+    `Turns also see ${view}, where nothing is watched. A share that is written to must lie apart from it.`
+  );
+}
+
+/** `way` is how the share's path resolves. */
+export function clashOf(
+  share: Share,
+  way: ReturnType<typeof trace>,
+  inUse: readonly Share[],
+): string | undefined {
+  for (const other of new Map(inUse.map((one) => [`${one.mode} ${one.name}`, one])).values()) {
+    const outer = realPath(other.path);
+    if (share.mode === "own" && other.mode !== "own" && overlap(way.real, outer))
+      return `The share "${other.name}" is also used as \`${other.mode}\`, so these subfolders would not be private. Use separate folders.`;
+    // An agent could put a link in its place, and the host would mount whatever that leads to.
+    if (
+      other.mode !== "read" &&
+      [way.real, ...way.links].some((path) => path !== outer && isWithin(path, outer))
+    )
+      return `"${share.name}" lies inside "${other.name}", which agents can write to. Use separate folders.`;
+  }
+  return undefined;
+}

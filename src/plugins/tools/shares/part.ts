@@ -1,0 +1,168 @@
+import type { TurnContext, TurnPart } from "../../../core/run/context.ts";
+import { SHARES } from "../../../core/sandbox/layout.ts";
+import type { Sandbox } from "../../../core/sandbox/sandbox.ts";
+import type { Sighting } from "../../../core/sandbox/sightings.ts";
+import type { Mount } from "../../../core/types/mount.ts";
+import type { Observation } from "../../../core/types/observation.ts";
+import { audienceOps } from "../../../engine/audiences/sql.ts";
+import { partyOf } from "../../../engine/turns/party.ts";
+import { Coalesced } from "../../../lib/coalesce.ts";
+import { BulkheadError, messageOf } from "../../../lib/errors.ts";
+import { sha256 } from "../../../lib/ids.ts";
+import { type Evidence, raiseFinding } from "../../../oversight/findings/raise.ts";
+import { findingOps } from "../../../oversight/findings/sql.ts";
+import { RUNTIMES } from "../../runtimes/index.ts";
+import type { Share } from "./config.ts";
+import { Downloads, entriesAmong } from "./downloads.ts";
+import { evidenceOf, shareOf } from "./evidence.ts";
+import { Ledger, mountShare } from "./shares.ts";
+import { verifyEntries } from "./verify.ts";
+
+/** The warden bounds its own reports. Lookups reach the host directly. */
+const MAX_LOOKUPS = 1000;
+const WRITES_PER_CALL = 1000;
+const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
+
+const PURPOSE: Record<Share["mode"], string> = {
+  read: "is a read-only folder",
+  write: "is a folder that outlasts this turn. Do not use it to pass things to other agents or conversations",
+  own: "is your private folder, and outlasts this turn",
+};
+
+/** Mounts the turn's shares, and turns what the warden sees into findings. */
+export async function watchPart(context: TurnContext, observed: Observation): Promise<TurnPart> {
+  const { host, trigger, turn } = context;
+  const party = partyOf(turn);
+  const hasOwn = trigger.shares.some(({ mode }) => mode === "own");
+  const ownFolder = hasOwn
+    ? await host.store.run(audienceOps.ownFolder, { agent: turn.agent, audience: turn.audience })
+    : "";
+  const mounts = trigger.shares.map((share) => mountShare(host.config, observed, share, ownFolder));
+  const identity = {
+    party: sha256(party).slice(0, 22),
+    turn: turn.id,
+    denies: trigger.agent.sideChannels === "deny",
+  };
+  const ledger = mounts.some(({ share }) => share?.zones)
+    ? new Ledger(host.config.data, host.launcher.uid, identity)
+    : undefined;
+  const watcher = new Watcher(context, mounts);
+  const downloads = trigger.shares.some(({ mode }) => mode === "write") ? new Downloads() : undefined;
+  return {
+    mounts: ledger ? [...mounts, ledger.mount] : mounts,
+    observer: { ledger: ledger?.identity, onSighting: (sighting) => watcher.take(sighting) },
+    // No port is named, since curl reads none here. A rule for a loopback host has a door of its own.
+    env: trigger.rules.listen?.length ? { NO_PROXY: OWN_LOOPBACK, no_proxy: OWN_LOOPBACK } : {},
+    instructions: trigger.shares.map(({ name, mode }) => `${SHARES}/${name} ${PURPOSE[mode]}.`).join("\n"),
+    downloads,
+    afterExit: downloads && ((sandbox) => watcher.verify(sandbox, downloads)),
+    async close() {
+      try {
+        await watcher.close();
+      } finally {
+        ledger?.end();
+      }
+    },
+  };
+}
+
+class Watcher {
+  /** Evidence that waits for the store, gathered by the finding that it folds into. */
+  readonly #pending = new Map<string, Evidence>();
+  readonly #written = new Set<string>();
+  readonly #lookups = new Set<string>();
+  readonly #raising = new Coalesced(
+    () => this.#raise(),
+    (error) => this.#lose(error),
+  );
+
+  constructor(
+    private readonly context: TurnContext,
+    private readonly mounts: readonly Mount[],
+  ) {}
+
+  take(sighting: Sighting): void {
+    const { kind, subject } = sighting;
+    if (kind === "write") this.#written.add(subject);
+    if (kind === "removal") this.#written.delete(subject);
+    if (kind === "lookup") {
+      if (this.#lookups.has(subject) || this.#lookups.size > MAX_LOOKUPS) return;
+      if (this.#lookups.add(subject).size > MAX_LOOKUPS)
+        return this.#add({
+          kind: "lost_events",
+          subject: "it looked up too many names",
+          places: [],
+          pauses: false,
+        });
+    }
+    const { door, trigger } = this.context;
+    const { runtime, program } = trigger.agent;
+    const runtimeProgram = runtime === "exo" ? undefined : RUNTIMES[runtime].cli && program.file;
+    const evidence = evidenceOf(sighting, { policy: door.policy, runtimeProgram });
+    if (evidence) this.#add(evidence);
+  }
+
+  /** A verified download is no write of this turn's, so it makes no common path either. */
+  async verify(sandbox: Sandbox, downloads: Downloads): Promise<void> {
+    const entries = entriesAmong(this.#written, downloads.usable);
+    for (const path of await verifyEntries(this.context, sandbox, entries)) this.#written.delete(path);
+  }
+
+  /** Writes are counted only now, so that a lock or temporary file that is gone again does not count. */
+  async close(): Promise<void> {
+    await this.#countWrites().catch((error: unknown) => this.#lose(error));
+    await this.#raising.idle();
+  }
+
+  async #countWrites(): Promise<void> {
+    const { host, turn } = this.context;
+    for (const names = [...this.#written]; names.length > 0;) {
+      const byDigest = new Map(names.splice(0, WRITES_PER_CALL).map((name) => [this.#digestOf(name), name]));
+      const common = await host.store.run(findingOps.countWrites, {
+        party: partyOf(turn),
+        turn: turn.id,
+        paths: [...byDigest.keys()],
+      });
+      for (const [digest, name] of byDigest) {
+        const earlier = common.get(digest);
+        if (earlier)
+          this.#add({
+            kind: "common_path",
+            subject: shareOf(name),
+            places: [{ name, how: "written" }],
+            earlier,
+            pauses: true,
+          });
+      }
+    }
+  }
+
+  /** Of the path on the host, since two shares may name one folder. */
+  #digestOf(path: string): string {
+    const mount = this.mounts.find(({ target }) => path.startsWith(`${target}/`));
+    return sha256(mount ? mount.source + path.slice(mount.target.length) : path);
+  }
+
+  #add(evidence: Evidence): void {
+    const key = JSON.stringify({ ...evidence, places: [] });
+    const waiting = this.#pending.get(key);
+    if (waiting) waiting.places.push(...evidence.places);
+    else this.#pending.set(key, evidence);
+    void this.#raising.run();
+  }
+
+  async #raise(): Promise<void> {
+    const batch = [...this.#pending.values()];
+    this.#pending.clear();
+    await Promise.all(batch.map((evidence) => raiseFinding(this.context, evidence)));
+  }
+
+  /** A turn that cannot be watched does not go on. */
+  #lose(error: unknown): void {
+    const { host, turn, door } = this.context;
+    const summary = `A finding of turn ${turn.id} could not be stored, and is lost. ${messageOf(error)}`;
+    door.recorder.addOnce({ kind: "note", summary });
+    host.events.emit("problem", summary);
+    this.context.stop(new BulkheadError("finding_lost", summary));
+  }
+}

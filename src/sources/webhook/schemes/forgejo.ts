@@ -1,3 +1,0 @@
-import { giteaLike } from "./gitea.ts";
-
-export const forgejo = giteaLike("Forgejo");

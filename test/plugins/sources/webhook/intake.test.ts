@@ -1,0 +1,174 @@
+import { request } from "node:http";
+import { expect, test } from "vitest";
+import { deliveryOps } from "../../../../src/engine/admission/sql.ts";
+import { recordOps } from "../../../../src/engine/record/sql.ts";
+import { turnOps } from "../../../../src/engine/turns/sql.ts";
+import { deliver, HOOK_SECRET, project, until } from "../../../support/project.ts";
+
+const secret = { env: "HOOK_SECRET" };
+const base = { agent: "shell", scope: { pr: { from: "pr", type: "integer" } }, prompt: "echo {{pr}}" };
+const triggers = {
+  hub: { ...base, webhook: { scheme: "github", secret }, when: { action: { not: ["closed", "labeled"] } } },
+  twin: { ...base, webhook: { scheme: "github", secret } },
+  timed: {
+    ...base,
+    webhook: { scheme: "agentsroom", secret: [{ env: "NEW_SECRET" }, secret], window: "1m" },
+  },
+  manual: { agent: "shell" },
+};
+const env = { NEW_SECRET: "made-up-new-secret-4567" };
+
+async function serve(config: object = {}) {
+  const bulkhead = project({ triggers, ...config }, { env });
+  const host = await bulkhead.host();
+  const urls = await host.serve();
+  return { bulkhead, host, urls, hook: (name: string) => `${urls.hooks}/hooks/${name}` };
+}
+
+test("a signed event starts one turn, with its scope and payload", async () => {
+  const prompt = 'echo "$BULKHEAD_PR $STYLE $(</run/bulkhead/event.json)"';
+  const { bulkhead, hook } = await serve({
+    triggers: { hub: { ...triggers.hub, prompt, env: { STYLE: "terse-{{pr}}" } } },
+  });
+  const { status, body } = await deliver(hook("hub"), { pr: 17 });
+  expect([status, body.status]).toEqual([200, "accepted"]);
+  expect(await bulkhead.settled()).toMatchObject([
+    { id: body.turn, scope: { pr: 17 }, reply: '17 terse-17 {"pr":17}' },
+  ]);
+});
+
+test("50 parallel copies, sent to two hosts on one data folder, start one turn", async () => {
+  const { bulkhead, hook } = await serve();
+  const urls = [hook("hub"), `${(await bulkhead.serve()).url}/hooks/hub`];
+  const answers = await Promise.all(Array.from({ length: 50 }, (_, n) => deliver(urls[n % 2], { pr: 1 })));
+  const [turn, ...others] = await bulkhead.settled();
+  expect(others).toEqual([]);
+  expect(answers.filter(({ body }) => body.status === "accepted")).toHaveLength(1);
+  expect(answers.filter(({ body }) => body.status === "duplicate" && body.turn === turn.id)).toHaveLength(49);
+});
+
+test("an event that was answered survives SIGKILL, and its replay starts no second turn", async () => {
+  const bulkhead = project({ triggers }, { env });
+  const first = await bulkhead.serve();
+  const { body } = await deliver(`${first.url}/hooks/hub`, { pr: 1 });
+  await first.stop("SIGKILL");
+  const second = await bulkhead.serve();
+  expect((await deliver(`${second.url}/hooks/hub`, { pr: 1 })).body).toEqual({
+    status: "duplicate",
+    turn: body.turn,
+  });
+  expect(await bulkhead.settled()).toHaveLength(1);
+});
+
+test("dedupe is by id and by body, for each trigger apart", async () => {
+  const { hook } = await serve();
+  const send = async (name: string, pr: number, id: string) =>
+    (await deliver(hook(name), { pr }, { id })).body.status;
+  expect(await send("hub", 1, "a")).toBe("accepted");
+  expect(await send("hub", 2, "a")).toBe("duplicate");
+  expect(await send("hub", 1, "b")).toBe("duplicate");
+  expect(await send("hub", 2, "b"), "a replay must not use up the id that it names").toBe("accepted");
+  expect(await send("twin", 1, "a")).toBe("accepted");
+});
+
+test("a refused delivery starts nothing, uses up no id, and says why", async () => {
+  const { bulkhead, host, hook } = await serve();
+  const send = (payload: unknown, options = {}) =>
+    deliver(hook("timed"), payload, { scheme: "agentsroom", id: "same", ...options });
+  const refused = [
+    await send({ pr: 1 }, { secret: "made-up-wrong-secret" }),
+    await send({ pr: 1 }, { nowMs: Date.now() - 120_000 }),
+    await send({ pr: 1 }, { nowMs: Date.now() + 120_000 }),
+    await send({ pr: "1/../2" }),
+  ];
+  const codes = ["signature_invalid", "timestamp_stale", "timestamp_future", "scope_invalid"];
+  expect(refused.map(({ status }) => status)).toEqual([401, 401, 401, 422]);
+  expect(refused.map(({ body }) => body.error.code)).toEqual(codes);
+  expect(await host.store.run(turnOps.turns, { limit: 9 })).toEqual([]);
+
+  expect((await send({ pr: 1 })).body.status).toBe("accepted");
+  await until(
+    async () => (await host.store.run(deliveryOps.deliveries, { limit: 9 })).length === 5,
+    "the counts",
+  );
+  const listed = await bulkhead.json("deliveries");
+  expect(listed.map(({ code }) => code)).toEqual(expect.arrayContaining(codes));
+  expect(listed.find(({ code }) => code === "scope_invalid").reason).toBe(
+    'Scope "pr" comes from pr, which is "1/../2", not a whole number from 0 up.',
+  );
+});
+
+test("either secret is accepted while one is rotated", async () => {
+  const { hook } = await serve();
+  for (const key of [HOOK_SECRET, env.NEW_SECRET]) {
+    expect((await deliver(hook("timed"), { pr: 1 }, { scheme: "agentsroom", secret: key })).body.status).toBe(
+      "accepted",
+    );
+  }
+});
+
+test("`when` ignores other events, and says which condition failed", async () => {
+  const { host, hook } = await serve();
+  expect((await deliver(hook("hub"), { action: "closed" })).body).toEqual({ status: "ignored", turn: null });
+  expect(await host.store.run(deliveryOps.deliveries, { limit: 9 })).toMatchObject([
+    { status: "ignored", reason: 'action is "closed", and `when` leaves that out.' },
+  ]);
+  expect(await host.store.run(turnOps.turns, { limit: 9 })).toEqual([]);
+});
+
+test("a flood of unsigned requests is counted in one row, and not chained", async () => {
+  const { host, hook } = await serve();
+  await Promise.all(
+    Array.from({ length: 200 }, (_, n) =>
+      fetch(hook("hub"), { method: "POST", body: `{"n":${n}}` }).then((answer) => answer.text()),
+    ),
+  );
+  await until(
+    async () => (await host.store.run(deliveryOps.deliveries, { limit: 9 }))[0]?.count === 200,
+    "the count",
+  );
+  expect(await host.store.run(deliveryOps.deliveries, { limit: 9 })).toHaveLength(1);
+  expect(await host.store.run(recordOps.recentEntries, { limit: 9 })).toEqual([]);
+});
+
+test("a full queue answers 429, and takes the same event later", async () => {
+  const { host, hook } = await serve({
+    queue: 1,
+    triggers: { hub: { ...triggers.hub, prompt: "read -t 40 <> <(:)" } },
+  });
+  const { body } = await deliver(hook("hub"), { pr: 1 });
+  const full = await deliver(hook("hub"), { pr: 2 });
+  expect([full.status, full.headers.get("retry-after"), full.body.error.code]).toEqual([
+    429,
+    "30",
+    "queue_full",
+  ]);
+  await host.store.run(turnOps.cancel, { id: body.turn, by: "a test" });
+  await until(
+    async () => (await deliver(hook("hub"), { pr: 2 })).body.status === "accepted",
+    "room in the queue",
+  );
+});
+
+test("other paths, methods and sizes get their answers", async () => {
+  const { urls, hook } = await serve();
+  const statusOf = async (url: string, method = "POST") => (await fetch(url, { method })).status;
+  expect([
+    await statusOf(hook("nobody")),
+    await statusOf(hook("manual")),
+    await statusOf(hook("constructor")),
+    await statusOf(hook("hub"), "GET"),
+  ]).toEqual([404, 404, 404, 405]);
+  expect([
+    await statusOf(`${urls.hooks}/healthz`, "GET"),
+    await statusOf(`${urls.console}/healthz`, "GET"),
+  ]).toEqual([200, 200]);
+
+  const chunked = await new Promise((resolve) => {
+    const upload = request(hook("hub"), { method: "POST" }, (answer) => resolve(answer.resume().statusCode));
+    upload.on("error", () => undefined).write(Buffer.alloc(26 * 2 ** 20));
+    upload.end();
+  });
+  expect(chunked).toBe(413);
+  expect((await deliver(hook("hub"), { pr: 1, padding: "x".repeat(24e6) })).body.status).toBe("accepted");
+});
