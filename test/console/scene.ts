@@ -33,7 +33,10 @@ export async function scene({ agents = {}, triggers = {}, ...more }: Record<stri
       },
       triggers: {
         "pr-review": {
-          ...{ ...hooked, agent: "reviewer" },
+          ...hooked,
+          agent: "reviewer",
+          // So that a finding pauses the whole agent.
+          audience: "everyone",
           allow: {
             ...{ commands: ["curl **"], network: [reviews], shares: { notes: "write" } },
             ...{ peers: [{ to: "triage", replies: false }], rooms: ["reviews"] },
