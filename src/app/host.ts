@@ -21,6 +21,7 @@ import { dropOps } from "../oversight/findings/drops-sql.ts";
 import { serveNotices } from "../oversight/notices/service.ts";
 import { serveChats } from "../plugins/chats/omni/source/source.ts";
 import { Credentials } from "../plugins/forges/github/app.ts";
+import type { Plugin } from "../plugins/plugin.ts";
 import { serveWebhooks } from "../plugins/sources/webhook/server.ts";
 import { sweepLedger } from "../plugins/tools/shares/crashed.ts";
 import { openStore, type Store } from "../store/store.ts";
@@ -37,7 +38,11 @@ export interface Host extends HostServices {
   close(graceMs?: number, hurry?: AbortSignal): Promise<void>;
 }
 
-type HostOptions = Pick<DialerSettings, "resolve"> & { dialer?: Dialer };
+interface HostOptions extends Pick<DialerSettings, "resolve"> {
+  dialer?: Dialer;
+  /** In place of the built-in list. Load the config with the same. */
+  plugins?: readonly Plugin[];
+}
 
 /** If it fails, nothing stays open. */
 export async function createHost(loaded: Loaded, options: HostOptions = {}): Promise<Host> {
@@ -69,7 +74,7 @@ async function wireHost(
   const ports: Listening[] = [];
   const { proxy, noProxy, ca, silenceMs } = config.upstream;
   const dialer = new Dialer({
-    ...options,
+    resolve: options.resolve,
     proxy: proxy && new URL("url" in proxy ? proxy.url : vault.get(proxy.secret)),
     noProxy,
     ca,

@@ -80,6 +80,7 @@ export function compileAgent(context: ConfigContext, name: string, input: AgentI
   return {
     name,
     runtime: input.runtime,
+    driver: runtime,
     owner: input.owner,
     gate: input.gate,
     sideChannels: input.side_channels ?? context.input.side_channels,

@@ -3,6 +3,13 @@ import type { Agent } from "../core/types/trigger.ts";
 import type { Json } from "../lib/json.ts";
 import type { Result } from "../lib/result.ts";
 
+declare module "../core/types/trigger.ts" {
+  interface Agent {
+    /** What `runtime` names. */
+    driver: Runtime | ExternalRuntime;
+  }
+}
+
 /** What an agent CLI says that it did, in one shape for all. It is recorded as a claim, not a fact. */
 export type AgentEvent =
   | { type: "start"; model: string | null; tools: string[] }
@@ -77,7 +84,9 @@ export interface OwnProgram {
   fromShell?: boolean;
 }
 
+/** Runs in Bulkhead's sandbox. */
 export interface Runtime {
+  external?: false;
   /** For an agent CLI; absent for `command`. */
   cli?: {
     name: string;
@@ -93,4 +102,12 @@ export interface Runtime {
   /** The names under which the CLI declares these tools to the model API. Null allows any. */
   declaredTools(tools: readonly ToolName[], mcpServers?: readonly string[]): string[] | null;
   launch(input: LaunchInput): Launch;
+}
+
+/** Brings its own sandbox, and keeps its state on one machine. Settings that it cannot enforce fail at load. */
+export interface ExternalRuntime {
+  external: true;
+  cli?: undefined;
+  /** What messages call it. */
+  title: string;
 }

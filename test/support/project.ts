@@ -10,12 +10,13 @@ import { afterAll, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { createHost, type Host } from "../../src/app/host.ts";
 import { loadConfig, triggerNamed } from "../../src/config/load.ts";
-import { withCommand } from "../../src/config/stand-in.ts";
 import { hasEnded } from "../../src/core/types/turn.ts";
 import { planTurn } from "../../src/engine/admission/plan.ts";
 import { recordOps } from "../../src/engine/record/sql.ts";
 import { turnOps } from "../../src/engine/turns/sql.ts";
 import { installPath } from "../../src/lib/install.ts";
+import { withCommand } from "../../src/plugins/runtimes/command/stand-in.ts";
+import type { Plugin } from "../../src/plugins/plugin.ts";
 import { signDelivery } from "../../src/plugins/sources/webhook/send.ts";
 import { Postgres } from "./postgres.ts";
 
@@ -44,6 +45,8 @@ export interface ProjectOptions {
   files?: Record<string, string | Buffer>;
   /** Stands in for DNS, in an in-process host. */
   resolve?: (host: string) => Promise<string[]>;
+  /** In place of the built-in list, in an in-process host. */
+  plugins?: readonly Plugin[];
 }
 
 export async function until<T>(
@@ -110,13 +113,13 @@ export class Project {
   }
 
   load() {
-    return loadConfig(this.file, { env: this.env });
+    return loadConfig(this.file, { env: this.env, plugins: this.options.plugins });
   }
 
   /** The in-process host. It opens no port and takes no queued turn until `serve()` is called on it. */
   host() {
     return (this.#host ??= this.load().then((loaded) =>
-      createHost(loaded, { resolve: this.options.resolve }),
+      createHost(loaded, { resolve: this.options.resolve, plugins: this.options.plugins }),
     ));
   }
 

@@ -9,6 +9,7 @@ import { placeholdersIn } from "../../../core/policy/template.ts";
 import { SYSTEM_PATH } from "../../../core/sandbox/layout.ts";
 import type { Agent } from "../../../core/types/trigger.ts";
 import { searchFolders } from "../../../lib/paths.ts";
+import { exo } from "./runtime.ts";
 import type { ExoSettings } from "./settings.ts";
 
 // Lists of what holds, so that a key which is added later is an error here until it does.
@@ -43,6 +44,7 @@ export function compileExoAgent(context: ConfigContext, name: string, input: Age
   return {
     name,
     runtime: "exo",
+    driver: exo,
     owner: input.owner,
     gate: input.gate,
     sideChannels: "warn",

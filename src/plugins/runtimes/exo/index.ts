@@ -1,5 +1,7 @@
 import type { Plugin } from "../../plugin.ts";
+import { exo } from "./runtime.ts";
 
 export const exoPlugin: Plugin = {
   name: "exo",
+  runtime: exo,
 };

@@ -1,10 +1,11 @@
 import { resolve } from "node:path";
-import { HOST_PREFIX } from "../core/sandbox/layout.ts";
-import type { Trigger } from "../core/types/trigger.ts";
-import { UsageError } from "../lib/errors.ts";
-import { findCommand } from "./agent.ts";
-import { ProgramFinder } from "./programs.ts";
-import { AGENT_RULE, agentRules } from "./rules.ts";
+import { findCommand } from "../../../config/agent.ts";
+import { ProgramFinder } from "../../../config/programs.ts";
+import { AGENT_RULE, agentRules } from "../../../config/rules.ts";
+import { HOST_PREFIX } from "../../../core/sandbox/layout.ts";
+import type { Trigger } from "../../../core/types/trigger.ts";
+import { UsageError } from "../../../lib/errors.ts";
+import { command as commandRuntime } from "./runtime.ts";
 
 /** The trigger with a command in its agent's place. The command starts as the agent would; all else is the same. */
 export function withCommand(
@@ -22,7 +23,13 @@ export function withCommand(
   const builtIn = trigger.rules.builtIn.filter(({ id }) => id !== "launch" && id !== AGENT_RULE);
   return {
     ...trigger,
-    agent: { ...trigger.agent, ...found.value, runtime: "command", instructions: undefined },
+    agent: {
+      ...trigger.agent,
+      ...found.value,
+      runtime: "command",
+      driver: commandRuntime,
+      instructions: undefined,
+    },
     rules: { ...trigger.rules, builtIn: [...builtIn, ...agentRules(found.value)] },
     installs: finder.installs,
   };
