@@ -10,7 +10,7 @@ export type { Result } from "./lib/result.ts";
 export { createHost, type Host } from "./app/host.ts";
 export { type IncomingEvent, planTurn } from "./engine/admission/plan.ts";
 export type { Audience } from "./core/types/audience.ts";
-export type { HostEvents } from "./core/run/context.ts";
+export type { HostEvents } from "./engine/events.ts";
 export type { Foreground } from "./engine/queue/scheduler.ts";
 export type { Origin, Turn, TurnStatus, TurnUsage } from "./core/types/turn.ts";
 export type { Grant } from "./core/types/grant.ts";

@@ -1,9 +1,9 @@
 // Who talked to whom, as lines between agents.
 import { z } from "zod";
-import { agentOf } from "../../engine/turns/party.ts";
+import { agentOf } from "../../core/audience/party.ts";
 import type { Finding } from "../../oversight/findings/finding.ts";
-import type { CallerStore } from "./view.ts";
 import { time } from "./schemas.ts";
+import type { CallerStore } from "./view.ts";
 
 export const lineSchema = z.object({
   from: z.string(),

@@ -1,7 +1,7 @@
-import { partyOf } from "../../engine/turns/party.ts";
 import { sha256 } from "../../lib/ids.ts";
 import type { Audience } from "../types/audience.ts";
 import { EVERYONE } from "./audience.ts";
+import { partyOf } from "./party.ts";
 
 type Holder = { agent: string; audience: Audience };
 

@@ -1,6 +1,6 @@
 import type { EventEmitter } from "node:events";
 import type { Config } from "../../config/config.ts";
-import type { DeliveryNote } from "../../engine/admission/sql.ts";
+import type { HostEvents } from "../../engine/events.ts";
 import type { Credentials } from "../../plugins/forges/github/app.ts";
 import type { Downloads } from "../../plugins/tools/shares/downloads.ts";
 import type { Store } from "../../store/store.ts";
@@ -13,24 +13,10 @@ import type { Launcher } from "../sandbox/launcher.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Observer } from "../sandbox/sightings.ts";
 import type { Vault } from "../secrets/vault.ts";
-import type { NewEntry } from "../types/entry.ts";
-import type { Grant } from "../types/grant.ts";
 import type { Mount } from "../types/mount.ts";
 import type { Observation } from "../types/observation.ts";
 import type { Trigger } from "../types/trigger.ts";
-import type { ClaimedTurn, Turn } from "../types/turn.ts";
-
-/** All of it is redacted. It may hold outside text. */
-export interface HostEvents {
-  delivery: [delivery: DeliveryNote];
-  started: [turn: Turn];
-  entry: [turn: Turn, entry: NewEntry];
-  /** A turn, or one of its actions, waits for a person. */
-  asked: [request: Grant];
-  ended: [turn: Turn];
-  /** Something went wrong that concerns the operator and no single turn. */
-  problem: [message: string];
-}
+import type { ClaimedTurn } from "../types/turn.ts";
 
 /** What one host shares among its sources and turns. */
 export interface HostServices {

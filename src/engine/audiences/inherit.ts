@@ -1,13 +1,13 @@
 // Format 1 kept only chats apart. This decides, from the turns that it stored, whose each thing is now.
 import { EVERYONE, isTheAgents, roomKey, THE_AGENT } from "../../core/audience/audience.ts";
 import { allChatsOf, type FolderNote } from "../../core/audience/own-folder.ts";
+import { partyOf } from "../../core/audience/party.ts";
 import { isDry } from "../../core/door/dry-run.ts";
 import { placeholdersIn } from "../../core/policy/template.ts";
 import { transcriptKey } from "../../core/run/transcript-key.ts";
 import type { Audience, AudienceRule } from "../../core/types/audience.ts";
 import type { Turn } from "../../core/types/turn.ts";
 import { sha256 } from "../../lib/ids.ts";
-import { partyOf } from "../turns/party.ts";
 
 export interface TriggerFacts {
   audience: AudienceRule;

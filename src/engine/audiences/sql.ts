@@ -1,5 +1,6 @@
 import { audienceApart, audienceOf, roomKey } from "../../core/audience/audience.ts";
 import { notesFor, ownFolderName } from "../../core/audience/own-folder.ts";
+import { partyOf } from "../../core/audience/party.ts";
 import type { Audience } from "../../core/types/audience.ts";
 import type { Lease, Turn } from "../../core/types/turn.ts";
 import { REMOVED } from "../../oversight/audit/erase-sql.ts";
@@ -7,7 +8,6 @@ import { type Db, operations, reading, writing } from "../../store/db.ts";
 import { pauseReason } from "../queue/pauses-sql.ts";
 import { note } from "../record/sql.ts";
 import { linkOf, type Sender } from "../turns/lineage.ts";
-import { partyOf } from "../turns/party.ts";
 import { leasedRow, toTurn, type TurnRow } from "../turns/rows.ts";
 import { Inheritance, inheritRoom, type TriggerFacts } from "./inherit.ts";
 

@@ -1,10 +1,10 @@
+import { agentOf } from "../../core/audience/party.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { list, quote } from "../../lib/text.ts";
 import { raiseNotice } from "../../oversight/notices/sql.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
 import { note } from "../record/sql.ts";
-import { agentOf } from "../turns/party.ts";
 import type { TurnRow } from "../turns/rows.ts";
 
 /** A condition on an open row of `turns`. */

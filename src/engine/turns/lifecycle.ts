@@ -1,4 +1,5 @@
 // The two ends of a turn's life. Every operation that starts or ends one goes through these.
+import { partyOf } from "../../core/audience/party.ts";
 import { describeScope } from "../../core/policy/scope.ts";
 import type { Audience } from "../../core/types/audience.ts";
 import type { Scope } from "../../core/types/scope.ts";
@@ -13,7 +14,6 @@ import { pauseReason } from "../queue/pauses-sql.ts";
 import { checkpoint, note } from "../record/sql.ts";
 import { textDigest } from "../record/turn-claims.ts";
 import { linkOf } from "./lineage.ts";
-import { partyOf } from "./party.ts";
 import type { TurnRow } from "./rows.ts";
 import { countEnded, indexScope } from "./timeline-sql.ts";
 

@@ -1,8 +1,8 @@
+import { agentOf } from "../../core/audience/party.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import type { NewEntry } from "../../core/types/entry.ts";
 import { listPauses, pauseParty } from "../../engine/queue/pauses-sql.ts";
 import { checkpoint, note } from "../../engine/record/sql.ts";
-import { agentOf } from "../../engine/turns/party.ts";
 import type { TurnRow } from "../../engine/turns/rows.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { newId, sha256 } from "../../lib/ids.ts";

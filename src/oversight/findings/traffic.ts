@@ -1,10 +1,10 @@
+import { partyOf } from "../../core/audience/party.ts";
 import type { Action, Decision } from "../../core/policy/decide.ts";
 import { authorityOf, urlOf } from "../../core/policy/network/target.ts";
 import { fill } from "../../core/policy/template.ts";
 import type { TurnContext, TurnPart } from "../../core/run/context.ts";
 import { foreignDecoys } from "../../core/secrets/decoys.ts";
 import type { Target } from "../../core/types/request.ts";
-import { partyOf } from "../../engine/turns/party.ts";
 import { turnOps } from "../../engine/turns/sql.ts";
 import { BulkheadError, messageOf } from "../../lib/errors.ts";
 import type { JsonObject } from "../../lib/json.ts";

@@ -1,9 +1,9 @@
 // The record across all chains, in the order in which it was written.
+import { agentOf } from "../../core/audience/party.ts";
 import { HOST_CHAIN, readEntry, type StoredEntry } from "../../core/door/chain.ts";
 import type { Entry } from "../../core/types/entry.ts";
 import type { Delivery } from "../../engine/admission/sql.ts";
 import { note } from "../../engine/record/sql.ts";
-import { agentOf } from "../../engine/turns/party.ts";
 import type { Page } from "../../engine/turns/timeline-sql.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
 import {

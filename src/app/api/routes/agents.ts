@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { agentOf } from "../../../core/audience/party.ts";
 import type { Pause } from "../../../engine/queue/pauses-sql.ts";
-import { agentOf } from "../../../engine/turns/party.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { quote } from "../../../lib/text.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";

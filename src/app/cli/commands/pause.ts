@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { loadConfig } from "../../../config/load.ts";
+import { agentOf } from "../../../core/audience/party.ts";
 import { pauseOps } from "../../../engine/queue/pauses-sql.ts";
-import { agentOf } from "../../../engine/turns/party.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine, quote, suggest } from "../../../lib/text.ts";

@@ -1,3 +1,4 @@
+import { partyOf } from "../../../core/audience/party.ts";
 import type { TurnContext, TurnPart } from "../../../core/run/context.ts";
 import { SHARES } from "../../../core/sandbox/layout.ts";
 import type { Sandbox } from "../../../core/sandbox/sandbox.ts";
@@ -5,7 +6,6 @@ import type { Sighting } from "../../../core/sandbox/sightings.ts";
 import type { Mount } from "../../../core/types/mount.ts";
 import type { Observation } from "../../../core/types/observation.ts";
 import { audienceOps } from "../../../engine/audiences/sql.ts";
-import { partyOf } from "../../../engine/turns/party.ts";
 import { Coalesced } from "../../../lib/coalesce.ts";
 import { BulkheadError, messageOf } from "../../../lib/errors.ts";
 import { sha256 } from "../../../lib/ids.ts";

@@ -1,4 +1,4 @@
-import type { Turn } from "../../core/types/turn.ts";
+import type { Turn } from "../types/turn.ts";
 
 /** Who a turn acts as: `AGENT`, or `AGENT@AUDIENCE`. */
 export function partyOf({ agent, audience }: Pick<Turn, "agent" | "audience">): string {

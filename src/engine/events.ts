@@ -1,0 +1,16 @@
+import type { NewEntry } from "../core/types/entry.ts";
+import type { Grant } from "../core/types/grant.ts";
+import type { Turn } from "../core/types/turn.ts";
+import type { DeliveryNote } from "./admission/sql.ts";
+
+/** All of it is redacted. It may hold outside text. */
+export interface HostEvents {
+  delivery: [delivery: DeliveryNote];
+  started: [turn: Turn];
+  entry: [turn: Turn, entry: NewEntry];
+  /** A turn, or one of its actions, waits for a person. */
+  asked: [request: Grant];
+  ended: [turn: Turn];
+  /** Something went wrong that concerns the operator and no single turn. */
+  problem: [message: string];
+}
