@@ -2,8 +2,8 @@
 // find than a turn takes to run. So the build copies these into dist/. All others load from node_modules.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 
-// zod is a dependency all the same, since the library's types refer to it.
-export const INLINED = ["commander", "ipaddr.js", "yaml", "zod"];
+// kysely and zod are dependencies all the same, since the library's types refer to them.
+export const INLINED = ["commander", "ipaddr.js", "kysely", "yaml", "zod"];
 
 /** Options for esbuild. */
 export const inlining = {

@@ -60,7 +60,7 @@ export async function backUp(data: string, folder: string): Promise<Backup> {
     draft = mkdtempSync(`${folder}.partial-`);
     const copy = join(draft, DATABASE_FILE);
     writeFileSync(copy, "", { mode: 0o600 });
-    await source.run("VACUUM INTO ?", copy);
+    await source.db.query("VACUUM INTO ?", [copy]);
     const paused = await finishCopy(copy);
     // After the database, so that every turn in the copy has its marks in the ledger.
     copyTree(data, draft, "");

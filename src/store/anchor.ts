@@ -54,7 +54,7 @@ class Opened {
 
   constructor(private readonly file: string) {
     this.engine = openEngine(file);
-    void this.engine.get("PRAGMA user_version"); // a first read makes the side files
+    void this.engine.db.get("PRAGMA user_version"); // a first read makes the side files
     this.#main = find(file);
     this.#sides = SIDE_FILES.map((suffix) => ({ path: file + suffix, stats: find(file + suffix) }));
   }
@@ -76,7 +76,7 @@ class Opened {
       this.#close();
       renameSync(`${this.file}.closing`, this.file);
     } else {
-      const result = await this.engine.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)");
+      const result = await this.engine.db.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)");
       if (result?.busy !== 0) throw new Error("another program still uses the old file");
       this.#close();
     }
@@ -124,7 +124,7 @@ export class AnchoredEngine {
     try {
       const opened = await this.#usable();
       const results = await opened.engine.runBatch(calls);
-      this.#identity ??= await dropOps.decoyKey.run(opened.engine).catch(() => undefined);
+      this.#identity ??= await dropOps.decoyKey.run(opened.engine.db).catch(() => undefined);
       // A write counts only if the file was still in its place after the commit.
       const loss = calls.some(({ operation }) => operation.writes) ? opened.loss() : undefined;
       if (loss) throw this.#unavailable(loss);
@@ -156,7 +156,7 @@ export class AnchoredEngine {
   async #reopen(): Promise<Opened> {
     const opened = new Opened(this.file);
     try {
-      if ((await dropOps.decoyKey.run(opened.engine)) === this.#identity) return opened;
+      if ((await dropOps.decoyKey.run(opened.engine.db)) === this.#identity) return opened;
       throw new Error("what is there now is a new database, or that of another installation");
     } catch (error) {
       opened.engine.close();

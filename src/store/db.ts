@@ -1,9 +1,27 @@
+// The main thread imports operations, and must not load Kysely: import only its types, and use `db.sql`.
+import type { FunctionModule, QueryCreator, Sql } from "kysely";
+
 export type SqlValue = string | number | null | Uint8Array;
 
-/** One transaction. Operations use only SQL that SQLite and PostgreSQL share, with `?` for values. */
-export interface Db {
+/** Each feature adds its own beside its SQL, by declaration merging. */
+export interface Tables {
+  /** One row, made once for an installation. */
+  decoy_key: { id: number; key: string };
+}
+
+export interface Result {
+  rows: unknown[];
+  changes: number;
+}
+
+/** One transaction. Operations use only SQL that SQLite and PostgreSQL share. */
+export interface Db extends QueryCreator<Tables> {
   /** The time of this transaction, in milliseconds. */
   readonly now: number;
+  readonly fn: FunctionModule<Tables, keyof Tables>;
+  readonly sql: Sql;
+  /** Runs what Kysely compiled. Each distinct text stays prepared for as long as the connection lasts. */
+  query(sql: string, values: readonly SqlValue[]): Promise<Result>;
   all<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]>;
   get<Row>(sql: string, ...values: SqlValue[]): Promise<Row | undefined>;
   /** Resolves to the number of rows changed. */

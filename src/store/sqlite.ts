@@ -1,6 +1,7 @@
 import Database from "better-sqlite3";
 import { BulkheadError } from "../lib/errors.ts";
-import type { Db, Operation, SqlValue } from "./db.ts";
+import type { Operation, Result, SqlValue } from "./db.ts";
+import { Session } from "./kysely.ts";
 import { FORMAT_VERSION, MIGRATIONS } from "./migrations.ts";
 
 const BUSY_TIMEOUT_MS = 5000;
@@ -13,10 +14,10 @@ export interface Call {
 }
 
 /** The embedded engine. It blocks while it syncs, so it runs on a thread of its own. */
-export class SqliteEngine implements Db {
+export class SqliteEngine {
   readonly #database: Database.Database;
   readonly #statements = new Map<string, Database.Statement<SqlValue[]>>();
-  now = 0;
+  readonly db = new Session("sqlite", (sql, values) => Promise.resolve(this.#query(sql, values)));
 
   constructor(private readonly file: string) {
     this.#database = new Database(file, { timeout: BUSY_TIMEOUT_MS });
@@ -39,47 +40,37 @@ export class SqliteEngine implements Db {
   async runBatch(calls: readonly Call[]): Promise<PromiseSettledResult<unknown>[]> {
     const results: PromiseSettledResult<unknown>[] = [];
     try {
-      await this.run(calls.some(({ operation }) => operation.writes) ? "BEGIN IMMEDIATE" : "BEGIN");
-      this.now = Date.now();
+      this.#query(calls.some(({ operation }) => operation.writes) ? "BEGIN IMMEDIATE" : "BEGIN");
+      this.db.now = Date.now();
       for (const { operation, args } of calls) {
-        await this.run("SAVEPOINT call");
+        this.#query("SAVEPOINT call");
         try {
-          results.push({ status: "fulfilled", value: await operation.run(this, args) });
+          results.push({ status: "fulfilled", value: await operation.run(this.db, args) });
         } catch (reason) {
           if (!this.#database.inTransaction) throw reason; // a full disk undoes the whole batch
-          await this.run("ROLLBACK TO call");
+          this.#query("ROLLBACK TO call");
           results.push({ status: "rejected", reason });
         }
-        await this.run("RELEASE call");
+        this.#query("RELEASE call");
       }
-      await this.run("COMMIT");
+      this.#query("COMMIT");
       return results;
     } catch (reason) {
-      if (this.#database.inTransaction) await this.run("ROLLBACK");
+      if (this.#database.inTransaction) this.#query("ROLLBACK");
       return calls.map(() => ({ status: "rejected", reason }));
     }
-  }
-
-  all<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]> {
-    return Promise.resolve(this.#prepare(sql).all(...values) as Row[]);
-  }
-
-  get<Row>(sql: string, ...values: SqlValue[]): Promise<Row | undefined> {
-    return Promise.resolve(this.#prepare(sql).get(...values) as Row | undefined);
-  }
-
-  run(sql: string, ...values: SqlValue[]): Promise<number> {
-    return Promise.resolve(this.#prepare(sql).run(...values).changes);
   }
 
   close(): void {
     this.#database.close();
   }
 
-  #prepare(sql: string): Database.Statement<SqlValue[]> {
+  #query(sql: string, values: readonly SqlValue[] = []): Result {
     const statement = this.#statements.get(sql) ?? this.#database.prepare<SqlValue[]>(sql);
     this.#statements.set(sql, statement);
-    return statement;
+    if (!statement.reader) return { rows: [], changes: statement.run(...values).changes };
+    const rows = statement.all(...values);
+    return { rows, changes: rows.length };
   }
 
   /** Reads the format before anything is written, so that a folder which is refused stays untouched. */

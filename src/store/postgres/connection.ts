@@ -1,7 +1,8 @@
 import { Socket } from "node:net";
 import pg from "pg";
 import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
-import type { Db, SqlValue } from "../db.ts";
+import type { Result, SqlValue } from "../db.ts";
+import { Session } from "../kysely.ts";
 import { decodeText, encodeValue, numberPlaceholders } from "./dialect.ts";
 import { describeServer, type Server } from "./url.ts";
 
@@ -70,11 +71,11 @@ export function clientSettings({ tls, password, ...server }: Server): pg.ClientC
 }
 
 /** One session, which speaks the operations' SQL. */
-export class Connection implements Db {
+export class Connection {
   readonly #socket = new Socket();
   readonly #client: pg.Client;
   readonly #statements = new Map<string, { name: string; text: string }>();
-  now = 0;
+  readonly db = new Session("postgres", (sql, values) => this.#query(sql, values));
 
   private constructor(
     server: Server,
@@ -105,7 +106,7 @@ export class Connection implements Db {
   }
 
   async all<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]> {
-    return (await this.#query(sql, values)).rows as Row[];
+    return (await this.#query(numberPlaceholders(sql), values)).rows as Row[];
   }
 
   async get<Row>(sql: string, ...values: SqlValue[]): Promise<Row | undefined> {
@@ -113,7 +114,7 @@ export class Connection implements Db {
   }
 
   async run(sql: string, ...values: SqlValue[]): Promise<number> {
-    return (await this.#query(sql, values)).rowCount ?? 0;
+    return (await this.#query(numberPlaceholders(sql), values)).changes;
   }
 
   async listen(channel: string, listener: () => void): Promise<void> {
@@ -130,13 +131,14 @@ export class Connection implements Db {
     this.#socket.destroy();
   }
 
-  #query(sql: string, values: SqlValue[]): Promise<pg.QueryResult> {
+  async #query(sql: string, values: readonly SqlValue[]): Promise<Result> {
     const statement = this.#statements.get(sql) ?? {
       name: `s${this.#statements.size}`,
-      text: numberPlaceholders(sql),
+      text: sql,
     };
     this.#statements.set(sql, statement);
-    return this.#answer(this.#client.query({ ...statement, values: values.map(encodeValue) }));
+    const result = await this.#answer(this.#client.query({ ...statement, values: values.map(encodeValue) }));
+    return { rows: result.rows, changes: result.rowCount ?? 0 };
   }
 
   #answer<T>(asked: Promise<T>): Promise<T> {

@@ -111,7 +111,7 @@ export class PostgresEngine {
     for (const call of (writes ? nextWrites : nextReads)(this.#waiting).slice(0, MAX_BATCH)) {
       if (answers.size > 0) await db.script("RELEASE call; SAVEPOINT call");
       try {
-        const value = await call.operation.run(db, call.args);
+        const value = await call.operation.run(db.db, call.args);
         answers.set(call, () => call.resolve(value));
       } catch (error) {
         await db.script("ROLLBACK TO call").catch(() => {
@@ -145,7 +145,7 @@ export class PostgresEngine {
     if (!row?.now) throw new Error("its table `format` is empty");
     // A newer Bulkhead may have migrated it since this one started.
     requireKnownFormat(this.server, row.version);
-    db.now = row.now;
+    db.db.now = row.now;
     return db;
   }
 

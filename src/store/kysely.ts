@@ -1,0 +1,80 @@
+// Kysely over a connection that an engine already holds. Only the store's thread loads this.
+import {
+  type DatabaseConnection,
+  type Dialect,
+  DummyDriver,
+  Kysely,
+  PostgresAdapter,
+  PostgresIntrospector,
+  PostgresQueryCompiler,
+  sql,
+  SqliteAdapter,
+  SqliteIntrospector,
+  SqliteQueryCompiler,
+} from "kysely";
+import type { Db, SqlValue, Tables } from "./db.ts";
+
+export type EngineName = "sqlite" | "postgres";
+
+const DIALECTS: Record<EngineName, Omit<Dialect, "createDriver">> = {
+  sqlite: {
+    createAdapter: () => new SqliteAdapter(),
+    createIntrospector: (db) => new SqliteIntrospector(db),
+    createQueryCompiler: () => new SqliteQueryCompiler(),
+  },
+  postgres: {
+    createAdapter: () => new PostgresAdapter(),
+    createIntrospector: (db) => new PostgresIntrospector(db),
+    createQueryCompiler: () => new PostgresQueryCompiler(),
+  },
+};
+
+/** The engine opens the connection, and begins and ends every transaction. */
+class BorrowedDriver extends DummyDriver {
+  constructor(private readonly query: Db["query"]) {
+    super();
+  }
+
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    const connection = await super.acquireConnection();
+    connection.executeQuery = async <Row>(compiled: { sql: string; parameters: readonly unknown[] }) => {
+      const { rows, changes } = await this.query(compiled.sql, compiled.parameters as SqlValue[]);
+      return { rows: rows as Row[], numAffectedRows: BigInt(changes) };
+    };
+    return connection;
+  }
+}
+
+export class Session extends Kysely<Tables> implements Db {
+  readonly sql = sql;
+  now = 0;
+
+  constructor(
+    readonly engine: EngineName,
+    readonly query: Db["query"],
+  ) {
+    super({ dialect: { ...DIALECTS[engine], createDriver: () => new BorrowedDriver(query) } });
+  }
+
+  async all<Row>(text: string, ...values: SqlValue[]): Promise<Row[]> {
+    let count = 0;
+    const numbered =
+      this.engine === "sqlite"
+        ? text
+        : text.replace(/'[^']*'|\?/g, (at) => (at === "?" ? `$${++count}` : at));
+    const { rows, changes } = await this.query(numbered, values);
+    this.#changes = changes;
+    return rows as Row[];
+  }
+
+  #changes = 0;
+
+  async get<Row>(text: string, ...values: SqlValue[]): Promise<Row | undefined> {
+    return (await this.all<Row>(text, ...values))[0];
+  }
+
+  async run(text: string, ...values: SqlValue[]): Promise<number> {
+    await this.all(text, ...values);
+    return this.#changes;
+  }
+}
