@@ -1,7 +1,7 @@
-import type { Page } from "../../engine/turns/timeline-sql.ts";
-import type { CallerStore } from "./view.ts";
+import type { Page } from "../../oversight/inbox/timeline-sql.ts";
 import { type AuditEntry, type ExportFormat, EXPORTS, matchesSearch, withSentence } from "./audit-text.ts";
 import { isRoutineInAudit } from "./routine.ts";
+import type { CallerStore } from "./view.ts";
 
 type Feed = Pick<CallerStore, "entriesAfter" | "entriesBefore" | "lastEntryId">;
 

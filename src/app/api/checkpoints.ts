@@ -2,10 +2,10 @@
 import { z } from "zod";
 import type { ChainHead } from "../../core/door/chain.ts";
 import type { HostServices } from "../../core/run/context.ts";
-import { verifyRecord } from "../../engine/record/verify.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { readCheckpointFile } from "../../oversight/audit/checkpoint-file.ts";
 import { publicKeyOf, signingKey } from "../../oversight/audit/key.ts";
+import { verifyRecord } from "../../oversight/audit/verify.ts";
 import type { Site } from "./route.ts";
 import { time } from "./schemas.ts";
 

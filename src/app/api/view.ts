@@ -12,14 +12,15 @@ import { quote } from "../../lib/text.ts";
 import { findingOps } from "../../oversight/findings/sql.ts";
 import { failureOps } from "../../oversight/inbox/failures-sql.ts";
 import { feedOps } from "../../oversight/inbox/feed-sql.ts";
+import { markOps } from "../../oversight/inbox/marks-sql.ts";
 import { inboxOps } from "../../oversight/inbox/sql.ts";
+import { pageOps } from "../../oversight/inbox/timeline-sql.ts";
 import { ownedOps } from "../../oversight/people/owned-sql.ts";
 import { readsTurn } from "../../oversight/people/readable-sql.ts";
 import { type Reader, readerOf, readsAgent, readsTrigger } from "../../oversight/people/reader.ts";
 import { credentialOps } from "../../oversight/people/sql.ts";
 import { taskOps } from "../../plugins/tools/peers/answers-sql.ts";
 import { sendOps } from "../../plugins/tools/peers/sends-sql.ts";
-import { markOps } from "../../plugins/tools/shares/marks-sql.ts";
 import { bind, type Store } from "../../store/store.ts";
 import { type Verified, verifyOnRequest } from "./checkpoints.ts";
 import { type Caller, HttpError, type Site } from "./route.ts";
@@ -29,7 +30,7 @@ export function wholeStore(store: Store) {
   return {
     turn: bind(store, turnOps.turn),
     turnEvent: bind(store, turnOps.turnEvent),
-    turnPage: bind(store, timelineOps.turnPage),
+    turnPage: bind(store, pageOps.turnPage),
     marksOf: bind(store, markOps.marksOf),
     entriesOf: bind(store, recordOps.entriesOf),
     entriesAfter: bind(store, feedOps.entriesAfter),
@@ -116,7 +117,7 @@ function ownerStore(store: Store, reader: Reader): CallerStore {
   return {
     turn: (id) => turn(id).then(() => store.run(turnOps.turn, id)),
     turnEvent: (args) => turn(args.id).then(() => store.run(turnOps.turnEvent, args)),
-    turnPage: (args) => store.run(timelineOps.turnPage, { ...args, reader }),
+    turnPage: (args) => store.run(pageOps.turnPage, { ...args, reader }),
     marksOf: (turns) =>
       Promise.all(turns.map(({ id }) => turn(id))).then(() => store.run(markOps.marksOf, turns)),
     entriesOf: (args) => turn(args.chain).then(() => store.run(recordOps.entriesOf, args)),

@@ -1,4 +1,3 @@
-import type { Operation, Operations } from "../../store/db.ts";
 import { deliveryOps } from "../../engine/admission/sql.ts";
 import { audienceOps } from "../../engine/audiences/sql.ts";
 import { gateOps } from "../../engine/grants/gate-sql.ts";
@@ -15,24 +14,11 @@ import { scopeOps } from "../../engine/turns/scope-sql.ts";
 import { turnOps } from "../../engine/turns/sql.ts";
 import { timelineOps } from "../../engine/turns/timeline-sql.ts";
 import { transcriptOps } from "../../engine/turns/transcripts-sql.ts";
-import { forgetOps } from "../../oversight/audit/forget-sql.ts";
-import { retentionOps } from "../../oversight/audit/retention-sql.ts";
-import { auditOps } from "../../oversight/audit/sql.ts";
-import { dropOps } from "../../oversight/findings/drops-sql.ts";
-import { findingOps } from "../../oversight/findings/sql.ts";
-import { failureOps } from "../../oversight/inbox/failures-sql.ts";
-import { feedOps } from "../../oversight/inbox/feed-sql.ts";
-import { inboxOps } from "../../oversight/inbox/sql.ts";
-import { noticeOps } from "../../oversight/notices/sql.ts";
-import { ownedOps } from "../../oversight/people/owned-sql.ts";
-import { credentialOps } from "../../oversight/people/sql.ts";
-import { chatOps } from "../../plugins/chats/omni/sql.ts";
-import { spendOps } from "../../plugins/tools/model/sql.ts";
-import { taskOps } from "../../plugins/tools/peers/answers-sql.ts";
-import { sendOps } from "../../plugins/tools/peers/sends-sql.ts";
-import { markOps } from "../../plugins/tools/shares/marks-sql.ts";
+import type { Operation, Operations } from "../../store/db.ts";
+import { withHooks } from "../../store/facet.ts";
+import { featuresWith } from "../features.ts";
 
-const GROUPS: Operations[] = [
+const ENGINE: Operations[] = [
   deliveryOps,
   queueOps,
   homeOps,
@@ -40,37 +26,25 @@ const GROUPS: Operations[] = [
   audienceOps,
   payloadOps,
   recordOps,
-  auditOps,
-  retentionOps,
-  forgetOps,
-  noticeOps,
   transcriptOps,
-  sendOps,
-  taskOps,
-  dropOps,
-  spendOps,
   outboxOps,
-  chatOps,
   clockOps,
   scopeOps,
   rehearsalOps,
   grantOps,
   gateOps,
-  inboxOps,
-  failureOps,
-  markOps,
-  credentialOps,
   timelineOps,
-  feedOps,
-  findingOps,
   pauseOps,
-  ownedOps,
 ];
 
-const BY_NAME = new Map(GROUPS.flatMap((group) => Object.values(group)).map((one) => [one.name, one]));
+const facets = await Promise.all(featuresWith().flatMap(({ store }) => store?.() ?? []));
+const hooks = facets.flatMap((facet) => facet.hooks ?? []);
+const groups = [...ENGINE, ...facets.flatMap((facet) => facet.operations)];
+const BY_NAME = new Map(groups.flatMap((group) => Object.values(group)).map((one) => [one.name, one]));
 
+/** The operation, with every feature's hooks in reach of its transaction. */
 export function operationNamed(name: string): Operation<unknown, unknown> {
   const found = BY_NAME.get(name);
   if (!found) throw new Error(`The store's thread was not given the operation ${name}.`);
-  return found;
+  return withHooks<unknown, unknown>(found, hooks);
 }

@@ -1,6 +1,7 @@
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import { sha256 } from "../../lib/ids.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { marked, markTurn } from "../marked-store.ts";
 import { note } from "../record/sql.ts";
 import { createTurn, isQueueFull, type NewTurn } from "../turns/lifecycle.ts";
 
@@ -110,7 +111,9 @@ export async function admitEvent(db: Db, { turn, deliveryId, keys, maxOpen }: Ad
 }
 
 export const deliveryOps = operations("delivery", {
-  admit: writing(admitEvent),
+  admit: marked(writing(admitEvent), {
+    mark: (marks, args) => ({ ...args, turn: markTurn(marks, args.turn) }),
+  }),
 
   noteDeliveries: writing(async (db, notes: DeliveryNote[]) => {
     for (const delivery of notes) await noteDelivery(db, delivery);

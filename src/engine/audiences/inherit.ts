@@ -1,5 +1,5 @@
 // Format 1 kept only chats apart. This decides, from the turns that it stored, whose each thing is now.
-import { EVERYONE, isTheAgents, roomKey, THE_AGENT } from "../../core/audience/audience.ts";
+import { EVERYONE, isTheAgents, THE_AGENT } from "../../core/audience/audience.ts";
 import { allChatsOf, type FolderNote } from "../../core/audience/own-folder.ts";
 import { partyOf } from "../../core/audience/party.ts";
 import { isDry } from "../../core/door/dry-run.ts";
@@ -125,17 +125,4 @@ export class Inheritance {
     const rule = this.triggers.get(trigger)?.audience;
     return rule !== undefined && rule.values.every((name) => rule.chat?.place.includes(name));
   }
-}
-
-/** No turn has this key, so only people can read the log. */
-const MIXED_ROOM = "mixed";
-
-/** The key under which a room's old log goes on. `posters` are the audiences of those who posted. */
-export function inheritRoom(key: string, posters: readonly (Audience | undefined)[]): string {
-  const [first, other] = new Set(posters.map((audience) => audience && roomKey(audience)));
-  // A chat's log must not become the one that every chain from outside a chat can read.
-  if (first !== undefined && other === undefined && !posters.includes(undefined))
-    return first === "" ? key : first;
-  const isMeant = posters.some((audience) => audience?.id === EVERYONE.id && audience.member === null);
-  return key === "" && !isMeant ? MIXED_ROOM : key;
 }

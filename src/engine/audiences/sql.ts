@@ -1,15 +1,16 @@
-import { audienceApart, audienceOf, roomKey } from "../../core/audience/audience.ts";
+import { audienceOf } from "../../core/audience/audience.ts";
 import { notesFor, ownFolderName } from "../../core/audience/own-folder.ts";
 import { partyOf } from "../../core/audience/party.ts";
 import type { Audience } from "../../core/types/audience.ts";
 import type { Lease, Turn } from "../../core/types/turn.ts";
-import { REMOVED } from "../../oversight/audit/erase-sql.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { hooksOf } from "../../store/facet.ts";
+import type { AudienceToday } from "../hooks.ts";
 import { pauseReason } from "../queue/pauses-sql.ts";
 import { note } from "../record/sql.ts";
-import { linkOf, type Sender } from "../turns/lineage.ts";
-import { leasedRow, toTurn, type TurnRow } from "../turns/rows.ts";
-import { Inheritance, inheritRoom, type TriggerFacts } from "./inherit.ts";
+import { linkOf } from "../turns/lineage.ts";
+import { leasedRow, REMOVED, toTurn, type TurnRow } from "../turns/rows.ts";
+import { Inheritance, type TriggerFacts } from "./inherit.ts";
 
 const PAGE = 1000;
 
@@ -73,48 +74,6 @@ async function sortTranscriptsAndFolders(db: Db, triggers: Triggers): Promise<vo
     await db.run("INSERT INTO folder_notes VALUES (?, ?) ON CONFLICT DO NOTHING", agent, note);
 }
 
-async function sortRooms(db: Db, triggers: Triggers): Promise<void> {
-  const ofLog = "room = ? AND realm = ?";
-  const logs = await db.all<{ room: string; realm: string }>("SELECT DISTINCT room, realm FROM room_posts");
-  for (const { room, realm } of logs) {
-    const posters: (Audience | undefined)[] = [];
-    const sql = `SELECT DISTINCT sender FROM room_posts WHERE ${ofLog}`;
-    for (const { sender } of await db.all<{ sender: string }>(sql, room, realm))
-      posters.push(await audienceToday(db, triggers, await oldRow(db, (JSON.parse(sender) as Sender).turn)));
-    const key = inheritRoom(realm, posters);
-    if (!(await db.get(`SELECT 1 FROM room_posts WHERE ${ofLog} LIMIT 1`, room, key)))
-      await db.run(`UPDATE room_posts SET realm = ? WHERE ${ofLog}`, key, room, realm);
-  }
-}
-
-/** A card belongs to one chain, so none is mixed. */
-async function sortTasks(db: Db, triggers: Triggers): Promise<void> {
-  for (const { id, chain } of await db.all<{ id: string; chain: string }>("SELECT id, chain FROM tasks")) {
-    const audience = await audienceToday(db, triggers, await oldRow(db, chain));
-    await db.run("UPDATE tasks SET realm = ? WHERE id = ?", roomKey(audience ?? audienceApart(chain)), id);
-  }
-}
-
-/** Or else a pull request's next turn would get a finding for reading its own earlier comment. */
-async function sortWrites(db: Db, triggers: Triggers): Promise<void> {
-  const tables = {
-    remote_writes:
-      "other.resource = remote_writes.resource AND other.query_digest = remote_writes.query_digest",
-    share_writers: "other.path = share_writers.path",
-  };
-  for (const [table, samePlace] of Object.entries(tables)) {
-    const sql = `UPDATE ${table} SET party = ? WHERE turn = ?
-                 AND NOT EXISTS (SELECT 1 FROM ${table} AS other WHERE ${samePlace} AND other.party = ?)`;
-    for (const { turn } of await db.all<{ turn: string }>(`SELECT DISTINCT turn FROM ${table}`)) {
-      const row = await oldRow(db, turn);
-      const audience = await audienceToday(db, triggers, row);
-      if (!row || !audience) continue;
-      const party = partyOf({ agent: row.agent, audience });
-      await db.run(sql, party, turn, party);
-    }
-  }
-}
-
 export const audienceOps = operations("audience", {
   /** Resolves to the reason, if the turn's new party is paused. */
   settleAudience: writing(async (db, { lease, audience }: { lease: Lease; audience: Audience }) => {
@@ -140,8 +99,11 @@ export const audienceOps = operations("audience", {
     if (!(await db.run("DELETE FROM unsorted"))) return;
     const triggers = new Map(facts.map((one) => [one.audience.trigger, one]));
     await sortTranscriptsAndFolders(db, triggers);
-    await sortRooms(db, triggers);
-    await sortTasks(db, triggers);
-    await sortWrites(db, triggers);
+    const today: AudienceToday = async (id) => {
+      const row = await oldRow(db, id);
+      const audience = await audienceToday(db, triggers, row);
+      return row && audience && { agent: row.agent, audience };
+    };
+    for (const hooks of hooksOf(db)) await hooks.sortByAudience?.(db, today);
   }),
 });

@@ -3,8 +3,8 @@ import type { Grant, GrantRequest, GrantState } from "../../core/types/grant.ts"
 import { BulkheadError } from "../../lib/errors.ts";
 import { newId } from "../../lib/ids.ts";
 import { clip, quote } from "../../lib/text.ts";
-import { raiseNotice } from "../../oversight/notices/sql.ts";
 import type { Db } from "../../store/db.ts";
+import { hooksOf } from "../../store/facet.ts";
 import { note } from "../record/sql.ts";
 import { endTurn } from "../turns/lifecycle.ts";
 import { type TurnRow, turnRow } from "../turns/rows.ts";
@@ -52,9 +52,9 @@ export async function openRequest(db: Db, turn: TurnRow, request: GrantRequest):
     ...[request.use_within, db.now, db.now + request.answer_within],
   );
   await note(db, turn.id, { kind: "asked", summary, data: { grant: id, type, digest, details } });
-  const notice = { item: id, turns: [turn.id], agents: [turn.agent], summary };
-  await raiseNotice(db, { kind: "grant", ...notice, remindAfterMs: request.answer_within / 2 });
-  return toGrant(await grantRow(db, id));
+  const grant = toGrant(await grantRow(db, id));
+  for (const hooks of hooksOf(db)) await hooks.grantRequested?.(db, grant, request.answer_within);
+  return grant;
 }
 
 export function isLive({ state }: Pick<Grant, "state">): boolean {

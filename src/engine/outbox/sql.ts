@@ -17,6 +17,8 @@ export interface NewLetter {
   body: Json;
   /** Puts off the first try of a letter that is alone in its lane. */
   delayMs?: number;
+  /** For Bulkhead's own word about a turn, which a dry run does not hold back. */
+  evenInDryRun?: boolean;
 }
 
 export interface Letter {
@@ -37,7 +39,7 @@ function firstInLane(db: Db, { kind, lane }: Lane): Promise<{ id: string } | und
 }
 
 export async function postLetter(db: Db, letter: NewLetter): Promise<void> {
-  if (await holdLetter(db, letter)) return;
+  if (!letter.evenInDryRun && (await holdLetter(db, letter))) return;
   const { kind, lane, turn = null, summary, body } = letter;
   const nextAt = (await firstInLane(db, letter)) ? null : db.now + (letter.delayMs ?? 0);
   await db.run(

@@ -2,8 +2,8 @@ import { agentOf } from "../../core/audience/party.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { list, quote } from "../../lib/text.ts";
-import { raiseNotice } from "../../oversight/notices/sql.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { hooksOf } from "../../store/facet.ts";
 import { note } from "../record/sql.ts";
 import type { TurnRow } from "../turns/rows.ts";
 
@@ -48,9 +48,7 @@ export async function pauseParty(db: Db, { party, owner, by, finding }: NewPause
   }
   const data = { party, by, finding, ended: running.map(({ id }) => id) };
   await note(db, HOST_CHAIN, { kind: "pause", summary: `${by} paused ${party}`, data });
-  const agent = agentOf(party);
-  const summary = `${party === agent ? "Paused" : "One of its audiences was paused"} by ${by}.`;
-  await raiseNotice(db, { kind: "pause", item: finding, turns: data.ended, agents: [agent], summary });
+  for (const hooks of hooksOf(db)) await hooks.partyPaused?.(db, data);
   return true;
 }
 

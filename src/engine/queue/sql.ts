@@ -4,9 +4,11 @@ import type { NewEntry } from "../../core/types/entry.ts";
 import type { Policy } from "../../core/types/policy.ts";
 import type { ClaimedTurn, Lease, Outcome, Transcript, TurnInput } from "../../core/types/turn.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { mapFiles, marked, markTurn } from "../marked-store.ts";
 import { appendEntries } from "../record/sql.ts";
 import { dataIn } from "../record/turn-claims.ts";
 import { createTurn, endTurn, firstOpen, type NewTurn, type Reservation } from "../turns/lifecycle.ts";
+import { asPassed } from "../turns/lineage.ts";
 import { leasedRow, toTurn, type TurnRow, turnRow } from "../turns/rows.ts";
 import { saveTranscript } from "../turns/transcripts-sql.ts";
 import { requireHome, type Ties } from "./home-sql.ts";
@@ -68,10 +70,13 @@ export const queueOps = operations("queue", {
   }),
 
   /** Queues a turn that only the caller will run. */
-  reserveTurn: writing(
-    async (db, { turn, ties, ...claimant }: Reservation & { turn: NewTurn; ties?: Ties }) => {
+  reserveTurn: marked(
+    writing(async (db, { turn, ties, ...claimant }: Reservation & { turn: NewTurn; ties?: Ties }) => {
       await requireHome(db, turn.trigger, ties);
       return createTurn(db, turn, claimant);
+    }),
+    {
+      mark: (marks, args) => ({ ...args, turn: markTurn(marks, args.turn) }),
     },
   ),
 
@@ -98,14 +103,28 @@ export const queueOps = operations("queue", {
     },
   ),
 
-  finish: writing(async (db, { lease, outcome, entries, transcript }: Finish) => {
-    const row = await leasedRow(db, lease);
-    await appendEntries(db, lease.turn, entries);
-    const key = { trigger: row.trigger, conversation: transcriptKey(toTurn(row)) };
-    if (transcript !== undefined) await saveTranscript(db, key, transcript);
-    await endTurn(db, row, outcome);
-    return toTurn(await turnRow(db, row.id));
-  }),
+  finish: marked(
+    writing(async (db, { lease, outcome, entries, transcript }: Finish) => {
+      const row = await leasedRow(db, lease);
+      await appendEntries(db, lease.turn, entries);
+      const key = { trigger: row.trigger, conversation: transcriptKey(toTurn(row)) };
+      if (transcript !== undefined) await saveTranscript(db, key, transcript);
+      await endTurn(db, row, outcome);
+      return toTurn(await turnRow(db, row.id));
+    }),
+    {
+      mark: (marks, { outcome, transcript, ...args }) => ({
+        ...args,
+        // Cut before it is marked, or the cut would tell a peer that the text holds a secret.
+        outcome: {
+          ...outcome,
+          reply: marks.mark(outcome.reply),
+          passed: marks.mark(asPassed(outcome.reply ?? "")),
+        },
+        transcript: transcript && mapFiles(transcript, (bytes) => marks.markBytes(bytes)),
+      }),
+    },
+  ),
 
   /** Extends the leases on these turns, and returns those that the owner still holds. */
   renew: writing(async (db, { owner, leaseMs, turns }: Reservation & { turns: string[] }) => {

@@ -1,6 +1,5 @@
 import { isDry } from "../../core/door/dry-run.ts";
 import type { Lease, Turn } from "../../core/types/turn.ts";
-import { ADDRESSED } from "../../oversight/notices/notice.ts";
 import { type Db, operations, writing } from "../../store/db.ts";
 import type { NewLetter } from "../outbox/sql.ts";
 import { checkpoint, note } from "../record/sql.ts";
@@ -8,8 +7,6 @@ import { leasedRow, toTurn, type TurnRow } from "./rows.ts";
 
 /** Puts a dry turn's letter on its record, in place of the outbox. False for any other letter. */
 export async function holdLetter(db: Db, { turn, kind, summary, body }: NewLetter): Promise<boolean> {
-  // A notice is Bulkhead's own word, and a dry run's findings and pauses are real.
-  if (kind === ADDRESSED) return false;
   const row = await db.get<TurnRow>("SELECT * FROM turns WHERE id = ?", turn ?? null);
   if (!row || !isDry(toTurn(row))) return false;
   const data = { action: "letter", kind, letter: body };

@@ -5,16 +5,13 @@ import type { Audience } from "../../core/types/audience.ts";
 import type { Scope } from "../../core/types/scope.ts";
 import type { Origin, Outcome, TurnInput } from "../../core/types/turn.ts";
 import { newId, sha256 } from "../../lib/ids.ts";
-import { noteFailure } from "../../oversight/inbox/failures-sql.ts";
-import { noticeEnding } from "../../oversight/notices/sql.ts";
-import { endChatTurn } from "../../plugins/chats/omni/ending-sql.ts";
-import { endPeerTurn } from "../../plugins/tools/peers/answers-sql.ts";
 import type { Db } from "../../store/db.ts";
+import { hooksOf } from "../../store/facet.ts";
 import { pauseReason } from "../queue/pauses-sql.ts";
 import { checkpoint, note } from "../record/sql.ts";
 import { textDigest } from "../record/turn-claims.ts";
 import { linkOf } from "./lineage.ts";
-import type { TurnRow } from "./rows.ts";
+import { toTurn, type TurnRow } from "./rows.ts";
 import { countEnded, indexScope } from "./timeline-sql.ts";
 
 export interface NewTurn extends TurnInput {
@@ -75,11 +72,8 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
   return id;
 }
 
-export async function endTurn(
-  db: Db,
-  row: TurnRow,
-  { status, reason, reply, passed, usage, refusals }: Outcome,
-): Promise<void> {
+export async function endTurn(db: Db, row: TurnRow, outcome: Outcome): Promise<void> {
+  const { status, reason, reply, usage, refusals } = outcome;
   await db.run(
     `UPDATE turns SET status = ?, reason = ?, reply = ?, usage = ?, refusals = ?, ended_at = ?, ready_at = NULL, lease_expires = NULL
      WHERE id = ?`,
@@ -96,11 +90,10 @@ export async function endTurn(
   await db.run("UPDATE open_turns SET total = total - 1 WHERE trigger = ?", row.trigger);
   await countEnded(db, row, { status, usage, refusals });
   const data = { reason: reason ?? null, reply: reply ?? null, usage: usage ?? null };
-  await endPeerTurn(db, row, { status, reply, passed });
+  const turn = toTurn(row);
+  for (const hooks of hooksOf(db)) await hooks.turnEnding?.(db, turn, outcome);
   await checkpoint(db, row.id, await note(db, row.id, { kind: status, summary: reason ?? status, data }));
-  await noteFailure(db, row, status);
-  await endChatTurn(db, row, { status, reply });
-  await noticeEnding(db, row, { status, reason });
+  for (const hooks of hooksOf(db)) await hooks.turnEnded?.(db, turn, outcome);
 
   // The next turn joins the back of the queue, so that one busy conversation cannot starve the rest.
   const next = await firstOpen(db, row);

@@ -66,3 +66,6 @@ export async function leasedRow(db: Db, { turn, owner, epoch }: Lease): Promise<
   if (row.owner === owner && row.epoch === epoch && row.lease_expires !== null) return row;
   throw new BulkheadError("lease_lost", "This host no longer holds the turn's lease.");
 }
+
+/** The values of `turns.removed`. */
+export const REMOVED = { nothing: 0, payload: 1, all: 2 } as const;

@@ -1,26 +1,40 @@
-import { hasEnded, type Turn, type TurnDetail, type TurnInput } from "../../core/types/turn.ts";
+import {
+  hasEnded,
+  type Turn,
+  type TurnDetail,
+  type TurnInput,
+  type TurnStatus,
+} from "../../core/types/turn.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
-import { forgetFailure } from "../../oversight/inbox/failures-sql.ts";
-import { reopenTask } from "../../plugins/tools/peers/answers-sql.ts";
 import { operations, reading, writing } from "../../store/db.ts";
+import { hooksOf } from "../../store/facet.ts";
 import { checkpoint, note } from "../record/sql.ts";
 import { createTurn, endTurn } from "./lifecycle.ts";
-import { toTurn, turnRow } from "./rows.ts";
-import { type TurnFilter, turnPage } from "./timeline-sql.ts";
+import { toTurn, type TurnRow, turnRow } from "./rows.ts";
 
-export type { TurnFilter };
+export interface TurnFilter {
+  limit: number;
+  agent?: string;
+  trigger?: string;
+  status?: TurnStatus;
+  /** Such as `pr=17`. */
+  scope?: string;
+}
 
 export const turnOps = operations("turn", {
   /** Newest first, however far it has to look. */
-  turns: reading(async (db, filter: TurnFilter): Promise<Turn[]> => {
-    let page = await turnPage(db, filter);
-    let found = page.items;
-    while (page.next !== null && found.length < filter.limit) {
-      page = await turnPage(db, { ...filter, limit: filter.limit - found.length, cursor: page.next });
-      found = found.concat(page.items);
-    }
-    return found;
+  turns: reading(async (db, { limit, scope, agent, trigger, status }: TurnFilter): Promise<Turn[]> => {
+    const given = Object.entries({ pair: scope, agent, trigger, status }).flatMap(([column, value]) =>
+      value === undefined ? [] : { column, value },
+    );
+    const [from, seq] =
+      scope === undefined
+        ? ["turns", "seq"]
+        : ["turn_scopes JOIN turns ON turns.seq = turn_scopes.seq", "turn_scopes.seq"];
+    const where = given.map(({ column }) => ` AND ${column} = ?`).join("");
+    const sql = `SELECT turns.* FROM ${from} WHERE 1 = 1${where} ORDER BY ${seq} DESC LIMIT ?`;
+    return (await db.all<TurnRow>(sql, ...given.map(({ value }) => value), limit)).map(toTurn);
   }),
 
   /** The start of the event that a turn got. Null once it has been removed. */
@@ -62,9 +76,9 @@ export const turnOps = operations("turn", {
         `Turn ${id} has no stored event for its agent. Start a new one with \`bulkhead run\`.`,
       );
     }
-    await forgetFailure(db, id);
     const retried = await createTurn(db, { ...old, ...input, origin: { ...old.origin, retry_of: id, by } });
-    await reopenTask(db, retried);
+    const retry = toTurn(await turnRow(db, retried));
+    for (const hooks of hooksOf(db)) await hooks.turnRetried?.(db, retry, old);
     await checkpoint(
       db,
       id,
@@ -74,6 +88,6 @@ export const turnOps = operations("turn", {
         data: { by, turn: retried },
       }),
     );
-    return toTurn(await turnRow(db, retried));
+    return retry;
   }),
 });

@@ -1,31 +1,8 @@
 // What lists, charts and metrics read. None of it costs more as the record grows.
 import type { Scope } from "../../core/types/scope.ts";
-import type { EndStatus, Outcome, Turn, TurnStatus } from "../../core/types/turn.ts";
-import { readsTurn, turnsNear } from "../../oversight/people/readable-sql.ts";
-import type { Reader } from "../../oversight/people/reader.ts";
+import type { EndStatus, Outcome } from "../../core/types/turn.ts";
 import { type Db, operations, reading } from "../../store/db.ts";
-import { toTurn, type TurnRow } from "./rows.ts";
-
-/** With filters that no one index covers, a page looks at about this many turns, and may come back short. */
-export const MAX_SCANNED_TURNS = 500;
-
-export interface TurnFilter {
-  limit: number;
-  agent?: string;
-  trigger?: string;
-  status?: TurnStatus;
-  /** Such as `pr=17`. */
-  scope?: string;
-  reader?: Reader;
-}
-
-type Lane = Pick<TurnFilter, "agent" | "trigger" | "status">;
-
-/** `next` is null after the last page. */
-export interface Page<Item> {
-  items: Item[];
-  next: number | null;
-}
+import type { TurnRow } from "./rows.ts";
 
 export interface Totals {
   turns: number;
@@ -66,77 +43,9 @@ function plausible(amount: number): number {
   return amount >= 0 && amount <= 1e10 ? amount : 0;
 }
 
-/** The filters that each fit one index, and together cover all that the reader may find. */
-function lanesOf({ agent, trigger, status, reader }: TurnFilter): Lane[] {
-  if (!reader) return [{ agent, trigger, status }];
-  if (trigger !== undefined && [...reader.triggers, ...reader.peerTriggers].includes(trigger))
-    return [{ trigger, status }];
-  if (agent !== undefined && reader.agents.includes(agent)) return [{ agent, status }];
-  return [
-    ...reader.agents.map((own) => ({ agent: own, status })),
-    ...reader.peerTriggers.map((peer) => ({ trigger: peer, status })),
-  ];
-}
-
-/** The latest `limit` turns that may fit the filter. */
-async function candidates(db: Db, filter: TurnFilter, before: number, limit: number): Promise<TurnRow[]> {
-  if (filter.scope !== undefined) {
-    const near = turnsNear(filter.reader);
-    const sql = `SELECT turns.* FROM turn_scopes JOIN turns ON turns.seq = turn_scopes.seq
-                 WHERE pair = ? AND turn_scopes.seq < ? AND ${near.sql} ORDER BY turn_scopes.seq DESC LIMIT ?`;
-    return db.all(sql, filter.scope, before, ...near.values, limit);
-  }
-  const found = new Map<number, TurnRow>();
-  for (const lane of lanesOf(filter))
-    for (const row of await alongIndex(db, lane, before, limit)) found.set(row.seq, row);
-  return [...found.values()].sort((a, b) => b.seq - a.seq).slice(0, limit);
-}
-
-function alongIndex(
-  db: Db,
-  { agent, trigger, status }: Lane,
-  before: number,
-  limit: number,
-): Promise<TurnRow[]> {
-  const columns = Object.entries({ ...(trigger === undefined ? { agent } : { trigger }), status }).flatMap(
-    ([column, value]) => (value === undefined ? [] : [{ column, value }]),
-  );
-  const where = columns.map(({ column }) => `${column} = ? AND `).join("");
-  return db.all(
-    `SELECT * FROM turns WHERE ${where}seq < ? ORDER BY seq DESC LIMIT ?`,
-    ...columns.map(({ value }) => value),
-    before,
-    limit,
-  );
-}
-
-/** Newest first. */
-export async function turnPage(db: Db, filter: TurnFilter & { cursor?: number }): Promise<Page<Turn>> {
-  const items: Turn[] = [];
-  const batch = Math.max(filter.limit + 1, 50);
-  let before = filter.cursor ?? Number.MAX_SAFE_INTEGER;
-  for (let scanned = 0; scanned < MAX_SCANNED_TURNS; scanned += batch) {
-    const rows = await candidates(db, filter, before, batch);
-    for (const row of rows) {
-      const fits = (["agent", "trigger", "status"] as const).every(
-        (key) => (filter[key] ?? row[key]) === row[key],
-      );
-      if (fits && readsTurn(filter.reader, row)) {
-        if (items.length === filter.limit) return { items, next: before };
-        items.push(toTurn(row));
-      }
-      before = row.seq;
-    }
-    if (rows.length < batch) return { items, next: null };
-  }
-  return { items, next: before };
-}
-
 const SUMS = "SUM(turns) AS turns, SUM(refusals) AS refusals, SUM(tokens) AS tokens, SUM(spend) AS spend";
 
 export const timelineOps = operations("timeline", {
-  turnPage: reading(turnPage),
-
   /** By the UTC day on which turns ended. A day with none has no row. */
   dailyTotals: reading((db, { trigger, since }: { trigger: string; since: string }) =>
     db.all<Totals & { day: string; failed: number }>(

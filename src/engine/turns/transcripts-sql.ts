@@ -1,6 +1,7 @@
 import { transcriptKey } from "../../core/run/transcript-key.ts";
 import type { Transcript } from "../../core/types/turn.ts";
 import { type Db, operations, reading } from "../../store/db.ts";
+import { mapFiles, marked } from "../marked-store.ts";
 import { toTurn, turnRow } from "./rows.ts";
 
 type Conversation = { trigger: string; conversation: string | null };
@@ -45,8 +46,13 @@ export const transcriptOps = operations("transcript", {
   transcript: reading(readTranscript),
 
   /** The one that a turn resumes. */
-  transcriptOf: reading(async (db, { turn: id, runtime }: { turn: string; runtime: string }) => {
-    const turn = toTurn(await turnRow(db, id));
-    return readTranscript(db, { ...turn, conversation: transcriptKey(turn), runtime });
-  }),
+  transcriptOf: marked(
+    reading(async (db, { turn: id, runtime }: { turn: string; runtime: string }) => {
+      const turn = toTurn(await turnRow(db, id));
+      return readTranscript(db, { ...turn, conversation: transcriptKey(turn), runtime });
+    }),
+    {
+      open: (marks, transcript) => transcript && mapFiles(transcript, (bytes) => marks.openBytes(bytes)),
+    },
+  ),
 });

@@ -2,9 +2,9 @@ import { createReadStream } from "node:fs";
 import { open } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import type { ChainHead } from "../../core/door/chain.ts";
-import type { Verification } from "../../engine/record/verify.ts";
 import { codeOf, messageOf, UsageError } from "../../lib/errors.ts";
 import { type Checkpoint, readCheckpoint } from "./checkpoint.ts";
+import type { Verification } from "./verify.ts";
 
 const MAX_FILE_BYTES = 2 ** 28;
 const MAX_PROBLEMS = 20;

@@ -4,14 +4,11 @@ import type { Turn } from "../../core/types/turn.ts";
 import { checkpoint, headOf, note } from "../../engine/record/sql.ts";
 import { dataIn } from "../../engine/record/turn-claims.ts";
 import { linkOf, senderOf } from "../../engine/turns/lineage.ts";
-import { toTurn, type TurnRow } from "../../engine/turns/rows.ts";
+import { REMOVED, toTurn, type TurnRow } from "../../engine/turns/rows.ts";
 import { isJsonObject, type JsonObject } from "../../lib/json.ts";
 import type { Db, SqlValue } from "../../store/db.ts";
 import type { Finding } from "../findings/finding.ts";
 import { ADDRESSED, type Notice, RAISED } from "../notices/notice.ts";
-
-/** The values of `turns.removed`. */
-export const REMOVED = { nothing: 0, payload: 1, all: 2 } as const;
 const GONE = "(removed)";
 /** Stands for an audience in a party's name. The agent's name alone would stand for all of them. */
 export const GONE_CHAT = `@${GONE}`;

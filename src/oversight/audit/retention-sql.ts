@@ -1,15 +1,8 @@
 import { HOST_CHAIN } from "../../core/door/chain.ts";
-import type { TurnRow } from "../../engine/turns/rows.ts";
+import { REMOVED, type TurnRow } from "../../engine/turns/rows.ts";
 import { saveTranscript } from "../../engine/turns/transcripts-sql.ts";
 import { type Db, operations, writing } from "../../store/db.ts";
-import {
-  eraseEntries,
-  eraseFinding,
-  erasePayload,
-  eraseTurn,
-  REMOVABLE_ON_HOST,
-  REMOVED,
-} from "./erase-sql.ts";
+import { eraseEntries, eraseFinding, erasePayload, eraseTurn, REMOVABLE_ON_HOST } from "./erase-sql.ts";
 import type { Retention } from "./schema.ts";
 
 /** Small enough that a webhook never waits long behind it. */

@@ -1,20 +1,18 @@
 // Failed turns that nobody has dealt with yet.
 import { HOST_CHAIN } from "../../core/door/chain.ts";
-import type { EndStatus, Origin } from "../../core/types/turn.ts";
+import type { Outcome, Turn } from "../../core/types/turn.ts";
 import { note } from "../../engine/record/sql.ts";
 import { type TurnRow, turnRow } from "../../engine/turns/rows.ts";
 import { type Db, operations, writing } from "../../store/db.ts";
-import { isForeground } from "../notices/sql.ts";
+import { failedUnseen } from "../failure.ts";
 import { assignersIn, readsTurn, turnsNear } from "../people/readable-sql.ts";
 import type { Reader } from "../people/reader.ts";
 import type { InboxSource } from "./sql.ts";
 
-/** Whoever ran a turn in the foreground saw it fail. */
-export async function noteFailure(db: Db, row: TurnRow, status: EndStatus): Promise<void> {
-  if (status !== "failed" && status !== "interrupted") return;
-  if (isForeground(JSON.parse(row.origin) as Origin)) return;
+export async function noteFailure(db: Db, turn: Turn, { status }: Outcome): Promise<void> {
+  if (!failedUnseen(turn, status)) return;
   const sql = "INSERT INTO failures (turn, trigger, agent) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
-  await db.run(sql, row.id, row.trigger, row.agent);
+  await db.run(sql, turn.id, turn.trigger, turn.agent);
 }
 
 export async function forgetFailure(db: Db, turn: string): Promise<void> {

@@ -4,7 +4,6 @@ import { HOST_CHAIN, readEntry, type StoredEntry } from "../../core/door/chain.t
 import type { Entry } from "../../core/types/entry.ts";
 import type { Delivery } from "../../engine/admission/sql.ts";
 import { note } from "../../engine/record/sql.ts";
-import type { Page } from "../../engine/turns/timeline-sql.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
 import {
   anyOf,
@@ -15,6 +14,7 @@ import {
   turnsNear,
 } from "../people/readable-sql.ts";
 import { type Reader, readsAgent, readsTrigger } from "../people/reader.ts";
+import type { Page } from "./timeline-sql.ts";
 
 export interface FeedEntry extends Entry {
   id: number;

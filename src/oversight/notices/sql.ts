@@ -1,7 +1,6 @@
 import { withoutTokens } from "../../core/secrets/tokens.ts";
-import type { Origin, Outcome } from "../../core/types/turn.ts";
 import { postLetter } from "../../engine/outbox/sql.ts";
-import { toTurn, type TurnRow } from "../../engine/turns/rows.ts";
+import type { TurnRow } from "../../engine/turns/rows.ts";
 import { newId } from "../../lib/ids.ts";
 import { clip } from "../../lib/text.ts";
 import { type Db, operations, writing } from "../../store/db.ts";
@@ -24,7 +23,7 @@ export interface Cause extends Pick<Notice, "kind" | "item" | "agents" | "summar
   remindAfterMs?: number;
 }
 
-/** The one hook: call it in the transaction that makes something need a person. */
+/** Call it in the transaction that makes something need a person. */
 export async function raiseNotice(db: Db, { turns, remindAfterMs, ...cause }: Cause): Promise<void> {
   const rows: (TurnRow | undefined)[] = [];
   for (const id of turns) rows.push(await db.get<TurnRow>("SELECT * FROM turns WHERE id = ?", id));
@@ -39,25 +38,6 @@ export async function raiseNotice(db: Db, { turns, remindAfterMs, ...cause }: Ca
   if (remindAfterMs !== undefined) await post("reminder", Math.round(remindAfterMs));
 }
 
-/** A retry of a `bulkhead run`, and a reply to one, keep its source, but nobody watches them. */
-export function isForeground({ source, retry_of: retried, peer }: Origin): boolean {
-  return source === "run" && retried === undefined && peer === undefined;
-}
-
-/** Whoever runs a turn in the foreground sees it fail. */
-export async function noticeEnding(db: Db, row: TurnRow, { status, reason = "" }: Outcome): Promise<void> {
-  if (status !== "failed" && status !== "interrupted") return;
-  const { id, trigger, agent, origin } = toTurn(row);
-  if (isForeground(origin)) return;
-  await raiseNotice(db, {
-    kind: "failed",
-    item: null,
-    turns: [id],
-    agents: [agent],
-    summary: `${trigger}: ${reason}`,
-  });
-}
-
 /** Nobody is called to a request that has been answered, or has expired. */
 async function isMoot(db: Db, { kind, item }: Notice): Promise<boolean> {
   if (kind !== "grant" && kind !== "reminder") return false;
@@ -70,7 +50,15 @@ async function postTo(db: Db, { audience, channels }: Reach, notice: Notice, cou
   for (const channel of channels) {
     const body: Addressed = { id: newId("n"), audience, channel, notice, count };
     const turn = notice.turn ?? undefined;
-    await postLetter(db, { kind: ADDRESSED, lane: channel, turn, summary: `The notice to ${channel}`, body });
+    // A dry run's findings and pauses are real.
+    await postLetter(db, {
+      kind: ADDRESSED,
+      lane: channel,
+      turn,
+      summary: `The notice to ${channel}`,
+      body,
+      evenInDryRun: true,
+    });
   }
 }
 

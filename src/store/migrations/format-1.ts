@@ -1,4 +1,5 @@
-import { REMOVABLE_ON_HOST, REMOVED } from "../../oversight/audit/erase-sql.ts";
+import { REMOVED } from "../../engine/turns/rows.ts";
+import { REMOVABLE_ON_HOST } from "../../oversight/audit/erase-sql.ts";
 
 export const TURN_TABLES = `
 CREATE TABLE turns (

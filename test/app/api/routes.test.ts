@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { csvCell } from "../../../src/app/api/audit-text.ts";
 import { MAX_STREAMS_PER_PERSON } from "../../../src/app/api/dispatch.ts";
 import { turnOps } from "../../../src/engine/turns/sql.ts";
-import { MAX_SCANNED_TURNS, turnPage } from "../../../src/engine/turns/timeline-sql.ts";
+import { MAX_SCANNED_TURNS, turnPage } from "../../../src/oversight/inbox/timeline-sql.ts";
 import { isPrivateChannel } from "../../../src/oversight/people/config.ts";
 import { credentialOps } from "../../../src/oversight/people/sql.ts";
 import { MIGRATIONS } from "../../../src/store/migrations.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { mapOf } from "../../../src/authoring/map/map.ts";
 import { pauseOps } from "../../../src/engine/queue/pauses-sql.ts";
-import { verifyRecord } from "../../../src/engine/record/verify.ts";
 import { turnOps } from "../../../src/engine/turns/sql.ts";
+import { verifyRecord } from "../../../src/oversight/audit/verify.ts";
 import { findingOps } from "../../../src/oversight/findings/sql.ts";
 import { agentFor, HOST_ENV, scripted } from "../../plugins/runtimes/clis.ts";
 import { serving, shells } from "../../plugins/tools/peers/support.ts";

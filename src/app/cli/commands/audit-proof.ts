@@ -2,7 +2,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { storePlaceOf } from "../../../config/database.ts";
 import { loadConfig, type Loaded } from "../../../config/load.ts";
-import { verifyRecord } from "../../../engine/record/verify.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
@@ -11,6 +10,7 @@ import { signCheckpoint } from "../../../oversight/audit/checkpoint.ts";
 import { PUBLIC_KEY, publicKeyOf, signingKey } from "../../../oversight/audit/key.ts";
 import { pruneAll } from "../../../oversight/audit/service.ts";
 import { auditOps } from "../../../oversight/audit/sql.ts";
+import { verifyRecord } from "../../../oversight/audit/verify.ts";
 import { compactDatabase } from "../../../store/compact.ts";
 import { hereOrThere, withStore } from "../data.ts";
 import { optionsOf } from "../options.ts";

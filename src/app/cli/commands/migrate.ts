@@ -4,10 +4,10 @@ import type { Command } from "commander";
 import { storePlaceOf } from "../../../config/database.ts";
 import { homeOps } from "../../../engine/queue/home-sql.ts";
 import { thisHome } from "../../../engine/queue/home.ts";
-import { verifyRecord } from "../../../engine/record/verify.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
+import { verifyRecord } from "../../../oversight/audit/verify.ts";
 import { MIGRATED_FILE, openStore } from "../../../store/store.ts";
 import { operatorName, optionsOf } from "../options.ts";
 

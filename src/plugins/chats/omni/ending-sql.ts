@@ -1,7 +1,6 @@
 import { transcriptKey } from "../../../core/run/transcript-key.ts";
-import type { Outcome } from "../../../core/types/turn.ts";
+import type { Outcome, Turn } from "../../../core/types/turn.ts";
 import { postLetter } from "../../../engine/outbox/sql.ts";
-import { toTurn, type TurnRow } from "../../../engine/turns/rows.ts";
 import { saveTranscript } from "../../../engine/turns/transcripts-sql.ts";
 import type { Db } from "../../../store/db.ts";
 import { closeLetter, replyLetter } from "./source/letters.ts";
@@ -12,8 +11,7 @@ export async function resetsOf(db: Db, trigger: string, conversation: string | n
 }
 
 /** Runs in the transaction that ends any turn, so a chat gets its answer however the turn ended. */
-export async function endChatTurn(db: Db, row: TurnRow, { status, reply }: Outcome): Promise<void> {
-  const turn = toTurn(row);
+export async function endChatTurn(db: Db, turn: Turn, { status, reply }: Outcome): Promise<void> {
   const { id, trigger, origin, scope } = turn;
   if (origin.source !== "omni") return;
   const state = await db.get<{ answered: number; omni_turn: string | null }>(

@@ -6,6 +6,7 @@ import {
   type DeliveryNote,
   noteDelivery,
 } from "../../../engine/admission/sql.ts";
+import { marked, markTurn } from "../../../engine/marked-store.ts";
 import { postLetter } from "../../../engine/outbox/sql.ts";
 import { note } from "../../../engine/record/sql.ts";
 import { leasedRow, toTurn, turnRow } from "../../../engine/turns/rows.ts";
@@ -58,15 +59,28 @@ async function admitMessage(db: Db, admission: ChatAdmission): Promise<DeliveryN
 
 export const chatOps = operations("chat", {
   /** Omni opens a turn for every dispatch. One that no turn of ours will close is closed now. */
-  admitChatMessage: writing(async (db, admission: ChatAdmission): Promise<DeliveryNote> => {
-    const { omniTurn, isKept } = admission;
-    const delivery = await admitMessage(db, admission);
-    if (omniTurn === null || (isKept && delivery.code === "queue_full")) return delivery;
-    const owner = delivery.turn === undefined ? undefined : toTurn(await turnRow(db, delivery.turn));
-    if (owner?.origin.omni_turn !== omniTurn)
-      await postLetter(db, closeLetter(delivery.trigger, omniTurn, "skip"));
-    return delivery;
-  }),
+  admitChatMessage: marked(
+    writing(async (db, admission: ChatAdmission): Promise<DeliveryNote> => {
+      const { omniTurn, isKept } = admission;
+      const delivery = await admitMessage(db, admission);
+      if (omniTurn === null || (isKept && delivery.code === "queue_full")) return delivery;
+      const owner = delivery.turn === undefined ? undefined : toTurn(await turnRow(db, delivery.turn));
+      if (owner?.origin.omni_turn !== omniTurn)
+        await postLetter(db, closeLetter(delivery.trigger, omniTurn, "skip"));
+      return delivery;
+    }),
+    {
+      mark(marks, args) {
+        // A chat's address is the source's own word, and the store finds its turns and transcripts by it.
+        const { instance, chat } = args;
+        const turn = markTurn(marks, args.turn);
+        return {
+          ...args,
+          turn: { ...turn, conversation: args.turn.conversation, scope: { ...turn.scope, instance, chat } },
+        };
+      },
+    },
+  ),
 
   /** Forgets every transcript of the chat. */
   resetChat: writing(async (db, { trigger, instance, chat }: TriggerChat) => {

@@ -2,17 +2,18 @@
 import { roomKey } from "../../../core/audience/audience.ts";
 import { isDry } from "../../../core/door/dry-run.ts";
 import type { Lease, Outcome, Turn } from "../../../core/types/turn.ts";
+import { marked } from "../../../engine/marked-store.ts";
 import { note } from "../../../engine/record/sql.ts";
 import { createTurn } from "../../../engine/turns/lifecycle.ts";
 import { type Asker, asPassed, type Link, linkOf, senderOf } from "../../../engine/turns/lineage.ts";
-import { leasedRow, toTurn, type TurnRow, turnRow } from "../../../engine/turns/rows.ts";
+import { leasedRow, toTurn, turnRow } from "../../../engine/turns/rows.ts";
 import { newId } from "../../../lib/ids.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
 import { quote } from "../../../lib/text.ts";
 import { isErased } from "../../../oversight/audit/erase-sql.ts";
 import { type Db, operations, reading, writing } from "../../../store/db.ts";
-import { changeFault, isSettled, type TaskCard, type TaskStatus } from "./task.ts";
+import { changeFault, isSettled, mapCard, type TaskCard, type TaskStatus } from "./task.ts";
 
 /** These belong to the asker's own event, and not to the turn that continues it. */
 const OF_ONE_EVENT = ["delivery_id", "omni_turn", "files", "retry_of"];
@@ -79,8 +80,7 @@ async function changeTask(db: Db, by: Turn, row: TaskRow, change: Change, tells:
 }
 
 /** Runs in the transaction that ends any turn, so an asker hears back however the turn ended. */
-export async function endPeerTurn(db: Db, row: TurnRow, { status, reply, passed }: Outcome): Promise<void> {
-  const turn = toTurn(row);
+export async function endPeerTurn(db: Db, turn: Turn, { status, reply, passed }: Outcome): Promise<void> {
   const { asker, task } = linkOf(turn);
   // A turn that did not succeed may have printed an error, which is for operators.
   const text = status === "succeeded" ? (passed ?? asPassed(reply ?? "")) : "";
@@ -102,8 +102,7 @@ export async function endPeerTurn(db: Db, row: TurnRow, { status, reply, passed 
 }
 
 /** A pause or a crash settles a card too. Without this, the retry's result would reach nobody. */
-export async function reopenTask(db: Db, retryId: string): Promise<void> {
-  const retry = toTurn(await turnRow(db, retryId));
+export async function reopenTask(db: Db, retry: Turn): Promise<void> {
   const sql = "UPDATE tasks SET abandoned = 0 WHERE id = ? AND abandoned = 1 RETURNING card, asker";
   const row = await db.get<TaskRow>(sql, linkOf(retry).task ?? null);
   if (row) await changeTask(db, retry, row, { status: "open", result: null }, false);
@@ -131,21 +130,37 @@ export const taskOps = operations("task", {
     return (await db.all<TaskRow>(sql, id ?? null, limit)).map(cardOf);
   }),
 
-  tasksOf: reading(async (db, { turn, id, limit }: { turn: string; id?: string; limit: number }) =>
-    (await ownTasks(db, toTurn(await turnRow(db, turn)), id, limit)).map(cardOf),
+  tasksOf: marked(
+    reading(async (db, { turn, id, limit }: { turn: string; id?: string; limit: number }) =>
+      (await ownTasks(db, toTurn(await turnRow(db, turn)), id, limit)).map(cardOf),
+    ),
+    {
+      open: (marks, cards) => cards.map((card) => mapCard(card, (text) => marks.open(text))),
+    },
   ),
 
-  updateTask: writing(
-    async (
-      db,
-      { lease, id, change }: { lease: Lease; id: string; change: Change },
-    ): Promise<Result<TaskCard>> => {
-      const turn = toTurn(await leasedRow(db, lease));
-      const [row] = await ownTasks(db, turn, id, 1);
-      if (!row) return fail(`This turn has no task ${quote(id)}.`);
-      const sides = { assigner: row.is_assigner === 1, assignee: row.is_assignee === 1 };
-      const fault = changeFault(cardOf(row), sides, change.status);
-      return fault ? fail(fault) : ok(await changeTask(db, turn, row, change, change.status !== "cancelled"));
+  updateTask: marked(
+    writing(
+      async (
+        db,
+        { lease, id, change }: { lease: Lease; id: string; change: Change },
+      ): Promise<Result<TaskCard>> => {
+        const turn = toTurn(await leasedRow(db, lease));
+        const [row] = await ownTasks(db, turn, id, 1);
+        if (!row) return fail(`This turn has no task ${quote(id)}.`);
+        const sides = { assigner: row.is_assigner === 1, assignee: row.is_assignee === 1 };
+        const fault = changeFault(cardOf(row), sides, change.status);
+        return fault
+          ? fail(fault)
+          : ok(await changeTask(db, turn, row, change, change.status !== "cancelled"));
+      },
+    ),
+    {
+      mark: (marks, { change, ...args }) => ({
+        ...args,
+        change: { ...change, result: marks.mark(change.result) },
+      }),
+      open: (marks, card) => (card.ok ? ok(mapCard(card.value, (text) => marks.open(text))) : card),
     },
   ),
 });

@@ -3,13 +3,14 @@ import { roomKey } from "../../../core/audience/audience.ts";
 import { refuse } from "../../../core/policy/rule.ts";
 import type { Refusal } from "../../../core/types/rule.ts";
 import type { Lease, Turn } from "../../../core/types/turn.ts";
+import { marked, markTurn } from "../../../engine/marked-store.ts";
 import { note } from "../../../engine/record/sql.ts";
 import { createTurn, isQueueFull, type NewTurn } from "../../../engine/turns/lifecycle.ts";
 import { type Asker, linkOf, type Sender, senderOf } from "../../../engine/turns/lineage.ts";
 import { leasedRow, toTurn } from "../../../engine/turns/rows.ts";
 import { type Db, operations, reading, writing } from "../../../store/db.ts";
 import type { FileFacts } from "./policy.ts";
-import type { TaskCard } from "./task.ts";
+import { mapCard, type TaskCard } from "./task.ts";
 
 export interface Send {
   lease: Lease;
@@ -95,25 +96,44 @@ const toPost = ({ seq, sender, text, at }: PostRow): Post => ({
 });
 
 export const sendOps = operations("send", {
-  send: writing(send),
+  send: marked(writing(send), {
+    mark: (marks, { turns, file, post, task, ...args }) => ({
+      ...args,
+      turns: turns.map((turn) => markTurn(marks, turn)),
+      file: file && { ...file, name: marks.mark(file.name), content: marks.markBytes(file.content) },
+      post: post && { ...post, text: marks.mark(post.text) },
+      task: task && { ...task, card: mapCard(task.card, (text) => marks.mark(text)) },
+    }),
+  }),
 
-  deliveredFile: reading((db, id: string) =>
-    db.get<{ name: string; sha256: string; bytes: Uint8Array }>(
-      "SELECT * FROM delivered_files WHERE id = ?",
-      id,
+  deliveredFile: marked(
+    reading((db, id: string) =>
+      db.get<{ name: string; sha256: string; bytes: Uint8Array }>(
+        "SELECT * FROM delivered_files WHERE id = ?",
+        id,
+      ),
     ),
+    {
+      open: (marks, file) =>
+        file && { ...file, name: marks.open(file.name), bytes: marks.openBytes(file.bytes) },
+    },
   ),
 
   /** Oldest first: those that follow `after`, or else the latest. */
-  roomPosts: reading(
-    async (
-      db,
-      { room, realm, after, limit }: { room: string; realm: string; after?: number; limit: number },
-    ) => {
-      const sql = `SELECT * FROM room_posts WHERE room = ? AND realm = ? AND seq > ?
+  roomPosts: marked(
+    reading(
+      async (
+        db,
+        { room, realm, after, limit }: { room: string; realm: string; after?: number; limit: number },
+      ) => {
+        const sql = `SELECT * FROM room_posts WHERE room = ? AND realm = ? AND seq > ?
                    ORDER BY seq ${after === undefined ? "DESC" : ""} LIMIT ?`;
-      const rows = await db.all<PostRow>(sql, room, realm, after ?? 0, limit);
-      return rows.map(toPost).sort((a, b) => a.seq - b.seq);
+        const rows = await db.all<PostRow>(sql, room, realm, after ?? 0, limit);
+        return rows.map(toPost).sort((a, b) => a.seq - b.seq);
+      },
+    ),
+    {
+      open: (marks, posts) => posts.map((post) => ({ ...post, text: marks.open(post.text) })),
     },
   ),
 

@@ -30,3 +30,9 @@ export function changeFault(
   if (wanted === "cancelled") return sides.assigner ? undefined : "Only its assigner may cancel a task.";
   return sides.assignee ? undefined : `Only its assignee may set a task to ${wanted}.`;
 }
+
+/** Changes each text that an agent wrote. */
+export function mapCard(card: TaskCard, change: (text: string) => string): TaskCard {
+  const { title, text, result } = card;
+  return { ...card, title: change(title), text: change(text), result: result && change(result) };
+}

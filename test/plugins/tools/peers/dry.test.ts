@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { verifyRecord } from "../../../../src/engine/record/verify.ts";
+import { verifyRecord } from "../../../../src/oversight/audit/verify.ts";
 import { findingOps } from "../../../../src/oversight/findings/sql.ts";
 import { inboxOps } from "../../../../src/oversight/inbox/sql.ts";
 import { taskOps } from "../../../../src/plugins/tools/peers/answers-sql.ts";

@@ -1,7 +1,7 @@
 // What the console draws beside turns and between agents.
-import type { Turn } from "../../../core/types/turn.ts";
-import { refusalsOnRecord } from "../../../engine/queue/sql.ts";
-import { operations, reading } from "../../../store/db.ts";
+import type { Turn } from "../../core/types/turn.ts";
+import { refusalsOnRecord } from "../../engine/queue/sql.ts";
+import { operations, reading } from "../../store/db.ts";
 
 const MAX_TRAFFIC_ROWS = 5000;
 const ASKING = "SELECT 1 FROM grants WHERE state IN ('open', 'approved') AND state = 'open' AND turn = ?";

@@ -7,10 +7,10 @@ import {
   linkProblem,
   type StoredEntry,
 } from "../../core/door/chain.ts";
-import { auditOps } from "../../oversight/audit/sql.ts";
+import { recordOps } from "../../engine/record/sql.ts";
+import { dataIn } from "../../engine/record/turn-claims.ts";
 import type { Store } from "../../store/store.ts";
-import { recordOps } from "./sql.ts";
-import { dataIn } from "./turn-claims.ts";
+import { auditOps } from "./sql.ts";
 
 const PAGE = 2000;
 /** A turn's payload is hashed in the store's thread, so few are read at a time. */

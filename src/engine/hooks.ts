@@ -1,0 +1,30 @@
+// Where a feature joins one of the engine's transactions. If a hook throws, all of it is undone.
+import type { Audience } from "../core/types/audience.ts";
+import type { Grant } from "../core/types/grant.ts";
+import type { Outcome, Turn } from "../core/types/turn.ts";
+import type { Db } from "../store/db.ts";
+
+export interface NewlyPaused {
+  party: string;
+  by: string;
+  finding: string | null;
+  /** The running turns that it stops. */
+  ended: string[];
+}
+
+/** A turn of format 1, with its audience under today's config. Undefined when what decides that is gone. */
+export type AudienceToday = (turn: string) => Promise<{ agent: string; audience: Audience } | undefined>;
+
+declare module "../store/facet.ts" {
+  interface Hooks {
+    /** However a turn ends, before the last entry seals its chain. `turn` is as it was before the end. */
+    turnEnding?(db: Db, turn: Turn, outcome: Outcome): Promise<void>;
+    /** The same, after that entry. */
+    turnEnded?(db: Db, turn: Turn, outcome: Outcome): Promise<void>;
+    turnRetried?(db: Db, retry: Turn, earlier: Turn): Promise<void>;
+    grantRequested?(db: Db, grant: Grant, answerWithinMs: number): Promise<void>;
+    partyPaused?(db: Db, pause: NewlyPaused): Promise<void>;
+    /** Once, after an upgrade from format 1: gives what old turns left behind to their audiences. */
+    sortByAudience?(db: Db, audienceToday: AudienceToday): Promise<void>;
+  }
+}

@@ -1,0 +1,31 @@
+import { agentOf } from "../../core/audience/party.ts";
+import type { StoreFacet } from "../../store/facet.ts";
+import { failedUnseen } from "../failure.ts";
+import { noticeOps, raiseNotice } from "./sql.ts";
+
+export const noticesStore: StoreFacet = {
+  operations: [noticeOps],
+  hooks: {
+    async turnEnded(db, turn, { status, reason = "" }) {
+      if (!failedUnseen(turn, status)) return;
+      const summary = `${turn.trigger}: ${reason}`;
+      await raiseNotice(db, { kind: "failed", item: null, turns: [turn.id], agents: [turn.agent], summary });
+    },
+
+    grantRequested: (db, { id, turn, agent, summary }, answerWithinMs) =>
+      raiseNotice(db, {
+        kind: "grant",
+        item: id,
+        turns: [turn],
+        agents: [agent],
+        summary,
+        remindAfterMs: answerWithinMs / 2,
+      }),
+
+    partyPaused(db, { party, by, finding, ended }) {
+      const agent = agentOf(party);
+      const summary = `${party === agent ? "Paused" : "One of its audiences was paused"} by ${by}.`;
+      return raiseNotice(db, { kind: "pause", item: finding, turns: ended, agents: [agent], summary });
+    },
+  },
+};
