@@ -24,6 +24,8 @@ declare module "../store/facet.ts" {
     turnRetried?(db: Db, retry: Turn, earlier: Turn): Promise<void>;
     grantRequested?(db: Db, grant: Grant, answerWithinMs: number): Promise<void>;
     partyPaused?(db: Db, pause: NewlyPaused): Promise<void>;
+    /** A deadline that a feature keeps must move by `byMs` too, which is negative. */
+    clockSteppedBack?(db: Db, byMs: number): Promise<void>;
     /** Once, after an upgrade from format 1: gives what old turns left behind to their audiences. */
     sortByAudience?(db: Db, audienceToday: AudienceToday): Promise<void>;
   }

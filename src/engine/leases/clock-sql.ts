@@ -1,5 +1,6 @@
 import { HOST_CHAIN, readEntry, type StoredEntry } from "../../core/door/chain.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { hooksOf } from "../../store/facet.ts";
 import { headOf, note } from "../record/sql.ts";
 import { LEASE_MS } from "./leases.ts";
 
@@ -30,10 +31,9 @@ export const clockOps = operations("clock", {
     await note(db, HOST_CHAIN, { kind: "clock", summary, data: { by_ms: byMs } });
     if (byMs > 0) return;
     await db.run("UPDATE grants SET expires_at = expires_at + ? WHERE state IN ('open', 'approved')", byMs);
-    await db.run("UPDATE credentials SET expires_at = expires_at + ? WHERE kind <> 'token'", byMs);
     await db.run("UPDATE outbox SET next_at = next_at + ? WHERE next_at IS NOT NULL", byMs);
     await db.run("UPDATE turns SET ready_at = ready_at + ? WHERE ready_at > 0", byMs);
-    await db.run("UPDATE notice_folds SET until = until + ?", byMs);
+    for (const hooks of hooksOf(db)) await hooks.clockSteppedBack?.(db, byMs);
     // Cut, not moved: one that was renewed since the step is right already.
     const latest = db.now + LEASE_MS;
     await db.run("UPDATE turns SET lease_expires = ? WHERE lease_expires > ?", latest, latest);

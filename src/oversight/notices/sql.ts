@@ -12,6 +12,18 @@ import { ADDRESSED, type Addressed, type Fold, KEEP_MS, type Notice, RAISED } fr
 /** How many repeats go out singly before the rest are folded. */
 const BURST = 3;
 
+declare module "../../store/db.ts" {
+  interface Tables {
+    notice_folds: Fold & {
+      until: number;
+      sent: number;
+      held: number;
+      /** The latest notice that is held back. */
+      latest: string | null;
+    };
+  }
+}
+
 const OF_FOLD = "audience = ? AND kind = ? AND agent = ?";
 type FoldRow = { until: number; sent: number; held: number; latest: string | null };
 type Reach = { audience: string; channels: string[] };

@@ -6,6 +6,13 @@ import { noticeOps, raiseNotice } from "./sql.ts";
 export const noticesStore: StoreFacet = {
   operations: [noticeOps],
   hooks: {
+    async clockSteppedBack(db, byMs) {
+      await db
+        .updateTable("notice_folds")
+        .set((eb) => ({ until: eb("until", "+", byMs) }))
+        .execute();
+    },
+
     async turnEnded(db, turn, { status, reason = "" }) {
       if (!failedUnseen(turn, status)) return;
       const summary = `${turn.trigger}: ${reason}`;

@@ -5,13 +5,12 @@ import { sha256 } from "../../lib/ids.ts";
 import { quote, suggest } from "../../lib/text.ts";
 import type { Store } from "../../store/store.ts";
 import type { Holder } from "./person.ts";
-import { credentialOps } from "./sql.ts";
+import { type CredentialKind, credentialOps } from "./sql.ts";
 
 export const LINK_LIFE_MS = 15 * 60_000;
 export const SESSION_LIFE_MS = 12 * 3_600_000;
 
 const PREFIXES = { link: "bhl", session: "bhs", token: "bht" } as const;
-export type CredentialKind = keyof typeof PREFIXES;
 
 /** 256 random bits cannot be guessed, so a plain hash is enough to keep them out of the store. */
 export function newCredential(kind: CredentialKind): { secret: string; hash: string } {

@@ -4,17 +4,27 @@ import { BulkheadError } from "../../lib/errors.ts";
 import { newId } from "../../lib/ids.ts";
 import { quote } from "../../lib/text.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
-import type { CredentialKind } from "./credentials.ts";
 import type { Holder } from "./person.ts";
+
+export type CredentialKind = "link" | "session" | "token";
 
 interface Row {
   id: string;
+  kind: CredentialKind;
+  hash: string;
   holder: string;
   name: string | null;
   created_at: number;
   expires_at: number | null;
   used_at: number | null;
   revoked_at: number | null;
+}
+
+declare module "../../store/db.ts" {
+  interface Tables {
+    credentials: Row;
+    served_urls: { name: string; url: string };
+  }
 }
 
 export interface NewCredential {

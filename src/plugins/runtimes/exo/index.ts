@@ -3,5 +3,6 @@ import { exo } from "./runtime.ts";
 
 export const exoPlugin: Plugin = {
   name: "exo",
+  store: async () => ({ operations: [(await import("./sql.ts")).exoOps] }),
   runtime: exo,
 };

@@ -4,12 +4,12 @@ import type { AgentResult } from "../../../contracts/runtime.ts";
 import type { TurnContext } from "../../../core/run/context.ts";
 import { promptOf } from "../../../core/run/preflight/prompt.ts";
 import type { Observation } from "../../../core/types/observation.ts";
-import { gateOps } from "../../../engine/grants/gate-sql.ts";
 import { realPath } from "../../../lib/paths.ts";
 import { callExo, describeExit, viewFor } from "./call.ts";
 import { viewFacts } from "./observe.ts";
 import { parseMessages, replyIn } from "./reply.ts";
 import { EXO_COVERAGE, type ExoAgent } from "./settings.ts";
+import { exoOps } from "./sql.ts";
 
 /** Linux takes 128 KiB in one argument. */
 const MAX_PROMPT_BYTES = 128_000;
@@ -21,7 +21,7 @@ export async function takeConversation(
   { exo }: ExoAgent,
 ): Promise<void> {
   const name = JSON.stringify([realPath(exo.root), exo.agent, exo.conversation]);
-  while (!(await host.store.run(gateOps.takeExoConversation, { lease, name })))
+  while (!(await host.store.run(exoOps.takeConversation, { lease, name })))
     await sleep(POLL_MS, undefined, { signal });
 }
 
