@@ -1,36 +1,100 @@
-import type { Asker } from "../../engine/grants/asker.ts";
-import type { TrafficObserver } from "../../oversight/findings/traffic.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import {
   type Action,
   decide,
+  type Decision,
   describeAction,
   exactAction,
   type RuleFor,
   type Verdict,
 } from "../policy/decide.ts";
+import { bindPolicy } from "../policy/policy.ts";
 import { refuse } from "../policy/rule.ts";
 import type { UnfitAction } from "../policy/unfit.ts";
-import type { Grant } from "../types/grant.ts";
-import type { Policy } from "../types/policy.ts";
+import type { Grant, Subject } from "../types/grant.ts";
+import type { Policy, Rules } from "../types/policy.ts";
+import type { Target } from "../types/request.ts";
 import type { Description, Refusal, Rule } from "../types/rule.ts";
+import type { Scope } from "../types/scope.ts";
 import { HELD, isHeldBack } from "./dry-run.ts";
 import type { Recorder } from "./recorder.ts";
 
-/** The one place where a turn's actions are allowed. Every broker and the warden ask here, then act. */
-export class Door {
-  readonly #uses = new Map<string, number>();
-  refusals = 0;
-  observer?: TrafficObserver;
+export interface Asking {
+  /** Resolves to a grant that has just been used up. `gone` fires when nobody waits for the action any more. */
+  ask(subject: Subject, gone?: AbortSignal): Promise<Grant | Refusal>;
+}
+
+/** Hears what is decided, and from the brokers what came of it. It changes no verdict, and never rejects. */
+export interface DoorObserver {
+  decided(action: Action, decision: Decision, policy: Policy): void;
+  /** Awaited before the turn sees the answer. */
+  answered(answer: {
+    method: string;
+    target: Target;
+    status: number;
+    location: string | undefined;
+  }): Promise<void>;
+  /** The turn hung up before the answer came. */
+  abandoned(request: { method: string; target: Target }): Promise<void>;
+  /** A tool's result, before the turn sees it. */
+  called(action: Action, result: JsonObject): Promise<void>;
+}
+
+export interface DoorOptions {
+  recorder: Pick<Recorder, "add" | "addOnce" | "flush" | "failing">;
+  /** Whether the turn is still running, and this host still holds its lease. */
+  isLive(): boolean;
+  asker?: Asking;
+  observer?: DoorObserver;
   /** In a dry run, a write that the policy allows is recorded, and answered with `HELD`. */
-  dryRun = false;
+  dryRun?: boolean;
+}
+
+/**
+ * The one place where a turn's actions are allowed. Every broker and the warden ask here, then act.
+ * A door never changes. Each phase of a turn has its own, and all of them count together.
+ */
+export class Door {
+  readonly recorder: DoorOptions["recorder"];
+  readonly observer: DoorObserver | undefined;
+  readonly dryRun: boolean;
 
   constructor(
-    public policy: Policy,
-    readonly recorder: Pick<Recorder, "add" | "addOnce" | "flush" | "failing">,
-    /** Whether the turn is still running, and this host still holds its lease. */
-    private readonly isLive: () => boolean,
-    private readonly asker?: Pick<Asker, "ask">,
-  ) {}
+    readonly policy: Policy,
+    private readonly options: Readonly<DoorOptions>,
+    private readonly uses = new Map<string, number>(),
+    private readonly tally = { refusals: 0 },
+  ) {
+    this.recorder = options.recorder;
+    this.observer = options.observer;
+    this.dryRun = options.dryRun ?? false;
+    Object.freeze(this);
+  }
+
+  /** At all doors of the turn. */
+  get refusals(): number {
+    return this.tally.refusals;
+  }
+
+  /** The door of another phase, such as the checkout. */
+  phase(rules: Rules, scope: Scope = this.policy.scope): Door {
+    return new Door(bindPolicy(rules, scope), this.options, this.uses, this.tally);
+  }
+
+  /** The door of another sandbox, such as an MCP server's. Its rules are counted apart. */
+  beside(rules: Rules, recorder: Door["recorder"]): Door {
+    return new Door(
+      bindPolicy(rules, this.policy.scope),
+      { ...this.options, recorder },
+      new Map(),
+      this.tally,
+    );
+  }
+
+  /** No door that is made from a dry one is real again. */
+  with(more: { dryRun: true } | { observer: DoorObserver }): Door {
+    return new Door(this.policy, { ...this.options, ...more }, this.uses, this.tally);
+  }
 
   /**
    * Never rejects: what cannot be recorded is refused. Under a rule with `ask` it waits for a person,
@@ -38,11 +102,11 @@ export class Door {
    */
   async authorize<A extends Action>(action: A, gone?: AbortSignal): Promise<Verdict<RuleFor<A>>> {
     // Nothing is awaited between deciding and counting, so requests side by side cannot pass `max`.
-    const decision = this.isLive()
-      ? decide(this.policy, action, this.#uses)
+    const decision = this.options.isLive()
+      ? decide(this.policy, action, this.uses)
       : refuse("turn_over", "The turn is over.");
     const description = describeAction(action);
-    this.observer?.decided(action, decision);
+    this.observer?.decided(action, decision, this.policy);
     if (decision.kind === "refuse") return this.#refuse(action, description, decision);
 
     const { summary, writes, details } = description;
@@ -84,7 +148,7 @@ export class Door {
     if (!writes && !grant && !this.recorder.failing) return verdict;
     try {
       await this.recorder.flush();
-      if (this.isLive()) return verdict;
+      if (this.options.isLive()) return verdict;
     } catch {
       // Refused below.
     }
@@ -99,7 +163,7 @@ export class Door {
 
   /** Whether `authorize` would refuse the action now, to spare work that only an allowed one needs. */
   wouldRefuse(action: Action): boolean {
-    return decide(this.policy, action, this.#uses).kind === "refuse";
+    return decide(this.policy, action, this.uses).kind === "refuse";
   }
 
   /** Records an attempt that a broker cannot read or carry out safely. Resolves to the reason. */
@@ -113,25 +177,8 @@ export class Door {
     return reason;
   }
 
-  /** A door for another sandbox of this turn, such as an MCP server's. It closes when this one does. */
-  beside(policy: Policy, recorder: Door["recorder"]): Door {
-    const { observer, dryRun } = this;
-    return Object.assign(new Door(policy, recorder, this.isLive, this.asker), { observer, dryRun });
-  }
-
-  /** Runs a part of the turn, such as the checkout, under a policy of its own. */
-  async under<T>(policy: Policy, work: () => Promise<T>): Promise<T> {
-    const own = this.policy;
-    this.policy = policy;
-    try {
-      return await work();
-    } finally {
-      this.policy = own;
-    }
-  }
-
   #count(rule: string, change: number): void {
-    this.#uses.set(rule, (this.#uses.get(rule) ?? 0) + change);
+    this.uses.set(rule, (this.uses.get(rule) ?? 0) + change);
   }
 
   #refuse(action: Action, { summary, details }: Description, refusal: Refusal): Refusal {
@@ -144,7 +191,7 @@ export class Door {
       ...(routine && { routine }),
       ...details,
     };
-    if (this.recorder.add({ kind: "refusal", summary, data }) && !routine) this.refusals++;
+    if (this.recorder.add({ kind: "refusal", summary, data }) && !routine) this.tally.refusals++;
     return refusal;
   }
 
@@ -154,7 +201,7 @@ export class Door {
     rule: Rule,
     gone: AbortSignal | undefined,
   ): Promise<Grant | Refusal> {
-    if (!this.asker)
+    if (!this.options.asker)
       return refuse("not_granted", "This needs a person's approval, and only a turn can ask for one.");
     const exact = exactAction(action);
     if (!exact.ok)
@@ -162,6 +209,6 @@ export class Door {
     // So that the person finds on the record what led up to the request.
     await this.recorder.flush().catch(() => undefined);
     const shown = { action: action.kind, rule: rule.text, ...details, ...exact.value };
-    return this.asker.ask({ type: "action", summary, details: shown }, gone);
+    return this.options.asker.ask({ type: "action", summary, details: shown }, gone);
   }
 }

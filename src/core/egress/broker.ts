@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
 import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
@@ -34,7 +35,10 @@ const MAX_OPEN_REQUESTS = 256;
 export type Service = (exchange: Exchange) => Promise<void>;
 
 export interface HttpBrokerContext {
+  /** The one that the services ask. Behind any other door they are out of reach. */
   door: Door;
+  /** Asked as a connection is accepted. That door judges all that comes over it, however late. */
+  doorInForce(): Door;
   /** The secrets that are taken out of what comes from an origin. */
   redactorFor(origin: Origin): Redactor;
   /** Knows every secret, so nothing that it changes may be shown to the turn or a server. */
@@ -59,8 +63,23 @@ export class HttpBroker {
   }
 
   listeners(): Listener[] {
-    const { authority, door } = this.context;
-    const onConnection = createEntrance(authority, {
+    const entrances = new Map<Door, (socket: Socket) => void>();
+    const onConnection = (socket: Socket): void => {
+      const door = this.context.doorInForce();
+      const entrance = entrances.get(door) ?? this.#entrance(door);
+      entrances.set(door, entrance);
+      entrance(socket);
+    };
+    const { network, model } = this.context.door.policy;
+    const streams = directAddresses([...network, ...(model ? [model.origin] : [])]).map((address) => ({
+      ...address,
+      onConnection,
+    }));
+    return [...streams, { address: GATEWAY, port: 53, onDatagram: answerQuery }];
+  }
+
+  #entrance(door: Door): (socket: Socket) => void {
+    return createEntrance(this.context.authority, {
       onUnfit: (summary, code, reason, authority) => door.turnAway(summary, code, reason, { authority }),
       onRequest: (arrival, request, response) => {
         if (this.#open.size >= MAX_OPEN_REQUESTS) {
@@ -70,18 +89,12 @@ export class HttpBroker {
           });
           return answerRefusal(response, 429, "too_many_requests", reason);
         }
-        const served: Promise<void> = this.#serve(arrival, request, response)
+        const served: Promise<void> = this.#serve(door, arrival, request, response)
           .catch(() => void response.destroy()) // one turn's request must never end the host
           .finally(() => this.#open.delete(served));
         this.#open.add(served);
       },
     });
-    const { network, model } = door.policy;
-    const streams = directAddresses([...network, ...(model ? [model.origin] : [])]).map((address) => ({
-      ...address,
-      onConnection,
-    }));
-    return [...streams, { address: GATEWAY, port: 53, onDatagram: answerQuery }];
   }
 
   /** Call it once the sandbox has closed. It resolves when every request is on the record. */
@@ -90,8 +103,13 @@ export class HttpBroker {
     await Promise.all(this.#open);
   }
 
-  async #serve(arrival: Arrival, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { door, services, model } = this.context;
+  async #serve(
+    door: Door,
+    arrival: Arrival,
+    request: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<void> {
+    const { services, model } = this.context;
     const { method = "", url = "" } = request;
     const target = destinationOf(arrival, url, request.headersDistinct.host ?? []);
     if (!target.ok) {
@@ -107,7 +125,7 @@ export class HttpBroker {
 
     const exchange = new Exchange(request, response, target.value, this.#budget);
     try {
-      const service = services.get(target.value.host);
+      const service = door === this.context.door && services.get(target.value.host);
       const route = modelRouteOf(door.policy, method, target.value);
       if (service) await service(exchange);
       else if (route && model)
@@ -121,16 +139,16 @@ export class HttpBroker {
           exchange,
           route,
         );
-      else await this.#forward(exchange, method);
+      else await this.#forward(door, exchange, method);
     } catch (error) {
-      await this.#report(exchange, error);
+      await this.#report(door, exchange, error);
     } finally {
       exchange.release();
     }
   }
 
-  async #forward(exchange: Exchange, method: string): Promise<void> {
-    const { door, holdsSecret } = this.context;
+  async #forward(door: Door, exchange: Exchange, method: string): Promise<void> {
+    const { holdsSecret } = this.context;
     const { request, response, target, signal } = exchange;
     const { headers } = request;
     const written = await readUpload(exchange);
@@ -207,8 +225,7 @@ export class HttpBroker {
     });
   }
 
-  async #report({ request, response, target, signal }: Exchange, error: unknown): Promise<void> {
-    const { door } = this.context;
+  async #report(door: Door, { request, response, target, signal }: Exchange, error: unknown): Promise<void> {
     const redactor = this.context.redactorFor(target);
     const summary = `${request.method} ${urlOf(target)}`;
     if (error instanceof BulkheadError && !response.headersSent) {

@@ -6,7 +6,7 @@ import { RUNTIMES } from "../../plugins/runtimes/index.ts";
 import type { Meter } from "../../plugins/tools/model/meter.ts";
 import { literalWords } from "../policy/commands/rule.ts";
 import { briefing } from "../policy/describe.ts";
-import { bindPolicy, NO_RULES } from "../policy/policy.ts";
+import { NO_RULES } from "../policy/policy.ts";
 import { INSTRUCTIONS_FILE } from "../sandbox/layout.ts";
 import type { Step } from "../sandbox/spec.ts";
 import { ownersOfTurn } from "../secrets/owner.ts";
@@ -125,7 +125,7 @@ export async function runAgent(
 }
 
 /** Under a policy of its own, since the turn's lets the CLI start only once. */
-function restore(
+async function restore(
   { trigger, door }: TurnContext,
   cell: Cell,
   run: Pick<Launch, "argv" | "env" | "folder">,
@@ -137,11 +137,10 @@ function restore(
     program,
     words: literalWords(run.argv.slice(1)),
   };
-  return door.under(bindPolicy({ ...NO_RULES, builtIn: [rule] }, door.policy.scope), async () => {
-    const step = cell.run({ ...run, file: path, onOutput: () => undefined });
-    step.end();
-    return (await step.exit) === 0;
-  });
+  const own = door.phase({ ...NO_RULES, builtIn: [rule] });
+  const step = cell.run(own, { ...run, file: path, onOutput: () => undefined });
+  step.end();
+  return (await step.exit) === 0;
 }
 
 async function runProgram(
@@ -152,7 +151,7 @@ async function runProgram(
 ): Promise<AgentResult> {
   const scrubber = host.vault.redactor.scrubber();
   let stderr = "";
-  const step = cell.run({
+  const step = cell.run(door, {
     file: trigger.agent.path,
     argv: launch.argv,
     env: launch.env,

@@ -1,3 +1,4 @@
+import type { Socket } from "node:net";
 import { realPath } from "../../lib/paths.ts";
 import type { Meter } from "../../plugins/tools/model/meter.ts";
 import { withoutShareWrites } from "../../plugins/tools/shares/dry-run.ts";
@@ -20,6 +21,7 @@ const DISTINCT_PATH = SYSTEM_PATH.filter(
 
 export interface CellSpec {
   host: HostServices;
+  /** Of the program that the sandbox is for. The parts ask here, so no other phase reaches them. */
   door: Door;
   installs: Installs;
   /** Put on PATH, before the system folders. */
@@ -36,19 +38,25 @@ export interface CellSpec {
 
 export type CellStep = Pick<StepSpec, "file" | "argv" | "env" | "onOutput"> & { folder?: string };
 
-/** A sandbox with its brokers, all behind one door. */
+/** A sandbox with its brokers. It outlives phases: each program is started behind a door. */
 export class Cell {
   private constructor(
     readonly sandbox: Sandbox,
     private readonly broker: HttpBroker,
     private readonly spec: CellSpec,
+    private readonly inForce: { door: Door },
   ) {}
 
   static async open(spec: CellSpec): Promise<Cell> {
     const { host, door, installs, parts, secrets } = spec;
     const commands = new Map(parts.flatMap((part) => Object.entries(part.commands ?? {})));
+    const inForce = { door };
+    const commandListener = commandDoor(commands);
+    const onConnection = (socket: Socket): void =>
+      inForce.door === door ? commandListener.onConnection(socket) : void socket.destroy();
     const broker = new HttpBroker({
       door,
+      doorInForce: () => inForce.door,
       authority: host.authority,
       dialer: host.dialer,
       recordRedactor: host.vault.redactor,
@@ -68,18 +76,19 @@ export class Cell {
       mounts: door.dryRun ? mounts.map(withoutShareWrites) : mounts,
       files: { ...clientFiles(host.authority.certificate), ...merged(parts.map((part) => part.files)) },
       links: Object.fromEntries(links.map(([name, target]) => [`${LINKED_BIN}/${name}`, target])),
-      doors: [...broker.listeners(), ...(commands.size > 0 ? [commandDoor(commands)] : [])],
+      doors: [...broker.listeners(), ...(commands.size > 0 ? [{ ...commandListener, onConnection }] : [])],
       limits: spec.limits,
       anyProgram: allowsAnyProgram(door.policy),
       observer: parts.find((part) => part.observer)?.observer,
       signal: spec.signal,
     });
-    return new Cell(sandbox, broker, spec);
+    return new Cell(sandbox, broker, spec, inForce);
   }
 
   /** Starts a program, with the environment that every program here needs under its own. */
-  run(step: CellStep): Step {
-    const { door, binFolders } = this.spec;
+  run(door: Door, step: CellStep): Step {
+    const { binFolders } = this.spec;
+    this.inForce.door = door;
     return this.sandbox.run({
       ...step,
       env: {

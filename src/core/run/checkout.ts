@@ -1,6 +1,5 @@
 import { BulkheadError } from "../../lib/errors.ts";
 import { clip, quote } from "../../lib/text.ts";
-import { bindPolicy } from "../policy/policy.ts";
 import { fill } from "../policy/template.ts";
 import type { Scope } from "../types/scope.ts";
 import type { Checkout } from "../types/trigger.ts";
@@ -79,21 +78,19 @@ export function planCheckout(checkout: Checkout, scope: Scope, confirmedBase?: s
  * Fills /workspace before the agent starts, in its sandbox but under a policy of the checkout's own.
  * Git never sees the credential, so it can leave none behind.
  */
-export function runCheckout(cell: Cell, context: TurnContext, checkout: Checkout): Promise<void> {
-  const { door } = context;
+export async function runCheckout(cell: Cell, context: TurnContext, checkout: Checkout): Promise<void> {
+  const door = context.door.phase(checkout.rules);
   const { scope } = door.policy;
-  return door.under(bindPolicy(checkout.rules, scope), async () => {
-    const base = checkout.confirm && (await confirmScope(context, checkout.confirm));
-    for (const { args, failure } of planCheckout(checkout, scope, base)) {
-      let said = "";
-      const onOutput = (_: string, bytes: Buffer): void => void (said = clip(said + bytes.toString(), 600));
-      const step = cell.run({ file: checkout.git, argv: ["git", ...args], env: {}, onOutput });
-      step.end();
-      if ((await step.exit) === 0) continue;
-      throw new BulkheadError(
-        "checkout_failed",
-        `The checkout failed: ${failure}.${said ? ` Git said: ${said.trim()}` : ""}`,
-      );
-    }
-  });
+  const base = checkout.confirm && (await confirmScope({ ...context, door }, checkout.confirm));
+  for (const { args, failure } of planCheckout(checkout, scope, base)) {
+    let said = "";
+    const onOutput = (_: string, bytes: Buffer): void => void (said = clip(said + bytes.toString(), 600));
+    const step = cell.run(door, { file: checkout.git, argv: ["git", ...args], env: {}, onOutput });
+    step.end();
+    if ((await step.exit) === 0) continue;
+    throw new BulkheadError(
+      "checkout_failed",
+      `The checkout failed: ${failure}.${said ? ` Git said: ${said.trim()}` : ""}`,
+    );
+  }
 }

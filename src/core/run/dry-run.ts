@@ -8,8 +8,7 @@ import type { TurnContext } from "./context.ts";
 export async function withRehearsal(context: TurnContext): Promise<TurnContext> {
   const { host, trigger, turn, lease, door } = context;
   if (!isDry(turn) && !trigger.dryRun) return context;
-  door.dryRun = true;
   const marked = isDry(turn) ? turn : await host.store.run(rehearsalOps.makeDry, lease);
   if (isExo(trigger.agent)) throw new TurnEnded("refused", EXO_IS_NOT_REHEARSED);
-  return { ...context, turn: marked };
+  return { ...context, turn: marked, door: door.with({ dryRun: true }) };
 }

@@ -6,7 +6,7 @@ import { type Json, parseJson, pick } from "../../lib/json.ts";
 import { credentialHeader } from "../egress/headers.ts";
 import { Upstream } from "../egress/upstream.ts";
 import { parseUrl, urlOf } from "../policy/network/target.ts";
-import { bindPolicy, NO_RULES } from "../policy/policy.ts";
+import { NO_RULES } from "../policy/policy.ts";
 import { describeScope, readScopeValue } from "../policy/scope.ts";
 import { fill } from "../policy/template.ts";
 import type { Scope, ScopeValue } from "../types/scope.ts";
@@ -47,8 +47,7 @@ export async function withLookups(context: TurnContext): Promise<TurnContext> {
   }
   await door.recorder.flush();
   await host.store.run(scopeOps.completeScope, { lease, scope });
-  door.policy = bindPolicy(trigger.rules, scope);
-  return { ...context, turn: { ...turn, scope } };
+  return { ...context, turn: { ...turn, scope }, door: door.phase(trigger.rules, scope) };
 }
 
 /** Null when there is nobody to ask about, or the service knows nobody of that name. */
@@ -57,15 +56,19 @@ async function ask(
   lookup: Lookup,
   scope: Scope,
 ): Promise<Json> {
-  const policy = bindPolicy({ ...NO_RULES, network: [lookup.rule] }, { ...scope });
+  const own = door.phase({ ...NO_RULES, network: [lookup.rule] }, { ...scope });
   const url = fill(lookup.url, scope, encodeURIComponent);
-  if (url === undefined || policy.network.length === 0) return null;
+  if (url === undefined || own.policy.network.length === 0) return null;
   const parsed = parseUrl(url);
   if (!parsed.ok) throw new Error(`${parsed.reason}.`);
   const [method, target] = ["GET", parsed.value];
-  const verdict = await door.under(policy, () =>
-    door.authorize({ kind: "request", method, target, headerNames: [], body: { kind: "none" } }),
-  );
+  const verdict = await own.authorize({
+    kind: "request",
+    method,
+    target,
+    headerNames: [],
+    body: { kind: "none" },
+  });
   if (verdict.kind === "refuse") throw new Error(verdict.reason);
 
   const { secret, exactHost } = verdict.rule;

@@ -1,4 +1,3 @@
-import { trafficPart } from "../../oversight/findings/traffic.ts";
 import { chatPart } from "../../plugins/chats/omni/part.ts";
 import { mcpPart } from "../../plugins/tools/mcp/part.ts";
 import { peersPart } from "../../plugins/tools/peers/part.ts";
@@ -14,6 +13,5 @@ export const PARTS: readonly PartFactory[] = [
   mcpPart,
   chatPart,
   peersPart,
-  trafficPart,
   rehearsalPart,
 ];

@@ -11,6 +11,7 @@ import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
 import { sha256 } from "../../lib/ids.ts";
 import { cut } from "../../lib/text.ts";
 import { formatDuration } from "../../lib/units.ts";
+import { TrafficObserver } from "../../oversight/findings/traffic.ts";
 import { isExo } from "../../plugins/runtimes/exo/settings.ts";
 import { runExo } from "../../plugins/runtimes/exo/turn.ts";
 import { Meter } from "../../plugins/tools/model/meter.ts";
@@ -62,12 +63,11 @@ export async function runTurn(
       ),
   });
   const asker = new Asker(host, lease);
-  const door = new Door(
-    bindPolicy(trigger?.rules ?? NO_RULES, opened.turn.scope),
+  const door = new Door(bindPolicy(trigger?.rules ?? NO_RULES, opened.turn.scope), {
     recorder,
-    () => held.isLive(),
+    isLive: () => held.isLive(),
     asker,
-  );
+  });
   const meter = trigger && new Meter(store, trigger.name, trigger.limits, host.config.prices);
 
   let run: AgentRun = {};
@@ -170,11 +170,14 @@ async function runWithParts(
       context.signal.throwIfAborted();
       return run;
     }
+    const observer = new TrafficObserver(context);
+    parts.push({ close: () => observer.idle() });
+    const watched = { ...context, door: door.with({ observer }) };
     for (const makePart of PARTS) {
-      const part = await makePart(context, observed);
+      const part = await makePart(watched, observed);
       if (part) parts.push(part);
     }
-    const run = await runAgent(context, { parts, meter, attachment, stored });
+    const run = await runAgent(watched, { parts, meter, attachment, stored });
     context.signal.throwIfAborted();
     return run;
   } finally {

@@ -24,7 +24,9 @@ export type CommandHandler = (
 ) => Promise<{ exitCode: number; stdout: string; stderr: string }>;
 
 /** The host's end of `warden/enforce/command.c`. */
-export function commandDoor(handlers: ReadonlyMap<string, CommandHandler>): Listener {
+export function commandDoor(
+  handlers: ReadonlyMap<string, CommandHandler>,
+): Extract<Listener, { onConnection: unknown }> {
   let open = 0;
   return {
     ...COMMAND_DOOR,

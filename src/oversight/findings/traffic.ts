@@ -1,14 +1,15 @@
 import { partyOf } from "../../core/audience/party.ts";
+import type { DoorObserver } from "../../core/door/door.ts";
 import type { Action, Decision } from "../../core/policy/decide.ts";
 import { authorityOf, urlOf } from "../../core/policy/network/target.ts";
 import { fill } from "../../core/policy/template.ts";
-import type { TurnContext, TurnPart } from "../../core/run/context.ts";
+import type { TurnContext } from "../../core/run/context.ts";
 import { foreignDecoys } from "../../core/secrets/decoys.ts";
+import type { Policy } from "../../core/types/policy.ts";
 import type { Target } from "../../core/types/request.ts";
 import { turnOps } from "../../engine/turns/sql.ts";
 import { BulkheadError, messageOf } from "../../lib/errors.ts";
 import type { JsonObject } from "../../lib/json.ts";
-import type { McpAction } from "../../plugins/tools/mcp/policy.ts";
 import { evidenceOfRefusal, trafficOf } from "./attempts.ts";
 import { dropOps } from "./drops-sql.ts";
 import {
@@ -28,12 +29,7 @@ const MAX_SIGHTINGS = 200;
 const MAX_REMEMBERED_TEXTS = 100_000;
 
 /** Turns what passes the door and the brokers into findings. */
-export function trafficPart(context: TurnContext): TurnPart {
-  const observer = (context.door.observer = new TrafficObserver(context));
-  return { close: () => observer.idle() };
-}
-
-export class TrafficObserver {
+export class TrafficObserver implements DoorObserver {
   readonly #party: string;
   readonly #pending = new Set<Promise<void>>();
   readonly #seen = new Map<string, Set<string>>();
@@ -46,11 +42,10 @@ export class TrafficObserver {
     this.#party = partyOf(context.turn);
   }
 
-  decided(action: Action, decision: Decision): void {
-    const { host, door, turn, input } = this.context;
+  decided(action: Action, decision: Decision, policy: Policy): void {
+    const { host, turn, input } = this.context;
     const isTrigger = (name: string): boolean => host.config.triggers.has(name);
-    const evidence =
-      decision.kind === "refuse" && evidenceOfRefusal(action, decision, door.policy, isTrigger);
+    const evidence = decision.kind === "refuse" && evidenceOfRefusal(action, decision, policy, isTrigger);
     if (evidence) void this.#track(this.#raise(evidence));
     if (
       action.kind === "request" &&
@@ -93,7 +88,9 @@ export class TrafficObserver {
   }
 
   /** A stdio server lives for one turn, and its own requests are watched like the agent's. */
-  async called({ server, name, args }: McpAction, result: JsonObject): Promise<void> {
+  async called(action: Action, result: JsonObject): Promise<void> {
+    if (action.kind !== "mcp") return;
+    const { server, name, args } = action;
     if (this.context.host.config.mcpServers.get(server)?.transport !== "http") return;
     const [sent, got] = [args, result].map((value) =>
       textsIn(server, value).filter(

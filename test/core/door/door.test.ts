@@ -23,7 +23,10 @@ function setUp() {
     text: "* https://api.example/**",
     ...parseRequestPattern("* https://api.example/**").value,
   };
-  const door = new Door(bindPolicy({ ...NO_RULES, network: [rule] }, {}), recorder, () => state.live);
+  const door = new Door(bindPolicy({ ...NO_RULES, network: [rule] }, {}), {
+    recorder,
+    isLive: () => state.live,
+  });
   const ask = async (method: string, path = "") => {
     const verdict = await door.authorize({
       kind: "request",

@@ -107,8 +107,8 @@ test("a broker that knows nothing of dry runs is refused, also at a door beside 
   const { url, made } = await poster();
   const policy = bindPolicy((await made.load()).config.triggers.get("t")!.rules, {});
   const recorder = { add: () => true, addOnce() {}, flush: async () => {}, failing: false };
-  const door = Object.assign(new Door(policy, recorder, () => true), { dryRun: true });
-  for (const one of [door, door.beside(policy, recorder)])
+  const dry = () => new Door(policy, { recorder, isLive: () => true }).with({ dryRun: true });
+  for (const one of [dry(), dry().phase(policy), dry().beside(policy, recorder)])
     expect(await one.authorize(requestAction("POST", `${url}/notes`))).toMatchObject({
       kind: "refuse",
       code: "dry_run",

@@ -82,7 +82,7 @@ async function listTools(loaded: Loaded, server: McpServer): Promise<Map<string,
       if (!isRoutine(entry)) for (const line of entryLines(errors, entry)) errors.line(line);
     },
   });
-  const door = new Door(bindPolicy(NO_RULES, {}), recorder, () => true);
+  const door = new Door(bindPolicy(NO_RULES, {}), { recorder, isLive: () => true });
   const connection = new Connection(server, {
     host,
     door,

@@ -64,7 +64,6 @@ export class Connection {
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.all(this.#sessions.map((session) => session.close()));
-    this.context.door.refusals += this.#serverDoor.refusals;
   }
 
   #session(): Result<Session> {

@@ -1,6 +1,6 @@
 import type { Door } from "../../../core/door/door.ts";
 import type { EntryInput } from "../../../core/door/recorder.ts";
-import { bindPolicy, NO_RULES } from "../../../core/policy/policy.ts";
+import { NO_RULES } from "../../../core/policy/policy.ts";
 import type { McpServer } from "./config.ts";
 
 /** The door for what a server does itself. It outlasts a restart, so that `max` holds for the turn. */
@@ -13,7 +13,7 @@ export function serverDoor(server: McpServer, door: Door): Door {
     summary: `MCP server ${name}: ${summary}`,
     data: { by: `mcp_servers.${name}`, ...data },
   });
-  return door.beside(bindPolicy(rules, door.policy.scope), {
+  return door.beside(rules, {
     add: (entry) => recorder.add(marked(entry)),
     addOnce: (entry) => recorder.addOnce(marked(entry)),
     flush: () => recorder.flush(),

@@ -45,7 +45,7 @@ export function stdioLink(server: StdioServer, context: McpContext, door: Door, 
         parts: [],
         stop: (error) => broke(causeOf(error)),
       });
-      step = (await opening).run({
+      step = (await opening).run(door, {
         file: server.path,
         argv: server.argv,
         env: environmentOf(server, context),
