@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { storePlaceOf } from "../../config/database.ts";
 import { expireGrants } from "../../engine/grants/expiry.ts";
+import { optionsOf } from "../../lib/cli/options.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { openStore, type Store } from "../../store/store.ts";
 import { wakeHosts } from "../../store/wake.ts";
-import { optionsOf } from "./options.ts";
 import type { Remote } from "./remote.ts";
 
 /** Works on a config's store, whether or not a host runs. `wake` tells the hosts that a row changed. */

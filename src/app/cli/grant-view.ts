@@ -1,8 +1,8 @@
 import type { Grant } from "../../core/types/grant.ts";
+import { localTime } from "../../lib/cli/words.ts";
 import type { Json } from "../../lib/json.ts";
 import type { Screen } from "../../lib/terminal.ts";
 import { inertLine } from "../../lib/text.ts";
-import { localTime } from "./views.ts";
 
 /** A person vouches for this text, so characters that draw nothing are spelled out too. */
 export function visible(text: string): string {

@@ -2,13 +2,13 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { ConfigError } from "../../config/problems.ts";
+import { EXIT_OWN_FAILURE } from "../../lib/cli/options.ts";
 import { BulkheadError, EXIT, UsageError } from "../../lib/errors.ts";
 import { installPath } from "../../lib/install.ts";
 import { errors, printJson } from "../../lib/terminal.ts";
 import { inert } from "../../lib/text.ts";
 import { startSpareThread } from "../../store/thread.ts";
 import { COMMANDS } from "./commands/index.ts";
-import { EXIT_OWN_FAILURE } from "./options.ts";
 
 /** Moves `--config FILE` and `--json` from before the command's name to after it. */
 function hoistOptions(args: string[]): string[] {

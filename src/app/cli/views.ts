@@ -4,20 +4,12 @@ import { describeScope } from "../../core/policy/scope.ts";
 import type { NewEntry } from "../../core/types/entry.ts";
 import type { Turn } from "../../core/types/turn.ts";
 import type { DeliveryNote } from "../../engine/admission/sql.ts";
-import type { Colour, Screen } from "../../lib/terminal.ts";
+import { statusWord } from "../../lib/cli/words.ts";
+import type { Screen } from "../../lib/terminal.ts";
 import { clip, inert, inertLine } from "../../lib/text.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { isRoutine as isRoutineStep, shortReason } from "../api/routine.ts";
 import { heldContent } from "./held-view.ts";
-// How turns, entries and deliveries look on a terminal.
-
-const COLOURS: Readonly<Record<string, Colour>> = {
-  ...{ succeeded: "green", accepted: "green", allowed: "green", running: "cyan" },
-  ...{ failed: "red", refused: "red" },
-  ...{ finding: "yellow" },
-  ...{ waiting: "yellow", cancelled: "yellow", interrupted: "yellow", duplicate: "yellow" },
-  "not sent": "cyan",
-};
 const LABELS: Readonly<Record<string, string>> = {
   action: "allowed",
   refusal: "refused",
@@ -25,18 +17,6 @@ const LABELS: Readonly<Record<string, string>> = {
   held: "not sent",
 };
 const LABEL_WIDTH = 11;
-
-export function statusWord(screen: Screen, status: string, width = 0): string {
-  return screen.paint(COLOURS[status] ?? "dim", status.padEnd(width));
-}
-
-export function localTime(time: string | number): string {
-  const date = new Date(time);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000)
-    .toISOString()
-    .slice(0, 19)
-    .replace("T", " ");
-}
 
 /** A terminal has no room for the prompt, but shows when the turn started. */
 export function isRoutine({ kind, data = {} }: NewEntry): boolean {

@@ -6,9 +6,9 @@ import { DEFAULT_SANDBOX_UID } from "../../config/schema/file.ts";
 import { Launcher } from "../../core/sandbox/launcher.ts";
 import { probeSandbox } from "../../core/sandbox/probe.ts";
 import { checkOmni } from "../../plugins/chats/omni/doctor.ts";
+import { attempt, type Check } from "../../plugins/doctor.ts";
 import { openStore } from "../../store/store.ts";
 import { createLauncher } from "../host.ts";
-import { attempt, type Check } from "./check.ts";
 
 /** Checks of what a config relies on. */
 const CONFIG_CHECKS: readonly ((loaded: Loaded) => Promise<Check[]>)[] = [checkData, checkOmni];

@@ -2,6 +2,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { storePlaceOf } from "../../../config/database.ts";
 import { loadConfig, type Loaded } from "../../../config/load.ts";
+import { optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
@@ -13,7 +14,6 @@ import { auditOps } from "../../../oversight/audit/sql.ts";
 import { verifyRecord } from "../../../oversight/audit/verify.ts";
 import { compactDatabase } from "../../../store/compact.ts";
 import { hereOrThere, withStore } from "../data.ts";
-import { optionsOf } from "../options.ts";
 
 const withKey = (config: string): Promise<Loaded> =>
   loadConfig(config, { secrets: { under: ["audit.key"] } });

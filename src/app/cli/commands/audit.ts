@@ -1,5 +1,7 @@
 import { once } from "node:events";
 import { type Command, Option } from "commander";
+import { limitOption, optionsOf } from "../../../lib/cli/options.ts";
+import { localTime } from "../../../lib/cli/words.ts";
 import { BulkheadError, codeOf, messageOf } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
@@ -8,8 +10,6 @@ import { auditPage, exportAudit } from "../../api/audit-search.ts";
 import { type AuditEntry, type ExportFormat, EXPORTS } from "../../api/audit-text.ts";
 import { wholeStore } from "../../api/view.ts";
 import { hereOrThere, remotable } from "../data.ts";
-import { limitOption, optionsOf } from "../options.ts";
-import { localTime } from "../views.ts";
 import { auditCheckpoint, auditCompact, auditVerify } from "./audit-proof.ts";
 
 export function audit(command: Command): void {

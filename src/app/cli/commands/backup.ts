@@ -2,11 +2,11 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { parseYaml, readConfigText } from "../../../config/document.ts";
 import { dataFolderOf } from "../../../config/load.ts";
+import { optionsOf } from "../../../lib/cli/options.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine, list } from "../../../lib/text.ts";
 import { formatSize } from "../../../lib/units.ts";
-import { optionsOf } from "../options.ts";
 
 export function backup(command: Command): void {
   command

@@ -8,6 +8,7 @@ import { expandedTriggers, toYaml } from "../../../config/presets/print.ts";
 import type { Problem } from "../../../config/problems.ts";
 import { describeRules } from "../../../core/policy/describe.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
+import { limitOption, optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inert, inertLine } from "../../../lib/text.ts";
@@ -16,7 +17,6 @@ import { describeSource } from "../../../plugins/chats/omni/config.ts";
 import { EXO_COVERAGE } from "../../../plugins/runtimes/exo/settings.ts";
 import { describeScheme } from "../../../plugins/sources/webhook/settings.ts";
 import { describePeerSource } from "../../../plugins/tools/peers/config.ts";
-import { limitOption, optionsOf } from "../options.ts";
 import { printWarnings } from "../views.ts";
 
 interface CheckOptions {

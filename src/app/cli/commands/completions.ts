@@ -1,11 +1,11 @@
 import { Argument, type Command, Option } from "commander";
 import { parseYaml, readConfigText } from "../../../config/document.ts";
 import { name } from "../../../config/schema/fields.ts";
+import { optionsOf } from "../../../lib/cli/options.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { isJsonObject, type Json, pick } from "../../../lib/json.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { SHELLS } from "../completions.ts";
-import { optionsOf } from "../options.ts";
 
 export function completions(command: Command): void {
   command

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { deliveryOps } from "../../../engine/admission/sql.ts";
+import { limitOption, optionsOf } from "../../../lib/cli/options.ts";
+import { localTime, statusWord } from "../../../lib/cli/words.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
 import { hereOrThere, remotable } from "../data.ts";
-import { limitOption, optionsOf } from "../options.ts";
-import { localTime, statusWord } from "../views.ts";
 
 export function deliveries(command: Command): void {
   remotable(command)

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
+import { optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inert } from "../../../lib/text.ts";
 import { examine } from "../../doctor/examine.ts";
-import { optionsOf } from "../options.ts";
 
 const COLOURS = { ok: "green", warn: "yellow", fail: "red" } as const;
 

@@ -9,12 +9,12 @@ import { describeRules } from "../../../core/policy/describe.ts";
 import { bindPolicy } from "../../../core/policy/policy.ts";
 import { describeScope } from "../../../core/policy/scope.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
+import { optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { isJsonObject, parseJson } from "../../../lib/json.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
 import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
-import { optionsOf } from "../options.ts";
 
 interface ExplainOptions extends Omit<Attempt, "json" | "headers" | "args"> {
   payload?: string;

@@ -3,14 +3,14 @@ import type { Command } from "commander";
 import { Redactor } from "../../../core/secrets/redactor.ts";
 import { redactName } from "../../../core/secrets/tokens.ts";
 import { type Pause, pauseOps } from "../../../engine/queue/pauses-sql.ts";
+import { limitOption, operatorName, optionsOf } from "../../../lib/cli/options.ts";
+import { localTime } from "../../../lib/cli/words.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip, inertLine } from "../../../lib/text.ts";
 import type { Finding } from "../../../oversight/findings/finding.ts";
 import { type FindingDecision, findingOps } from "../../../oversight/findings/sql.ts";
 import { hereOrThere, remotable } from "../data.ts";
-import { limitOption, operatorName, optionsOf } from "../options.ts";
-import { localTime } from "../views.ts";
 
 type Paused = Pick<Pause, "party" | "by" | "queued">;
 

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import { storePlaceOf } from "../../../config/database.ts";
+import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { list, quote } from "../../../lib/text.ts";
 import { forgetOps, type Forgotten } from "../../../oversight/audit/forget-sql.ts";
 import { compactDatabase } from "../../../store/compact.ts";
 import { withStore } from "../data.ts";
-import { operatorName, optionsOf } from "../options.ts";
 
 function describe({ trigger, conversation, turns, transcripts }: Forgotten): string {
   if (conversation === null) return `the content of ${list(turns, 5)}`;

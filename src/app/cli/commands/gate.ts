@@ -3,12 +3,12 @@ import { loadConfig } from "../../../config/load.ts";
 import { readGate } from "../../../core/run/preflight/observe.ts";
 import type { GateReport } from "../../../core/types/observation.ts";
 import { gateOps } from "../../../engine/grants/gate-sql.ts";
+import { optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { suggest } from "../../../lib/text.ts";
 import { withStore } from "../data.ts";
 import { detailLines, visible } from "../grant-view.ts";
-import { optionsOf } from "../options.ts";
 
 const SEVERITY = ["admit", "ask", "refuse"];
 

@@ -1,6 +1,8 @@
 import type { Command } from "commander";
 import type { Grant } from "../../../core/types/grant.ts";
 import { grantOps } from "../../../engine/grants/sql.ts";
+import { limitOption, operatorName, optionsOf } from "../../../lib/cli/options.ts";
+import { localTime } from "../../../lib/cli/words.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip } from "../../../lib/text.ts";
@@ -8,8 +10,6 @@ import { failureOps } from "../../../oversight/inbox/failures-sql.ts";
 import { type InboxItem, inboxOps } from "../../../oversight/inbox/sql.ts";
 import { hereOrThere, remotable } from "../data.ts";
 import { printGrant, visible } from "../grant-view.ts";
-import { limitOption, operatorName, optionsOf } from "../options.ts";
-import { localTime } from "../views.ts";
 
 const SHOWN_BY = new Map([
   ["f_", "findings"],

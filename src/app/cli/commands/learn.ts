@@ -6,13 +6,13 @@ import type { Config } from "../../../config/config.ts";
 import { loadConfig, triggerNamed } from "../../../config/load.ts";
 import { ConfigError } from "../../../config/problems.ts";
 import { turnOps } from "../../../engine/turns/sql.ts";
+import { limitOption, optionsOf } from "../../../lib/cli/options.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inert, inertLine, list, quote, suggest } from "../../../lib/text.ts";
 import type { Store } from "../../../store/store.ts";
 import { withStore } from "../data.ts";
-import { limitOption, optionsOf } from "../options.ts";
 
 interface LearnOptions {
   limit: number;

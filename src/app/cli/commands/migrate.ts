@@ -4,12 +4,12 @@ import type { Command } from "commander";
 import { storePlaceOf } from "../../../config/database.ts";
 import { homeOps } from "../../../engine/queue/home-sql.ts";
 import { thisHome } from "../../../engine/queue/home.ts";
+import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
 import { verifyRecord } from "../../../oversight/audit/verify.ts";
 import { MIGRATED_FILE, openStore } from "../../../store/store.ts";
-import { operatorName, optionsOf } from "../options.ts";
 
 export function migrate(command: Command): void {
   command.description("move the data folder's queue and record to PostgreSQL").action(async () => {

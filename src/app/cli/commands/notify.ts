@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { loadConfig } from "../../../config/load.ts";
 import { authorityOf } from "../../../core/policy/network/target.ts";
+import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT, messageOf, UsageError } from "../../../lib/errors.ts";
 import { newId } from "../../../lib/ids.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
@@ -9,7 +10,6 @@ import type { Notice } from "../../../oversight/notices/notice.ts";
 import { SEND_TIMEOUT_MS, sendNotice } from "../../../oversight/notices/send.ts";
 import { consoleUrlOf } from "../../../oversight/people/config.ts";
 import { createHost } from "../../host.ts";
-import { operatorName, optionsOf } from "../options.ts";
 
 export function notify(command: Command): void {
   command

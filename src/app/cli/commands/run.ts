@@ -8,6 +8,8 @@ import type { Trigger } from "../../../core/types/trigger.ts";
 import { planTurn } from "../../../engine/admission/plan.ts";
 import type { Foreground } from "../../../engine/queue/scheduler.ts";
 import type { NewTurn } from "../../../engine/turns/lifecycle.ts";
+import { EXIT_OWN_FAILURE, operatorName, optionsOf } from "../../../lib/cli/options.ts";
+import { readPayload } from "../../../lib/cli/payload.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { errors, output, printJson } from "../../../lib/terminal.ts";
 import { inert, inertLine } from "../../../lib/text.ts";
@@ -15,8 +17,6 @@ import { withCommand } from "../../../plugins/runtimes/command/stand-in.ts";
 import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
 import { createHost } from "../../host.ts";
 import { askedLine } from "../grant-view.ts";
-import { EXIT_OWN_FAILURE, operatorName, optionsOf } from "../options.ts";
-import { readPayload } from "../payload.ts";
 import { entryLines, isRoutine, outcomeLine } from "../views.ts";
 
 interface RunOptions {

@@ -6,6 +6,8 @@ import { loadConfig } from "../../../config/load.ts";
 import { formatProblem } from "../../../config/problems.ts";
 import { probeSandbox } from "../../../core/sandbox/probe.ts";
 import type { DeliveryNote } from "../../../engine/admission/sql.ts";
+import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
+import { localTime, statusWord } from "../../../lib/cli/words.ts";
 import { Coalesced } from "../../../lib/coalesce.ts";
 import { messageOf } from "../../../lib/errors.ts";
 import { errors, output, printJson } from "../../../lib/terminal.ts";
@@ -15,18 +17,8 @@ import { createLoginLink, holderNamed } from "../../../oversight/people/credenti
 import { createHost, type Host } from "../../host.ts";
 import { applyConfig } from "../../reload.ts";
 import { askedLine } from "../grant-view.ts";
-import { operatorName, optionsOf } from "../options.ts";
 import { Repeats } from "../repeats.ts";
-import {
-  deliveryLine,
-  entryLines,
-  isRoutine,
-  localTime,
-  outcomeLine,
-  printWarnings,
-  statusWord,
-  turnTitle,
-} from "../views.ts";
+import { deliveryLine, entryLines, isRoutine, outcomeLine, printWarnings, turnTitle } from "../views.ts";
 
 const DRAIN_MS = 30_000;
 

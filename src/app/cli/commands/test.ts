@@ -7,11 +7,11 @@ import { loadConfig, triggerNamed } from "../../../config/load.ts";
 import { describeScope } from "../../../core/policy/scope.ts";
 import type { Scope } from "../../../core/types/scope.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
+import { optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip, inertLine } from "../../../lib/text.ts";
 import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
-import { optionsOf } from "../options.ts";
 
 interface TestOptions {
   live?: boolean;

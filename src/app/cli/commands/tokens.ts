@@ -1,5 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { loadConfig } from "../../../config/load.ts";
+import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
+import { localTime } from "../../../lib/cli/words.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { errors, output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
@@ -7,8 +9,6 @@ import { parseDuration } from "../../../lib/units.ts";
 import { holderNamed, newCredential } from "../../../oversight/people/credentials.ts";
 import { credentialOps, type Token } from "../../../oversight/people/sql.ts";
 import { hereOrThere, remotable, withStore } from "../data.ts";
-import { operatorName, optionsOf } from "../options.ts";
-import { localTime } from "../views.ts";
 
 const MAX_LIFE_MS = 3650 * 86_400_000;
 

@@ -4,20 +4,13 @@ import type { Entry } from "../../../core/types/entry.ts";
 import { END_STATUSES, OPEN_STATUSES, type Turn } from "../../../core/types/turn.ts";
 import { recordOps } from "../../../engine/record/sql.ts";
 import { type TurnFilter, turnOps } from "../../../engine/turns/sql.ts";
+import { limitOption, operatorName, optionsOf } from "../../../lib/cli/options.ts";
+import { localTime, statusWord } from "../../../lib/cli/words.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip, inert, inertLine } from "../../../lib/text.ts";
 import type { Store } from "../../../store/store.ts";
 import { hereOrThere, remotable } from "../data.ts";
-import { limitOption, operatorName, optionsOf } from "../options.ts";
-import {
-  durationOf,
-  entryLines,
-  isRoutine,
-  localTime,
-  outcomeLine,
-  statusWord,
-  turnTitle,
-} from "../views.ts";
+import { durationOf, entryLines, isRoutine, outcomeLine, turnTitle } from "../views.ts";
 
 export function turns(command: Command): void {
   remotable(command)

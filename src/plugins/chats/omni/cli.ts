@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
-import { optionsOf } from "../../../app/cli/options.ts";
 import { loadConfig, triggerNamed } from "../../../config/load.ts";
+import { optionsOf } from "../../../lib/cli/options.ts";
 import { decodeText } from "../../../lib/decode.ts";
 import { codeOf, EXIT, UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";

@@ -1,7 +1,7 @@
 import { accessSync, constants } from "node:fs";
-import { attempt, type Check } from "../../../app/doctor/check.ts";
 import type { Loaded } from "../../../config/load.ts";
 import type { Vault } from "../../../core/secrets/vault.ts";
+import { attempt, type Check } from "../../doctor.ts";
 import { createOmniApi } from "./command/api.ts";
 import { probeOmni } from "./command/probe.ts";
 import { type ChatTrigger, isChatTrigger } from "./config.ts";

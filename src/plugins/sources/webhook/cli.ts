@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { optionsOf, readPayloadFile } from "../../../app/cli/options.ts";
+import { optionsOf } from "../../../lib/cli/options.ts";
+import { readPayloadFile } from "../../../lib/cli/payload.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { isJsonObject, parseJson } from "../../../lib/json.ts";
 import { errors, output, printJson } from "../../../lib/terminal.ts";

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { optionsOf } from "../../../app/cli/options.ts";
 import { entryLines, isRoutine } from "../../../app/cli/views.ts";
 import { loadConfig, type Loaded } from "../../../config/load.ts";
 import { bindPolicy, NO_RULES } from "../../../core/policy/policy.ts";
 import { ownersOfServer } from "../../../core/secrets/owner.ts";
+import { optionsOf } from "../../../lib/cli/options.ts";
 import { BulkheadError, EXIT, UsageError } from "../../../lib/errors.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { errors, output, printJson } from "../../../lib/terminal.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { withStore } from "../../../app/cli/data.ts";
-import { limitOption, optionsOf } from "../../../app/cli/options.ts";
-import { localTime, statusWord } from "../../../app/cli/views.ts";
+import { limitOption, optionsOf } from "../../../lib/cli/options.ts";
+import { localTime, statusWord } from "../../../lib/cli/words.ts";
 import { BulkheadError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip, inertLine, quote } from "../../../lib/text.ts";

@@ -1,12 +1,8 @@
-import { readFileSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { readUpTo } from "../../lib/bytes.ts";
-import { codeOf, messageOf, UsageError } from "../../lib/errors.ts";
 
 /** Bulkhead's own failure, when a command's exit code passes through. */
 export const EXIT_OWN_FAILURE = 125;
-const MAX_PAYLOAD_BYTES = 25 * 2 ** 20;
 
 export interface Globals {
   config: string;
@@ -33,22 +29,5 @@ export function operatorName(): string {
       : userInfo().username;
   } catch {
     return `uid ${process.getuid?.()}`;
-  }
-}
-
-/** Reads `--payload FILE`. The name `-` is stdin. */
-export async function readPayloadFile(file: string): Promise<Buffer> {
-  try {
-    if (file !== "-" && file !== "/dev/stdin") {
-      if (statSync(file).size > MAX_PAYLOAD_BYTES) throw new Error("it is over 25 MiB");
-      return readFileSync(file);
-    }
-    const bytes = await readUpTo(process.stdin, MAX_PAYLOAD_BYTES);
-    if (!bytes) throw new Error("it is over 25 MiB");
-    return bytes;
-  } catch (error) {
-    throw new UsageError(
-      `The payload ${file} cannot be read: ${codeOf(error) === "ENOENT" ? "it does not exist" : messageOf(error)}.`,
-    );
   }
 }
