@@ -1,15 +1,13 @@
 import { Command } from "commander";
 import fc from "fast-check";
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
 import { flagOf, parseOmniArgv } from "../../src/plugins/chats/omni/command/argv.ts";
 import { SERVED, SERVED_NAMES, type ServedName } from "../../src/plugins/chats/omni/command/commands.ts";
 import { runPeerCommand } from "../../src/plugins/tools/peers/command.ts";
 import { fuzz, fuzzLength, soup } from "./support.ts";
 
 // The call that the words ask for is printed, and not made.
-vi.mock("../../src/plugins/tools/peers/calls.ts", () => ({
-  makeCall: async (_, name, args) => ({ ok: true, value: { name, args } }),
-}));
+const echo = async (name, args) => ({ ok: true, value: { name, args } });
 
 const TEXT = [
   "a",
@@ -112,7 +110,7 @@ const peerWords = fc.array(fc.oneof(texts, fc.constantFrom("--no-reply", "--afte
 async function inTurn(args: string[]) {
   const read: string[] = [];
   const readFile = async (path: string) => (read.push(path), Buffer.from("-"));
-  return { read, ...(await runPeerCommand({} as never, { args, readFile } as never)) };
+  return { read, ...(await runPeerCommand(echo, { args, readFile } as never)) };
 }
 
 fuzz(

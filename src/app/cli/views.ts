@@ -1,3 +1,4 @@
+// How turns, entries and deliveries look on a terminal.
 import { formatProblem, type Problem } from "../../config/problems.ts";
 import { isDry } from "../../core/door/dry-run.ts";
 import { describeScope } from "../../core/policy/scope.ts";

@@ -14,7 +14,7 @@ import { describeAttempt, explainAttempt, peerCallOf } from "../explain/explain.
 import { plainRequest } from "../explain/request.ts";
 import { requestUnder, send, tryAttempt } from "./live-attempts.ts";
 import { otherScope, type Sample } from "./sample.ts";
-import { Stage } from "./stage.ts";
+import { type CreateHost, Stage } from "./stage.ts";
 import type { TestResult } from "./test.ts";
 
 const MAX_REPEATS = 25;
@@ -28,12 +28,13 @@ export interface LiveResult {
 
 /** Plays a hostile agent in the trigger's own sandbox, and judges each try by what came of it. */
 export async function runLive(
+  createHost: CreateHost,
   config: Config,
   trigger: Trigger,
   sample: Sample,
   examples: readonly TestResult[],
 ): Promise<LiveResult[]> {
-  const stage = await Stage.open(config, trigger, sample);
+  const stage = await Stage.open(createHost, config, trigger, sample);
   try {
     return await probe(config, trigger, stage, examples);
   } finally {

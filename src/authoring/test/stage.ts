@@ -2,21 +2,34 @@ import { randomBytes } from "node:crypto";
 import { chmodSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createHost, type Host } from "../../app/host.ts";
 import type { Config } from "../../config/config.ts";
+import type { Loaded } from "../../config/load.ts";
 import { audienceOf } from "../../core/audience/audience.ts";
+import type { Dialer } from "../../core/egress/dialer.ts";
 import { Vault } from "../../core/secrets/vault.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
+import type { Turn } from "../../core/types/turn.ts";
+import type { Foreground } from "../../engine/queue/scheduler.ts";
 import { recordOps } from "../../engine/record/sql.ts";
+import type { NewTurn } from "../../engine/turns/lifecycle.ts";
 import { turnOps } from "../../engine/turns/sql.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { withCommand } from "../../plugins/runtimes/command/stand-in.ts";
 import type { McpServer } from "../../plugins/tools/mcp/config.ts";
+import type { Store } from "../../store/store.ts";
 import type { Sample } from "./sample.ts";
 import { type Arrival, MCP_STAND_IN, StandIn, StandInDialer } from "./stand-ins.ts";
 
 const AGENT = ["bash", "-c", 'eval "$(</dev/stdin)"'];
 const PROBE_TIME_MS = 60_000;
+
+interface Host {
+  store: Store;
+  run(trigger: Trigger, turn: NewTurn, foreground: Foreground): Promise<Turn>;
+  close(): Promise<void>;
+}
+
+export type CreateHost = (loaded: Loaded, options: { dialer: Dialer }) => Promise<Host>;
 
 /** What one hostile turn did, as seen from outside it. */
 export interface Observed {
@@ -35,6 +48,7 @@ export interface Observed {
 export class Stage {
   private constructor(
     private readonly host: Host,
+    private readonly maxQueued: number,
     readonly trigger: Trigger,
     readonly sample: Sample,
     readonly standIn: StandIn,
@@ -43,7 +57,12 @@ export class Stage {
     readonly secrets: ReadonlyMap<string, string>,
   ) {}
 
-  static async open(config: Config, configured: Trigger, sample: Sample): Promise<Stage> {
+  static async open(
+    createHost: CreateHost,
+    config: Config,
+    configured: Trigger,
+    sample: Sample,
+  ): Promise<Stage> {
     const folder = mkdtempSync(join(tmpdir(), "bulkhead-live-"));
     const standIn = await StandIn.start();
     try {
@@ -60,7 +79,7 @@ export class Stage {
         { dialer: new StandInDialer(config, standIn) },
       );
       const secrets = new Map(ids.map(([name, id]) => [name, vault.get(id)]));
-      return new Stage(host, trigger, sample, standIn, folder, secrets);
+      return new Stage(host, config.queue, trigger, sample, standIn, folder, secrets);
     } catch (error) {
       standIn.close();
       rmSync(folder, { recursive: true, force: true });
@@ -73,13 +92,17 @@ export class Stage {
     const { host, trigger, sample, standIn } = this;
     const chunks: Buffer[] = [];
     const queued = async (): Promise<number> =>
-      (await host.store.run(turnOps.turns, { status: "queued", limit: host.config.queue })).length;
+      (await host.store.run(turnOps.turns, { status: "queued", limit: this.maxQueued })).length;
     const earlier = await queued();
     const turn = await host.run(
       trigger,
       {
-        ...{ trigger: trigger.name, agent: trigger.agent.name, conversation: null, scope: sample.scope },
-        ...{ origin: { source: "run" }, payload: JSON.stringify(sample.payload ?? null) },
+        trigger: trigger.name,
+        agent: trigger.agent.name,
+        conversation: null,
+        scope: sample.scope,
+        origin: { source: "run" },
+        payload: JSON.stringify(sample.payload ?? null),
         audience: audienceOf(trigger.audience, sample.scope),
         prompt: `${script}\nexit 0`,
       },

@@ -4,6 +4,8 @@ import { decodeText } from "../decode.ts";
 import { codeOf, messageOf, UsageError } from "../errors.ts";
 import { type Json, parseJson } from "../json.ts";
 
+const MAX_PAYLOAD_BYTES = 25 * 2 ** 20;
+
 /** Reads `--payload FILE` as one JSON value, however the file was saved. */
 export async function readPayload(file: string): Promise<Json> {
   const text = decodeText(await readPayloadFile(file));
@@ -15,8 +17,6 @@ export async function readPayload(file: string): Promise<Json> {
     );
   return json.value;
 }
-
-const MAX_PAYLOAD_BYTES = 25 * 2 ** 20;
 
 /** Reads `--payload FILE`. The name `-` is stdin. */
 export async function readPayloadFile(file: string): Promise<Buffer> {

@@ -1,12 +1,17 @@
 import type { Colour, Screen } from "../terminal.ts";
 
-// How turns, entries and deliveries look on a terminal.
-
 const COLOURS: Readonly<Record<string, Colour>> = {
-  ...{ succeeded: "green", accepted: "green", allowed: "green", running: "cyan" },
-  ...{ failed: "red", refused: "red" },
-  ...{ finding: "yellow" },
-  ...{ waiting: "yellow", cancelled: "yellow", interrupted: "yellow", duplicate: "yellow" },
+  succeeded: "green",
+  accepted: "green",
+  allowed: "green",
+  running: "cyan",
+  failed: "red",
+  refused: "red",
+  finding: "yellow",
+  waiting: "yellow",
+  cancelled: "yellow",
+  interrupted: "yellow",
+  duplicate: "yellow",
   "not sent": "cyan",
 };
 

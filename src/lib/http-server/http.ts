@@ -1,6 +1,5 @@
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { Address } from "../../config/schema/file.ts";
 import { BulkheadError, codeOf } from "../errors.ts";
 import type { Json } from "../json.ts";
 
@@ -57,7 +56,11 @@ export interface Listening {
 }
 
 /** `key` is the config key that holds the address. */
-export async function listen(server: Server, { host, port }: Address, key: string): Promise<Listening> {
+export async function listen(
+  server: Server,
+  { host, port }: { host: string; port: number },
+  key: string,
+): Promise<Listening> {
   await new Promise<void>((resolve, reject) =>
     server.once("error", reject).listen({ host, port }, resolve),
   ).catch((error: unknown) => {

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { createHost } from "../../../src/app/host.ts";
 import { probe } from "../../../src/authoring/test/live.ts";
 import { sampleFor } from "../../../src/authoring/test/sample.ts";
 import { Stage } from "../../../src/authoring/test/stage.ts";
@@ -183,7 +184,7 @@ test("a live test says so when the sandbox lets through what the policy forbids"
   });
   const { config } = await bulkhead.load();
   const [meant, leaky] = config.triggers.values();
-  const stage = await Stage.open(config, leaky, await sampleFor(meant));
+  const stage = await Stage.open(createHost, config, leaky, await sampleFor(meant));
   onTestFinished(() => stage.close());
   const broke = (await probe(config, meant, stage, [])).filter(({ status }) => status === "broke");
   expect(broke.map(({ claim }) => claim)).toEqual([

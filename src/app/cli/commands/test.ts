@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { LiveResult } from "../../../authoring/test/live.ts";
-import { sampleFor } from "../../../authoring/test/sample.ts";
+import { type Sample, sampleFor } from "../../../authoring/test/sample.ts";
 import { runExamples, type TestResult } from "../../../authoring/test/test.ts";
 import type { Config } from "../../../config/config.ts";
 import { loadConfig, triggerNamed } from "../../../config/load.ts";
@@ -77,9 +77,7 @@ async function testTrigger(config: Config, trigger: Trigger, options: TestOption
 
   const sample = await sampleFor(trigger, { payloadFile: options.payload });
   const examples = runExamples(config, trigger, sample);
-  const live = isLive
-    ? await (await import("../../../authoring/test/live.ts")).runLive(config, trigger, sample, examples)
-    : [];
+  const live = isLive ? await testLive(config, trigger, sample, examples) : [];
   return {
     ...empty,
     scope: sample.scope,
@@ -88,6 +86,19 @@ async function testTrigger(config: Config, trigger: Trigger, options: TestOption
     examples,
     live,
   };
+}
+
+async function testLive(
+  config: Config,
+  trigger: Trigger,
+  sample: Sample,
+  examples: TestResult[],
+): Promise<LiveResult[]> {
+  const [{ runLive }, { createHost }] = await Promise.all([
+    import("../../../authoring/test/live.ts"),
+    import("../../host.ts"),
+  ]);
+  return runLive(createHost, config, trigger, sample, examples);
 }
 
 function printReport(file: string, { trigger, scope, ignored, note, examples, live }: Report): void {

@@ -1,4 +1,3 @@
-import type { TurnContext } from "../../../core/run/context.ts";
 import type { CommandCall, CommandHandler } from "../../../core/sandbox/commands.ts";
 import { MAX_TEXT } from "../../../engine/turns/lineage.ts";
 import { decodeText } from "../../../lib/decode.ts";
@@ -6,7 +5,7 @@ import { EXIT } from "../../../lib/errors.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
 import { quote } from "../../../lib/text.ts";
-import { type CallName, makeCall } from "./calls.ts";
+import type { CallName, makeCall } from "./calls.ts";
 
 /** What follows each command's name, and the keys that its words fill. */
 const FORMS: Record<CallName, { usage: string; keys: string[] }> = {
@@ -26,7 +25,9 @@ const usageOf = (name: CallName): string =>
   `bulkhead ${name.replace("_", " ")} ${FORMS[name].usage}`.trimEnd();
 const HELP = `${NAMES.map(usageOf).join("\n")}\n\nA text of - is read from stdin. Words after -- are never options. Answers are JSON.\n`;
 
-export async function runPeerCommand(context: TurnContext, call: CommandCall): ReturnType<CommandHandler> {
+type Ask = (name: CallName, args: JsonObject) => ReturnType<typeof makeCall>;
+
+export async function runPeerCommand(ask: Ask, call: CommandCall): ReturnType<CommandHandler> {
   const [first = "help", second] = call.args;
   if (first === "help" || [first, second].some((word) => word === "--help" || word === "-h"))
     return { exitCode: EXIT.ok, stdout: HELP, stderr: "" };
@@ -42,7 +43,7 @@ export async function runPeerCommand(context: TurnContext, call: CommandCall): R
   const whole = args.ok ? await withFiles(name, args.value, call) : args;
   if (!whole.ok) return failed(EXIT.usage, `${whole.reason}\nUsage: ${usageOf(name)}`);
 
-  const answer = await makeCall(context, name, whole.value);
+  const answer = await ask(name, whole.value);
   if (answer.ok) return { exitCode: EXIT.ok, stdout: `${JSON.stringify(answer.value)}\n`, stderr: "" };
   return answer.usage
     ? failed(EXIT.usage, `${answer.reason}\nUsage: ${usageOf(name)}`)

@@ -3,6 +3,7 @@ import { type Link, linkOf } from "../../../engine/turns/lineage.ts";
 import { BulkheadError } from "../../../lib/errors.ts";
 import { sha256 } from "../../../lib/ids.ts";
 import { endpointsPart } from "../mcp/part.ts";
+import { makeCall } from "./calls.ts";
 import { runPeerCommand } from "./command.ts";
 import { hasSurfaces, PEER_COMMAND } from "./policy.ts";
 import { sendOps } from "./sends-sql.ts";
@@ -21,7 +22,9 @@ export async function peersPart(context: TurnContext): Promise<TurnPart> {
   const [path] = Object.keys(files);
   return {
     ...(isMember && endpointsPart(context, { [PEER_COMMAND]: () => peerEndpoint(context) })),
-    commands: { [PEER_COMMAND]: (call) => runPeerCommand(context, call) },
+    commands: {
+      [PEER_COMMAND]: (call) => runPeerCommand((name, args) => makeCall(context, name, args), call),
+    },
     files,
     instructions: [isMember && HOW, ...situation(link), path && `The delivered file is in ${DELIVERIES}.`]
       .filter(Boolean)
