@@ -1,6 +1,7 @@
 // The unlogged routes between parties. It may name one that no server would carry, and must miss none that is watched.
 import { isSplit, mayShareAudience } from "../../config/audience.ts";
 import type { Config } from "../../config/config.ts";
+import { placeholdersIn } from "../../core/policy/template.ts";
 import type { NetworkRule } from "../../core/types/request.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import { isWithin } from "../../lib/paths.ts";
@@ -85,14 +86,28 @@ function throughHosts(writer: Trigger, reader: Trigger, config: Config): Way[] {
   );
   // The watch does not take `read_only` on trust: a server may keep what it was asked.
   const stores = (rule: NetworkRule): boolean => mayWrite({ ...rule, readOnly: isFetch(rule) });
+  // Within one trigger, two rules that each name the whole audience lead to that audience's own place.
+  const areApart = (...rules: NetworkRule[]): boolean =>
+    writer === reader && rules.every(({ text }) => isPinned(writer, text));
   return all(writer)
-    .filter((write) => stores(write) && reads.some((read) => originsMeet(write, read)))
+    .filter(
+      (write) => stores(write) && reads.some((read) => originsMeet(write, read) && !areApart(write, read)),
+    )
     .map((write) => ({
       through: hostId(write),
       by: "requests",
       findings: ["dead_drop"],
       fix: "Pin both sides' rules to their own event, so that neither reads what the other writes.",
     }));
+}
+
+/** Whether a rule's text uses every value that tells the trigger's audiences apart. */
+function isPinned({ audience, peer }: Trigger, text: string): boolean {
+  const { declared, conversation = "", chat, values } = audience;
+  const names = declared
+    ? placeholdersIn(declared)
+    : [...(chat?.place ?? placeholdersIn(conversation)), ...values];
+  return !peer && names.length > 0 && names.every((name) => placeholdersIn(text).includes(name));
 }
 
 function isFetch({ methods, segments }: NetworkRule): boolean {

@@ -235,3 +235,11 @@ test.each([
     count,
   );
 });
+
+test.each([
+  ["{{chat}}", 0],
+  ["*", 1],
+])("a trigger that posts to its own chat and reads chat %s has %i routes to itself", async (read, count) => {
+  const network = ["POST https://chat.example/{{chat}}", `GET https://chat.example/${read}`];
+  expect(mapOf((await project(desk({}, { network }), FILES).load()).config).routes).toHaveLength(count);
+});
