@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
 
-const root = join(import.meta.dirname, "../../..");
+const root = join(import.meta.dirname, "../../../..");
 const vendor = join(root, `test/agents/node_modules/@openai/codex-linux-${process.arch}/vendor`);
 
 /** Runs inside the sandbox: the scripted model, the filters in front of it, and Codex. */

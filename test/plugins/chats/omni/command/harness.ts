@@ -13,7 +13,7 @@ export const NOBODY = "00000000-0000-4000-8000-000000000000";
 export const ANA = "5511999990000@s.whatsapp.net";
 
 const fixture = (name) =>
-  JSON.parse(readFileSync(new URL(`../../fixtures/omni/${name}.json`, import.meta.url), "utf8"));
+  JSON.parse(readFileSync(new URL(`../../../../fixtures/omni/${name}.json`, import.meta.url), "utf8"));
 export const restCaptures = fixture("rest");
 export const cliCaptures = fixture("cli");
 export const captured = (name) => restCaptures.find((capture) => capture.name === name).response;
