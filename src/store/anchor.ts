@@ -1,8 +1,8 @@
 // SQLite goes on committing into a file that was deleted or replaced, and reports success.
-import { fstatSync, readdirSync, readSync, renameSync, rmSync, type Stats, statSync } from "node:fs";
+import { closeSync, openSync, readSync, renameSync, rmSync, type Stats, statSync } from "node:fs";
 import Database from "better-sqlite3";
 import { BulkheadError, messageOf } from "../lib/errors.ts";
-import { dropOps } from "../oversight/findings/drops-sql.ts";
+import { installationKey } from "./identity.ts";
 import { type Call, SqliteEngine } from "./sqlite.ts";
 
 /** The bytes of SQLite's header that say "write-ahead log". A backup has other ones. */
@@ -23,13 +23,6 @@ function find(path: string): Stats | undefined {
 const isSame = (one: Stats | undefined, other: Stats | undefined): boolean =>
   one?.ino === other?.ino && one?.dev === other?.dev;
 
-/** SQLite's own is borrowed, since closing another one would drop this process's locks on the file. */
-function descriptorOf(file: Stats | undefined): number | undefined {
-  return readdirSync("/proc/self/fd")
-    .map(Number)
-    .find((fd) => isSame(find(`/proc/self/fd/${fd}`), file));
-}
-
 /**
  * The last connection to close plays a crashed host's log into the database, unless it is read-only.
  * So a read-only one outlasts the engine's start, and a database that is refused stays as it was.
@@ -46,15 +39,17 @@ export function openEngine(file: string): SqliteEngine {
 
 /** One connection, and the files that it opened. */
 class Opened {
-  readonly engine: SqliteEngine;
   readonly #main: Stats | undefined;
   readonly #sides: { path: string; stats: Stats | undefined }[];
   readonly #header = Buffer.alloc(LOG_MODE.bytes.length);
-  #descriptor: number | undefined;
+  readonly #descriptor: number;
 
-  constructor(private readonly file: string) {
-    this.engine = openEngine(file);
-    void this.engine.db.get("PRAGMA user_version"); // a first read makes the side files
+  constructor(
+    private readonly file: string,
+    readonly engine: SqliteEngine,
+  ) {
+    void this.engine.db.query("PRAGMA user_version", []); // a first read makes the side files
+    this.#descriptor = openSync(file, "r");
     this.#main = find(file);
     this.#sides = SIDE_FILES.map((suffix) => ({ path: file + suffix, stats: find(file + suffix) }));
   }
@@ -73,36 +68,30 @@ class Opened {
     if (loss === "was overwritten") {
       // On closing, SQLite plays its log into the file, unless the file has moved.
       renameSync(this.file, `${this.file}.closing`);
-      this.#close();
+      this.#discard();
       renameSync(`${this.file}.closing`, this.file);
     } else {
-      const result = await this.engine.db.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)");
-      if (result?.busy !== 0) throw new Error("another program still uses the old file");
-      this.#close();
+      const { rows } = await this.engine.db.query("PRAGMA wal_checkpoint(TRUNCATE)", []);
+      if ((rows as { busy: number }[])[0]?.busy !== 0)
+        throw new Error("another program still uses the old file");
+      this.#discard();
     }
   }
 
-  #close(): void {
-    for (const { path, stats } of this.#sides) if (isSame(find(path), stats)) rmSync(path, { force: true });
+  close(): void {
     this.engine.close();
+    // Closing a descriptor drops the locks of this process's other connections to the file. With no log, there are none.
+    if (!find(`${this.file}-wal`)) closeSync(this.#descriptor);
+  }
+
+  #discard(): void {
+    for (const { path, stats } of this.#sides) if (isSame(find(path), stats)) rmSync(path, { force: true });
+    this.close();
   }
 
   #isOverwritten(): boolean {
-    const fd = this.#ownDescriptor();
-    if (fd === undefined) return false;
-    const length = readSync(fd, this.#header, 0, this.#header.length, LOG_MODE.at);
+    const length = readSync(this.#descriptor, this.#header, 0, this.#header.length, LOG_MODE.at);
     return length < this.#header.length || !this.#header.equals(LOG_MODE.bytes);
-  }
-
-  /** The one that was found may be that of another connection in this process, which has closed since. */
-  #ownDescriptor(): number | undefined {
-    try {
-      if (this.#descriptor !== undefined && isSame(fstatSync(this.#descriptor), this.#main))
-        return this.#descriptor;
-    } catch {
-      // Found again below.
-    }
-    return (this.#descriptor = descriptorOf(this.#main));
   }
 }
 
@@ -113,18 +102,17 @@ class Opened {
 export class AnchoredEngine {
   #opened: Opened | undefined;
   #loss: Loss | undefined;
-  /** The decoy key, which is made once for an installation, and so tells its backups from other databases. */
-  #identity: unknown;
+  #identity: string | undefined;
 
   constructor(private readonly file: string) {
-    this.#opened = new Opened(file);
+    this.#opened = new Opened(file, openEngine(file));
   }
 
   async runBatch(calls: readonly Call[]): Promise<Results> {
     try {
       const opened = await this.#usable();
       const results = await opened.engine.runBatch(calls);
-      this.#identity ??= await dropOps.decoyKey.run(opened.engine.db).catch(() => undefined);
+      this.#identity ??= await installationKey(opened.engine.db).catch(() => undefined);
       // A write counts only if the file was still in its place after the commit.
       const loss = calls.some(({ operation }) => operation.writes) ? opened.loss() : undefined;
       if (loss) throw this.#unavailable(loss);
@@ -135,7 +123,7 @@ export class AnchoredEngine {
   }
 
   close(): void {
-    this.#opened?.engine.close();
+    this.#opened?.close();
   }
 
   async #usable(): Promise<Opened> {
@@ -154,12 +142,12 @@ export class AnchoredEngine {
   }
 
   async #reopen(): Promise<Opened> {
-    const opened = new Opened(this.file);
+    const engine = openEngine(this.file);
     try {
-      if ((await dropOps.decoyKey.run(opened.engine.db)) === this.#identity) return opened;
+      if ((await installationKey(engine.db)) === this.#identity) return new Opened(this.file, engine);
       throw new Error("what is there now is a new database, or that of another installation");
     } catch (error) {
-      opened.engine.close();
+      engine.close();
       throw error;
     }
   }

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import type { StorePlace } from "../config/database.ts";
 import { BulkheadError, messageOf } from "../lib/errors.ts";
 import { DATABASE_FILE } from "./store.ts";
 
@@ -9,7 +8,8 @@ const BUSY_TIMEOUT_MS = 30_000;
  * Rewrites the database and empties its log. Deleting a row is not enough: SQLite leaves copies of it
  * in free pages, in the gaps of pages that it has split, and in the log. It blocks, so it is for commands.
  */
-export async function compactDatabase({ data: folder, database: url }: StorePlace): Promise<void> {
+export async function compactDatabase(place: { data: string; database?: string }): Promise<void> {
+  const { data: folder, database: url } = place;
   if (url !== undefined) return (await import("./postgres/vacuum.ts")).vacuum(url);
   const { default: Database } = await import("better-sqlite3");
   const database = new Database(join(folder, DATABASE_FILE), {

@@ -4,10 +4,8 @@ import type { FunctionModule, QueryCreator, Sql } from "kysely";
 export type SqlValue = string | number | null | Uint8Array;
 
 /** Each feature adds its own beside its SQL, by declaration merging. */
-export interface Tables {
-  /** One row, made once for an installation. */
-  decoy_key: { id: number; key: string };
-}
+// eslint-disable-next-line @typescript-eslint/no-empty-object-type
+export interface Tables {}
 
 export interface Result {
   rows: unknown[];

@@ -2,7 +2,7 @@ import Database from "better-sqlite3";
 import { BulkheadError } from "../lib/errors.ts";
 import type { Operation, Result, SqlValue } from "./db.ts";
 import { Session } from "./kysely.ts";
-import { FORMAT_VERSION, MIGRATIONS } from "./migrations.ts";
+import { FORMAT_VERSION, migrationSql } from "./migrations.ts";
 
 const BUSY_TIMEOUT_MS = 5000;
 /** "BLKH", which tells this database from any other. */
@@ -105,7 +105,7 @@ export class SqliteEngine {
   }
 
   #migrate(): void {
-    for (const migration of MIGRATIONS.slice(this.#format())) this.#database.exec(migration);
+    this.#database.exec(migrationSql("sqlite", this.#format()));
     this.#database.pragma(`application_id = ${APPLICATION_ID}`);
     this.#database.pragma(`user_version = ${FORMAT_VERSION}`);
   }

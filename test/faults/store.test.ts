@@ -163,7 +163,7 @@ async function inUse() {
     await store.close();
     const next = await opened(data);
     expect(await verifyRecord(next)).toMatchObject({ ok: true });
-    return (await next.pauses()).map(({ party }) => party).sort();
+    return (await next.run(pauseOps.pauses)).map(({ party }) => party).sort();
   }
   return { data, pause, onDisk, file: join(data, "bulkhead.db"), backup: join(dir, "backup/bulkhead.db") };
 }

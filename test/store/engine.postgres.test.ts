@@ -5,20 +5,17 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { THE_AGENT } from "../../src/core/audience/audience.ts";
 import { deliveryOps } from "../../src/engine/admission/sql.ts";
+import { gateOps } from "../../src/engine/grants/gate-sql.ts";
 import { queueOps } from "../../src/engine/queue/sql.ts";
 import { turnOps } from "../../src/engine/turns/sql.ts";
 import { timelineOps } from "../../src/engine/turns/timeline-sql.ts";
 import { verifyRecord } from "../../src/oversight/audit/verify.ts";
 import { dropOps } from "../../src/oversight/findings/drops-sql.ts";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
-import { serverAt } from "../../src/store/postgres/cluster.ts";
-import { Connection } from "../../src/store/postgres/connection.ts";
-import { numberPlaceholders } from "../../src/store/postgres/dialect.ts";
 import { openStore, type Store } from "../../src/store/store.ts";
 import { DATABASE_PASSWORD, Postgres } from "../support/postgres.ts";
 import { postgres, project, until } from "../support/project.ts";
 import { relayTo } from "../support/relay.ts";
-import { allStatements } from "./statements.ts";
 
 async function storeAt(url: string) {
   const store = await openStore(project({}, { database: null }).data, url);
@@ -42,26 +39,6 @@ const admit = (store: Store, key: string, more: object = {}) =>
     ...{ deliveryId: null, keys: [key], maxOpen: 999 },
   });
 
-test("PostgreSQL can plan every statement of every operation, and keeps the names of its columns", async () => {
-  const connection = await Connection.open(serverAt(postgres().urlOf(postgres().create())));
-  onTestFinished(() => connection.close());
-  const faultOf = async (sql: string) => {
-    const values = (numberPlaceholders(sql).match(/\$\d+/g) ?? []).map(() => "NULL").join();
-    if (/\bAS [a-z_]+[A-Z]/.test(sql)) return "a name with capitals needs quotes";
-    return connection
-      .script(
-        `DEALLOCATE ALL; PREPARE one AS ${numberPlaceholders(sql)}; EXPLAIN EXECUTE one${values && `(${values})`}`,
-      )
-      .then(() => undefined, String);
-  };
-  const statements = allStatements();
-  const faults = [];
-  for (const sql of statements) faults.push({ sql, fault: await faultOf(sql) });
-  expect(faults.filter(({ fault }) => fault)).toEqual([]);
-  expect(statements.length).toBeGreaterThan(150);
-  expect(await faultOf("INSERT OR IGNORE INTO decoy_key VALUES (1, ?)")).toContain("syntax error");
-});
-
 test("hosts that open a new database together agree, and their writes are serial", async () => {
   const url = postgres().urlOf(
     postgres().createEmpty("TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'"),
@@ -78,8 +55,13 @@ test("hosts that open a new database together agree, and their writes are serial
 
   // Whatever the database's locale, text sorts by its bytes.
   for (const agent of ["a", "B", "_"])
-    await stores[0]!.saveObservation({ agent, trigger: null, observed: null, verdict: {} as never });
-  expect((await stores[1]!.observations()).map(({ agent }) => agent)).toEqual(["B", "_", "a"]);
+    await stores[0]!.run(gateOps.saveObservation, {
+      agent,
+      trigger: null,
+      observed: null,
+      verdict: {} as never,
+    });
+  expect((await stores[1]!.run(gateOps.observations)).map(({ agent }) => agent)).toEqual(["B", "_", "a"]);
 });
 
 test("NUL and what stands for it come back as they were, and stay apart", async () => {

@@ -19,7 +19,7 @@ export class Cluster extends EventEmitter<{ wake: []; problem: [error: unknown] 
     super();
     const report = (error: unknown): void => void this.emit("problem", error);
     this.turns = new JobQueue(server, JOB_SCHEMAS.turns, report);
-    this.letters = new JobQueue(server, JOB_SCHEMAS.letters, report);
+    this.letters = new JobQueue(server, JOB_SCHEMAS.outbox, report);
   }
 
   async close(): Promise<void> {

@@ -3,7 +3,8 @@ import pg from "pg";
 import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
 import type { Result, SqlValue } from "../db.ts";
 import { Session } from "../kysely.ts";
-import { decodeText, encodeValue, numberPlaceholders } from "./dialect.ts";
+import { decodeText, encodeValue } from "./values.ts";
+import { SCHEMA } from "./names.ts";
 import { describeServer, type Server } from "./url.ts";
 
 const CONNECT_MS = 5000;
@@ -13,8 +14,6 @@ export const ANSWER_MS = STATEMENT_MS + 3000;
 /** How long a host that has gone quiet can keep the others from writing. */
 export const STALL_MS = 5000;
 const LOCK_MS = 2000;
-
-export const SCHEMA = "bulkhead";
 
 const SESSION = `
 SET search_path = ${SCHEMA};
@@ -70,11 +69,11 @@ export function clientSettings({ tls, password, ...server }: Server): pg.ClientC
   };
 }
 
-/** One session, which speaks the operations' SQL. */
 export class Connection {
   readonly #socket = new Socket();
   readonly #client: pg.Client;
   readonly #statements = new Map<string, { name: string; text: string }>();
+  /** What operations are given. */
   readonly db = new Session("postgres", (sql, values) => this.#query(sql, values));
 
   private constructor(
@@ -106,15 +105,7 @@ export class Connection {
   }
 
   async all<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]> {
-    return (await this.#query(numberPlaceholders(sql), values)).rows as Row[];
-  }
-
-  async get<Row>(sql: string, ...values: SqlValue[]): Promise<Row | undefined> {
-    return (await this.all<Row>(sql, ...values))[0];
-  }
-
-  async run(sql: string, ...values: SqlValue[]): Promise<number> {
-    return (await this.#query(numberPlaceholders(sql), values)).changes;
+    return (await this.#query(sql, values)).rows as Row[];
   }
 
   async listen(channel: string, listener: () => void): Promise<void> {

@@ -105,16 +105,16 @@ export class PostgresEngine {
       ? nextReads(this.#waiting).length === 0
       : nextWrites(this.#waiting).length > 0;
     this.#wroteLast = writes;
-    const db = await this.#begin(writes);
+    const connection = await this.#begin(writes);
     const until = performance.now() + HOLD_MS;
     const answers = new Map<Call, () => void>();
     for (const call of (writes ? nextWrites : nextReads)(this.#waiting).slice(0, MAX_BATCH)) {
-      if (answers.size > 0) await db.script("RELEASE call; SAVEPOINT call");
+      if (answers.size > 0) await connection.script("RELEASE call; SAVEPOINT call");
       try {
-        const value = await call.operation.run(db.db, call.args);
+        const value = await call.operation.run(connection.db, call.args);
         answers.set(call, () => call.resolve(value));
       } catch (error) {
-        await db.script("ROLLBACK TO call").catch(() => {
+        await connection.script("ROLLBACK TO call").catch(() => {
           throw error instanceof BulkheadError ? new Error("the connection was lost") : error;
         });
         answers.set(call, () => call.reject(explainFailure(this.server, error)));
@@ -124,7 +124,7 @@ export class PostgresEngine {
 
     this.#waiting = this.#waiting.filter((call) => !answers.has(call));
     try {
-      await (writes ? this.#commit(db) : db.script("COMMIT"));
+      await (writes ? this.#commit(connection) : connection.script("COMMIT"));
     } catch (error) {
       if (error instanceof BulkheadError) for (const call of answers.keys()) call.reject(error);
       else this.#waiting.unshift(...answers.keys());
@@ -138,22 +138,22 @@ export class PostgresEngine {
       this.#connection = await Connection.open(this.server);
       await this.#connection.listen(WAKE_CHANNEL, this.onWake);
     }
-    const db = this.#connection;
-    const [row] = await db.script<{ version: number; now: number }>(
+    const connection = this.#connection;
+    const [row] = await connection.script<{ version: number; now: number }>(
       `${writes ? BEGIN_WRITE : BEGIN_READ}; ${FORMAT_AND_TIME}; SAVEPOINT call`,
     );
     if (!row?.now) throw new Error("its table `format` is empty");
     // A newer Bulkhead may have migrated it since this one started.
     requireKnownFormat(this.server, row.version);
-    db.db.now = row.now;
-    return db;
+    connection.db.now = row.now;
+    return connection;
   }
 
   /** Each commit leaves a receipt, which says whether it happened if its answer is lost. */
-  async #commit(db: Connection): Promise<void> {
+  async #commit(connection: Connection): Promise<void> {
     const batch = ++this.#batches;
     try {
-      await db.script(
+      await connection.script(
         `${batch === 1 ? "DELETE FROM receipts WHERE at < now() - interval '1 day';" : ""}
          INSERT INTO receipts VALUES ('${this.#writer}', ${batch}, now())
          ON CONFLICT (writer) DO UPDATE SET batch = excluded.batch, at = excluded.at; COMMIT`,
@@ -169,12 +169,12 @@ export class PostgresEngine {
       const startedAt = performance.now();
       try {
         // Once this has the lock, the transaction in doubt has ended one way or the other.
-        const db = await this.#begin(true);
-        const row = await db.get<{ batch: number }>(
-          "SELECT batch FROM receipts WHERE writer = ?",
+        const connection = await this.#begin(true);
+        const [row] = await connection.all<{ batch: number }>(
+          "SELECT batch FROM receipts WHERE writer = $1",
           this.#writer,
         );
-        await db.script("COMMIT");
+        await connection.script("COMMIT");
         return row?.batch;
       } catch (error) {
         await this.#recover(error, startedAt);

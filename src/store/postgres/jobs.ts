@@ -9,7 +9,7 @@ const RESTART_MS = 500;
 
 const jobSchema = z.object({ id: z.string(), at: z.number() });
 
-/** Names a turn or a letter, and when it fell due. It may be stale or come twice, and proves no order. */
+/** Names a turn or an outgoing message, and when it fell due. It may be stale or come twice, and proves no order. */
 export type Job = z.output<typeof jobSchema>;
 
 export interface Taker {

@@ -78,11 +78,12 @@ async function insert(
   columns: string[],
   rows: SqlValue[][],
 ): Promise<void> {
-  const marks = `(${columns.map(() => "?").join()})`;
-  const sql = `INSERT INTO "${table}" (${columns.join()}) VALUES `;
   // Only two statements a table are ever prepared.
-  if (rows.length === ROWS_AT_ONCE) await target.run(sql + rows.map(() => marks).join(), ...rows.flat());
-  else for (const row of rows) await target.run(sql + marks, ...row);
+  for (const some of rows.length === ROWS_AT_ONCE ? [rows] : rows.map((row) => [row])) {
+    let count = 0;
+    const marks = some.map((row) => `(${row.map(() => `$${++count}`).join()})`);
+    await target.all(`INSERT INTO "${table}" (${columns.join()}) VALUES ${marks.join()}`, ...some.flat());
+  }
 }
 
 /** Resolves to the number of rows, or to undefined if the target then holds anything else than the source. */
@@ -120,8 +121,8 @@ async function continueCounters(target: Connection): Promise<void> {
      WHERE table_schema = current_schema() AND is_identity = 'YES'`,
   );
   for (const { table, column } of counters) {
-    const sql = `SELECT setval(pg_get_serial_sequence(?, ?), MAX("${column}")) FROM "${table}"`;
-    await target.run(sql, table, column);
+    const sql = `SELECT setval(pg_get_serial_sequence($1, $2), MAX("${column}")) FROM "${table}"`;
+    await target.all(sql, table, column);
   }
 }
 
@@ -132,7 +133,8 @@ async function moveTables(source: Database.Database, target: Connection, server:
     .all();
   await target.script(`BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(${WRITE_LOCK})`);
   let isEmpty = true;
-  for (const table of tables) if (await target.get(`SELECT 1 FROM "${table}" LIMIT 1`)) isEmpty = false;
+  for (const table of tables)
+    if ((await target.all(`SELECT 1 FROM "${table}" LIMIT 1`)).length > 0) isEmpty = false;
 
   // A target that holds just these rows is from a move that was cut short after its commit.
   const moved = { tables: tables.length, rows: 0 };

@@ -1,5 +1,6 @@
 import { serverAt } from "./cluster.ts";
-import { Connection, explainFailure, SCHEMA } from "./connection.ts";
+import { Connection, explainFailure } from "./connection.ts";
+import { SCHEMA } from "./names.ts";
 
 /**
  * Frees the space of removed rows, and renews the planner's samples, which quote values. The bytes can
@@ -11,7 +12,7 @@ export async function vacuum(url: string): Promise<void> {
   try {
     connection = await Connection.open(server, { isTimed: false });
     const tables = await connection.all<{ name: string }>(
-      "SELECT quote_ident(tablename) AS name FROM pg_tables WHERE schemaname = ?",
+      "SELECT quote_ident(tablename) AS name FROM pg_tables WHERE schemaname = $1",
       SCHEMA,
     );
     await connection.script(`VACUUM (ANALYZE, TRUNCATE false) ${tables.map(({ name }) => name).join(", ")}`);

@@ -6,11 +6,11 @@ import { deliveryOps } from "../../../src/engine/admission/sql.ts";
 import { pauseOps } from "../../../src/engine/queue/pauses-sql.ts";
 import { queueOps } from "../../../src/engine/queue/sql.ts";
 import { CHAT } from "../../../src/plugins/chats/omni/config.ts";
-import { MIGRATIONS } from "../../../src/store/migrations.ts";
+import { migrationSql } from "../../../src/store/migrations.ts";
 
 /** The operations on a database that counts the rows of `turns` which a query looks at. */
 function countingStore() {
-  const database = new Database(":memory:").exec(MIGRATIONS.join("\n"));
+  const database = new Database(":memory:").exec(migrationSql("sqlite", 0));
   const seen = { rows: 0 };
   database.function("look", { varargs: true }, () => ++seen.rows);
   const prepare = (sql) =>
