@@ -15,7 +15,7 @@ export type { Foreground } from "./engine/queue/scheduler.ts";
 export type { Origin, Turn, TurnStatus, TurnUsage } from "./core/types/turn.ts";
 export type { Grant } from "./core/types/grant.ts";
 export type { Entry, NewEntry } from "./core/types/entry.ts";
-export type { DeliveryNote } from "./engine/admission/sql.ts";
+export type { DeliveryNote } from "./contracts/source.ts";
 
 export { type Action, decide, type Decision, type Uses } from "./core/policy/decide.ts";
 export { bindPolicy } from "./core/policy/policy.ts";

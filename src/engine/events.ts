@@ -1,7 +1,7 @@
+import type { DeliveryNote } from "../contracts/source.ts";
 import type { NewEntry } from "../core/types/entry.ts";
 import type { Grant } from "../core/types/grant.ts";
 import type { Turn } from "../core/types/turn.ts";
-import type { DeliveryNote } from "./admission/sql.ts";
 
 /** All of it is redacted. It may hold outside text. */
 export interface HostEvents {

@@ -2,10 +2,9 @@
 import type { Marks } from "../core/secrets/marks.ts";
 import type { Audience } from "../core/types/audience.ts";
 import type { Scope } from "../core/types/scope.ts";
-import type { ClaimedTurn, Transcript } from "../core/types/turn.ts";
+import type { ClaimedTurn, NewTurn, Transcript } from "../core/types/turn.ts";
 import type { NamedOperation, Operation } from "../store/db.ts";
 import type { Store } from "../store/store.ts";
-import type { NewTurn } from "./turns/lifecycle.ts";
 
 /**
  * Marks outside text on its way into the store, and opens what only turns read. All that people

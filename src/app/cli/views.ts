@@ -1,10 +1,10 @@
 // How turns, entries and deliveries look on a terminal.
 import { formatProblem, type Problem } from "../../config/problems.ts";
+import type { DeliveryNote } from "../../contracts/source.ts";
 import { isDry } from "../../core/door/dry-run.ts";
 import { describeScope } from "../../core/policy/scope.ts";
 import type { NewEntry } from "../../core/types/entry.ts";
 import type { Turn } from "../../core/types/turn.ts";
-import type { DeliveryNote } from "../../engine/admission/sql.ts";
 import { statusWord } from "../../lib/cli/words.ts";
 import type { Screen } from "../../lib/terminal.ts";
 import { clip, inert, inertLine } from "../../lib/text.ts";

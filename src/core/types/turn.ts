@@ -100,3 +100,12 @@ export interface Transcript {
   session: string;
   files: { path: string; bytes: Uint8Array }[];
 }
+
+export interface NewTurn extends TurnInput {
+  trigger: string;
+  agent: string;
+  conversation: string | null;
+  audience: Audience;
+  scope: Scope;
+  origin: Origin;
+}

@@ -5,10 +5,9 @@ import type { HostRedactor } from "../../core/secrets/host-redactor.ts";
 import type { Audience } from "../../core/types/audience.ts";
 import type { Scope } from "../../core/types/scope.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
-import type { Origin } from "../../core/types/turn.ts";
+import type { NewTurn, Origin } from "../../core/types/turn.ts";
 import { type Json, writeJson } from "../../lib/json.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
-import type { NewTurn } from "../turns/lifecycle.ts";
 
 /** An index of PostgreSQL takes about 2,700 bytes, with the trigger's name. SQLite's data may move there. */
 const MAX_CONVERSATION_BYTES = 2048;

@@ -1,9 +1,10 @@
+import type { Admission, DeliveryNote } from "../../contracts/source.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import { sha256 } from "../../lib/ids.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
 import { marked, markTurn } from "../marked-store.ts";
 import { note } from "../record/sql.ts";
-import { createTurn, isQueueFull, type NewTurn } from "../turns/lifecycle.ts";
+import { createTurn, isQueueFull } from "../turns/lifecycle.ts";
 
 export interface Delivery {
   trigger: string;
@@ -15,28 +16,6 @@ export interface Delivery {
   count: number;
   first_at: string;
   last_at: string;
-}
-
-export interface DeliveryNote {
-  trigger: string;
-  status: Delivery["status"];
-  code?: string;
-  reason?: string;
-  deliveryId?: string | null;
-  turn?: string;
-  /** Notes with the same value are counted in one row. */
-  fold?: string;
-  count?: number;
-  /** Whether the sender proved who it is. Others are counted, but not chained. */
-  verified?: boolean;
-}
-
-export interface Admission {
-  turn: NewTurn;
-  deliveryId: string | null;
-  /** The event is a repeat if any of these was seen for this trigger. */
-  keys: string[];
-  maxOpen: number;
 }
 
 export type Admitted = { status: "accepted" | "duplicate"; turn: string } | { status: "full" };
@@ -70,7 +49,8 @@ export async function noteDelivery(db: Db, delivery: DeliveryNote): Promise<void
 }
 
 /** Dedupes and queues in one step. Only an accepted event uses up its keys. */
-export async function admitEvent(db: Db, { turn, deliveryId, keys, maxOpen }: Admission): Promise<Admitted> {
+export async function admitEvent(db: Db, admission: Admission): Promise<Admitted> {
+  const { turn, deliveryId, keys, maxOpen } = admission;
   const { trigger } = turn;
   for (const key of keys) {
     const seen = await db.get<{ turn: string }>(
@@ -79,6 +59,7 @@ export async function admitEvent(db: Db, { turn, deliveryId, keys, maxOpen }: Ad
       key,
     );
     if (!seen) continue;
+    if (admission.expectsRepeats) return { status: "duplicate", turn: seen.turn };
     const reason = `It repeats the event of turn ${seen.turn}.`;
     await noteDelivery(db, {
       trigger,
@@ -92,7 +73,9 @@ export async function admitEvent(db: Db, { turn, deliveryId, keys, maxOpen }: Ad
     return { status: "duplicate", turn: seen.turn };
   }
   if (await isQueueFull(db, trigger, maxOpen)) {
-    const reason = `${maxOpen} turns of this trigger are waiting. Raise \`concurrency\` or \`queue\`.`;
+    const reason =
+      admission.whenFull ??
+      `${maxOpen} turns of this trigger are waiting. Raise \`concurrency\` or \`queue\`.`;
     await noteDelivery(db, {
       trigger,
       status: "refused",

@@ -1,8 +1,7 @@
+import type { Courier } from "../../contracts/sender.ts";
 import type { HostServices } from "../../core/run/context.ts";
 import { Coalesced } from "../../lib/coalesce.ts";
 import { messageOf } from "../../lib/errors.ts";
-import type { Json } from "../../lib/json.ts";
-import type { Failure } from "../../lib/result.ts";
 import type { Taking } from "../../store/postgres/jobs.ts";
 import { type Letter, outboxOps } from "./sql.ts";
 
@@ -11,19 +10,6 @@ const MAX_IN_FLIGHT = 32;
 const FIRST_RETRY_MS = 500;
 const LAST_RETRY_MS = 30_000;
 const REPORT_EVERY_MS = 60_000;
-
-/** Sends the letters of one kind. One may come twice: a host can die between sending and noting it. */
-export interface Courier {
-  kind: string;
-  /** For one try. The lease is twice as long. */
-  timeoutMs: number;
-  /** A letter that still fails at this age is given up. */
-  keepMs: number;
-  /** While this is false, the letters are left to other hosts. */
-  isReady?(): boolean;
-  /** Throws to be tried again, and returns a failure when that is of no use. It must end when `signal` fires. */
-  send(body: Json, signal: AbortSignal): Promise<Failure | undefined>;
-}
 
 /** Empties the outbox of one kind of letter. */
 export class Pump {

@@ -1,9 +1,7 @@
 // The two ends of a turn's life. Every operation that starts or ends one goes through these.
 import { partyOf } from "../../core/audience/party.ts";
 import { describeScope } from "../../core/policy/scope.ts";
-import type { Audience } from "../../core/types/audience.ts";
-import type { Scope } from "../../core/types/scope.ts";
-import type { Origin, Outcome, TurnInput } from "../../core/types/turn.ts";
+import type { NewTurn, Outcome } from "../../core/types/turn.ts";
 import { newId, sha256 } from "../../lib/ids.ts";
 import type { Db } from "../../store/db.ts";
 import { hooksOf } from "../../store/facet.ts";
@@ -13,15 +11,6 @@ import { textDigest } from "../record/turn-claims.ts";
 import { linkOf } from "./lineage.ts";
 import { toTurn, type TurnRow } from "./rows.ts";
 import { countEnded, indexScope } from "./timeline-sql.ts";
-
-export interface NewTurn extends TurnInput {
-  trigger: string;
-  agent: string;
-  conversation: string | null;
-  audience: Audience;
-  scope: Scope;
-  origin: Origin;
-}
 
 /** A turn that one host keeps for itself, as `bulkhead run` does. */
 export interface Reservation {

@@ -1,9 +1,10 @@
 // What a serving host does for the record in the background: checkpoints and retention.
 import { setTimeout as sleep } from "node:timers/promises";
 import { urlOfDestination } from "../../config/urls.ts";
+import type { Courier } from "../../contracts/sender.ts";
 import { postOnce } from "../../core/egress/post.ts";
 import type { HostServices } from "../../core/run/context.ts";
-import { type Courier, Pump } from "../../engine/outbox/pump.ts";
+import { Pump } from "../../engine/outbox/pump.ts";
 import { outboxOps } from "../../engine/outbox/sql.ts";
 import { Coalesced } from "../../lib/coalesce.ts";
 import { messageOf } from "../../lib/errors.ts";

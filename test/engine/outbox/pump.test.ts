@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { type Courier, Pump } from "../../../src/engine/outbox/pump.ts";
+import type { Courier } from "../../../src/contracts/sender.ts";
+import { Pump } from "../../../src/engine/outbox/pump.ts";
 import { outboxOps } from "../../../src/engine/outbox/sql.ts";
 import { fail } from "../../../src/lib/result.ts";
 import { project, until } from "../../support/project.ts";

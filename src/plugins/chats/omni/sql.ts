@@ -1,11 +1,7 @@
+import type { Admission, DeliveryNote } from "../../../contracts/source.ts";
 import { HOST_CHAIN } from "../../../core/door/chain.ts";
 import type { Lease } from "../../../core/types/turn.ts";
-import {
-  type Admission,
-  admitEvent,
-  type DeliveryNote,
-  noteDelivery,
-} from "../../../engine/admission/sql.ts";
+import { admitEvent, noteDelivery } from "../../../engine/admission/sql.ts";
 import { marked, markTurn } from "../../../engine/marked-store.ts";
 import { postLetter } from "../../../engine/outbox/sql.ts";
 import { note } from "../../../engine/record/sql.ts";

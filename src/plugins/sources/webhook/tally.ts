@@ -1,4 +1,4 @@
-import type { DeliveryNote } from "../../../engine/admission/sql.ts";
+import type { DeliveryNote } from "../../../contracts/source.ts";
 
 const FLUSH_EVERY_MS = 250;
 const HOUR_MS = 3_600_000;

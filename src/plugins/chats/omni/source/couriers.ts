@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Courier } from "../../../../engine/outbox/pump.ts";
+import type { Courier } from "../../../../contracts/sender.ts";
 import { fail } from "../../../../lib/result.ts";
 import { cut } from "../../../../lib/text.ts";
 import { closeOmniTurn, type OmniApi, OmniApiError } from "../command/index.ts";

@@ -1,6 +1,7 @@
+import type { DeliveryNote } from "../../../../contracts/source.ts";
 import type { HostServices } from "../../../../core/run/context.ts";
 import { planTurn } from "../../../../engine/admission/plan.ts";
-import { type DeliveryNote, deliveryOps } from "../../../../engine/admission/sql.ts";
+import { deliveryOps } from "../../../../engine/admission/sql.ts";
 import { outboxOps } from "../../../../engine/outbox/sql.ts";
 import { turnOps } from "../../../../engine/turns/sql.ts";
 import { codeOf } from "../../../../lib/errors.ts";

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NatsConnection, Subscription } from "@nats-io/transport-node";
+import type { Courier } from "../../../../contracts/sender.ts";
 import type { HostServices } from "../../../../core/run/context.ts";
 import { Marks } from "../../../../core/secrets/marks.ts";
 import type { Turn } from "../../../../core/types/turn.ts";
-import { type Courier, Pump } from "../../../../engine/outbox/pump.ts";
+import { Pump } from "../../../../engine/outbox/pump.ts";
 import { Coalesced } from "../../../../lib/coalesce.ts";
 import { messageOf } from "../../../../lib/errors.ts";
 import { createOmniApi } from "../command/index.ts";
