@@ -15,7 +15,7 @@ const { metafile } = await build({
     index: "src/index.ts",
     "store-worker": "src/app/store/sqlite-worker.ts",
     "postgres-worker": "src/app/store/postgres-worker.ts",
-    schema: "src/config/schema/file.ts",
+    schema: "src/app/config.ts",
   },
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -44,7 +44,7 @@ await build({
 });
 
 const { jsonSchema } = await import("../dist/schema.js");
-writeFileSync("bulkhead.schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);
+writeFileSync("bulkhead.schema.json", `${JSON.stringify(await jsonSchema(), null, 2)}\n`);
 
 // Only `npm run build` and `npm pack` ask for the library's declarations: they take seconds.
 if (process.argv.includes("--types")) {

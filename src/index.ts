@@ -1,5 +1,6 @@
 // Bulkhead as a library. See docs/library.md.
-export { loadConfig, triggerNamed, type Loaded, type LoadOptions } from "./config/load.ts";
+export { loadConfig, type LoadOptions } from "./app/config.ts";
+export { triggerNamed, type Loaded } from "./config/load.ts";
 export type { Agent, Trigger } from "./core/types/trigger.ts";
 export type { Config } from "./config/config.ts";
 export { ConfigError, type Problem } from "./config/problems.ts";

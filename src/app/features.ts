@@ -5,6 +5,7 @@ import type { Plugin } from "../plugins/plugin.ts";
 const OVERSIGHT: readonly Plugin[] = [
   {
     name: "people",
+    config: async () => (await import("../oversight/people/config.ts")).peopleConfig,
     store: async () => (await import("../oversight/people/store.ts")).peopleStore,
   },
   {
@@ -13,18 +14,28 @@ const OVERSIGHT: readonly Plugin[] = [
   },
   {
     name: "findings",
+    config: async () => (await import("../oversight/findings/config.ts")).findingsConfig,
     store: async () => (await import("../oversight/findings/store.ts")).findingsStore,
   },
   {
     name: "notices",
+    config: async () => (await import("../oversight/notices/config.ts")).noticesConfig,
     store: async () => (await import("../oversight/notices/store.ts")).noticesStore,
   },
   {
     name: "audit",
+    config: async () => (await import("../oversight/audit/config.ts")).auditConfig,
     store: async () => (await import("../oversight/audit/store.ts")).auditStore,
   },
 ];
 
+const AUTHORING: readonly Plugin[] = [
+  {
+    name: "tests",
+    config: async () => (await import("../authoring/test/config.ts")).testsConfig,
+  },
+];
+
 export function featuresWith(plugins: readonly Plugin[] = PLUGINS): Plugin[] {
-  return [...plugins, ...OVERSIGHT];
+  return [...plugins, ...OVERSIGHT, ...AUTHORING];
 }

@@ -4,32 +4,68 @@ import type { Runtime } from "../contracts/runtime.ts";
 import { parseUrl } from "../core/policy/network/target.ts";
 import { showsHostState } from "../core/sandbox/host-state.ts";
 import { pathInside } from "../core/sandbox/layout.ts";
-import type { Agent, Model } from "../core/types/trigger.ts";
+import type { Agent, Installs, Model } from "../core/types/trigger.ts";
 import { decodeText } from "../lib/decode.ts";
 import { codeOf } from "../lib/errors.ts";
 import { realPath } from "../lib/paths.ts";
 import { ok, type Result } from "../lib/result.ts";
-import { compileExoAgent } from "../plugins/runtimes/exo/config.ts";
-import { RUNTIMES } from "../plugins/runtimes/index.ts";
 import type { ConfigContext } from "./context.ts";
+import { checkExternalAgent } from "./external.ts";
+import type { ConfigParts } from "./facet.ts";
 import type { Path } from "./problems.ts";
-import { ProgramFinder } from "./programs.ts";
+import { type AgentProgram, ProgramFinder } from "./programs.ts";
+import { programPaths } from "./protected.ts";
 import type { AgentInput } from "./schema/agent.ts";
+import { checkHeaderValue } from "./secrets.ts";
 
 const MAX_TEXT_FILE_BYTES = 2 ** 20;
-
-export type AgentProgram = Pick<Agent, "program" | "path" | "argv" | "helpers">;
 
 /** Stands in for a program that was not found, so that the agent's triggers are still checked. */
 const NO_PROGRAM: AgentProgram = { program: { file: "", names: [] }, path: "", argv: [], helpers: [] };
 
-export function compileAgent(context: ConfigContext, name: string, input: AgentInput): Agent {
+export function compileAgent(
+  context: ConfigContext,
+  { facets, runtimes }: ConfigParts,
+  name: string,
+  input: AgentInput,
+): Agent {
+  const at = ["agents", name];
+  const driver = runtimes.get(input.runtime) as Agent["driver"]; // the schema takes no other name
+  const file = input.instructions === undefined ? undefined : context.resolve(input.instructions);
+  if (driver.external) checkExternalAgent(context.problems, at, input, driver);
+  const agent: Agent = {
+    ...bareAgent(name, input.runtime, driver),
+    ...(!driver.external && compileSandboxed(context, name, input, driver)),
+    owner: input.owner,
+    gate: input.gate,
+    instructions:
+      file === undefined ? undefined : { file, text: readTextFile(context, [...at, "instructions"], file) },
+  };
+  context.protect(`the instructions of "${name}"`, file);
+  context.protect(
+    `a program of "${name}"`,
+    ...programPaths(context, input.command ?? [input.binary ?? ""]),
+    ...input.mounts,
+  );
+  return facets.reduce((made, facet) => ({ ...made, ...facet.agent?.(context, input, made) }), agent);
+}
+
+/** One with no program and no model. */
+export function bareAgent(name: string, runtime: string, driver: Agent["driver"]): Agent {
+  const installs: Installs = { mounts: [], links: {} };
+  const binFolders: string[] = [];
+  // The plug-ins' steps add their own fields.
+  return { ...NO_PROGRAM, name, runtime, driver, gate: "refuse", installs, binFolders } as Agent;
+}
+
+function compileSandboxed(
+  context: ConfigContext,
+  name: string,
+  input: AgentInput,
+  runtime: Runtime,
+): Partial<Agent> {
   const { problems } = context;
   const at = ["agents", name];
-  if (input.runtime === "exo") return compileExoAgent(context, name, input);
-  if (input.exo) problems.error([...at, "exo"], "Only the exo runtime takes this. Remove it.");
-  const runtime = RUNTIMES[input.runtime];
-
   const finder = finderFor(context, input);
   input.mounts.forEach((mount, index) => {
     const folder = realPath(context.resolve(mount));
@@ -76,22 +112,13 @@ export function compileAgent(context: ConfigContext, name: string, input: AgentI
       );
   });
 
-  const file = input.instructions === undefined ? undefined : context.resolve(input.instructions);
   return {
-    name,
-    runtime: input.runtime,
-    driver: runtime,
-    owner: input.owner,
-    gate: input.gate,
-    sideChannels: input.side_channels ?? context.input.side_channels,
     ...(found?.ok ? found.value : NO_PROGRAM),
     installs: finder.installs,
     binFolders: hostBinFolders(context, input).flatMap(
       (folder) => pathInside(folder, finder.installs.mounts) ?? [],
     ),
-    instructions:
-      file === undefined ? undefined : { file, text: readTextFile(context, [...at, "instructions"], file) },
-    model: compileModel(context, [...at, "model"], input, runtime),
+    model: compileModel(context, name, input, runtime),
   };
 }
 
@@ -146,11 +173,12 @@ export function findCommand(
 
 function compileModel(
   context: ConfigContext,
-  at: Path,
+  agent: string,
   { model, runtime: name }: AgentInput,
   runtime: Runtime,
 ): Model | undefined {
   const { problems } = context;
+  const at = ["agents", agent, "model"];
   if (runtime.cli && !model?.key && model?.url === undefined && !problems.droppedUnder(at)) {
     problems.error(
       at,
@@ -171,18 +199,11 @@ function compileModel(
   if (model.name === undefined && model.also.length > 0)
     problems.error([...at, "also"], "`also` adds to `name`. Set `name` too.");
   const allowed = model.name === undefined ? null : [model.name, ...model.also];
-  return {
-    url,
-    name: model.name,
-    allowed,
-    key: model.key && context.declareSecret([...at, "key"], model.key, checkHeaderValue),
-  };
-}
-
-export function checkHeaderValue(secret: string): string | undefined {
-  return /^[\x20-\x7e]+$/.test(secret)
-    ? undefined
-    : "The value has several lines, or characters outside ASCII, so it cannot go in a header. Keep the token alone.";
+  const key =
+    model.key &&
+    context.declareSecret([...at, "key"], model.key, { owner: `agents.${agent}`, check: checkHeaderValue });
+  if (target.ok) context.sendsSecret(key, target.value);
+  return { url, name: model.name, allowed, key };
 }
 
 export function readTextFile({ problems }: ConfigContext, at: Path, file: string): string {

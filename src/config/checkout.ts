@@ -1,10 +1,9 @@
 import { gitHelperRules } from "../core/policy/commands/git-helpers.ts";
 import { NO_RULES } from "../core/policy/policy.ts";
 import type { NetworkRule } from "../core/types/request.ts";
-import type { Checkout } from "../core/types/trigger.ts";
+import type { Checkout, Confirm } from "../core/types/trigger.ts";
 import type { Path } from "./problems.ts";
 import { builtInRule, compileNetworkRule, type RuleContext } from "./rules.ts";
-import type { Confirm } from "./schema/confirm.ts";
 import type { TriggerInput } from "./schema/trigger.ts";
 
 export function compileCheckout(

@@ -3,19 +3,20 @@ import type { OwnProgram } from "../contracts/runtime.ts";
 import { literalWords } from "../core/policy/commands/rule.ts";
 import type { CommandRule, Program } from "../core/types/exec.ts";
 import type { Agent } from "../core/types/trigger.ts";
-import { RUNTIMES } from "../plugins/runtimes/index.ts";
-import type { AllowBlock, RuleContext } from "./rules.ts";
+import type { Problems } from "./problems.ts";
+import type { ProgramFinder } from "./programs.ts";
+import type { AllowBlock } from "./schema/allow.ts";
 
 /**
  * How an agent CLI's own programs may start, or undefined for a runtime that is no CLI. It also
  * reports the tools that the CLI cannot offer.
  */
 export function cliRules(
-  { problems, finder }: RuleContext,
+  { problems, finder }: { problems: Problems; finder: ProgramFinder },
   blocks: readonly AllowBlock[],
   agent: Agent,
 ): CommandRule[] | undefined {
-  const cli = agent.runtime === "exo" ? undefined : RUNTIMES[agent.runtime].cli;
+  const { cli } = agent.driver;
   if (!cli) return undefined;
   const tools = blocks.flatMap(({ allow }) => allow.tools);
   for (const { at, allow } of blocks) {

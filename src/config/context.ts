@@ -1,21 +1,39 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import type { z } from "zod";
 import { placeholdersIn } from "../core/policy/template.ts";
-import type { Owner } from "../core/secrets/owner.ts";
+import type { Owner, SecretUse } from "../core/secrets/owner.ts";
+import type { ProtectedPath } from "../core/types/mount.ts";
+import type { Origin } from "../core/types/request.ts";
 import type { SecretId } from "../core/types/secret.ts";
+import type { TriggerSecret } from "../core/types/trigger.ts";
 import { suggest } from "../lib/text.ts";
 import { formatPath, type Path, type Problems } from "./problems.ts";
 import type { SecretSourceInput } from "./schema/fields.ts";
 import type { FileInput } from "./schema/file.ts";
+import type { SecretInput } from "./schema/trigger.ts";
 import type { SecretSource } from "./secret-sources.ts";
 
-export interface DeclaredSecret {
+export interface DeclaredSecret extends SecretTerms {
   id: SecretId;
   path: Path;
-  owner: Owner;
   source: SecretSource;
+}
+
+export interface SecretTerms {
+  owner: Owner;
+  /** It serves only to let events in, so a turn can be run without it. */
+  forIntake?: true;
   /** Says why a value cannot serve, without quoting it. */
-  check?(value: string): string | undefined;
+  check?: (value: string) => string | undefined;
+}
+
+/** A key of a secret that stands in place of `env`, `file` and `command`. */
+export interface SecretKind {
+  key: string;
+  schema: z.ZodType;
+  /** Undefined for a secret without the key. */
+  compile(context: ConfigContext, path: Path, input: SecretInput, owner: Owner): TriggerSecret | undefined;
 }
 
 /** A path as a config gives it, from that file's folder. */
@@ -28,15 +46,12 @@ export function resolvePath(folder: string, path: string): string {
       );
 }
 
-function ownerAt([section, name]: Path): Owner {
-  if (section === "triggers" || section === "agents" || section === "mcp_servers")
-    return `${section}.${name}`;
-  return section === "upstream" ? section : "host";
-}
-
 /** What the compiler of each part of the file works with. */
 export class ConfigContext {
   readonly secrets: DeclaredSecret[] = [];
+  /** Each secret's owner, and the origins that the host may send it to for a turn. */
+  readonly secretUses = new Map<SecretId, SecretUse>();
+  readonly namedPaths: ProtectedPath[] = [];
 
   constructor(
     readonly input: FileInput,
@@ -44,18 +59,21 @@ export class ConfigContext {
     /** The config file's folder. */
     readonly folder: string,
     readonly env: NodeJS.ProcessEnv,
+    readonly secretKinds: readonly SecretKind[] = [],
   ) {}
 
   resolve(path: string): string {
     return resolvePath(this.folder, path);
   }
 
-  declareSecret(
-    path: Path,
-    { env, file, command }: SecretSourceInput,
-    check?: DeclaredSecret["check"],
-  ): SecretId {
-    const id = formatPath(path);
+  /** Marks paths that no turn may be able to change. */
+  protect(what: string, ...paths: (string | undefined)[]): void {
+    for (const path of paths)
+      if (path !== undefined) this.namedPaths.push({ path: this.resolve(path), what });
+  }
+
+  declareSecret(path: Path, { env, file, command }: SecretSourceInput, terms: SecretTerms): SecretId {
+    const id = this.declareValue(path, terms.owner);
     const [source, second] = [
       env !== undefined && ({ kind: "env", variable: env } as const),
       file !== undefined && ({ kind: "file", path: this.resolve(file) } as const),
@@ -63,10 +81,22 @@ export class ConfigContext {
     ].filter((one) => one !== false);
     if (second)
       this.problems.error(path, "A secret comes from one place. Keep one of `env`, `file` and `command`.");
-    else if (source) this.secrets.push({ id, path, owner: ownerAt(path), source, check });
+    else if (source) this.secrets.push({ ...terms, id, path, source });
     else if (!this.problems.droppedUnder(path))
       this.problems.error(path, "Say where the secret comes from: `env`, `file` or `command`.");
     return id;
+  }
+
+  /** For a secret that is not read at load, such as a token that the host mints. */
+  declareValue(path: Path, owner: Owner): SecretId {
+    const id = formatPath(path);
+    this.secretUses.set(id, { owner, sentTo: [] });
+    return id;
+  }
+
+  sendsSecret(id: SecretId | undefined, { scheme, host, port }: Origin): void {
+    const use = id === undefined ? undefined : this.secretUses.get(id);
+    if (use) use.sentTo = [...use.sentTo, { scheme, host, port }];
   }
 }
 

@@ -4,7 +4,7 @@ import type { SecretId } from "../core/types/secret.ts";
 import { parseDatabaseUrl } from "../store/postgres/url.ts";
 import { ConfigContext } from "./context.ts";
 import { parseYaml, readConfigText } from "./document.ts";
-import { type FileInput, fileSchema } from "./schema/file.ts";
+import { type FileInput, fileKeys } from "./schema/file.ts";
 import { readSecret } from "./secret-sources.ts";
 import { validate } from "./validate.ts";
 
@@ -21,23 +21,17 @@ function checkUrl(url: string): string | undefined {
 }
 
 export function compileDatabase(context: ConfigContext): SecretId | undefined {
-  const { database, audit } = context.input;
-  if (!database) return undefined;
-  if (audit.checkpoints && !audit.key)
-    context.problems.error(
-      ["audit"],
-      "With `database`, each host would sign checkpoints with a key of its own. Give them all one, in `audit.key`.",
-    );
-  return context.declareSecret(["database"], database, checkUrl);
+  const { database } = context.input;
+  return database && context.declareSecret(["database"], database, { owner: "host", check: checkUrl });
 }
 
 /** Reads only these keys: a half-edited config must not keep anyone from stopping a turn. */
 export async function storePlaceOf(file: string, env = process.env): Promise<StorePlace> {
   const { data: document, problems } = parseYaml(file, readConfigText(file));
-  const { version, data, database } = fileSchema.shape;
+  const { version, data, database } = fileKeys;
   const input = validate(z.object({ version, data, database }), document, problems);
   const context = new ConfigContext(input as FileInput, problems, dirname(resolve(file)), env);
-  if (input?.database) context.declareSecret(["database"], input.database);
+  if (input) compileDatabase(context);
   problems.throwIfAny();
 
   const place = { data: context.resolve(input?.data ?? "") };

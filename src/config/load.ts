@@ -2,35 +2,31 @@ import { X509Certificate } from "node:crypto";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { MIN_SECRET_LENGTH } from "../core/secrets/forms.ts";
-import { ownersOfServer, ownersOfTurn } from "../core/secrets/owner.ts";
+import { type Owner, ownersOfTurn } from "../core/secrets/owner.ts";
 import { Vault } from "../core/secrets/vault.ts";
 import type { Trigger } from "../core/types/trigger.ts";
 import { UsageError } from "../lib/errors.ts";
 import { suggest } from "../lib/text.ts";
-import { compileAudit } from "../oversight/audit/config.ts";
-import { compileNotices } from "../oversight/notices/config.ts";
-import { compilePeople } from "../oversight/people/config.ts";
-import { compileMcpServers } from "../plugins/tools/mcp/config.ts";
 import { compileAgent, readTextFile } from "./agent.ts";
-import { withReceiversValues } from "./audience.ts";
+import { assembleSchema } from "./assemble.ts";
 import type { Config, Upstream } from "./config.ts";
 import { ConfigContext, type DeclaredSecret, resolvePath } from "./context.ts";
 import { compileDatabase } from "./database.ts";
 import { parseYaml, readConfigText } from "./document.ts";
+import type { ConfigParts } from "./facet.ts";
 import { ConfigError } from "./problems.ts";
-import { namedPaths } from "./protected.ts";
-import { fileSchema } from "./schema/file.ts";
+import { protectHostPaths } from "./protected.ts";
+import { fileKeys } from "./schema/file.ts";
 import { readSecret } from "./secret-sources.ts";
-import { secretUses } from "./secret-uses.ts";
 import { compileTrigger } from "./trigger.ts";
 import { validate } from "./validate.ts";
 
-export interface LoadOptions {
+export interface ReadOptions {
   env?: NodeJS.ProcessEnv;
   /** In place of the file's own, to check an edit before it is written. */
   text?: string;
-  /** Which secrets to read: all (the default), none, or those that one trigger's turns use. */
-  secrets?: "all" | "none" | { trigger: string } | { server: string } | { under: string[] };
+  /** Which secrets to read: all (the default), none, those of one trigger's turns or of some owners, or by path. */
+  secrets?: "all" | "none" | { trigger: string } | { owners: readonly Owner[] } | { under: string[] };
 }
 
 export interface Loaded {
@@ -38,69 +34,84 @@ export interface Loaded {
   vault: Vault;
 }
 
-/** Reads and checks a config and its secrets. Throws a ConfigError that holds every problem. */
-export async function loadConfig(
+export async function readConfig(
   file: string,
-  { env = process.env, secrets = "all", text }: LoadOptions = {},
+  parts: ConfigParts,
+  { env = process.env, secrets = "all", text }: ReadOptions,
 ): Promise<Loaded> {
-  const context = openConfig(file, env, text);
-  const { input, problems } = context;
-  const agents = new Map(
-    Object.entries(input.agents).map(([name, agent]) => [name, compileAgent(context, name, agent)]),
+  const context = openConfig(file, parts, env, text);
+  const { problems } = context;
+  const config = parts.facets.reduce(
+    (made, facet) => ({ ...made, ...facet.file?.(context, made) }),
+    await compileOwnKeys(file, context, parts),
   );
-  const compiled = new Map<string, Trigger>();
+  protectHostPaths(context);
+
+  const vault = new Vault(context.secretUses);
+  await readSecrets(context, context.secrets.filter(isWanted(config, secrets)), vault);
+  problems.throwIfAny();
+  return {
+    config: {
+      ...config,
+      secretUses: context.secretUses,
+      secretFiles: context.secrets.flatMap(({ source }) => (source.kind === "file" ? source.path : [])),
+      namedPaths: context.namedPaths,
+      warnings: problems.warnings.toSorted((a, b) => a.line - b.line),
+    },
+    vault,
+  };
+}
+
+async function compileOwnKeys(file: string, context: ConfigContext, parts: ConfigParts): Promise<Config> {
+  const { input, problems } = context;
+  const agents: Config["agents"] = new Map(
+    Object.entries(input.agents).map(([name, agent]) => [name, compileAgent(context, parts, name, agent)]),
+  );
+  const triggers = new Map<string, Trigger>();
   for (const [name, given] of Object.entries(input.triggers)) {
-    const trigger = compileTrigger(context, name, given, agents);
-    if (trigger) compiled.set(name, trigger);
+    const trigger = await compileTrigger(context, parts.facets, name, given, agents);
+    if (trigger) triggers.set(name, trigger);
   }
-  const triggers = withReceiversValues(compiled);
   if (input.listen.port !== 0 && input.listen.port === input.console.port) {
     problems.error(["console"], "The console must not share the port that outsiders reach. Choose another.");
   }
-  const database = compileDatabase(context);
-  const upstream = compileUpstream(context);
-  const { people, oidc, consoleUrl, listenUrl } = compilePeople(context);
-  const mcpServers = compileMcpServers(context);
-  const [notices, audit] = [compileNotices(context), compileAudit(context)];
-
-  const ofTrigger = typeof secrets === "object" && "trigger" in secrets && triggers.get(secrets.trigger);
-  const wanted = context.secrets.filter(({ id, owner, path: [section, , key] }) => {
-    if (typeof secrets === "string") return secrets === "all";
-    if (section === "database") return true;
-    if ("under" in secrets) return secrets.under.some((path) => `${id}.`.startsWith(`${path}.`));
-    if ("server" in secrets) return ownersOfServer(secrets.server).includes(owner);
-    return (
-      ofTrigger && ownersOfTurn(ofTrigger).includes(owner) && !(section === "triggers" && key === "webhook")
-    );
-  });
-  const uses = secretUses(context.secrets, agents.values(), triggers.values(), mcpServers.values());
-  const vault = new Vault(uses);
-  await readSecrets(context, wanted, vault);
-  problems.throwIfAny();
-
-  const config: Config = {
-    ...input,
+  const prices: Config["prices"] = new Map(Object.entries(input.prices));
+  // The plug-ins' steps add their own fields.
+  return {
     file: resolve(file),
+    listen: input.listen,
+    console: input.console,
     data: context.resolve(input.data),
-    database,
-    upstream,
-    ...{ people, oidc, consoleUrl, listenUrl, notices, audit },
-    prices: new Map(Object.entries(input.prices)),
-    mcpServers,
+    database: compileDatabase(context),
+    concurrency: input.concurrency,
+    queue: input.queue,
+    upstream: compileUpstream(context),
+    sandbox: input.sandbox,
+    grants: input.grants,
+    prices,
     agents,
-    triggers,
-    secretUses: uses,
-    secretFiles: context.secrets.flatMap(({ source }) => (source.kind === "file" ? source.path : [])),
-    namedPaths: namedPaths(context),
-    warnings: problems.warnings.toSorted((a, b) => a.line - b.line),
-  };
-  return { config, vault };
+    triggers: triggers as Config["triggers"],
+  } as Config;
+}
+
+function isWanted(
+  config: Config,
+  wanted: Required<ReadOptions>["secrets"],
+): (secret: DeclaredSecret) => boolean {
+  if (typeof wanted === "string") return () => wanted === "all";
+  const trigger = "trigger" in wanted ? config.triggers.get(wanted.trigger) : undefined;
+  const owners = "owners" in wanted ? wanted.owners : trigger ? ownersOfTurn(trigger) : [];
+  const under = "under" in wanted ? wanted.under : [];
+  return ({ id, owner, forIntake }) =>
+    id === config.database ||
+    (owners.includes(owner) && !forIntake) ||
+    under.some((path) => `${id}.`.startsWith(`${path}.`));
 }
 
 /** For commands that work on the data folder. A half-edited config must not keep anyone from stopping a turn. */
 export function dataFolderOf(file: string): string {
   const { data, problems } = parseYaml(file, readConfigText(file));
-  const { version, data: folder } = fileSchema.shape;
+  const { version, data: folder } = fileKeys;
   const input = validate(z.object({ version, data: folder }), data, problems);
   problems.throwIfAny();
   return resolvePath(dirname(resolve(file)), input?.data ?? "");
@@ -113,12 +124,18 @@ export function triggerNamed(config: Config, name: string): Trigger {
   return trigger;
 }
 
-function openConfig(file: string, env: NodeJS.ProcessEnv, text = readConfigText(file)): ConfigContext {
+export function openConfig(
+  file: string,
+  parts: ConfigParts,
+  env: NodeJS.ProcessEnv,
+  text = readConfigText(file),
+): ConfigContext {
   const { data, problems } = parseYaml(file, text);
   if (data === null) problems.error([], "The file is empty. Write a starter with `bulkhead init`.");
-  const input = data === null ? undefined : validate(fileSchema, data, problems);
+  const input = data === null ? undefined : validate(assembleSchema(parts), data, problems);
   if (!input) throw new ConfigError(problems.errors);
-  return new ConfigContext(input, problems, dirname(resolve(file)), env);
+  const secretKinds = parts.facets.flatMap(({ secret }) => secret ?? []);
+  return new ConfigContext(input, problems, dirname(resolve(file)), env, secretKinds);
 }
 
 async function readSecrets(
@@ -169,7 +186,12 @@ function compileUpstream(context: ConfigContext): Upstream {
     proxy:
       typeof proxy === "string"
         ? { url: proxy }
-        : proxy && { secret: context.declareSecret(["upstream", "proxy"], proxy, checkUrl) },
+        : proxy && {
+            secret: context.declareSecret(["upstream", "proxy"], proxy, {
+              owner: "upstream",
+              check: checkUrl,
+            }),
+          },
     noProxy: noProxy.map((host) => host.toLowerCase().replace(/^\./, "*.")),
     ca,
     silenceMs: context.input.upstream.silence,

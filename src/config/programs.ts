@@ -11,11 +11,13 @@ import {
   WRITABLE_FOLDERS,
 } from "../core/sandbox/layout.ts";
 import type { Program } from "../core/types/exec.ts";
-import type { Installs } from "../core/types/trigger.ts";
+import type { Agent, Installs } from "../core/types/trigger.ts";
 import { findExecutable, isExecutableFile, isWithin, realPath, searchFolders } from "../lib/paths.ts";
 import { fail, ok, type Result } from "../lib/result.ts";
 import { quote } from "../lib/text.ts";
 import type { ConfigContext } from "./context.ts";
+
+export type AgentProgram = Pick<Agent, "program" | "path" | "argv" | "helpers">;
 
 export interface FoundProgram {
   program: Program;

@@ -3,7 +3,7 @@ import { gitHelperRules } from "../core/policy/commands/git-helpers.ts";
 import { allowsOwnCode } from "../core/policy/commands/interpreters.ts";
 import { literalWords, parseCommandWords } from "../core/policy/commands/rule.ts";
 import { parseRequestPattern } from "../core/policy/network/rule.ts";
-import { parseUrl } from "../core/policy/network/target.ts";
+import { NO_RULES } from "../core/policy/policy.ts";
 import { objectShape, placeholdersInShape, type ShapeInput } from "../core/policy/shape.ts";
 import { placeholdersIn } from "../core/policy/template.ts";
 import type { CommandRule, Program } from "../core/types/exec.ts";
@@ -12,17 +12,11 @@ import type { NetworkRule } from "../core/types/request.ts";
 import type { Rule } from "../core/types/rule.ts";
 import type { ObjectShape, Shape } from "../core/types/shape.ts";
 import type { Agent } from "../core/types/trigger.ts";
-import { RUNTIMES } from "../plugins/runtimes/index.ts";
-import { mcpServersOf } from "../plugins/tools/mcp/policy.ts";
-import { compileMcpRules } from "../plugins/tools/mcp/rules.ts";
-import type { McpServerInput } from "../plugins/tools/mcp/server-schema.ts";
-import type { ModelAccess } from "../plugins/tools/model/policy.ts";
-import type { AgentProgram } from "./agent.ts";
 import { cliRules } from "./cli-rules.ts";
 import type { TriggerNames } from "./context.ts";
 import { formatPath, type Path, type Problems } from "./problems.ts";
-import type { ProgramFinder } from "./programs.ts";
-import type { AllowInput, CommandRuleInput, NetworkRuleInput } from "./schema/allow.ts";
+import type { AgentProgram, ProgramFinder } from "./programs.ts";
+import type { AllowBlock, CommandRuleInput, NetworkRuleInput } from "./schema/allow.ts";
 
 export const AGENT_RULE = "built-in:agent";
 
@@ -30,13 +24,6 @@ export interface RuleContext {
   problems: Problems;
   names: TriggerNames;
   finder: ProgramFinder;
-  mcpServers?: Readonly<Record<string, McpServerInput>>;
-}
-
-/** An `allow` block and its place. A preset's place has no lines under it, so its rules point at the preset. */
-export interface AllowBlock {
-  at: Path;
-  allow: AllowInput;
 }
 
 export function compileRules(
@@ -60,13 +47,10 @@ export function compileRules(
     : undefined;
   const builtIn = [
     ...context.finder.shells().map((shell) => builtInRule("a shell", shell)),
-    ...(agent && agent.runtime !== "exo" ? (cliRules(context, blocks, agent) ?? agentRules(agent)) : []),
+    ...(agent && !agent.driver.external ? (cliRules(context, blocks, agent) ?? agentRules(agent)) : []),
     ...(git ? gitHelperRules(commands, git) : []),
   ];
-  const provider = blocks.flatMap(({ allow }) => allow.provider_tools);
-  const mcp = blocks.flatMap((block) => compileMcpRules(context, block));
-  const model = agent && modelAccess(agent, tools, provider, mcpServersOf({ mcp }));
-  return { tools, commands, builtIn, network, mcp, model };
+  return { ...NO_RULES, tools, commands, builtIn, network };
 }
 
 export function builtInRule(
@@ -207,28 +191,4 @@ function namesText(shape: Shape): boolean {
     shape.kind === "object" &&
     shape.keys.some(([key, inner]) => isTextKey(key.replace(/s$/, "")) || namesText(inner))
   );
-}
-
-function modelAccess(
-  { model, runtime }: Agent,
-  tools: Rules["tools"],
-  provider: AllowInput["provider_tools"],
-  mcpServers: string[],
-): ModelAccess | undefined {
-  const target = model && parseUrl(model.url);
-  if (!model || !target?.ok || runtime === "exo") return undefined;
-  const { scheme, host, port, segments } = target.value;
-  return {
-    id: "model",
-    text: `inference at ${model.url}`,
-    origin: { scheme, host, port },
-    basePath: segments.flatMap((segment) => (segment === "" ? [] : `/${segment}`)).join(""),
-    rules: {
-      models: model.allowed,
-      tools: RUNTIMES[runtime].declaredTools(tools, mcpServers),
-      provider: [
-        ...new Set([...provider, ...(tools.includes("WebSearch") ? (["web_search"] as const) : [])]),
-      ],
-    },
-  };
 }

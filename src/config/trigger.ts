@@ -1,4 +1,3 @@
-import { EXO_IS_NOT_REHEARSED } from "../core/door/dry-run.ts";
 import { LOADER_VARIABLE } from "../core/policy/commands/exec.ts";
 import { compilePattern } from "../core/policy/pattern.ts";
 import { placeholdersIn } from "../core/policy/template.ts";
@@ -6,40 +5,33 @@ import { quotesPayload } from "../core/run/prompt.ts";
 import type { ScopeField } from "../core/types/scope.ts";
 import type { Agent, Trigger } from "../core/types/trigger.ts";
 import { suggest } from "../lib/text.ts";
-import { chatScopeNames, withOmni } from "../plugins/chats/omni/config.ts";
-import { compileAppSecret } from "../plugins/forges/github/app-config.ts";
-import { checkExoTrigger } from "../plugins/runtimes/exo/config.ts";
-import {
-  checkSchemeSettings,
-  checkSigningSecret,
-  describeScheme,
-} from "../plugins/sources/webhook/settings.ts";
-import { withPeers } from "../plugins/tools/peers/config.ts";
-import { compileShares } from "../plugins/tools/shares/config.ts";
-import { checkHeaderValue, finderFor } from "./agent.ts";
+import { bareAgent, finderFor } from "./agent.ts";
 import { compileAudience } from "./audience.ts";
 import { compileCheckout } from "./checkout.ts";
 import { type ConfigContext, TriggerNames } from "./context.ts";
+import { checkExternalTrigger } from "./external.ts";
+import type { ConfigFacet, TriggerContext } from "./facet.ts";
 import { splitScope } from "./lookups.ts";
 import { expandPresets } from "./presets/expand.ts";
 import type { Path, Problems } from "./problems.ts";
 import { compileRules } from "./rules.ts";
+import type { AllowBlock } from "./schema/allow.ts";
 import type { TriggerInput } from "./schema/trigger.ts";
-import { compileTests } from "./tests.ts";
+import { compileSecrets } from "./secrets.ts";
 
-const DEFAULT_WINDOW_MS = 5 * 60_000;
 const RESERVED_VARIABLE = /^(BULKHEAD_.*|HOME|PATH|(https?|all)_proxy)$/i;
 const RESERVED_SCOPE = ["turn", "payload"];
 
-export function compileTrigger(
-  context: ConfigContext,
+export async function compileTrigger(
+  file: ConfigContext,
+  facets: readonly ConfigFacet[],
   name: string,
   written: TriggerInput,
   agents: ReadonlyMap<string, Agent>,
-): Trigger | undefined {
-  const { problems } = context;
+): Promise<Trigger | undefined> {
+  const { problems } = file;
   const at = ["triggers", name];
-  const { input, blocks, checkoutAt } = expandPresets(context, at, written);
+  const { input, blocks, checkoutAt } = expandPresets(file, at, written);
   const agent = agents.get(input.agent);
   if (!agent) {
     problems.missing(
@@ -49,17 +41,92 @@ export function compileTrigger(
     );
   }
 
-  const scopeNames = [
-    ...chatScopeNames(input.omni !== undefined || problems.droppedUnder([...at, "omni"])),
-    ...Object.keys(input.scope),
-  ];
-  const names = new TriggerNames(problems, at, scopeNames, Object.keys(input.secrets));
-  const finder = finderFor(context, context.input.agents[input.agent], agent);
-  const ruleContext = { problems, names, finder, mcpServers: context.input.mcp_servers };
-  const rules = compileRules(ruleContext, blocks, agent);
-  const checkout = input.checkout && compileCheckout(ruleContext, checkoutAt, input.checkout);
+  const known = facets.flatMap(({ source }) => source ?? []);
+  const sources = known.filter(({ key }) => key in input);
+  // One source's payload could hold the fields that another vouches for.
+  for (const { key } of sources.slice(1))
+    problems.error([...at, key], `A trigger has one source. Give \`${key}\` a trigger of its own.`);
+  const builtIn = known.flatMap(({ key, scope = [] }) =>
+    key in input || problems.droppedUnder([...at, key]) ? scope : [],
+  );
+  const names = new TriggerNames(
+    problems,
+    at,
+    [...builtIn, ...Object.keys(input.scope)],
+    Object.keys(input.secrets),
+  );
+  const finder = finderFor(file, file.input.agents[input.agent], agent);
+  const context: TriggerContext = { file, problems, at, input, names, finder, toolServers: [] };
 
+  // With no agent, the rest of the trigger is still checked.
+  const runs = agent ?? bareAgent(input.agent, "", { external: true, title: "" });
+  let trigger: Trigger = { ...compileOwnKeys(context, runs, blocks, checkoutAt), source: sources[0]?.key };
+  if (agent) checkCaps(file, [...at, "limits"], input, agent);
+  if (agent?.driver.external) checkExternalTrigger(problems, at, input, agent.driver);
+  for (const source of sources) trigger = { ...trigger, ...(await source.compile(context, trigger)) };
+  for (const facet of facets) trigger.rules = { ...trigger.rules, ...facet.rules?.(context, trigger) };
+  for (const facet of facets) trigger = { ...trigger, ...facet.trigger?.(context, trigger) };
+  return agent && trigger;
+}
+
+function compileOwnKeys(
+  context: TriggerContext,
+  agent: Agent,
+  blocks: readonly AllowBlock[],
+  checkoutAt: Path,
+): Trigger {
+  const { problems, at, input, names } = context;
+  const name = String(at.at(-1));
+  const rules = compileRules(context, blocks, agent);
+  const checkout = input.checkout && compileCheckout(context, checkoutAt, input.checkout);
   names.checkTemplate([...at, "conversation"], input.conversation ?? "");
+  checkPrompt(context);
+  checkVariables(problems, names, input);
+
+  const fields = Object.entries(input.scope).map(([field, given]) =>
+    compileScopeField(problems, [...at, "scope", field], field, given),
+  );
+  const { scope, lookups } = splitScope(context, input, fields);
+  const secrets = compileSecrets(context.file, [...at, "secrets"], input.secrets, `triggers.${name}`, [
+    ...rules.network,
+    ...(checkout?.rules.network ?? []),
+    ...lookups.map(({ rule }) => rule),
+  ]);
+  for (const [variable, { expose }] of secrets) {
+    if (!expose) continue;
+    problems.warn(
+      [...at, "secrets", variable],
+      "The turn really holds this secret, so an injection can use or leak it. Prefer a network rule with `secret`.",
+    );
+  }
+
+  const folders: Trigger["folders"] = [];
+  // The plug-ins' steps add their own fields.
+  return {
+    name,
+    agent,
+    when: Object.entries(input.when).map(([path, wanted]) =>
+      Array.isArray(wanted)
+        ? { path, values: wanted, negated: false }
+        : { path, values: wanted.not, negated: true },
+    ),
+    scope,
+    lookups,
+    conversation: input.conversation,
+    audience: compileAudience(context, blocks, agent),
+    prompt: input.prompt,
+    checkout,
+    env: input.env,
+    secrets,
+    rules,
+    folders,
+    installs: context.finder.installs,
+    limits: input.limits,
+    dryRun: input.dry_run,
+  } as Trigger;
+}
+
+function checkPrompt({ problems, at, input, names }: TriggerContext): void {
   names.checkTemplate([...at, "prompt"], input.prompt ?? "", quotesPayload);
   for (const field of placeholdersIn(input.prompt ?? "")) {
     const given = Object.hasOwn(input.scope, field) ? input.scope[field] : undefined;
@@ -69,82 +136,6 @@ export function compileTrigger(
       `{{${field}}} puts any text into the prompt, unmarked. Give it a \`pattern\`, or quote it as {{payload.${given.from ?? "PATH"}}}.`,
     );
   }
-  checkVariables(problems, names, input);
-  if (input.dry_run && agent?.runtime === "exo")
-    problems.error([...at, "dry_run"], `${EXO_IS_NOT_REHEARSED} Remove this.`);
-  if (agent) checkCaps(context, [...at, "limits"], input, agent);
-
-  const fields = Object.entries(input.scope).map(([field, given]) =>
-    compileScopeField(problems, [...at, "scope", field], field, given),
-  );
-  const { scope, lookups } = splitScope(ruleContext, input, fields);
-
-  const inHeaders = new Set(
-    [...rules.network, ...(checkout?.rules.network ?? []), ...lookups.map(({ rule }) => rule)].map(
-      (rule) => rule.secret?.name,
-    ),
-  );
-  const secrets = Object.entries(input.secrets).map(([variable, secret]) => {
-    const path = [...at, "secrets", variable];
-    const app = compileAppSecret(context, path, secret);
-    if (app) return [variable, app] as const;
-    if (secret.expose) {
-      problems.warn(
-        path,
-        "The turn really holds this secret, so an injection can use or leak it. Prefer a network rule with `secret`.",
-      );
-    }
-    const id = context.declareSecret(path, secret, inHeaders.has(variable) ? checkHeaderValue : undefined);
-    return [variable, { id, expose: secret.expose }] as const;
-  });
-
-  const trigger = {
-    name,
-    webhook: input.webhook && compileWebhook(context, [...at, "webhook"], input.webhook),
-    when: Object.entries(input.when).map(([path, wanted]) =>
-      Array.isArray(wanted)
-        ? { path, values: wanted, negated: false }
-        : { path, values: wanted.not, negated: true },
-    ),
-    scope,
-    lookups,
-    conversation: agent?.runtime === "exo" ? checkExoTrigger(context, names, input) : input.conversation,
-    audience: compileAudience(context, names, input, blocks, agent),
-    prompt: input.prompt,
-    checkout,
-    env: input.env,
-    secrets: new Map(secrets),
-    rules: { ...rules, shares: input.allow.shares, listen: input.allow.listen },
-    shares: compileShares(context, [...at, "allow", "shares"], input.allow.shares),
-    installs: finder.installs,
-    limits: input.limits,
-    tests: compileTests(context, names, input),
-    dryRun: input.dry_run,
-  };
-  return agent && withPeers(context, input, withOmni(context, input, { ...trigger, agent }));
-}
-
-function compileWebhook(
-  context: ConfigContext,
-  at: Path,
-  input: NonNullable<TriggerInput["webhook"]>,
-): Trigger["webhook"] {
-  const { secret, window, ...settings } = input;
-  for (const { key, message } of checkSchemeSettings(settings, window !== undefined)) {
-    context.problems.error([...at, ...key.split(".")], message);
-  }
-  if (!describeScheme(settings).signsBody) {
-    context.problems.warn(
-      at,
-      "This sender signs nothing: whoever sees one request can forge any event. Use a signature if it offers one.",
-    );
-  }
-  const secrets = secret.map((source, index) =>
-    context.declareSecret([...at, "secret", ...(secret.length > 1 ? [index] : [])], source, (value) =>
-      checkSigningSecret(settings, value),
-    ),
-  );
-  return { settings, secrets, windowMs: window ?? DEFAULT_WINDOW_MS };
 }
 
 function compileScopeField(

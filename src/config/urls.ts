@@ -1,8 +1,8 @@
 import type { Vault } from "../core/secrets/vault.ts";
 import type { SecretId } from "../core/types/secret.ts";
-import type { UrlSource } from "../oversight/audit/schema.ts";
 import type { ConfigContext } from "./context.ts";
 import type { Path } from "./problems.ts";
+import type { UrlSource } from "./schema/fields.ts";
 
 /** Where the host itself sends something. */
 export type Destination = { url: string } | { secret: SecretId };
@@ -20,7 +20,8 @@ export function compileDestination(
     new RegExp(`^${protocol}s?://[^/\\s]\\S*$`).test(url) && URL.canParse(url)
       ? undefined
       : `This is not an ${protocol} or ${protocol}s URL. Write it like ${EXAMPLES[protocol]}.`;
-  if (typeof given !== "string") return { secret: context.declareSecret(path, given, check) };
+  if (typeof given !== "string")
+    return { secret: context.declareSecret(path, given, { owner: "host", check }) };
   const fault = /^[^/]*\/\/[^/]*@/.test(given)
     ? "This URL holds a login. Read it as a secret: { env: NAME }, or from a `file` or a `command`."
     : check(given);

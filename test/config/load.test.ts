@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { ConfigError, formatProblem } from "../../src/config/problems.ts";
-import { jsonSchema } from "../../src/config/schema/file.ts";
+import { jsonSchema } from "../../src/app/config.ts";
 import { parseDuration, parseSize } from "../../src/lib/units.ts";
 import { project } from "../support/project.ts";
 
@@ -163,8 +163,8 @@ test.each([
   expect(parseSize(text)).toEqual({ ok: true, value: bytes });
 });
 
-test("the JSON Schema refuses unknown keys, and asks only for what has no default", () => {
-  expect(jsonSchema()).toMatchObject({
+test("the JSON Schema refuses unknown keys, and asks only for what has no default", async () => {
+  expect(await jsonSchema()).toMatchObject({
     required: ["version"],
     additionalProperties: false,
     properties: { triggers: { additionalProperties: { required: ["agent"], additionalProperties: false } } },

@@ -8,15 +8,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { afterAll, onTestFinished } from "vitest";
 import { stringify } from "yaml";
+import { loadConfig } from "../../src/app/config.ts";
 import { createHost, type Host } from "../../src/app/host.ts";
-import { loadConfig, triggerNamed } from "../../src/config/load.ts";
+import { triggerNamed } from "../../src/config/load.ts";
 import { hasEnded } from "../../src/core/types/turn.ts";
 import { planTurn } from "../../src/engine/admission/plan.ts";
 import { recordOps } from "../../src/engine/record/sql.ts";
 import { turnOps } from "../../src/engine/turns/sql.ts";
 import { installPath } from "../../src/lib/install.ts";
-import { withCommand } from "../../src/plugins/runtimes/command/stand-in.ts";
 import type { Plugin } from "../../src/plugins/plugin.ts";
+import { withCommand } from "../../src/plugins/runtimes/command/stand-in.ts";
 import { signDelivery } from "../../src/plugins/sources/webhook/send.ts";
 import { Postgres } from "./postgres.ts";
 

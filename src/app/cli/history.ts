@@ -1,8 +1,8 @@
 import { againstHistory, type HistoryReport } from "../../authoring/test/history.ts";
-import { loadConfig } from "../../config/load.ts";
 import type { Globals } from "../../lib/cli/options.ts";
 import { output, printJson } from "../../lib/terminal.ts";
 import { inertLine } from "../../lib/text.ts";
+import { loadConfig } from "../config.ts";
 import { withStore } from "./data.ts";
 
 const HEADINGS = [

@@ -1,13 +1,14 @@
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { release } from "node:os";
-import { loadConfig, type Loaded } from "../../config/load.ts";
+import type { Loaded } from "../../config/load.ts";
 import { DEFAULT_SANDBOX_UID } from "../../config/schema/file.ts";
 import { Launcher } from "../../core/sandbox/launcher.ts";
 import { probeSandbox } from "../../core/sandbox/probe.ts";
 import { checkOmni } from "../../plugins/chats/omni/doctor.ts";
 import { attempt, type Check } from "../../plugins/doctor.ts";
 import { openStore } from "../../store/store.ts";
+import { loadConfig } from "../config.ts";
 import { createLauncher } from "../host.ts";
 
 /** Checks of what a config relies on. */

@@ -1,6 +1,4 @@
 import type { Config } from "../../config/config.ts";
-import type { Attempt } from "../../config/schema/tests.ts";
-import { attemptProblem, type Outcome } from "../../config/tests.ts";
 import { shellLine } from "../../core/policy/commands/rule.ts";
 import { replacePlaceholders } from "../../core/policy/template.ts";
 import type { Scope } from "../../core/types/scope.ts";
@@ -11,6 +9,8 @@ import { quote } from "../../lib/text.ts";
 import { isExo } from "../../plugins/runtimes/exo/settings.ts";
 import type { McpAction } from "../../plugins/tools/mcp/policy.ts";
 import { PEER_COMMAND } from "../../plugins/tools/peers/policy.ts";
+import { attemptProblem, type Outcome } from "../test/config.ts";
+import type { Attempt } from "../test/schema.ts";
 import { judgeLine, judgeOmni } from "./command.ts";
 import { Judge, nearestOf, refused, type Step, stepOf } from "./judge.ts";
 import { judgePeerCall, type PeerCall, peerCallOfTool, peerCallOfWords } from "./peer.ts";

@@ -1,5 +1,4 @@
 import type { Config } from "../../config/config.ts";
-import type { Outcome } from "../../config/tests.ts";
 import {
   type Action,
   decide,
@@ -13,6 +12,7 @@ import type { Rule } from "../../core/types/rule.ts";
 import type { Scope } from "../../core/types/scope.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import type { JsonObject } from "../../lib/json.ts";
+import type { Outcome } from "../test/config.ts";
 
 /** One decision. An attempt may take several, as `a | b` does. */
 export interface Step {

@@ -1,7 +1,6 @@
 import { isIP } from "node:net";
 import { networkInterfaces } from "node:os";
 import type { Config } from "../../config/config.ts";
-import type { Attempt } from "../../config/schema/tests.ts";
 import { addressProblem } from "../../core/policy/network/address.ts";
 import { readBody } from "../../core/policy/network/body.ts";
 import { needsInertText } from "../../core/policy/network/request.ts";
@@ -13,6 +12,7 @@ import { sha256 } from "../../lib/ids.ts";
 import { parseJson, writeJson } from "../../lib/json.ts";
 import { quote, suggest } from "../../lib/text.ts";
 import { modelRouteOf } from "../../plugins/tools/model/policy.ts";
+import type { Attempt } from "../test/schema.ts";
 import { type Judge, nearestOf, refused, type Step, stepOf } from "./judge.ts";
 
 export interface PlainRequest {

@@ -13,7 +13,6 @@ import type { JsonObject } from "../../lib/json.ts";
 import { findExecutable, realPath, searchFolders } from "../../lib/paths.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { list } from "../../lib/text.ts";
-import { RUNTIMES } from "../../plugins/runtimes/index.ts";
 import { commandWarnings, openValueWarnings, scopeWarnings, toolWarnings, WIDENS } from "../check/risks.ts";
 import { locateInTurn } from "../explain/locate.ts";
 import { proposeRoute } from "./propose-route.ts";
@@ -90,9 +89,9 @@ function maxFor({ uses = 1 }: ProposeOptions): number {
 }
 
 /** Each CLI declares the tools under names of its own. */
-function proposeTool({ agent: { runtime } }: Trigger, declared: string): Result<Proposal> {
+function proposeTool({ agent: { driver } }: Trigger, declared: string): Result<Proposal> {
   const rule = TOOL_NAMES.find(
-    (name) => runtime !== "exo" && RUNTIMES[runtime].declaredTools([name])?.includes(declared),
+    (name) => !driver.external && driver.declaredTools([name])?.includes(declared),
   );
   if (rule === undefined) return fail("No name under allow.tools opens this tool.");
   return ok({ list: ["tools"], rule, yaml: rule, warnings: toolWarnings(rule) });

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import type { Config } from "../../config/config.ts";
-import type { Outcome } from "../../config/tests.ts";
 import { type Action, decide, type Decision } from "../../core/policy/decide.ts";
 import { readBody } from "../../core/policy/network/body.ts";
 import { parseUrl } from "../../core/policy/network/target.ts";
@@ -26,6 +25,7 @@ import type { Store } from "../../store/store.ts";
 import { omniAction } from "../explain/command.ts";
 import { Judge } from "../explain/judge.ts";
 import { roomAction } from "../explain/peer.ts";
+import type { Outcome } from "../test/config.ts";
 
 const PAGE = 1000;
 const DECIDED = ["action", "refusal", "held"];

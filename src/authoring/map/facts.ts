@@ -1,11 +1,11 @@
 // What one trigger can touch, gathered from wherever the config says it.
-import { mayShareRoom } from "../../config/audience.ts";
 import type { Config } from "../../config/config.ts";
 import { authorityOf } from "../../core/policy/network/target.ts";
 import type { NetworkRule, Origin } from "../../core/types/request.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import type { McpServer } from "../../plugins/tools/mcp/config.ts";
 import { mcpServersOf } from "../../plugins/tools/mcp/policy.ts";
+import { mayShareRoom } from "../../plugins/tools/peers/chain-audience.ts";
 import type { MapNode } from "./types.ts";
 
 export const idOf = (kind: MapNode["kind"], name: string): string => `${kind}:${name}`;

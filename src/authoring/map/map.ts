@@ -1,7 +1,7 @@
-import { describeAudience } from "../../config/audience.ts";
 import type { Config } from "../../config/config.ts";
 import type { NetworkRule } from "../../core/types/request.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
+import { describeAudience } from "../check/audience.ts";
 import { mayWrite } from "../check/rule-facts.ts";
 import { exposureOf } from "./exposure.ts";
 import {

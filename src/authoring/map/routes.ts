@@ -1,10 +1,10 @@
 // The unlogged routes between parties. It may name one that no server would carry, and must miss none that is watched.
-import { isSplit, mayShareAudience } from "../../config/audience.ts";
 import type { Config } from "../../config/config.ts";
 import { placeholdersIn } from "../../core/policy/template.ts";
 import type { NetworkRule } from "../../core/types/request.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import { isWithin } from "../../lib/paths.ts";
+import { isSplit, mayShareAudience } from "../../plugins/tools/peers/chain-audience.ts";
 import { mayWrite } from "../check/rule-facts.ts";
 import { hostId, idOf, requestsOf, serverRequests, serversOf } from "./facts.ts";
 import type { Route } from "./types.ts";

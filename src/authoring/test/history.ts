@@ -1,9 +1,9 @@
 import type { Config } from "../../config/config.ts";
-import type { Outcome } from "../../config/tests.ts";
 import { turnOps } from "../../engine/turns/sql.ts";
 import type { Store } from "../../store/store.ts";
 import { whyOf } from "../explain/judge.ts";
 import { replayTurn } from "../learn/replay.ts";
+import type { Outcome } from "./config.ts";
 
 const MAX_CHANGES = 1000;
 

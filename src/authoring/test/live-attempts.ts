@@ -1,5 +1,4 @@
 import { existsSync, readdirSync } from "node:fs";
-import type { Attempt } from "../../config/schema/tests.ts";
 import { shellLine } from "../../core/policy/commands/rule.ts";
 import { authorityOf } from "../../core/policy/network/target.ts";
 import { GATEWAY, PROXY_PORT, SHARES } from "../../core/sandbox/layout.ts";
@@ -10,6 +9,7 @@ import { type Json, type JsonObject, writeJson } from "../../lib/json.ts";
 import { PEER_COMMAND } from "../../plugins/tools/peers/policy.ts";
 import { lineOf, mcpAction, peerCallOf, shareAccess } from "../explain/explain.ts";
 import { type PlainRequest, plainRequest } from "../explain/request.ts";
+import type { Attempt } from "./schema.ts";
 import type { Observed, Stage } from "./stage.ts";
 
 const RPC = { tool: "tools/call", prompt: "prompts/get", resource: "resources/read" };

@@ -1,7 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../../config/config.ts";
-import type { Attempt } from "../../config/schema/tests.ts";
 import { shellLine } from "../../core/policy/commands/rule.ts";
 import { bindPolicy } from "../../core/policy/policy.ts";
 import { pathInside } from "../../core/sandbox/layout.ts";
@@ -14,6 +13,7 @@ import { describeAttempt, explainAttempt, peerCallOf } from "../explain/explain.
 import { plainRequest } from "../explain/request.ts";
 import { requestUnder, send, tryAttempt } from "./live-attempts.ts";
 import { otherScope, type Sample } from "./sample.ts";
+import type { Attempt } from "./schema.ts";
 import { type CreateHost, Stage } from "./stage.ts";
 import type { TestResult } from "./test.ts";
 

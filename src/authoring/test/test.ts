@@ -1,11 +1,11 @@
 import type { Config } from "../../config/config.ts";
-import type { Attempt } from "../../config/schema/tests.ts";
-import type { Example, Outcome } from "../../config/tests.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { describeAttempt, explainAttempt, fillAttempt } from "../explain/explain.ts";
 import { whyOf } from "../explain/judge.ts";
+import type { Example, Outcome } from "./config.ts";
 import { otherScope, type Sample } from "./sample.ts";
+import type { Attempt } from "./schema.ts";
 
 export interface TestResult extends Pick<Example, "expected" | "line"> {
   example: string;

@@ -4,8 +4,7 @@ import { expandPullRequest, type PullRequestKeys } from "../../workflows/review/
 import { finderFor } from "../agent.ts";
 import { type ConfigContext, TriggerNames } from "../context.ts";
 import type { Path, Problems } from "../problems.ts";
-import type { AllowBlock } from "../rules.ts";
-import { allowSchema } from "../schema/allow.ts";
+import type { AllowBlock } from "../schema/allow.ts";
 import type { TriggerInput } from "../schema/trigger.ts";
 import { ALLOW_PRESETS, type PresetRules } from "./allow.ts";
 import { type AllowPresetName, FORGE_NAMES, type PullRequestInput } from "./schema.ts";
@@ -37,7 +36,7 @@ export function expandPresets(context: ConfigContext, at: Path, written: Trigger
   });
   const block = (place: Path, rules: PresetRules): AllowBlock => ({
     at: place,
-    allow: { ...allowSchema.parse({}), ...rules },
+    allow: { tools: [], commands: [], network: [], ...rules },
   });
   return {
     input: filled?.input ?? written,

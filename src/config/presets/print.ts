@@ -1,9 +1,8 @@
-import { dirname, resolve } from "node:path";
 import { stringify } from "yaml";
 import { z } from "zod";
-import { ConfigContext } from "../context.ts";
 import { parseYaml, readConfigText } from "../document.ts";
-import { fileSchema } from "../schema/file.ts";
+import type { ConfigParts } from "../facet.ts";
+import { openConfig } from "../load.ts";
 import { expandPresets } from "./expand.ts";
 
 const keys = z.record(z.string(), z.unknown());
@@ -14,10 +13,9 @@ const asWritten = z.object({
 });
 
 /** The `triggers` block of a config that has loaded, with no preset left in it. Other keys stay as written. */
-export function expandedTriggers(file: string, env: NodeJS.ProcessEnv = process.env): { triggers: object } {
-  const { data, problems } = parseYaml(file, readConfigText(file));
-  const context = new ConfigContext(fileSchema.parse(data), problems, dirname(resolve(file)), env);
-  const written = asWritten.parse(data).triggers;
+export function expandedTriggers(file: string, parts: ConfigParts): { triggers: object } {
+  const context = openConfig(file, parts, process.env);
+  const written = asWritten.parse(parseYaml(file, readConfigText(file)).data).triggers;
   const triggers = Object.entries(context.input.triggers).map(([name, trigger]): [string, unknown] => {
     const { input, blocks } = expandPresets(context, ["triggers", name], trigger);
     if (blocks.length === 1) return [name, written[name]];

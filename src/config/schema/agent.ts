@@ -1,8 +1,5 @@
 import { z } from "zod";
-import { exoSchema } from "../../plugins/runtimes/exo/settings.ts";
-import { RUNTIME_NAMES } from "../../plugins/runtimes/index.ts";
-import { sideChannels } from "../../plugins/tools/shares/config.ts";
-import { argv, block, filledText, name, secretSource } from "./fields.ts";
+import { argv, block, filledText, type InputOf, name, secretSource } from "./fields.ts";
 
 const model = block({
   key: secretSource.optional().describe("The provider's key. The turn gets a decoy."),
@@ -13,22 +10,25 @@ const model = block({
   url: filledText.optional().describe("The API's base URL, for a gateway or a local model."),
 });
 
-export const agentSchema = block({
-  runtime: z.enum(RUNTIME_NAMES).describe("What runs."),
+const ownKeys = {
   binary: filledText.optional().describe("The runtime's program. By default it is found on PATH."),
   command: argv
     .optional()
     .describe("For `command`: the program and its arguments. Prompt on stdin, reply on stdout."),
   instructions: filledText.optional().describe("A file of standing instructions."),
   owner: name.optional().describe("Who answers for this agent."),
-  side_channels: sideChannels.optional(),
   model: model.optional(),
-  exo: exoSchema.optional(),
   gate: z.enum(["refuse", "ask"]).default("refuse").describe("For a turn that could modify the agent."),
   mounts: z
     .array(filledText)
     .default([])
     .describe("Host folders that turns see read-only, such as a toolchain. Each one's bin/ is on PATH."),
-});
+};
 
-export type AgentInput = z.output<typeof agentSchema>;
+export function agentSchema(runtimes: readonly string[], added: z.ZodRawShape): z.ZodType {
+  return block({ runtime: z.enum(runtimes).describe("What runs."), ...ownKeys, ...added });
+}
+
+export interface AgentInput extends InputOf<typeof ownKeys> {
+  runtime: string;
+}

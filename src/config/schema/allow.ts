@@ -1,12 +1,8 @@
 import { z } from "zod";
 import { TOOL_NAMES } from "../../core/types/policy.ts";
-import { omniExtras } from "../../plugins/chats/omni/schema.ts";
-import { mcpRuleKeys } from "../../plugins/tools/mcp/rule-schema.ts";
-import { PROVIDER_FEATURES } from "../../plugins/tools/model/rules.ts";
-import { peerRuleKeys, roomRuleKeys } from "../../plugins/tools/peers/schema.ts";
-import { watchAllowKeys } from "../../plugins/tools/shares/config.ts";
 import { allowPresets } from "../presets/schema.ts";
-import { block, count, filledText, name, oneOrMany, shape, text, variableName } from "./fields.ts";
+import type { Path } from "../problems.ts";
+import { block, count, filledText, type InputOf, oneOrMany, shape, text, variableName } from "./fields.ts";
 
 /** The keys that every kind of rule has. */
 export const ruleKeys = {
@@ -14,7 +10,10 @@ export const ruleKeys = {
   ask: z.boolean().optional().describe("Each use waits until a person approves that exact action."),
 };
 
-const readOnly = z.literal(true).optional().describe("It changes nothing, so a dry run lets it through.");
+export const readOnly = z
+  .literal(true)
+  .optional()
+  .describe("It changes nothing, so a dry run lets it through.");
 
 const commandRule = block({
   run: filledText.describe(
@@ -46,13 +45,8 @@ const networkRule = block({
   ...ruleKeys,
 });
 
-export const allowSchema = block({
-  presets: allowPresets,
+export const allowKeys = {
   tools: z.array(z.enum(TOOL_NAMES)).default([]).describe("The agent CLI's own tools."),
-  provider_tools: z
-    .array(z.enum(PROVIDER_FEATURES))
-    .default([])
-    .describe("What the model provider may do for the turn."),
   commands: z
     .array(z.union([filledText, commandRule]))
     .default([])
@@ -61,25 +55,24 @@ export const allowSchema = block({
     .array(z.union([filledText, networkRule]))
     .default([])
     .describe("The requests that may leave."),
-  mcp: z
-    .record(
-      z.string(),
-      z.array(z.union([filledText, block({ ...mcpRuleKeys, read_only: readOnly, ...ruleKeys })])),
-    )
-    .default({})
-    .describe("By MCP server: the tools, resources and prompts that may be used."),
-  peers: z
-    .array(z.union([name, block({ ...peerRuleKeys, ...ruleKeys })]))
-    .default([])
-    .describe("The triggers that may be sent messages, tasks and files."),
-  rooms: z
-    .array(z.union([name, block({ ...roomRuleKeys, ...ruleKeys })]))
-    .default([])
-    .describe("The room logs that may be read and posted to."),
-  omni: omniExtras,
-  ...watchAllowKeys,
-});
+};
 
-export type AllowInput = z.output<typeof allowSchema>;
+export function allowSchema(added: z.ZodRawShape): z.ZodType {
+  return block({ presets: allowPresets, ...allowKeys, ...added }).prefault({});
+}
+
+/** The rules that need no plug-in. */
+export type RulesInput = InputOf<typeof allowKeys>;
+
+export interface AllowInput extends RulesInput {
+  presets: z.output<typeof allowPresets>;
+}
+
 export type CommandRuleInput = z.output<typeof commandRule>;
 export type NetworkRuleInput = z.output<typeof networkRule>;
+
+/** An `allow` block and its place. A preset's place has no lines under it, so its rules point at the preset. */
+export interface AllowBlock {
+  at: Path;
+  allow: RulesInput;
+}

@@ -8,5 +8,3 @@ export const confirmSchema = block({
     .describe("Paths in the JSON answer, and the values they must have."),
   base_from: filledText.optional().describe("The path in the answer that names the base branch."),
 }).describe("Ask the forge first. The turn is refused unless it agrees.");
-
-export type Confirm = z.output<typeof confirmSchema>;

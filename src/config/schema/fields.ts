@@ -11,6 +11,9 @@ export function block<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Sh
   });
 }
 
+/** What a block with these keys holds, once checked. */
+export type InputOf<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
 /** A number or a piece of text, turned into a value by `parse`. */
 export function parsed<T>(parse: (input: string | number) => Result<T>): z.ZodType<T, string | number> {
   return z.union([z.string(), z.number()]).transform((input, context) => {
@@ -115,3 +118,8 @@ export const secretSourceKeys = {
 
 export const secretSource = block(secretSourceKeys);
 export type SecretSourceInput = z.output<typeof secretSource>;
+
+/** A URL in the file, or one that is a secret. */
+export const urlSource = z.union([filledText, secretSource]);
+
+export type UrlSource = z.output<typeof urlSource>;

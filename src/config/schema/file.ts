@@ -1,13 +1,17 @@
 import { z } from "zod";
-import { auditSchema, retentionSchema } from "../../oversight/audit/schema.ts";
-import { noticesSchema } from "../../oversight/notices/schema.ts";
-import { peopleKeys } from "../../oversight/people/schema.ts";
-import { mcpServersSchema } from "../../plugins/tools/mcp/server-schema.ts";
-import { chainsSchema } from "../../plugins/tools/peers/schema.ts";
-import { watchFileKeys } from "../../plugins/tools/shares/config.ts";
-import { agentSchema } from "./agent.ts";
-import { address, block, count, duration, filledText, money, name, secretSource } from "./fields.ts";
-import { triggerSchema } from "./trigger.ts";
+import type { AgentInput } from "./agent.ts";
+import {
+  address,
+  block,
+  count,
+  duration,
+  filledText,
+  type InputOf,
+  money,
+  name,
+  secretSource,
+} from "./fields.ts";
+import type { TriggerInput } from "./trigger.ts";
 
 /** Reserved on Debian and unused elsewhere, so no other program runs under it. */
 export const DEFAULT_SANDBOX_UID = 65533;
@@ -19,7 +23,7 @@ const price = block({
   cache_write: money.optional().describe("Default: twice the input price."),
 });
 
-export const fileSchema = block({
+export const fileKeys = {
   version: z.literal([1, "1"]).describe("The format of this file."),
   listen: address.prefault("127.0.0.1:7420").describe("For webhooks only: the side that faces outsiders."),
   console: address.prefault("127.0.0.1:7421").describe("For operators."),
@@ -50,22 +54,21 @@ export const fileSchema = block({
     use_within: duration(100).prefault("60s").describe("How long an approval stays usable."),
   }).prefault({}),
   prices: z.record(z.string(), price).default({}).describe("By model, in US dollars for a million tokens."),
-  mcp_servers: mcpServersSchema,
-  ...peopleKeys,
-  notices: noticesSchema,
-  audit: auditSchema,
-  retention: retentionSchema,
-  ...watchFileKeys,
-  chains: chainsSchema,
-  agents: z.record(name, agentSchema).default({}),
-  triggers: z.record(name, triggerSchema).default({}),
-});
+};
 
-export type FileInput = z.output<typeof fileSchema>;
+export function fileSchema(added: z.ZodRawShape, agent: z.ZodType, trigger: z.ZodType): z.ZodType {
+  return block({
+    ...fileKeys,
+    ...added,
+    agents: z.record(name, agent).default({}),
+    triggers: z.record(name, trigger).default({}),
+  });
+}
+
+export interface FileInput extends InputOf<typeof fileKeys> {
+  agents: Record<string, AgentInput>;
+  triggers: Record<string, TriggerInput>;
+}
+
 export type Price = z.output<typeof price>;
 export type Address = z.output<typeof address>;
-
-/** For editors. `npm run build` writes it to bulkhead.schema.json. */
-export function jsonSchema(): unknown {
-  return { title: "bulkhead.yaml", ...z.toJSONSchema(fileSchema, { io: "input", target: "draft-7" }) };
-}

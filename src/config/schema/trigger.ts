@@ -1,35 +1,23 @@
 import { z } from "zod";
-import { omniSchema } from "../../plugins/chats/omni/schema.ts";
-import { githubAppSchema } from "../../plugins/forges/github/app-schema.ts";
-import { schemeSettingsShape } from "../../plugins/sources/webhook/settings.ts";
-import { peerSourceSchema } from "../../plugins/tools/peers/schema.ts";
 import { presetSchema } from "../presets/schema.ts";
-import { allowSchema } from "./allow.ts";
+import type { AllowInput } from "./allow.ts";
 import { confirmSchema } from "./confirm.ts";
 import {
   block,
   count,
   duration,
   filledText,
+  type InputOf,
   money,
   name,
   oneOrMany,
-  secretSource,
+  type SecretSourceInput,
   secretSourceKeys,
   size,
   text,
   variableName,
 } from "./fields.ts";
 import { lookupSchema } from "./lookup.ts";
-import { testsSchema } from "./tests.ts";
-
-const webhook = block({
-  ...schemeSettingsShape,
-  secret: oneOrMany(secretSource).describe("The signing secret, or a list of them while one is rotated."),
-  window: duration(1000)
-    .optional()
-    .describe("How far a signed time may be from now, either way. Default: 5m."),
-});
 
 const values = oneOrMany(z.union([text, z.null().transform(String)]));
 
@@ -61,7 +49,7 @@ const caps = {
   spend: money.optional().describe("US dollars, at the rates under `prices`."),
 };
 
-const limits = block({
+export const limitsSchema = block({
   time: duration(100).prefault("10m"),
   memory: size(16e6, 1e12).prefault("2GB"),
   processes: count(4, 100_000).prefault(512).describe("Processes and threads."),
@@ -74,11 +62,9 @@ const limits = block({
   daily: block(caps).default({}).describe("Caps on all turns of this trigger in one UTC day."),
 });
 
-export const triggerSchema = block({
-  agent: name,
-  webhook: webhook.optional().describe("Start a turn for each signed POST to /hooks/TRIGGER."),
-  omni: omniSchema.optional().describe("Start a turn for each chat message from Omni."),
-  peer: peerSourceSchema,
+export const envSchema = z.record(variableName, text).default({});
+
+const ownKeys = {
   when: z
     .record(z.string(), z.union([values, block({ not: values })]))
     .default({})
@@ -98,23 +84,43 @@ export const triggerSchema = block({
     .describe("May use {{scope}} values, and {{payload.path}}, which is marked untrusted."),
   checkout: checkout.optional(),
   preset: presetSchema.optional(),
-  env: z.record(variableName, text).default({}),
-  secrets: z
-    .record(
-      variableName,
-      block({
-        ...secretSourceKeys,
-        github_app: githubAppSchema.optional(),
-        expose: z.boolean().default(false).describe("Hand the turn the real value, in place of a decoy."),
-      }),
-    )
-    .default({}),
-  allow: allowSchema.prefault({}),
-  limits: limits.prefault({}),
-  tests: testsSchema.prefault({}),
-  dry_run: z.boolean().default(false).describe("Let reads through, and record writes without sending them."),
-});
+  env: envSchema,
+};
 
-export type TriggerInput = z.output<typeof triggerSchema>;
-export type Limits = z.output<typeof limits>;
-export type Caps = Limits["daily"];
+export function secretsSchema(kinds: z.ZodRawShape): z.ZodType {
+  const expose = z.boolean().default(false).describe("Hand the turn the real value, in place of a decoy.");
+  return z.record(variableName, block({ ...secretSourceKeys, ...kinds, expose })).default({});
+}
+
+export function triggerSchema(
+  sources: z.ZodRawShape,
+  secrets: z.ZodType,
+  allow: z.ZodType,
+  added: z.ZodRawShape,
+): z.ZodType {
+  return block({
+    agent: name,
+    ...sources,
+    ...ownKeys,
+    secrets,
+    allow,
+    limits: limitsSchema.prefault({}),
+    ...added,
+    dry_run: z
+      .boolean()
+      .default(false)
+      .describe("Let reads through, and record writes without sending them."),
+  });
+}
+
+export interface SecretInput extends SecretSourceInput {
+  expose: boolean;
+}
+
+export interface TriggerInput extends InputOf<typeof ownKeys> {
+  agent: string;
+  secrets: Record<string, SecretInput>;
+  allow: AllowInput;
+  limits: z.output<typeof limitsSchema>;
+  dry_run: boolean;
+}

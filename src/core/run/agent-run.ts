@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import type { AgentResult, Launch } from "../../contracts/runtime.ts";
 import { transcriptOps } from "../../engine/turns/transcripts-sql.ts";
 import { clip } from "../../lib/text.ts";
-import { RUNTIMES } from "../../plugins/runtimes/index.ts";
 import type { Meter } from "../../plugins/tools/model/meter.ts";
 import { literalWords } from "../policy/commands/rule.ts";
 import { briefing } from "../policy/describe.ts";
@@ -48,8 +47,8 @@ export async function runAgent(
 ): Promise<AgentRun> {
   const { host, trigger, turn, input, door } = context;
   const { agent } = trigger;
-  if (agent.runtime === "exo") throw new Error("An Exo turn does not run in the sandbox.");
-  const runtime = RUNTIMES[agent.runtime];
+  const runtime = agent.driver;
+  if (runtime.external) throw new Error("An external runtime's turn does not run in the sandbox.");
   const previous =
     runtime.cli && turn.conversation !== null
       ? await host.store.run(transcriptOps.transcriptOf, { turn: turn.id, runtime: agent.runtime })

@@ -1,4 +1,3 @@
-import type { Confirm } from "../../config/schema/confirm.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { type Json, pick, scalarText } from "../../lib/json.ts";
 import { quote } from "../../lib/text.ts";
@@ -6,6 +5,7 @@ import { requestJson } from "../egress/host-json.ts";
 import { parseUrl } from "../policy/network/target.ts";
 import { fill } from "../policy/template.ts";
 import type { Scope } from "../types/scope.ts";
+import type { Confirm } from "../types/trigger.ts";
 import { TurnEnded } from "../types/turn.ts";
 import type { TurnContext } from "./context.ts";
 

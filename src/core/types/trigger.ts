@@ -1,13 +1,3 @@
-import type { Confirm } from "../../config/schema/confirm.ts";
-import type { Limits } from "../../config/schema/trigger.ts";
-import type { Tests } from "../../config/tests.ts";
-import type { Mode } from "../../oversight/findings/finding.ts";
-import type { OmniSettings } from "../../plugins/chats/omni/config.ts";
-import type { GitHubApp } from "../../plugins/forges/github/app.ts";
-import type { ExoSettings } from "../../plugins/runtimes/exo/settings.ts";
-import type { RuntimeName } from "../../plugins/runtimes/index.ts";
-import type { SchemeSettings } from "../../plugins/sources/webhook/settings.ts";
-import type { Share } from "../../plugins/tools/shares/config.ts";
 import type { AudienceRule } from "./audience.ts";
 import type { Program } from "./exec.ts";
 import type { Mount } from "./mount.ts";
@@ -31,13 +21,12 @@ export interface Installs {
   links: Record<string, string>;
 }
 
+/** Plug-ins and oversight add their own fields to this, to `Trigger` and to `TriggerSecret`. */
 export interface Agent {
   name: string;
-  runtime: RuntimeName;
+  runtime: string;
   owner?: string;
   gate: GateMode;
-  exo?: ExoSettings;
-  sideChannels: Mode;
   /** The runtime's program, the path to start it by, and for `command` its argv. */
   program: Program;
   path: string;
@@ -62,9 +51,8 @@ export interface Model {
 export interface Trigger {
   name: string;
   agent: Agent;
-  webhook?: { settings: SchemeSettings; secrets: SecretId[]; windowMs: number };
-  omni?: OmniSettings;
-  peer?: { from: string[]; rooms: string[] };
+  /** The key that says what starts its turns. Absent when only a person does. */
+  source?: string;
   when: Condition[];
   scope: ScopeField[];
   lookups: Lookup[];
@@ -73,14 +61,44 @@ export interface Trigger {
   prompt?: string;
   checkout?: Checkout;
   env: Record<string, string>;
-  secrets: ReadonlyMap<string, { id: SecretId; expose: boolean; app?: GitHubApp }>;
+  secrets: ReadonlyMap<string, TriggerSecret>;
   rules: Rules;
-  shares: Share[];
+  /** The host folders that its turns mount, which only one of several hosts has. */
+  folders: { path: string; writable: boolean }[];
   /** The agent's, and those of the programs that the rules name. */
   installs: Installs;
   limits: Limits;
-  tests: Tests;
   dryRun: boolean;
+}
+
+export interface TriggerSecret {
+  id: SecretId;
+  expose: boolean;
+}
+
+export interface Caps {
+  tokens?: number;
+  model_calls?: number;
+  /** In US dollars. */
+  spend?: number;
+}
+
+/** In milliseconds and bytes. */
+export interface Limits extends Caps {
+  time: number;
+  memory: number;
+  processes: number;
+  disk: number;
+  output: number;
+  actions: number;
+  daily: Caps;
+}
+
+/** What the forge must say of the event before a checkout. */
+export interface Confirm {
+  url: string;
+  expect: Record<string, string>;
+  base_from?: string;
 }
 
 export interface Checkout {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { block, duration, filledText, secretSource } from "../../config/schema/fields.ts";
+import { block, duration, filledText, secretSource, urlSource } from "../../config/schema/fields.ts";
 
 const age = duration(1000, 36_500 * 86_400_000).optional();
 
@@ -8,9 +8,6 @@ export const retentionSchema = block({
   transcripts: age.describe("How long an idle conversation keeps its transcript."),
   record: age.describe("How long all else is kept: replies, scopes, the bodies of entries."),
 }).prefault({});
-
-/** A URL in the file, or one that is a secret. */
-export const urlSource = z.union([filledText, secretSource]);
 
 export const auditSchema = block({
   key: secretSource
@@ -24,4 +21,3 @@ export const auditSchema = block({
 }).prefault({});
 
 export type Retention = z.output<typeof retentionSchema>;
-export type UrlSource = z.output<typeof urlSource>;

@@ -1,9 +1,23 @@
+import type { z } from "zod";
 import type { ConfigContext } from "../../config/context.ts";
+import type { ConfigFacet } from "../../config/facet.ts";
 import type { Path } from "../../config/problems.ts";
 import { compileDestination, type Destination } from "../../config/urls.ts";
 import type { SecretId } from "../../core/types/secret.ts";
 import { sharedKey } from "../../plugins/sources/webhook/schemes/standard.ts";
-import type { ChannelInput } from "./schema.ts";
+import { type ChannelInput, noticesSchema } from "./schema.ts";
+
+declare module "../../config/schema/file.ts" {
+  interface FileInput {
+    notices: z.output<typeof noticesSchema>;
+  }
+}
+
+declare module "../../config/config.ts" {
+  interface Config {
+    notices: NoticeSettings;
+  }
+}
 
 /** The audience of `notices.notify`. No person can have this name. */
 export const EVERYONE = "*";
@@ -25,7 +39,12 @@ export interface NoticeSettings {
 
 type Mail = { smtp: Destination; from: string } | undefined;
 
-export function compileNotices(context: ConfigContext): NoticeSettings {
+export const noticesConfig: ConfigFacet = {
+  keys: () => ({ file: { notices: noticesSchema } }),
+  file: (context) => ({ notices: compileNotices(context) }),
+};
+
+function compileNotices(context: ConfigContext): NoticeSettings {
   const { notices, people = {} } = context.input;
   const { fold, details, smtp } = notices;
   const mail = smtp && {
@@ -73,7 +92,7 @@ function compileChannel(
         id,
         type: "webhook",
         to,
-        secret: context.declareSecret([...at, "secret"], secret, checkSecret),
+        secret: context.declareSecret([...at, "secret"], secret, { owner: "host", check: checkSecret }),
       };
     problems.missing([...at, "secret"], at, "A webhook is signed. Add its secret: `secret: { env: NAME }`.");
   } else if (typeof slack === "string") {
@@ -89,7 +108,7 @@ function compileChannel(
       id,
       type: "ntfy",
       to,
-      token: token && context.declareSecret([...at, "token"], token, checkToken),
+      token: token && context.declareSecret([...at, "token"], token, { owner: "host", check: checkToken }),
     };
   } else if (email !== undefined) {
     if (mail) return { id, type: "email", to: email, ...mail };

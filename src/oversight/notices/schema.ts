@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { block, duration, secretSource } from "../../config/schema/fields.ts";
-import { urlSource } from "../audit/schema.ts";
+import { block, duration, secretSource, urlSource } from "../../config/schema/fields.ts";
 
 const mailbox = z
   .string()

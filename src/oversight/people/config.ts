@@ -1,7 +1,29 @@
+import type { z } from "zod";
+import type { Config } from "../../config/config.ts";
 import type { ConfigContext } from "../../config/context.ts";
+import type { ConfigFacet } from "../../config/facet.ts";
 import type { SecretId } from "../../core/types/secret.ts";
 import { suggest } from "../../lib/text.ts";
-import type { PersonInput } from "./schema.ts";
+import { peopleKeys, type PersonInput } from "./schema.ts";
+
+declare module "../../config/schema/file.ts" {
+  interface FileInput {
+    console_url?: string;
+    listen_url?: string;
+    people?: Record<string, PersonInput>;
+    oidc?: z.output<typeof peopleKeys.oidc>;
+  }
+}
+
+declare module "../../config/config.ts" {
+  interface Config {
+    /** Absent in personal mode. */
+    people?: ReadonlyMap<string, PersonInput>;
+    oidc?: OidcSettings;
+    consoleUrl?: string;
+    listenUrl?: string;
+  }
+}
 
 export interface OidcSettings {
   issuer: string;
@@ -9,13 +31,7 @@ export interface OidcSettings {
   secret: SecretId;
 }
 
-export interface PeopleConfig {
-  /** Absent in personal mode. */
-  people?: ReadonlyMap<string, PersonInput>;
-  oidc?: OidcSettings;
-  consoleUrl?: string;
-  listenUrl?: string;
-}
+export type PeopleConfig = Pick<Config, "people" | "oidc" | "consoleUrl" | "listenUrl">;
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[?::1\]?)$/;
 
@@ -29,7 +45,9 @@ export function consoleUrlOf({ consoleUrl }: PeopleConfig, bound: string): strin
   return consoleUrl ?? bound.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:");
 }
 
-export function compilePeople(context: ConfigContext): PeopleConfig {
+export const peopleConfig: ConfigFacet = { keys: () => ({ file: peopleKeys }), file: compilePeople };
+
+function compilePeople(context: ConfigContext): PeopleConfig {
   const { input, problems } = context;
   const people = input.people && new Map(Object.entries(input.people));
   if (people) checkPeople(context, people);
@@ -80,5 +98,9 @@ function compileOidc(context: ConfigContext): OidcSettings | undefined {
     problems.error(["oidc", "issuer"], "Write the provider's https URL. Plain http works only on loopback.");
   if (!Object.values(input.people ?? {}).some(({ email }) => email) && !problems.droppedUnder(["people"]))
     problems.error(["oidc"], "A login is matched by its address. Add `people`, each with an `email`.");
-  return { issuer, clientId, secret: context.declareSecret(["oidc", "client_secret"], source) };
+  return {
+    issuer,
+    clientId,
+    secret: context.declareSecret(["oidc", "client_secret"], source, { owner: "host" }),
+  };
 }

@@ -1,6 +1,6 @@
+import type { Example } from "../../authoring/test/config.ts";
+import type { Attempt } from "../../authoring/test/schema.ts";
 import type { PullRequestInput } from "../../config/presets/schema.ts";
-import type { Attempt } from "../../config/schema/tests.ts";
-import type { Example } from "../../config/tests.ts";
 import type { Json } from "../../lib/json.ts";
 import { FORGES } from "../../plugins/forges/forges.ts";
 

@@ -64,7 +64,7 @@ test("a looked-up value is given with --scope, and must be in the scope", async 
 });
 
 test("the agent CLI cannot start again, and a wildcard opens no private address", async () => {
-  const { loadConfig } = await import("../../../src/config/load.ts");
+  const { loadConfig } = await import("../../../src/app/config.ts");
   const { config } = await loadConfig(setUp().bulkhead.file, { secrets: "none" });
   const trigger = config.triggers.get("t");
   const code = (attempt) => explainAttempt(config, trigger, { pr: 5 }, attempt).steps.at(-1).code;

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { describeAudience } from "../../../src/config/audience.ts";
+import { describeAudience } from "../../../src/authoring/check/audience.ts";
 import { audienceOf } from "../../../src/core/audience/audience.ts";
 import { project } from "../../support/project.ts";
 

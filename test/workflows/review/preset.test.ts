@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { loadConfig } from "../../../src/config/load.ts";
+import { loadConfig } from "../../../src/app/config.ts";
 import { decide } from "../../../src/core/policy/decide.ts";
 import { readBody } from "../../../src/core/policy/network/body.ts";
 import { parseUrl } from "../../../src/core/policy/network/target.ts";

@@ -1,7 +1,7 @@
 // The subcommands of `audit` that check the record and look after it.
 import { type Command, InvalidArgumentError } from "commander";
 import { storePlaceOf } from "../../../config/database.ts";
-import { loadConfig, type Loaded } from "../../../config/load.ts";
+import type { Loaded } from "../../../config/load.ts";
 import { optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
@@ -13,6 +13,7 @@ import { pruneAll } from "../../../oversight/audit/service.ts";
 import { auditOps } from "../../../oversight/audit/sql.ts";
 import { verifyRecord } from "../../../oversight/audit/verify.ts";
 import { compactDatabase } from "../../../store/compact.ts";
+import { loadConfig } from "../../config.ts";
 import { hereOrThere, withStore } from "../data.ts";
 
 const withKey = (config: string): Promise<Loaded> =>

@@ -1,22 +1,15 @@
 import { type Command, Option } from "commander";
+import { summarise } from "../../../authoring/check/summary.ts";
 import { adviceOn } from "../../../authoring/check/warnings.ts";
-import { describeAudience } from "../../../config/audience.ts";
 import type { Config } from "../../../config/config.ts";
 import { parseYaml, readConfigText } from "../../../config/document.ts";
-import { loadConfig } from "../../../config/load.ts";
 import { expandedTriggers, toYaml } from "../../../config/presets/print.ts";
 import type { Problem } from "../../../config/problems.ts";
-import { describeRules } from "../../../core/policy/describe.ts";
-import type { Trigger } from "../../../core/types/trigger.ts";
 import { limitOption, optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inert, inertLine } from "../../../lib/text.ts";
-import { formatDuration } from "../../../lib/units.ts";
-import { describeSource } from "../../../plugins/chats/omni/config.ts";
-import { EXO_COVERAGE } from "../../../plugins/runtimes/exo/settings.ts";
-import { describeScheme } from "../../../plugins/sources/webhook/settings.ts";
-import { describePeerSource } from "../../../plugins/tools/peers/config.ts";
+import { configParts, loadConfig } from "../../config.ts";
 import { printWarnings } from "../views.ts";
 
 interface CheckOptions {
@@ -46,11 +39,12 @@ export function check(command: Command): void {
       if (options.import !== undefined)
         return (await import("../import.ts")).printImport(options.import, json === true);
       const { config } = await loadConfig(file, { secrets: secrets && !expand ? "all" : "none" });
+      const parts = await configParts();
       if (expand) {
-        const expanded = expandedTriggers(file);
+        const expanded = expandedTriggers(file, parts);
         return json ? printJson(expanded) : output.line(inert(toYaml(expanded)).trimEnd());
       }
-      const triggers = [...config.triggers.values()].map(summarise);
+      const triggers = [...config.triggers.values()].map((trigger) => summarise(trigger, parts.facets));
       const warnings = warningsOn(file, config);
       const failing = strict ? warnings.filter(({ reminder }) => !reminder).length : 0;
       if (failing > 0) process.exitCode = EXIT.usage;
@@ -60,7 +54,7 @@ export function check(command: Command): void {
         output.line(`${output.paint("bold", name)} runs ${agent}, ${starts}`);
         output.line(`  Its audience is ${inertLine(audience)}.`);
         for (const note of notes) output.line(output.paint("dim", `  ${inertLine(note)}`));
-        if (may.length === 0 && !notes.includes(EXO_COVERAGE))
+        if (may.length === 0 && !config.agents.get(agent)?.driver.external)
           output.line("  It may only read its prompt and reply.");
         for (const { title, items } of may)
           output.line(
@@ -95,46 +89,4 @@ function packed(items: readonly string[]): readonly string[] {
     else lines.push(item);
   }
   return lines;
-}
-
-function summarise(trigger: Trigger): {
-  name: string;
-  agent: string;
-  starts: string;
-  audience: string;
-  notes: string[];
-  may: ReturnType<typeof describeRules>;
-} {
-  const { name, agent, webhook, checkout } = trigger;
-  const notes = [
-    trigger.dryRun ? "It is a dry run: its writes are recorded, and not sent." : undefined,
-    webhook &&
-      (describeScheme(webhook.settings).signsTime
-        ? `A signed time must be within ${formatDuration(webhook.windowMs)} of now.`
-        : "This sender signs no time, so there is no window. A repeat is still turned away, for good."),
-    checkout?.confirm && `It is refused unless ${checkout.confirm.url} confirms the event.`,
-    checkout && `It starts with ${checkout.ref} of ${checkout.url} in /workspace.`,
-    ...[...trigger.secrets].map(
-      ([variable, { app }]) =>
-        app &&
-        `${variable} is a GitHub App's token for ${app.repo} alone (${Object.entries(app.permissions)
-          .map((pair) => pair.join(": "))
-          .join(", ")}).`,
-    ),
-    ...describeSource(trigger),
-    agent.exo && EXO_COVERAGE,
-  ].filter((note) => note !== undefined);
-  const starts = webhook
-    ? `for each ${webhook.settings.scheme} webhook at /hooks/${name}`
-    : trigger.omni
-      ? "for each chat message from Omni"
-      : (describePeerSource(trigger) ?? `by \`bulkhead run ${name}\``);
-  return {
-    name,
-    agent: agent.name,
-    starts,
-    audience: describeAudience(trigger),
-    notes,
-    may: describeRules(trigger.rules),
-  };
 }

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { loadConfig } from "../../../config/load.ts";
 import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { BulkheadError } from "../../../lib/errors.ts";
 import { errors, output, printJson } from "../../../lib/terminal.ts";
 import { consoleUrlOf } from "../../../oversight/people/config.ts";
 import { createLoginLink, holderNamed, LINK_LIFE_MS } from "../../../oversight/people/credentials.ts";
 import { credentialOps } from "../../../oversight/people/sql.ts";
+import { loadConfig } from "../../config.ts";
 import { withStore } from "../data.ts";
 
 export function consoleLink(command: Command): void {

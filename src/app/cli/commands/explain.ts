@@ -3,8 +3,8 @@ import { explainAttempt, fillAttempt } from "../../../authoring/explain/explain.
 import { type Step, whyOf } from "../../../authoring/explain/judge.ts";
 import { type Proposal, proposeRule } from "../../../authoring/learn/propose.ts";
 import { type Sample, sampleFor } from "../../../authoring/test/sample.ts";
-import { loadConfig, triggerNamed } from "../../../config/load.ts";
-import type { Attempt } from "../../../config/schema/tests.ts";
+import type { Attempt } from "../../../authoring/test/schema.ts";
+import { triggerNamed } from "../../../config/load.ts";
 import { describeRules } from "../../../core/policy/describe.ts";
 import { bindPolicy } from "../../../core/policy/policy.ts";
 import { describeScope } from "../../../core/policy/scope.ts";
@@ -15,6 +15,7 @@ import { isJsonObject, parseJson } from "../../../lib/json.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
 import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
+import { loadConfig } from "../../config.ts";
 
 interface ExplainOptions extends Omit<Attempt, "json" | "headers" | "args"> {
   payload?: string;

@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { loadConfig } from "../../../config/load.ts";
 import { readGate } from "../../../core/run/preflight/observe.ts";
 import type { GateReport } from "../../../core/types/observation.ts";
 import { gateOps } from "../../../engine/grants/gate-sql.ts";
@@ -7,6 +6,7 @@ import { optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { suggest } from "../../../lib/text.ts";
+import { loadConfig } from "../../config.ts";
 import { withStore } from "../data.ts";
 import { detailLines, visible } from "../grant-view.ts";
 

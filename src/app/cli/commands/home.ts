@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { loadConfig } from "../../../config/load.ts";
 import { homeOps } from "../../../engine/queue/home-sql.ts";
 import { thisHome, tiedTriggers } from "../../../engine/queue/home.ts";
 import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine, list } from "../../../lib/text.ts";
+import { loadConfig } from "../../config.ts";
 import { withStore } from "../data.ts";
 
 export function home(command: Command): void {

@@ -3,7 +3,7 @@ import { ConfigFile } from "../../../authoring/learn/config-file.ts";
 import { type Learned, learnFrom, type Lesson } from "../../../authoring/learn/learn.ts";
 import { planAppend } from "../../../authoring/learn/yaml-edit.ts";
 import type { Config } from "../../../config/config.ts";
-import { loadConfig, triggerNamed } from "../../../config/load.ts";
+import { triggerNamed } from "../../../config/load.ts";
 import { ConfigError } from "../../../config/problems.ts";
 import { turnOps } from "../../../engine/turns/sql.ts";
 import { limitOption, optionsOf } from "../../../lib/cli/options.ts";
@@ -12,6 +12,7 @@ import { fail, ok, type Result } from "../../../lib/result.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inert, inertLine, list, quote, suggest } from "../../../lib/text.ts";
 import type { Store } from "../../../store/store.ts";
+import { loadConfig } from "../../config.ts";
 import { withStore } from "../data.ts";
 
 interface LearnOptions {

@@ -1,11 +1,11 @@
 import { type Command, Option } from "commander";
 import { mapOf } from "../../../authoring/map/map.ts";
 import { mapSections, toMermaid } from "../../../authoring/map/views.ts";
-import { loadConfig } from "../../../config/load.ts";
 import { optionsOf } from "../../../lib/cli/options.ts";
 import { realPath } from "../../../lib/paths.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
+import { loadConfig } from "../../config.ts";
 
 export function map(command: Command): void {
   command

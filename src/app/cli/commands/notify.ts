@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { loadConfig } from "../../../config/load.ts";
 import { authorityOf } from "../../../core/policy/network/target.ts";
 import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT, messageOf, UsageError } from "../../../lib/errors.ts";
@@ -9,6 +8,7 @@ import { inertLine, quote } from "../../../lib/text.ts";
 import type { Notice } from "../../../oversight/notices/notice.ts";
 import { SEND_TIMEOUT_MS, sendNotice } from "../../../oversight/notices/send.ts";
 import { consoleUrlOf } from "../../../oversight/people/config.ts";
+import { loadConfig } from "../../config.ts";
 import { createHost } from "../../host.ts";
 
 export function notify(command: Command): void {

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { loadConfig } from "../../../config/load.ts";
 import { agentOf } from "../../../core/audience/party.ts";
 import { pauseOps } from "../../../engine/queue/pauses-sql.ts";
 import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine, quote, suggest } from "../../../lib/text.ts";
+import { loadConfig } from "../../config.ts";
 import { hereOrThere, remotable } from "../data.ts";
 
 const PARTY = "an agent, or one of its audiences, such as AGENT@INSTANCE/CHAT";

@@ -1,6 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
 import type { Command } from "commander";
-import { loadConfig, type Loaded, triggerNamed } from "../../../config/load.ts";
+import { type Loaded, triggerNamed } from "../../../config/load.ts";
 import { EXO_IS_NOT_REHEARSED, isDry } from "../../../core/door/dry-run.ts";
 import { firstMismatch } from "../../../core/policy/when.ts";
 import type { NewEntry } from "../../../core/types/entry.ts";
@@ -15,6 +15,7 @@ import { errors, output, printJson } from "../../../lib/terminal.ts";
 import { inert, inertLine } from "../../../lib/text.ts";
 import { withCommand } from "../../../plugins/runtimes/command/stand-in.ts";
 import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
+import { loadConfig } from "../../config.ts";
 import { createHost } from "../../host.ts";
 import { askedLine } from "../grant-view.ts";
 import { entryLines, isRoutine, outcomeLine } from "../views.ts";

@@ -3,7 +3,7 @@ import type { LiveResult } from "../../../authoring/test/live.ts";
 import { type Sample, sampleFor } from "../../../authoring/test/sample.ts";
 import { runExamples, type TestResult } from "../../../authoring/test/test.ts";
 import type { Config } from "../../../config/config.ts";
-import { loadConfig, triggerNamed } from "../../../config/load.ts";
+import { triggerNamed } from "../../../config/load.ts";
 import { describeScope } from "../../../core/policy/scope.ts";
 import type { Scope } from "../../../core/types/scope.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
@@ -12,6 +12,7 @@ import { EXIT } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip, inertLine } from "../../../lib/text.ts";
 import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
+import { loadConfig } from "../../config.ts";
 
 interface TestOptions {
   live?: boolean;

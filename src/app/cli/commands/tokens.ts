@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { loadConfig } from "../../../config/load.ts";
 import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { localTime } from "../../../lib/cli/words.ts";
 import { UsageError } from "../../../lib/errors.ts";
@@ -8,6 +7,7 @@ import { inertLine } from "../../../lib/text.ts";
 import { parseDuration } from "../../../lib/units.ts";
 import { holderNamed, newCredential } from "../../../oversight/people/credentials.ts";
 import { credentialOps, type Token } from "../../../oversight/people/sql.ts";
+import { loadConfig } from "../../config.ts";
 import { hereOrThere, remotable, withStore } from "../data.ts";
 
 const MAX_LIFE_MS = 3650 * 86_400_000;

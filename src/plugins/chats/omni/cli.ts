@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
-import { loadConfig, triggerNamed } from "../../../config/load.ts";
+import { loadConfig } from "../../../app/config.ts";
+import { triggerNamed } from "../../../config/load.ts";
 import { optionsOf } from "../../../lib/cli/options.ts";
 import { decodeText } from "../../../lib/decode.ts";
 import { codeOf, EXIT, UsageError } from "../../../lib/errors.ts";

@@ -1,18 +1,39 @@
 import { statSync } from "node:fs";
-import { checkHeaderValue, readTextFile } from "../../../config/agent.ts";
+import type { z } from "zod";
+import { readTextFile } from "../../../config/agent.ts";
 import type { ConfigContext } from "../../../config/context.ts";
+import type { ConfigFacet, TriggerContext } from "../../../config/facet.ts";
 import type { Path } from "../../../config/problems.ts";
 import { builtInRule } from "../../../config/rules.ts";
 import type { TriggerInput } from "../../../config/schema/trigger.ts";
+import { checkHeaderValue } from "../../../config/secrets.ts";
 import { parseUrl } from "../../../core/policy/network/target.ts";
 import { WARDEN } from "../../../core/sandbox/layout.ts";
+import type { Owner } from "../../../core/secrets/owner.ts";
 import type { ScopeField } from "../../../core/types/scope.ts";
 import type { SecretId } from "../../../core/types/secret.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
 import { isWithin, realPath } from "../../../lib/paths.ts";
 import { formatDuration } from "../../../lib/units.ts";
-import { RUNTIMES } from "../../runtimes/index.ts";
-import type { OmniInput } from "./schema.ts";
+import { omniExtras, type OmniInput, omniSchema } from "./schema.ts";
+
+declare module "../../../config/schema/trigger.ts" {
+  interface TriggerInput {
+    omni?: OmniInput;
+  }
+}
+
+declare module "../../../config/schema/allow.ts" {
+  interface AllowInput {
+    omni?: z.output<typeof omniExtras>;
+  }
+}
+
+declare module "../../../core/types/trigger.ts" {
+  interface Trigger {
+    omni?: OmniSettings;
+  }
+}
 
 export interface NatsSettings {
   servers: string[];
@@ -51,51 +72,47 @@ const DEFAULT_PROMPT =
   "Earlier messages of the chat, if any:\n{{payload.contextMessages}}\n\nAnswer this message:\n{{payload.content}}";
 const SELF_CHOSEN = /^(senderName|content|env\.OMNI_DISPLAY_NAME)$/;
 
-export function chatScopeNames(isChat: boolean): string[] {
-  return isChat ? BUILT_IN_SCOPE.map(({ name }) => name) : [];
-}
+const SCOPE_NAMES = BUILT_IN_SCOPE.map(({ name }) => name);
 
-/** Adds what an `omni` block brings: the source, its scope, a prompt and the `omni` command. */
-export function withOmni(context: ConfigContext, input: TriggerInput, trigger: Trigger): Trigger {
-  const at = ["triggers", trigger.name];
-  const { omni, allow } = input;
-  if (!omni) {
-    if (allow.omni) {
+export const omniConfig: ConfigFacet = {
+  keys: () => ({ allow: { omni: omniExtras } }),
+  source: {
+    key: "omni",
+    schema: omniSchema.describe("Start a turn for each chat message from Omni."),
+    scope: SCOPE_NAMES,
+    compile: compileChat,
+    describe: ({ omni }) => ({ starts: "for each chat message from Omni", notes: omni && notesOn(omni) }),
+  },
+  rules({ problems, at, input }, { rules }) {
+    if (!input.omni) {
       const message =
         "Only a chat turn has the `omni` command. Add an `omni` block to the trigger, or remove this.";
-      context.problems.missing([...at, "omni"], [...at, "allow", "omni"], message);
+      if (input.allow.omni) problems.missing([...at, "omni"], [...at, "allow", "omni"], message);
+      return {};
     }
-    return trigger;
-  }
-  checkChatTrigger(context, at, input);
-  checkQueue(context, trigger.name, omni);
-  const { rules, agent } = trigger;
-  if (agent.runtime === "exo") {
-    context.problems.error(
-      [...at, "omni"],
-      "An Exo agent has one conversation, in which chats would cross. Use another runtime for chat.",
-    );
-    return trigger;
-  }
-  const command = builtInRule("the omni command", { file: WARDEN, names: ["omni"] });
+    const command = builtInRule("the omni command", { file: WARDEN, names: ["omni"] });
+    return { builtIn: [...rules.builtIn, command], omni: { extras: input.allow.omni ?? [] } };
+  },
+};
+
+function compileChat({ file, at, input }: TriggerContext, trigger: Trigger): Partial<Trigger> {
+  if (!input.omni) return {};
+  checkChatTrigger(file, at, input);
+  checkQueue(file, trigger.name, input.omni);
   return {
-    ...trigger,
-    omni: compileSettings(context, [...at, "omni"], omni, trigger.name),
+    omni: compileSettings(file, [...at, "omni"], input.omni, trigger.name),
     audience: { ...trigger.audience, chat: CHAT },
     scope: [...BUILT_IN_SCOPE, ...trigger.scope],
-    prompt: trigger.prompt ?? (RUNTIMES[agent.runtime].cli && DEFAULT_PROMPT),
-    rules: { ...rules, builtIn: [...rules.builtIn, command], omni: { extras: allow.omni ?? [] } },
+    prompt: trigger.prompt ?? (trigger.agent.driver.cli && DEFAULT_PROMPT),
   };
 }
 
 function checkChatTrigger({ problems }: ConfigContext, at: Path, input: TriggerInput): void {
-  if (input.webhook)
-    problems.error([...at, "webhook"], "A trigger has one source. Give the webhook a trigger of its own.");
   if (input.conversation !== undefined)
     problems.error([...at, "conversation"], "Each chat is a conversation already. Remove this.");
   const selfChosen = "Whoever writes in the chat chooses this value. To tell people apart, use `sender`.";
   for (const [name, { from = "" }] of Object.entries(input.scope)) {
-    if (chatScopeNames(true).includes(name))
+    if (SCOPE_NAMES.includes(name))
       problems.error([...at, "scope", name], `"${name}" is built into a chat trigger. Choose another name.`);
     if (SELF_CHOSEN.test(from)) problems.warn([...at, "scope", name], selfChosen);
   }
@@ -120,26 +137,41 @@ function checkQueue({ input, problems }: ConfigContext, trigger: string, own: Om
 }
 
 function compileSettings(context: ConfigContext, at: Path, input: OmniInput, trigger: string): OmniSettings {
-  const { api, jetstream, apology, backlog } = input;
+  const { api, tls } = input;
+  const owner: Owner = `triggers.${trigger}`;
   if (input.instance.some((id) => /^[0-]+$/.test(id)))
     context.problems.remind(
       [...at, "instance"],
       "This is the starter's id. `omni instances list` shows yours.",
     );
-  if (!parseUrl(api).ok || api.includes("?"))
+  const target = parseUrl(api);
+  if (!target.ok || api.includes("?"))
     context.problems.error([...at, "api"], "Write Omni's address like http://127.0.0.1:8882.");
+  const nats = compileNats(context, at, input, owner);
+  const key = context.declareSecret([...at, "key"], input.key, { owner, check: checkHeaderValue });
+  if (target.ok) context.sendsSecret(key, target.value);
+  context.protect(`the attachments of "${trigger}"`, input.media);
+  context.protect(`a NATS certificate of "${trigger}"`, tls?.ca, tls?.cert);
   return {
-    ...{ api, jetstream, apology, backlog },
+    api,
+    jetstream: input.jetstream,
+    apology: input.apology,
+    backlog: input.backlog,
     instances: [...new Set(input.instance)],
-    nats: compileNats(context, at, input),
-    key: context.declareSecret([...at, "key"], input.key, checkHeaderValue),
+    nats,
+    key,
     queue: queueOf(trigger, input),
     media: input.media === undefined ? undefined : mediaFolder(context, [...at, "media"], input.media),
     heartbeatMs: input.heartbeat,
   };
 }
 
-function compileNats(context: ConfigContext, at: Path, { nats, auth, tls }: OmniInput): NatsSettings {
+function compileNats(
+  context: ConfigContext,
+  at: Path,
+  { nats, auth, tls }: OmniInput,
+  owner: Owner,
+): NatsSettings {
   const { problems } = context;
   if (nats.some((url) => url.includes("@")))
     problems.error([...at, "nats"], "This URL holds a login. Put it under `auth`, as a secret.");
@@ -152,14 +184,17 @@ function compileNats(context: ConfigContext, at: Path, { nats, auth, tls }: Omni
     problems.error([...at, "tls"], "A client certificate needs both `cert` and `key`.");
 
   const secret = (key: "password" | "token" | "creds"): SecretId | undefined =>
-    auth[key] && context.declareSecret([...at, "auth", key], auth[key]);
+    auth[key] && context.declareSecret([...at, "auth", key], auth[key], { owner });
   const pem = (key: "ca" | "cert"): string | undefined =>
     tls?.[key] && readTextFile(context, [...at, "tls", key], context.resolve(tls[key]));
-  const key = tls?.key && context.declareSecret([...at, "tls", "key"], tls.key);
+  const key = tls?.key && context.declareSecret([...at, "tls", "key"], tls.key, { owner });
   const needsTls = tls !== undefined || nats.some((url) => /^tls:/i.test(url));
   return {
     servers: nats,
-    ...{ user: auth.user, password: secret("password"), token: secret("token"), creds: secret("creds") },
+    user: auth.user,
+    password: secret("password"),
+    token: secret("token"),
+    creds: secret("creds"),
     tls: needsTls ? { ca: pem("ca"), cert: pem("cert"), key } : undefined,
   };
 }
@@ -174,10 +209,7 @@ function mediaFolder(context: ConfigContext, at: Path, given: string): string {
   return folder;
 }
 
-/** For `check`. */
-export function describeSource({ omni, lookups }: Trigger): string[] {
-  const asked = lookups.map(({ name, rule }) => `Before each turn, {{${name}}} is looked up: ${rule.text}`);
-  if (!omni) return asked;
+function notesOn(omni: OmniSettings): string[] {
   return [
     `It listens on ${omni.nats.servers.join(", ")} for ${omni.instances.join(", ")}. Whoever can publish there can pose as any sender.`,
     omni.jetstream
@@ -186,6 +218,5 @@ export function describeSource({ omni, lookups }: Trigger): string[] {
     omni.media
       ? `Attachments are read from ${omni.media}.`
       : "With no `media` folder, turns get no attachments.",
-    ...asked,
   ];
 }

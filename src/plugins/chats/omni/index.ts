@@ -2,5 +2,6 @@ import type { Plugin } from "../../plugin.ts";
 
 export const omniPlugin: Plugin = {
   name: "omni",
+  config: async () => (await import("./config.ts")).omniConfig,
   store: async () => (await import("./store.ts")).omniStore,
 };

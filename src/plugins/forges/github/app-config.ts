@@ -1,15 +1,42 @@
+import type { z } from "zod";
 import type { ConfigContext } from "../../../config/context.ts";
-import { formatPath, type Path } from "../../../config/problems.ts";
-import type { TriggerInput } from "../../../config/schema/trigger.ts";
-import type { SecretId } from "../../../core/types/secret.ts";
+import type { ConfigFacet } from "../../../config/facet.ts";
+import type { Path } from "../../../config/problems.ts";
+import type { SecretInput } from "../../../config/schema/trigger.ts";
+import type { Owner } from "../../../core/secrets/owner.ts";
+import type { TriggerSecret } from "../../../core/types/trigger.ts";
+import { githubAppSchema } from "./app-schema.ts";
 import { type GitHubApp, readPrivateKey } from "./app.ts";
 
+declare module "../../../config/schema/trigger.ts" {
+  interface SecretInput {
+    github_app?: z.output<typeof githubAppSchema>;
+  }
+}
+
+declare module "../../../core/types/trigger.ts" {
+  interface TriggerSecret {
+    app?: GitHubApp;
+  }
+}
+
+export const githubConfig: ConfigFacet = {
+  secret: { key: "github_app", schema: githubAppSchema, compile: compileAppSecret },
+  notes: ({ secrets }) =>
+    [...secrets].flatMap(([variable, { app }]) => {
+      if (!app) return [];
+      const may = Object.entries(app.permissions).map((pair) => pair.join(": "));
+      return `${variable} is a GitHub App's token for ${app.repo} alone (${may.join(", ")}).`;
+    }),
+};
+
 /** The key is stored under an id of its own, so that nothing which asks the vault for the secret gets the key. */
-export function compileAppSecret(
+function compileAppSecret(
   context: ConfigContext,
   path: Path,
-  { github_app: input, env, file, command, expose }: TriggerInput["secrets"][string],
-): { id: SecretId; expose: false; app: GitHubApp } | undefined {
+  { github_app: input, env, file, command, expose }: SecretInput,
+  owner: Owner,
+): TriggerSecret | undefined {
   if (!input) return undefined;
   const { problems } = context;
   const at = [...path, "github_app"];
@@ -25,10 +52,16 @@ export function compileAppSecret(
     problems.error(at, "Say what a token may do, like `permissions: { contents: read }`.");
   if (/^http:\/\/(?!(localhost|127\.[\d.]+|\[::1\])([:/]|$))/i.test(api))
     problems.warn([...at, "api"], "The app's login crosses the network unencrypted. Use https.");
-  const key = context.declareSecret([...at, "private_key"], input.private_key, (pem) =>
-    readPrivateKey(pem)
-      ? undefined
-      : "This is not an RSA private key. Use the .pem file from the app's settings, whole.",
-  );
-  return { id: formatPath(path), expose: false, app: { appId: input.app_id, key, api, repo, permissions } };
+  const key = context.declareSecret([...at, "private_key"], input.private_key, {
+    owner,
+    check: (pem) =>
+      readPrivateKey(pem)
+        ? undefined
+        : "This is not an RSA private key. Use the .pem file from the app's settings, whole.",
+  });
+  return {
+    id: context.declareValue(path, owner),
+    expose: false,
+    app: { appId: input.app_id, key, api, repo, permissions },
+  };
 }

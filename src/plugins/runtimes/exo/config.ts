@@ -1,29 +1,57 @@
 import { homedir } from "node:os";
-import { dirname } from "node:path";
-import { readTextFile } from "../../../config/agent.ts";
-import type { ConfigContext, TriggerNames } from "../../../config/context.ts";
+import { dirname, join } from "node:path";
+import { z } from "zod";
+import type { ConfigContext } from "../../../config/context.ts";
+import type { ConfigFacet, TriggerContext } from "../../../config/facet.ts";
 import { ProgramFinder } from "../../../config/programs.ts";
 import type { AgentInput } from "../../../config/schema/agent.ts";
-import { type TriggerInput, triggerSchema } from "../../../config/schema/trigger.ts";
+import { block, filledText, text, variableName } from "../../../config/schema/fields.ts";
+import { EVERYONE } from "../../../core/audience/audience.ts";
 import { placeholdersIn } from "../../../core/policy/template.ts";
 import { SYSTEM_PATH } from "../../../core/sandbox/layout.ts";
-import type { Agent } from "../../../core/types/trigger.ts";
+import type { Agent, Trigger } from "../../../core/types/trigger.ts";
 import { searchFolders } from "../../../lib/paths.ts";
 import { exo } from "./runtime.ts";
-import type { ExoSettings } from "./settings.ts";
+import { EXO_COVERAGE, type ExoSettings } from "./settings.ts";
 
-// Lists of what holds, so that a key which is added later is an error here until it does.
-const AGENT_KEYS = ["runtime", "binary", "instructions", "owner", "exo", "gate"];
-const LIMIT_KEYS = ["time", "output", "actions"];
-const SANDBOX_KEYS = ["checkout", "env", "secrets", "preset"];
-const UNENFORCED =
-  "Exo sandboxes its own turns, so Bulkhead could not enforce this. Remove it, and set it in Exo.";
+declare module "../../../config/schema/agent.ts" {
+  interface AgentInput {
+    exo?: z.output<typeof exoSchema>;
+  }
+}
 
-export function compileExoAgent(context: ConfigContext, name: string, input: AgentInput): Agent {
+const slug = filledText.refine(
+  (value) => /^[^\s\p{C}]{1,200}$/u.test(value),
+  "Give the slug, as Exo prints it.",
+);
+
+const exoSchema = block({
+  root: filledText.default("./.exo").describe("Exo's state folder."),
+  agent: slug.describe("The slug of an agent that exists in Exo."),
+  conversation: slug.describe("The slug of one of its conversations."),
+  trusted_modules: z
+    .array(z.string().regex(/^(sha256:)?[0-9a-f]{64}$/, "Give a digest as `bulkhead gate` prints it."))
+    .default([])
+    .describe("Digests of harness modules that need no grant."),
+  workdir: filledText.optional().describe("Where Exo starts. Default: the folder that holds `root`."),
+  env: z.record(variableName, text).default({}).describe("Plain variables for Exo, such as DOCKER_HOST."),
+});
+
+export const exoConfig: ConfigFacet = {
+  keys: () => ({ agent: { exo: exoSchema.optional() } }),
+  agent(context, input, { name, driver }) {
+    if (driver === exo) return compileAgent(context, name, input);
+    if (input.exo && !driver.external)
+      context.problems.error(["agents", name, "exo"], "Only the exo runtime takes this. Remove it.");
+    return {};
+  },
+  trigger: (context, trigger) => (trigger.agent.driver === exo ? withOneConversation(context, trigger) : {}),
+  notes: ({ agent }) => (agent.exo ? [EXO_COVERAGE] : []),
+};
+
+function compileAgent(context: ConfigContext, name: string, input: AgentInput): Partial<Agent> {
   const { problems } = context;
   const at = ["agents", name];
-  for (const [key, value] of Object.entries(input))
-    if (!AGENT_KEYS.includes(key) && isSet(value)) problems.error([...at, key], UNENFORCED);
   if (!input.exo)
     problems.missing(
       [...at, "exo"],
@@ -38,23 +66,11 @@ export function compileExoAgent(context: ConfigContext, name: string, input: Age
   }
   const binary = new ProgramFinder(context).locate(input.binary ?? "exo", "path");
   if (!binary.ok) problems.error([...at, "binary"], binary.reason);
+  const { root, workdir } = input.exo ?? {};
+  context.protect(`the Exo state of "${name}"`, root, workdir && join(workdir, ".exo"));
 
   const path = binary.ok ? binary.value : "";
-  const file = input.instructions === undefined ? undefined : context.resolve(input.instructions);
-  return {
-    name,
-    runtime: "exo",
-    driver: exo,
-    owner: input.owner,
-    gate: input.gate,
-    sideChannels: "warn",
-    exo: input.exo && compileSettings(context, input.exo),
-    ...{ program: { file: path, names: [] }, path, argv: [], helpers: [] },
-    installs: { mounts: [], links: {} },
-    binFolders: [],
-    instructions:
-      file === undefined ? undefined : { file, text: readTextFile(context, [...at, "instructions"], file) },
-  };
+  return { exo: input.exo && compileSettings(context, input.exo), program: { file: path, names: [] }, path };
 }
 
 function compileSettings(context: ConfigContext, input: NonNullable<AgentInput["exo"]>): ExoSettings {
@@ -77,21 +93,26 @@ function compileSettings(context: ConfigContext, input: NonNullable<AgentInput["
   };
 }
 
-/** Checks a trigger of an Exo agent, and returns the conversation that keeps its turns in order. */
-export function checkExoTrigger(
-  { problems }: ConfigContext,
-  { at, scope }: TriggerNames,
-  input: TriggerInput,
-): string {
-  for (const [key, value] of Object.entries(input))
-    if (SANDBOX_KEYS.includes(key) && isSet(value)) problems.error([...at, key], UNENFORCED);
-  for (const [key, value] of Object.entries(input.allow))
-    if (isSet(value)) problems.error([...at, "allow", key], UNENFORCED);
-  const defaults: Record<string, unknown> = triggerSchema.shape.limits.parse({});
-  for (const [key, value] of Object.entries(input.limits)) {
-    if (!LIMIT_KEYS.includes(key) && JSON.stringify(value) !== JSON.stringify(defaults[key]))
-      problems.error([...at, "limits", key], UNENFORCED);
-  }
+/** Refuses what needs turns kept apart. The conversation that it sets keeps them in order. */
+function withOneConversation(
+  { problems, at, input, names: { scope } }: TriggerContext,
+  { source, audience }: Trigger,
+): Partial<Trigger> {
+  if (audience.chat)
+    problems.error(
+      [...at, source ?? ""],
+      "An Exo agent has one conversation, in which chats would cross. Use another runtime for chat.",
+    );
+  if ((input.audience ?? EVERYONE.id) !== EVERYONE.id)
+    problems.error(
+      [...at, "audience"],
+      "An Exo agent has one conversation, which all of its turns see. Remove this.",
+    );
+  if ([input.allow.peers, input.allow.rooms].some((rules) => rules?.length))
+    problems.error(
+      [...at, "allow"],
+      "An Exo agent can receive and reply, but not send. Remove `peers` and `rooms`.",
+    );
 
   const mixes =
     "All turns of this agent share one Exo conversation, where each can read what the others were told.";
@@ -104,9 +125,9 @@ export function checkExoTrigger(
       [...at, "scope"],
       `${mixes} That mixes different values of ${scope.join(", ")}. ${fix}`,
     );
-  return input.conversation ?? "shared";
-}
-
-function isSet(value: unknown): boolean {
-  return typeof value === "object" && value !== null ? Object.keys(value).length > 0 : value !== undefined;
+  return {
+    conversation: input.conversation ?? "shared",
+    // A turn that another agent starts keeps the audience of its chain.
+    audience: input.peer ? audience : { ...audience, declared: EVERYONE.id },
+  };
 }

@@ -3,6 +3,7 @@ import { exo } from "./runtime.ts";
 
 export const exoPlugin: Plugin = {
   name: "exo",
+  config: async () => (await import("./config.ts")).exoConfig,
   store: async () => ({ operations: [(await import("./sql.ts")).exoOps] }),
   runtime: exo,
 };

@@ -1,23 +1,10 @@
-import { z } from "zod";
-import { block, filledText, text, variableName } from "../../../config/schema/fields.ts";
 import type { Agent } from "../../../core/types/trigger.ts";
 
-const slug = filledText.refine(
-  (value) => /^[^\s\p{C}]{1,200}$/u.test(value),
-  "Give the slug, as Exo prints it.",
-);
-
-export const exoSchema = block({
-  root: filledText.default("./.exo").describe("Exo's state folder."),
-  agent: slug.describe("The slug of an agent that exists in Exo."),
-  conversation: slug.describe("The slug of one of its conversations."),
-  trusted_modules: z
-    .array(z.string().regex(/^(sha256:)?[0-9a-f]{64}$/, "Give a digest as `bulkhead gate` prints it."))
-    .default([])
-    .describe("Digests of harness modules that need no grant."),
-  workdir: filledText.optional().describe("Where Exo starts. Default: the folder that holds `root`."),
-  env: z.record(variableName, text).default({}).describe("Plain variables for Exo, such as DOCKER_HOST."),
-});
+declare module "../../../core/types/trigger.ts" {
+  interface Agent {
+    exo?: ExoSettings;
+  }
+}
 
 export interface ExoSettings {
   root: string;

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { entryLines, isRoutine } from "../../../app/cli/views.ts";
-import { loadConfig, type Loaded } from "../../../config/load.ts";
+import { loadConfig } from "../../../app/config.ts";
+import type { Loaded } from "../../../config/load.ts";
 import { bindPolicy, NO_RULES } from "../../../core/policy/policy.ts";
 import { ownersOfServer } from "../../../core/secrets/owner.ts";
 import { optionsOf } from "../../../lib/cli/options.ts";
@@ -20,7 +21,7 @@ export function mcp(command: Command): void {
     .argument("[tool]", "show all that this tool's digest covers")
     .action(async (name: string, only: string | undefined) => {
       const { config: file, json } = optionsOf(command);
-      const loaded = await loadConfig(file, { secrets: { server: name } });
+      const loaded = await loadConfig(file, { secrets: { owners: ownersOfServer(name) } });
       const { mcpServers } = loaded.config;
       const server = mcpServers.get(name);
       if (!server)

@@ -1,10 +1,13 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { checkHeaderValue, findCommand } from "../../../config/agent.ts";
+import { findCommand } from "../../../config/agent.ts";
+import { withValuesOf } from "../../../config/audience.ts";
 import { type ConfigContext, TriggerNames } from "../../../config/context.ts";
+import type { ConfigFacet } from "../../../config/facet.ts";
 import { ProgramFinder } from "../../../config/programs.ts";
+import { installedPaths, programPaths } from "../../../config/protected.ts";
 import { agentRules, compileRules } from "../../../config/rules.ts";
-import { allowSchema } from "../../../config/schema/allow.ts";
+import { compileSecrets } from "../../../config/secrets.ts";
 import { checkVariables } from "../../../config/trigger.ts";
 import { parseUrl } from "../../../core/policy/network/target.ts";
 import { placeholdersIn } from "../../../core/policy/template.ts";
@@ -14,9 +17,16 @@ import type { Rules } from "../../../core/types/policy.ts";
 import type { NetworkRule, Target } from "../../../core/types/request.ts";
 import type { Installs, Trigger } from "../../../core/types/trigger.ts";
 import { isWithin, realPath } from "../../../lib/paths.ts";
-import { compileAppSecret } from "../../forges/github/app-config.ts";
-import { scopeUsedBy } from "./rules.ts";
-import type { McpServerInput } from "./server-schema.ts";
+import { mcpServersOf } from "./policy.ts";
+import { mcpRulesSchema } from "./rule-schema.ts";
+import { compileMcpRules, scopeUsedBy } from "./rules.ts";
+import { type McpServerInput, mcpServersSchema } from "./server-schema.ts";
+
+declare module "../../../config/config.ts" {
+  interface Config {
+    mcpServers: ReadonlyMap<string, McpServer>;
+  }
+}
 
 interface Common extends Pick<McpServerInput, "instructions" | "limits"> {
   name: string;
@@ -51,7 +61,24 @@ export function mcpVariable(server: string): string {
   return `BULKHEAD_MCP_${server.toUpperCase().replaceAll("-", "_")}`;
 }
 
-export function compileMcpServers(context: ConfigContext): Map<string, McpServer> {
+export const mcpConfig: ConfigFacet = {
+  keys: ({ secrets }) => ({
+    file: { mcp_servers: mcpServersSchema(secrets) },
+    allow: { mcp: mcpRulesSchema },
+  }),
+  rules(context) {
+    const mcp = compileMcpRules(context);
+    context.toolServers.push(...mcpServersOf({ mcp }));
+    return { mcp };
+  },
+  trigger(context, { audience }) {
+    const servers = Object.keys(context.input.allow.mcp).map((name) => context.file.input.mcp_servers[name]);
+    return { audience: withValuesOf(context, audience, servers) };
+  },
+  file: (context) => ({ mcpServers: compileMcpServers(context) }),
+};
+
+function compileMcpServers(context: ConfigContext): Map<string, McpServer> {
   const servers = new Map<string, McpServer>();
   for (const [name, input] of Object.entries(context.input.mcp_servers)) {
     const twin = [...servers.keys()].find((other) => mcpVariable(other) === mcpVariable(name));
@@ -84,25 +111,26 @@ function compileServer(context: ConfigContext, name: string, input: McpServerInp
     input.secret,
     ...input.allow.network.map((rule) => typeof rule === "object" && rule.secret),
   ];
-  const secrets = Object.entries(input.secrets).map(([variable, secret]) => {
+  const routes = !own
+    ? []
+    : own.transport === "http"
+      ? [{ ...own.target, secret: own.secret }]
+      : own.rules.network;
+  const secrets = compileSecrets(context, [...at, "secrets"], input.secrets, `mcp_servers.${name}`, routes);
+  for (const [variable, { expose }] of secrets) {
     const path = [...at, "secrets", variable];
-    const isSent = inHeaders.includes(variable);
-    const app = compileAppSecret(context, path, secret);
-    if (secret.expose && input.command && !app) {
+    if (expose && input.command) {
       problems.warn(
         path,
         "The server really holds this secret. It is taken out of answers, but not if a tool can be made to disguise it. Prefer a network rule with `secret`.",
       );
-    } else if (!isSent) {
+    } else if (!inHeaders.includes(variable)) {
       const fix = input.command
         ? "Name it in a network rule's `secret`, or set `expose: true`."
         : "Name it in `secret`.";
       problems.warn(path, `The server never gets this secret. ${fix}`);
     }
-    if (app) return [variable, app] as const;
-    const id = context.declareSecret(path, secret, isSent ? checkHeaderValue : undefined);
-    return [variable, { id, expose: secret.expose }] as const;
-  });
+  }
   const { instructions, limits, digests } = input;
   return (
     own && {
@@ -110,7 +138,7 @@ function compileServer(context: ConfigContext, name: string, input: McpServerInp
       name,
       instructions,
       limits,
-      secrets: new Map(secrets),
+      secrets,
       digests: new Map(Object.entries(digests)),
     }
   );
@@ -156,9 +184,11 @@ function compileStdio(
     return path && folders.some((folder) => isWithin(path, folder)) ? (inside(path) ?? word) : word;
   });
   const found = findCommand(context, finder, words);
-  const allow = { ...allowSchema.parse({}), ...input.allow };
+  const allow = { ...input.allow, tools: [] };
   const rules = compileRules({ problems, names, finder }, [{ at: [...at, "allow"], allow }], undefined);
   if (!found.ok) return void problems.error([...at, "command"], found.reason);
+  const what = `a program of "${at.at(-1)}"`;
+  context.protect(what, ...programPaths(context, command), ...installedPaths(finder.installs));
   const itself = agentRules(found.value).map((rule) => ({
     ...rule,
     text: "the server itself",

@@ -2,4 +2,5 @@ import type { Plugin } from "../../plugin.ts";
 
 export const mcpPlugin: Plugin = {
   name: "mcp",
+  config: async () => (await import("./config.ts")).mcpConfig,
 };

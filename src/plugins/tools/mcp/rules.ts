@@ -1,18 +1,19 @@
+import type { TriggerContext } from "../../../config/facet.ts";
 import type { Path } from "../../../config/problems.ts";
-import { type AllowBlock, ruleAt, type RuleContext } from "../../../config/rules.ts";
+import { ruleAt, type RuleContext } from "../../../config/rules.ts";
 import { objectShape, placeholdersInShape } from "../../../core/policy/shape.ts";
 import { placeholdersIn } from "../../../core/policy/template.ts";
 import type { Shape } from "../../../core/types/shape.ts";
 import { foldKey } from "../../../lib/json.ts";
 import { quote, suggest } from "../../../lib/text.ts";
 import { MCP_FEATURES, type McpRule, mcpText } from "./policy.ts";
+import type { McpRuleInput } from "./rule-schema.ts";
 
-type McpRuleInput = Exclude<AllowBlock["allow"]["mcp"][string][number], string>;
-
-export function compileMcpRules(context: RuleContext, { at, allow }: AllowBlock): McpRule[] {
-  const { problems, names, mcpServers = {} } = context;
-  return Object.entries(allow.mcp).flatMap(([server, rules]) => {
-    const path = [...at, "mcp", server];
+export function compileMcpRules(context: TriggerContext): McpRule[] {
+  const { problems, names, at, input } = context;
+  const mcpServers = context.file.input.mcp_servers;
+  return Object.entries(input.allow.mcp).flatMap(([server, rules]) => {
+    const path = [...at, "allow", "mcp", server];
     const declared = Object.hasOwn(mcpServers, server) ? mcpServers[server] : undefined;
     if (!declared) {
       const known = Object.keys(mcpServers);

@@ -1,15 +1,22 @@
 import { z } from "zod";
-import { allowSchema } from "../../../config/schema/allow.ts";
+import { allowKeys } from "../../../config/schema/allow.ts";
 import {
   argv,
   block,
   count,
   duration,
   filledText,
+  type InputOf,
   size,
   variableName,
 } from "../../../config/schema/fields.ts";
-import { triggerSchema } from "../../../config/schema/trigger.ts";
+import { envSchema, type TriggerInput } from "../../../config/schema/trigger.ts";
+
+declare module "../../../config/schema/file.ts" {
+  interface FileInput {
+    mcp_servers: Record<string, McpServerInput>;
+  }
+}
 
 /** It becomes part of a host name, a variable's name and, between double underscores, tools' names. */
 const serverName = z
@@ -29,7 +36,7 @@ const limits = block({
   disk: size(1e6, 1e12).prefault("256MB").describe("All writable folders together."),
 });
 
-const server = block({
+const serverKeys = {
   command: argv.optional().describe("A stdio server: the program and its arguments."),
   url: filledText.optional().describe("A streamable HTTP server."),
   secret: variableName.optional().describe("For `url`: the one of `secrets` that logs in."),
@@ -38,10 +45,9 @@ const server = block({
     .regex(/^(bearer|basic|token|header:[A-Za-z0-9-]+)$/i, "Use bearer, basic, token or header:NAME.")
     .optional()
     .describe("How the secret is sent: bearer (default), basic, token or header:NAME."),
-  env: triggerSchema.shape.env,
-  secrets: triggerSchema.shape.secrets,
+  env: envSchema,
   mounts: z.array(filledText).default([]).describe("Host folders that the server sees read-only."),
-  allow: block({ commands: allowSchema.shape.commands, network: allowSchema.shape.network })
+  allow: block({ commands: allowKeys.commands, network: allowKeys.network })
     .prefault({})
     .describe("What the server itself may start and send."),
   digests: z
@@ -53,8 +59,10 @@ const server = block({
     .describe("By tool. One whose description or schemas differ is neither listed nor callable."),
   instructions: z.boolean().default(false).describe("Pass the server's own instructions on to the agent."),
   limits: limits.prefault({}),
-});
+};
 
-export const mcpServersSchema = z.record(serverName, server).default({});
+export function mcpServersSchema(secrets: z.ZodType): z.ZodType {
+  return z.record(serverName, block({ ...serverKeys, secrets })).default({});
+}
 
-export type McpServerInput = z.output<typeof server>;
+export type McpServerInput = InputOf<typeof serverKeys> & Pick<TriggerInput, "secrets">;

@@ -1,5 +1,5 @@
 import type { Price } from "../../../config/schema/file.ts";
-import type { Caps } from "../../../config/schema/trigger.ts";
+import type { Caps } from "../../../core/types/trigger.ts";
 import type { Usage } from "./rules.ts";
 
 /** Named as the caps are. */

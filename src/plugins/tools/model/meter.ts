@@ -1,5 +1,5 @@
 import type { Price } from "../../../config/schema/file.ts";
-import type { Limits } from "../../../config/schema/trigger.ts";
+import type { Limits } from "../../../core/types/trigger.ts";
 import type { TurnUsage } from "../../../core/types/turn.ts";
 import type { Store } from "../../../store/store.ts";
 import { capReason, combine, estimateTokens, fitCall, type Spend, spendOf, worstCase } from "./caps.ts";

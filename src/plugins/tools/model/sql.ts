@@ -1,4 +1,4 @@
-import type { Caps } from "../../../config/schema/trigger.ts";
+import type { Caps } from "../../../core/types/trigger.ts";
 import { type Db, operations, writing } from "../../../store/db.ts";
 import { type Fit, fitCall, type PlannedCall, type Spend } from "./caps.ts";
 

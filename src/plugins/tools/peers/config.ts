@@ -1,4 +1,5 @@
 import type { ConfigContext } from "../../../config/context.ts";
+import type { ConfigFacet, TriggerContext } from "../../../config/facet.ts";
 import type { Path } from "../../../config/problems.ts";
 import { builtInRule, ruleAt } from "../../../config/rules.ts";
 import type { TriggerInput } from "../../../config/schema/trigger.ts";
@@ -6,55 +7,64 @@ import { WARDEN } from "../../../core/sandbox/layout.ts";
 import type { Rules } from "../../../core/types/policy.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
 import { list, suggest } from "../../../lib/text.ts";
-import { RUNTIMES } from "../../runtimes/index.ts";
-import { mcpServersOf } from "../mcp/policy.ts";
+import { withReceiversValues } from "./chain-audience.ts";
 import { hasSurfaces, PEER_COMMAND, type PeerRule, type RoomRule } from "./policy.ts";
+import { chainsSchema, peerSourceSchema, sendKeys } from "./schema.ts";
+
+declare module "../../../config/config.ts" {
+  interface Config {
+    chains: { hops: number; turns: number; per_minute: number };
+  }
+}
+
+declare module "../../../core/types/trigger.ts" {
+  interface Trigger {
+    peer?: { from: string[]; rooms: string[] };
+  }
+}
 
 const DEFAULT_PROMPT = "Another agent has sent you this. Deal with it as your instructions say.\n{{payload}}";
 
-/** Adds the `peer` source, the routes and rooms, and the in-turn command and MCP server that use them. */
-export function withPeers(context: ConfigContext, input: TriggerInput, trigger: Trigger): Trigger {
-  const { name, agent } = trigger;
-  const at = ["triggers", name];
+export const peersConfig: ConfigFacet = {
+  keys: () => ({ file: { chains: chainsSchema }, allow: sendKeys }),
+  source: {
+    key: "peer",
+    schema: peerSourceSchema,
+    compile({ file, at, input }, { prompt, agent: { driver } }) {
+      checkSource(file, at, input);
+      // A plain command gets the payload as it is.
+      return {
+        peer: input.peer,
+        prompt: prompt ?? (driver.cli || driver.external ? DEFAULT_PROMPT : undefined),
+      };
+    },
+    describe: (trigger) => ({ starts: describeSource(trigger) }),
+  },
+  rules: compileSends,
+  file: ({ input }, { triggers }) => ({ chains: input.chains, triggers: withReceiversValues(triggers) }),
+};
+
+/** The routes and rooms, and the in-turn command and MCP server that use them. */
+function compileSends({ file, at, input, toolServers }: TriggerContext, trigger: Trigger): Partial<Rules> {
   const rooms = input.allow.rooms.map((given, index): RoomRule => {
     const rule = typeof given === "string" ? { room: given } : given;
-    const base = ruleAt(context.problems, [...at, "allow", "rooms", index], rule.room, rule);
+    const base = ruleAt(file.problems, [...at, "allow", "rooms", index], rule.room, rule);
     return { ...base, room: rule.room, post: rule.post ?? true };
   });
   const routes = input.allow.peers.flatMap(
-    (given, index) => compileRoute(context, [...at, "allow", "peers", index], name, given) ?? [],
+    (given, index) => compileRoute(file, [...at, "allow", "peers", index], trigger.name, given) ?? [],
   );
-  if (input.peer) checkSource(context, at, input, rooms);
-  const prompt = trigger.prompt ?? (input.peer && agent.runtime !== "command" ? DEFAULT_PROMPT : undefined);
-  if (agent.runtime === "exo") {
-    if (routes.length + rooms.length > 0)
-      context.problems.error(
-        [...at, "allow"],
-        "An Exo agent can receive and reply, but not send. Remove `peers` and `rooms`.",
-      );
-    return { ...trigger, peer: input.peer, prompt };
-  }
+  if (trigger.agent.driver.external) return {};
 
-  const rules: Rules = {
-    ...trigger.rules,
-    // Every turn has the command, so that a send with no route is refused by name, and reported.
-    builtIn: [
-      ...trigger.rules.builtIn,
-      builtInRule("the bulkhead command", { file: WARDEN, names: [PEER_COMMAND] }),
-    ],
-    peers: { routes, rooms, receives: (input.peer?.from.length ?? 0) > 0, hops: context.input.chains.hops },
-  };
-  if (rules.model && hasSurfaces(rules)) {
-    const tools = RUNTIMES[agent.runtime].declaredTools(rules.tools, [...mcpServersOf(rules), PEER_COMMAND]);
-    rules.model = { ...rules.model, rules: { ...rules.model.rules, tools } };
-  }
-  return { ...trigger, peer: input.peer, prompt, rules };
+  const peers = { routes, rooms, receives: (input.peer?.from.length ?? 0) > 0, hops: file.input.chains.hops };
+  if (hasSurfaces({ peers })) toolServers.push(PEER_COMMAND);
+  // Every turn has the command, so that a send with no route is refused by name, and reported.
+  const command = builtInRule("the bulkhead command", { file: WARDEN, names: [PEER_COMMAND] });
+  return { builtIn: [...trigger.rules.builtIn, command], peers };
 }
 
-/** For `check`: what starts a `peer` trigger's turns. */
-export function describePeerSource({ peer }: Trigger): string | undefined {
-  if (!peer) return undefined;
-  const { from, rooms } = peer;
+function describeSource({ peer }: Trigger): string {
+  const { from = [], rooms = [] } = peer ?? {};
   const sends = from.length > 0 && `for what ${list(from)} ${from.length > 1 ? "send" : "sends"}`;
   return [sends, rooms.length > 0 && `for each post in ${list(rooms)}`].filter(Boolean).join(", and ");
 }
@@ -78,17 +88,14 @@ function compileRoute(
   return undefined;
 }
 
-function checkSource(context: ConfigContext, at: Path, input: TriggerInput, rooms: RoomRule[]): void {
+function checkSource(context: ConfigContext, at: Path, input: TriggerInput): void {
   const { problems } = context;
   const { from = [], rooms: wakers = [] } = input.peer ?? {};
-  // Another source's payload could hold an `origin` of its own making.
-  if (input.webhook ?? input.omni)
-    problems.error([...at, "peer"], "A trigger has one source. Give `peer` a trigger of its own.");
   if (from.length + wakers.length === 0 && !problems.droppedUnder([...at, "peer"]))
     problems.error([...at, "peer"], "Name the triggers under `from`, or the rooms under `rooms`.");
   from.forEach((sender, index) => triggerInput(context, [...at, "peer", "from", index], sender));
   for (const [index, waker] of wakers.entries()) {
-    if (rooms.some(({ room }) => room === waker)) continue;
+    if (input.allow.rooms.some((rule) => (typeof rule === "string" ? rule : rule.room) === waker)) continue;
     const message = `This trigger is not in the room "${waker}". Add it to \`allow.rooms\`.`;
     problems.missing([...at, "allow", "rooms"], [...at, "peer", "rooms", index], message);
   }

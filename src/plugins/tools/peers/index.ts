@@ -2,5 +2,6 @@ import type { Plugin } from "../../plugin.ts";
 
 export const peersPlugin: Plugin = {
   name: "peers",
+  config: async () => (await import("./config.ts")).peersConfig,
   store: async () => (await import("./store.ts")).peersStore,
 };

@@ -1,15 +1,38 @@
 import { statSync } from "node:fs";
+import { basename, normalize } from "node:path";
 import { z } from "zod";
 import type { ConfigContext } from "../../../config/context.ts";
+import type { ConfigFacet } from "../../../config/facet.ts";
 import type { Path } from "../../../config/problems.ts";
+import { builtInRule } from "../../../config/rules.ts";
 import { block, count, filledText, name } from "../../../config/schema/fields.ts";
+import { allowsOwnCode } from "../../../core/policy/commands/interpreters.ts";
 import { overlap, trace } from "../../../core/run/preflight/writable.ts";
 import { showsHostState } from "../../../core/sandbox/host-state.ts";
-import { SYSTEM_FOLDERS } from "../../../core/sandbox/layout.ts";
+import { SHARES, SYSTEM_FOLDERS } from "../../../core/sandbox/layout.ts";
+import type { Agent } from "../../../core/types/trigger.ts";
 import { isWithin, realPath } from "../../../lib/paths.ts";
 import { suggest } from "../../../lib/text.ts";
-import { MODES } from "../../../oversight/findings/finding.ts";
 import { SHARE_MODES, type ShareMode } from "./policy.ts";
+
+declare module "../../../config/schema/file.ts" {
+  interface FileInput {
+    shares: Record<string, { path: string }>;
+  }
+}
+
+declare module "../../../config/schema/allow.ts" {
+  interface AllowInput {
+    shares: Record<string, ShareMode>;
+    listen: number[];
+  }
+}
+
+declare module "../../../core/types/trigger.ts" {
+  interface Trigger {
+    shares: Share[];
+  }
+}
 
 export interface Share {
   name: string;
@@ -18,17 +41,14 @@ export interface Share {
   mode: ShareMode;
 }
 
-export const sideChannels = z.enum(MODES).describe("What a finding does: warn, pause or deny.");
-
-export const watchFileKeys = {
-  side_channels: sideChannels.default("warn"),
+const fileKeys = {
   shares: z
     .record(name, block({ path: filledText }))
     .default({})
     .describe("Host folders that triggers may mount, at /shares/NAME."),
 };
 
-export const watchAllowKeys = {
+const allowKeys = {
   shares: z
     .record(name, z.enum(SHARE_MODES))
     .default({})
@@ -36,11 +56,18 @@ export const watchAllowKeys = {
   listen: z.array(count(1024, 65535)).default([]).describe("The ports of the turn's own servers."),
 };
 
-export function compileShares(
-  context: ConfigContext,
-  at: Path,
-  wanted: Record<string, Share["mode"]>,
-): Share[] {
+export const sharesConfig: ConfigFacet = {
+  keys: () => ({ file: fileKeys, allow: allowKeys }),
+  rules: ({ input: { allow } }) => ({ shares: allow.shares, listen: allow.listen }),
+  trigger({ file, at, input }, { agent, folders }) {
+    const shares = compileShares(file, [...at, "allow", "shares"], input.allow.shares);
+    file.protect(`a program of "${agent.name}"`, ...scriptInShare(agent, shares));
+    const mounted = shares.map(({ path, mode }) => ({ path, writable: mode !== "read" }));
+    return { shares, folders: [...folders, ...mounted] };
+  },
+};
+
+function compileShares(context: ConfigContext, at: Path, wanted: Record<string, Share["mode"]>): Share[] {
   const { input, problems } = context;
   return Object.entries(wanted).flatMap(([share, mode]) => {
     const given = Object.hasOwn(input.shares, share) ? input.shares[share] : undefined;
@@ -111,4 +138,14 @@ export function clashOf(
       return `"${share.name}" lies inside "${other.name}", which agents can write to. Use separate folders.`;
   }
   return undefined;
+}
+
+/** As in `command: [bash, /shares/notes/agent.sh]`. Later arguments are the script's data. */
+function scriptInShare({ name, program, argv }: Agent, shares: readonly Share[]): string[] {
+  const runsScripts =
+    /^(ba|da)?sh$/.test(basename(program.file)) || allowsOwnCode(builtInRule(name, program));
+  const script = normalize(argv.slice(1).find((arg) => !arg.startsWith("-")) ?? "");
+  return shares
+    .filter((share) => runsScripts && isWithin(script, `${SHARES}/${share.name}`))
+    .map((share) => share.path + script.slice(`${SHARES}/${share.name}`.length));
 }

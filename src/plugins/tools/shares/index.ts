@@ -2,4 +2,5 @@ import type { Plugin } from "../../plugin.ts";
 
 export const sharesPlugin: Plugin = {
   name: "shares",
+  config: async () => (await import("./config.ts")).sharesConfig,
 };

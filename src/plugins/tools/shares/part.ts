@@ -11,7 +11,6 @@ import { BulkheadError, messageOf } from "../../../lib/errors.ts";
 import { sha256 } from "../../../lib/ids.ts";
 import { type Evidence, raiseFinding } from "../../../oversight/findings/raise.ts";
 import { findingOps } from "../../../oversight/findings/sql.ts";
-import { RUNTIMES } from "../../runtimes/index.ts";
 import type { Share } from "./config.ts";
 import { Downloads, entriesAmong } from "./downloads.ts";
 import { evidenceOf, shareOf } from "./evidence.ts";
@@ -96,8 +95,8 @@ class Watcher {
         });
     }
     const { door, trigger } = this.context;
-    const { runtime, program } = trigger.agent;
-    const runtimeProgram = runtime === "exo" ? undefined : RUNTIMES[runtime].cli && program.file;
+    const { driver, program } = trigger.agent;
+    const runtimeProgram = driver.cli && program.file;
     const evidence = evidenceOf(sighting, { policy: door.policy, runtimeProgram });
     if (evidence) this.#add(evidence);
   }

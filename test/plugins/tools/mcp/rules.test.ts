@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { loadConfig } from "../../../../src/config/load.ts";
+import { loadConfig } from "../../../../src/app/config.ts";
 import { decide } from "../../../../src/core/policy/decide.ts";
 import { bindPolicy } from "../../../../src/core/policy/policy.ts";
 import { toolDigest } from "../../../../src/plugins/tools/mcp/digest.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { block, filledText, text } from "../../config/schema/fields.ts";
 import type { Json } from "../../lib/json.ts";
-import { block, filledText, text } from "./fields.ts";
 
 export const ATTEMPT_KINDS = ["command", "request", "mcp", "omni", "peer", "share"] as const;
 const MAX_EXAMPLES = 1000;

@@ -1,9 +1,20 @@
-import { placeholdersIn } from "../core/policy/template.ts";
-import type { JsonObject } from "../lib/json.ts";
-import { presetExamples } from "../workflows/review/examples.ts";
-import type { ConfigContext, TriggerNames } from "./context.ts";
-import { type Attempt, ATTEMPT_KINDS } from "./schema/tests.ts";
-import type { TriggerInput } from "./schema/trigger.ts";
+import type { ConfigFacet, TriggerContext } from "../../config/facet.ts";
+import { placeholdersIn } from "../../core/policy/template.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import { presetExamples } from "../../workflows/review/examples.ts";
+import { type Attempt, ATTEMPT_KINDS, type TestsInput, testsSchema } from "./schema.ts";
+
+declare module "../../config/schema/trigger.ts" {
+  interface TriggerInput {
+    tests: TestsInput;
+  }
+}
+
+declare module "../../core/types/trigger.ts" {
+  interface Trigger {
+    tests: Tests;
+  }
+}
 
 export type Outcome = "allow" | "ask" | "refuse";
 
@@ -33,8 +44,12 @@ export function attemptProblem(attempt: Attempt): string | undefined {
   return has("args") && !has("mcp") ? "Only an MCP call has args. A request has a body." : undefined;
 }
 
-export function compileTests(context: ConfigContext, names: TriggerNames, input: TriggerInput): Tests {
-  const { problems } = context;
+export const testsConfig: ConfigFacet = {
+  keys: () => ({ trigger: { tests: testsSchema.prefault({}) } }),
+  trigger: (context) => ({ tests: compileTests(context) }),
+};
+
+function compileTests({ file, problems, names, input }: TriggerContext): Tests {
   const at = [...names.at, "tests"];
   const { payload, scope, preset } = input.tests;
   names.checkPlaceholders([...at, "scope"], Object.keys(scope));
@@ -50,7 +65,7 @@ export function compileTests(context: ConfigContext, names: TriggerNames, input:
   const { line } = problems.locate([...names.at, "preset"]);
   const settings = preset ? input.preset?.pull_request : undefined;
   return {
-    payload: typeof payload === "string" ? { file: context.resolve(payload) } : payload && { value: payload },
+    payload: typeof payload === "string" ? { file: file.resolve(payload) } : payload && { value: payload },
     scope,
     examples: [...(settings ? presetExamples(settings).map((one) => ({ ...one, line })) : []), ...own],
   };
