@@ -15,7 +15,8 @@ const LANGUAGES = new Set(
 );
 
 /** A slash and a word. A path, `/>` and a pattern like `/^a+$/` or `/ab/g` are none. */
-const COMMAND = /^([^\S\n]*)(?=\/\p{L}[\p{L}\p{N}_-]{0,99}(?:(?!\S)|[.,:;!?=](?![^\s/]{0,99}\/)))/gmu;
+const COMMAND =
+  /^([^\S\n]*)(?=\/\p{L}[\p{L}\p{N}_-]{0,99}(?:(?!\S)|[^\p{L}\p{N}\s/_-](?![^\s/]{0,99}\/)))/gmu;
 
 /** Bots read the raw text, and know nothing of code blocks. */
 function defuseCommands(code: string): string {

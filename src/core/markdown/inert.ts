@@ -1,15 +1,19 @@
 // Posted text is parsed, and then written afresh in a small part of Markdown that all forges read alike.
 // Nothing is copied through, so where a forge's parser would have disagreed with ours, it never sees that.
 import { writeBlocks } from "./blocks.ts";
+import { blot } from "./characters.ts";
 import { plainBlock } from "./code.ts";
 import { mapTexts } from "./fields.ts";
 import { type Home, homeOf } from "./links.ts";
 import { parseBlocks, TooComplex } from "./parse.ts";
+import { inertTitle } from "./words.ts";
 
 /** The most that GitHub takes in one comment. */
 export const MAX_TEXT_CHARACTERS = 65_536;
 /** For all texts of one request. A block token counts as a character. */
 export const MAX_REQUEST_CHARACTERS = 4 * MAX_TEXT_CHARACTERS;
+
+const MAX_TITLE_CHARACTERS = 1024;
 
 /** Text that loads nothing, hides nothing, links only to `home`, pings nobody and commands nothing. */
 export function inertText(text: string, home?: Home, budget = { left: MAX_REQUEST_CHARACTERS }): string {
@@ -31,5 +35,12 @@ export function inertText(text: string, home?: Home, budget = { left: MAX_REQUES
 export function inertBody(json: string, requestUrl: string): string {
   const home = homeOf(requestUrl);
   const budget = { left: MAX_REQUEST_CHARACTERS };
-  return mapTexts(json, (text) => inertText(text, home, budget));
+  // Forges draw a status as plain text, so escapes would show.
+  const isStatus = home !== undefined && /\/statuses\/[0-9a-f]{40,64}$/.test(requestUrl);
+  return mapTexts(json, (text, key) => {
+    if (isStatus) return blot(text);
+    return key === "title" && text.length <= MAX_TITLE_CHARACTERS
+      ? inertTitle(text)
+      : inertText(text, home, budget);
+  });
 }

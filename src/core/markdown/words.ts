@@ -1,5 +1,6 @@
 // Forges search the rendered text for mentions, addresses and the like, after escapes are undone. Only
 // code is left alone by all of them, so that is what such a word becomes.
+import { blot } from "./characters.ts";
 import { type Home, leadsHome } from "./links.ts";
 
 /** `markup` is written as it is. */
@@ -33,6 +34,20 @@ export function piecesOf(text: string, home: Home | undefined): Piece[] {
     taken = index + end;
   }
   return [...pieces, { kind: "text", value: text.slice(taken) }];
+}
+
+/** A title is one line, in which forges read code, mentions and references but undo no escape. */
+export function inertTitle(title: string): string {
+  return blot(title)
+    .replaceAll("`", "'")
+    .trim()
+    .split(/\s+/)
+    .map((word, index) =>
+      ACTIVE.test(word) || /[<[\\]|&[#\w]/.test(word) || (index === 0 && word.startsWith("/"))
+        ? `\`${word}\``
+        : word,
+    )
+    .join(" ");
 }
 
 /** The sentence's own punctuation stays outside, but a call keeps its closing bracket. */

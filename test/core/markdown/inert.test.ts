@@ -32,19 +32,25 @@ test.each([
 ])("%j is sent as %j", (text, sent) => expect(inert(text)).toBe(sent));
 
 describe("a line that starts with a slash", () => {
-  test.each(["/approve", "/MERGE now", "  /close", "\u00a0/label a/b", "/ſubmit", "/ok-to-test", "/lgtm."])(
-    "%j is defused, in code too",
-    (line) => {
-      const defused = line.replace("/", "\\/");
-      expect(inert(`a\r\n${line}`)).toBe(`a\n${defused.trim()}`);
-      expect(inert(fenced(line))).toBe(fenced(defused));
-      expect(
-        inert(`${"a".repeat(MAX_TEXT_CHARACTERS)}\r${line}`)
-          .split("\n")
-          .at(-1),
-      ).toBe(`    ${defused}`);
-    },
-  );
+  test.each([
+    "/approve",
+    "/MERGE now",
+    "  /close",
+    "\u00a0/label a/b",
+    "/ſubmit",
+    "/ok-to-test",
+    "/lgtm.",
+    "/approve(now)",
+  ])("%j is defused, in code too", (line) => {
+    const defused = line.replace("/", "\\/");
+    expect(inert(`a\r\n${line}`)).toBe(`a\n${defused.trim()}`);
+    expect(inert(fenced(line))).toBe(fenced(defused));
+    expect(
+      inert(`${"a".repeat(MAX_TEXT_CHARACTERS)}\r${line}`)
+        .split("\n")
+        .at(-1),
+    ).toBe(`    ${defused}`);
+  });
   test.each(["/>", "/^a+$/", "/ab/.test(x)", "/a.b/", "/usr/bin/env", "// a", "/* a */", "/ 2", "@Override"])(
     "%j is unchanged in code",
     (line) => expect(inert(fenced(line))).toBe(fenced(line)),
@@ -93,6 +99,27 @@ test("only text fields change, in any case and at any depth, and every other byt
     `"b\\u006fdy" : "${text}", "title":"\\u0061", "comments":[{}, {"BODY":"${text}","path":"@a"}], "note":["${text}",{"id":"@a"},"${text}"]}`;
   expect(inertBody(body("@a"), POST)).toBe(body("`@a`"));
 });
+
+test.each(["/assign@bob", "/label~bug"])("%j is defused in code", (line) =>
+  expect(inert(fenced(line))).toBe(fenced(`\\${line}`)),
+);
+
+test("a status is plain text, so it loses only what cannot be seen", () => {
+  const url = `https://forge.example/api/v1/repos/acme/app/statuses/${"a".repeat(40)}`;
+  const description = "2 bugs: Map<K,V> in __init__.py, a*b, _x, ~5ms";
+  expect(JSON.parse(inertBody(JSON.stringify({ description: `${description}\u202e` }), url))).toEqual({
+    description: `${description}\ufffd`,
+  });
+});
+
+test.each([
+  ["Fix a*b in __init__.py", "Fix a*b in __init__.py"],
+  ["Map<K,V> fixes #12\n@ana", "`Map<K,V>` fixes `#12` `@ana`"],
+  ["` @ana ![](//x.example/p.png) \\`", "' `@ana` `![](//x.example/p.png)` `\\'`"],
+  ["/close &#64;ana", "`/close` `&#64;ana`"],
+])("the title %j is sent as %j", (title, sent) =>
+  expect(JSON.parse(inertBody(JSON.stringify({ title }), POST))).toEqual({ title: sent }),
+);
 
 describe("limits", () => {
   const table = `${"|a".repeat(200)}\n${"|-".repeat(200)}\n${"a\n".repeat(200)}\n`;
