@@ -4,13 +4,14 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { runHosts } from "../../bench/hosts.ts";
-import { THE_AGENT } from "../../src/core/audience/audience.ts";
+import { EVERYONE, THE_AGENT } from "../../src/core/audience/audience.ts";
 import { deliveryOps } from "../../src/engine/admission/sql.ts";
 import { grantOps } from "../../src/engine/grants/sql.ts";
 import { Pump } from "../../src/engine/outbox/pump.ts";
 import { outboxOps } from "../../src/engine/outbox/sql.ts";
 import { pauseOps } from "../../src/engine/queue/pauses-sql.ts";
 import { queueOps } from "../../src/engine/queue/sql.ts";
+import { transcriptOps } from "../../src/engine/turns/transcripts-sql.ts";
 import { turnOps } from "../../src/engine/turns/sql.ts";
 import { findingOps } from "../../src/oversight/findings/sql.ts";
 import { inboxOps } from "../../src/oversight/inbox/sql.ts";
@@ -231,7 +232,7 @@ test("migrate moves everything, once, into an empty database and from a stopped 
     agent: "shell",
     conversation: "a\0b",
     scope: {},
-    audience: THE_AGENT,
+    audience: EVERYONE,
     origin: { source: "test" },
   };
   await store.run(pauseOps.pause, { party: "other", owner: null, by: "ada" });
@@ -273,8 +274,8 @@ test("migrate moves everything, once, into an empty database and from a stopped 
   expect(existsSync(join(made.data, "bulkhead.db"))).toBe(false);
 
   const moved = (await made.host()).store;
-  expect(await moved.turns({ limit: 9 })).toEqual(before);
-  expect(await moved.transcript({ ...odd, ...transcript })).toEqual(transcript);
+  expect(await moved.run(turnOps.turns, { limit: 9 })).toEqual(before);
+  expect(await moved.run(transcriptOps.transcript, { ...odd, ...transcript })).toEqual(transcript);
   const url = `${(await serve(made)).hooks}/hooks/work`;
   expect((await deliver(url, { n: 1 }, { id: "one" })).body).toEqual({ ...first.body, status: "duplicate" });
   await deliver(url, { n: 2 });
