@@ -2,6 +2,7 @@ import type { Courier } from "../../contracts/sender.ts";
 import type { HostServices } from "../../core/run/context.ts";
 import { Coalesced } from "../../lib/coalesce.ts";
 import { messageOf } from "../../lib/errors.ts";
+import { throttled } from "../../lib/repeats.ts";
 import type { Taking } from "../../store/postgres/jobs.ts";
 import { type Letter, outboxOps } from "./sql.ts";
 
@@ -9,7 +10,6 @@ const POLL_MS = 1000;
 const MAX_IN_FLIGHT = 32;
 const FIRST_RETRY_MS = 500;
 const LAST_RETRY_MS = 30_000;
-const REPORT_EVERY_MS = 60_000;
 
 /** Empties the outbox of one kind of letter. */
 export class Pump {
@@ -22,7 +22,9 @@ export class Pump {
   /** On PostgreSQL, jobs say which letters are due. */
   readonly #jobs: Taking | undefined;
   #closed = false;
-  #reportedAt = -Infinity;
+  readonly #report = throttled((message) =>
+    this.host.events.emit("problem", this.host.vault.redactor.text(message)),
+  );
 
   constructor(
     private readonly host: Pick<HostServices, "store" | "events" | "vault">,
@@ -91,18 +93,12 @@ export class Pump {
     } catch (error) {
       failure = messageOf(error);
       if (ageMs < this.courier.keepMs) {
-        this.#report(`${summary} could not be sent, and will be tried again. ${failure}`);
+        this.#report(`${summary} could not be sent, and will be tried again. ${failure}`, "retry");
         const byMs = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** (attempts - 1));
         return store.run(outboxOps.deferLetter, { id, attempts, byMs });
       }
     }
     if (failure !== undefined) this.#report(`${summary} was given up. ${failure}`);
     await store.run(outboxOps.settleLetter, { id, failure: vault.redactor.value(failure) });
-  }
-
-  #report(message: string): void {
-    if (performance.now() - this.#reportedAt < REPORT_EVERY_MS) return;
-    this.#reportedAt = performance.now();
-    this.host.events.emit("problem", this.host.vault.redactor.text(message));
   }
 }

@@ -16,7 +16,7 @@ async function outbox(...letters: string[]) {
   };
   const emptied = (lane: string) =>
     until(() => host.store.run(outboxOps.laneIsEmpty, { kind: "k", lane }), "the lane to empty");
-  return { store: host.store, pump, emptied };
+  return { store: host.store, events: host.events, pump, emptied };
 }
 
 test("two pumps send each letter once, and a failing letter holds up only its own lane", async () => {
@@ -52,4 +52,23 @@ test("a letter whose lease ran out goes to another host, and the first can no lo
   expect(await claim(600_000)).toMatchObject([{ body: "a1", attempts: 2 }]);
   await store.run(outboxOps.deferLetter, { ...stale!, byMs: 0 });
   expect(await claim(600_000)).toEqual([]);
+});
+
+test("each message that is given up is told of, also right after a warning about a retry", async () => {
+  const { events, pump, emptied } = await outbox("a1", "a2");
+  const problems: string[] = [];
+  events.on("problem", (message) => problems.push(message));
+  let tries = 0;
+  pump({
+    async send(body) {
+      if (tries++ === 0) throw new Error("down");
+      return fail(`${body} was refused`);
+    },
+  });
+  await emptied("a");
+  expect(problems).toEqual([
+    expect.stringMatching(/will be tried again. down$/),
+    expect.stringMatching(/was given up. a1 was refused$/),
+    expect.stringMatching(/was given up. a2 was refused$/),
+  ]);
 });

@@ -9,6 +9,7 @@ import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { localTime, statusWord } from "../../../lib/cli/words.ts";
 import { Coalesced } from "../../../lib/coalesce.ts";
 import { messageOf } from "../../../lib/errors.ts";
+import { Repeats } from "../../../lib/repeats.ts";
 import { errors, output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
 import { consoleUrlOf } from "../../../oversight/people/config.ts";
@@ -17,7 +18,6 @@ import { loadConfig } from "../../config.ts";
 import { createHost, type Host } from "../../host.ts";
 import { applyConfig } from "../../reload.ts";
 import { askedLine } from "../grant-view.ts";
-import { Repeats } from "../repeats.ts";
 import { deliveryLine, entryLines, isRoutine, outcomeLine, printWarnings, turnTitle } from "../views.ts";
 
 const DRAIN_MS = 30_000;

@@ -6,11 +6,13 @@ export class Repeats {
   readonly #seen = new Map<string, { lines: number; count: number; write(count: number): void }>();
   #timer: NodeJS.Timeout | undefined;
 
+  constructor(private readonly lines = LINES_PER_WINDOW) {}
+
   /** Writes a key's first lines of each minute at once, and the rest as one line at its end, with their count. */
   add(key: string, count: number, write: (count: number) => void): void {
     const seen = this.#seen.get(key) ?? { lines: 0, count: 0, write };
     this.#seen.set(key, Object.assign(seen, { write }));
-    if (++seen.lines <= LINES_PER_WINDOW) write(count);
+    if (++seen.lines <= this.lines) write(count);
     else seen.count += count;
     this.#timer ??= setTimeout(() => this.flush(), WINDOW_MS).unref();
   }
@@ -21,4 +23,11 @@ export class Repeats {
     for (const seen of this.#seen.values()) if (seen.count > 0) seen.write(seen.count);
     this.#seen.clear();
   }
+}
+
+/** Tells of a lasting fault once a minute, not at every try. Messages with one `kind` count as one fault. */
+export function throttled(tell: (message: string) => void): (message: string, kind?: string) => void {
+  const repeats = new Repeats(1);
+  return (message, kind = message) =>
+    repeats.add(kind, 1, (count) => tell(count > 1 ? `${message} (${count} times)` : message));
 }
