@@ -12,7 +12,7 @@ import { dropOps } from "../../src/oversight/findings/drops-sql.ts";
 import { findingOps } from "../../src/oversight/findings/sql.ts";
 import { ChatIntake } from "../../src/plugins/chats/omni/source/intake.ts";
 import { taskOps } from "../../src/plugins/tools/peers/answers-sql.ts";
-import { sendOps } from "../../src/plugins/tools/peers/sends-sql.ts";
+import { roomOps } from "../../src/plugins/tools/peers/rooms-sql.ts";
 import { AUDIT_KEY, configOf, INSTANCE } from "../fixtures/format-1/config.ts";
 import { agentFor, HOST_ENV, scripted } from "../plugins/runtimes/clis.ts";
 import { deliver, postgres, project } from "../support/project.ts";
@@ -77,7 +77,7 @@ export async function opensWhole(engine: "sqlite" | "postgres") {
   expect(await store.run(findingOps.findings, { limit: 9 })).toMatchObject([
     { kind: "shared_file", parties: ["lead", "helper"] },
   ]);
-  expect((await store.run(sendOps.allPosts, { limit: 99 })).map(({ text }) => text).sort()).toEqual([
+  expect((await store.run(roomOps.allPosts, { limit: 99 })).map(({ text }) => text).sort()).toEqual([
     ...["old-home", "old-post-one", "old-post-two", "old-team"],
   ]);
   expect((await store.run(taskOps.tasks, { limit: 99 })).map(({ title }) => title).sort()).toEqual([

@@ -12,7 +12,6 @@ import { quote } from "../../lib/text.ts";
 import { findingOps } from "../../oversight/findings/sql.ts";
 import { failureOps } from "../../oversight/inbox/failures-sql.ts";
 import { feedOps } from "../../oversight/inbox/feed-sql.ts";
-import { markOps } from "../../oversight/inbox/marks-sql.ts";
 import { inboxOps } from "../../oversight/inbox/sql.ts";
 import { pageOps } from "../../oversight/inbox/timeline-sql.ts";
 import { ownedOps } from "../../oversight/people/owned-sql.ts";
@@ -20,6 +19,7 @@ import { readsTurn } from "../../oversight/people/readable-sql.ts";
 import { type Reader, readerOf, readsAgent, readsTrigger } from "../../oversight/people/reader.ts";
 import { credentialOps } from "../../oversight/people/sql.ts";
 import { taskOps } from "../../plugins/tools/peers/answers-sql.ts";
+import { roomOps } from "../../plugins/tools/peers/rooms-sql.ts";
 import { sendOps } from "../../plugins/tools/peers/sends-sql.ts";
 import { bind, type Store } from "../../store/store.ts";
 import { type Verified, verifyOnRequest } from "./checkpoints.ts";
@@ -31,7 +31,7 @@ export function wholeStore(store: Store) {
     turn: bind(store, turnOps.turn),
     turnEvent: bind(store, turnOps.turnEvent),
     turnPage: bind(store, pageOps.turnPage),
-    marksOf: bind(store, markOps.marksOf),
+    marksOf: bind(store, pageOps.marksOf),
     entriesOf: bind(store, recordOps.entriesOf),
     entriesAfter: bind(store, feedOps.entriesAfter),
     entriesBefore: bind(store, feedOps.entriesBefore),
@@ -46,8 +46,8 @@ export function wholeStore(store: Store) {
     dailyTotals: bind(store, timelineOps.dailyTotals),
     totals: bind(store, timelineOps.totals),
     tasks: bind(store, taskOps.tasks),
-    allPosts: bind(store, sendOps.allPosts),
-    latestSends: bind(store, markOps.latestSends),
+    allPosts: bind(store, roomOps.allPosts),
+    latestSends: bind(store, sendOps.latestSends),
     tokens: bind(store, credentialOps.tokens),
     cancel: bind(store, turnOps.cancel),
     retry: bind(store, turnOps.retry),
@@ -119,7 +119,7 @@ function ownerStore(store: Store, reader: Reader): CallerStore {
     turnEvent: (args) => turn(args.id).then(() => store.run(turnOps.turnEvent, args)),
     turnPage: (args) => store.run(pageOps.turnPage, { ...args, reader }),
     marksOf: (turns) =>
-      Promise.all(turns.map(({ id }) => turn(id))).then(() => store.run(markOps.marksOf, turns)),
+      Promise.all(turns.map(({ id }) => turn(id))).then(() => store.run(pageOps.marksOf, turns)),
     entriesOf: (args) => turn(args.chain).then(() => store.run(recordOps.entriesOf, args)),
     entriesAfter: (args) => store.run(feedOps.entriesAfter, { ...args, reader }),
     entriesBefore: (args) => store.run(feedOps.entriesBefore, { ...args, reader }),
@@ -137,10 +137,10 @@ function ownerStore(store: Store, reader: Reader): CallerStore {
       const { ended, open } = await store.run(timelineOps.totals);
       return { ended: ofTriggers(ended), open: ofTriggers(open), oldestReadyAt: null };
     },
-    tasks: ({ limit }) => store.run(ownedOps.ownTasks, { limit, reader }),
-    allPosts: (args) => store.run(ownedOps.ownPosts, { ...args, reader }),
+    tasks: ({ limit }) => store.run(taskOps.tasks, { limit, reader }),
+    allPosts: (args) => store.run(roomOps.allPosts, { ...args, reader }),
     async latestSends() {
-      const { turns, posts } = await store.run(markOps.latestSends);
+      const { turns, posts } = await store.run(sendOps.latestSends);
       const isOwn = (sender: Sender | undefined): boolean =>
         sender !== undefined && readsAgent(reader, sender.agent);
       const senderIn = (origin: string): Sender | undefined =>

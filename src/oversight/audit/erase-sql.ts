@@ -1,55 +1,48 @@
 // Takes content out of the store, and says so on the chain that held it. `seen_keys` is never touched.
-import { HOST_CHAIN, LASTING_KINDS, type StoredEntry } from "../../core/door/chain.ts";
+import type { Expression, SelectQueryBuilder, SqlBool } from "kysely";
+import { HOST_CHAIN, LASTING_KINDS } from "../../core/door/chain.ts";
 import type { Turn } from "../../core/types/turn.ts";
 import { checkpoint, headOf, note } from "../../engine/record/sql.ts";
 import { dataIn } from "../../engine/record/turn-claims.ts";
-import { linkOf, senderOf } from "../../engine/turns/lineage.ts";
 import { REMOVED, toTurn, type TurnRow } from "../../engine/turns/rows.ts";
 import { isJsonObject, type JsonObject } from "../../lib/json.ts";
-import type { Db, SqlValue } from "../../store/db.ts";
+import type { Db, Tables } from "../../store/db.ts";
+import { hooksOf } from "../../store/facet.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 import type { Finding } from "../findings/finding.ts";
-import { ADDRESSED, type Notice, RAISED } from "../notices/notice.ts";
-const GONE = "(removed)";
+export const GONE = "(removed)";
 /** Stands for an audience in a party's name. The agent's name alone would stand for all of them. */
 export const GONE_CHAT = `@${GONE}`;
-const REMOVABLE = `body IS NOT NULL AND kind NOT IN (${LASTING_KINDS.map((kind) => `'${kind}'`).join(", ")})`;
-/** A condition on `entries`, which the index below serves. */
-export const REMOVABLE_ON_HOST = `chain = '${HOST_CHAIN}' AND ${REMOVABLE}`;
 
-/** Every table that holds something of one turn's event. A new one needs a line here. */
-function erasures(turn: Turn, seq: number, scopes: JsonObject[]): [sql: string, ...values: SqlValue[]][] {
-  const { id } = turn;
-  const sender = JSON.stringify(senderOf(turn));
-  return [
-    ["DELETE FROM turn_policies WHERE turn = ?", id],
-    ["UPDATE deliveries SET delivery_id = NULL WHERE turn = ?", id],
-    ["UPDATE grants SET summary = ?, details = '{}', reason = NULL WHERE turn = ?", GONE, id],
-    ["DELETE FROM share_writers WHERE turn = ?", id],
-    ["DELETE FROM remote_writes WHERE turn = ?", id],
-    ["DELETE FROM failures WHERE turn = ?", id],
-    ["DELETE FROM finding_turns WHERE turn = ?", id],
-    ["DELETE FROM sends WHERE turn = ?", id],
-    ["DELETE FROM room_posts WHERE sender = ? AND realm <> ''", sender],
-    ["UPDATE room_posts SET text = ? WHERE sender = ?", GONE, sender],
-    ["DELETE FROM tasks WHERE id = ?", linkOf(turn).task ?? null],
-    ...scopes
-      .flatMap(Object.entries)
-      .map(([name, value]): [string, ...SqlValue[]] => [
-        "DELETE FROM turn_scopes WHERE pair = ? AND seq = ?",
-        ...[`${name}=${value}`, seq],
-      ]),
-  ];
+/** Entries that still have a body, and may lose it. Its values are literals, so that the host chain's index serves it. */
+export function isRemovable({ sql }: Db): Expression<SqlBool> {
+  return sql`body is not null and kind not in (${sql.join(LASTING_KINDS.map((kind) => sql.lit(kind)))})`;
+}
+
+export function removableOnHost(db: Db): SelectQueryBuilder<Tables, "entries", object> {
+  return db.selectFrom("entries").where("chain", "=", db.sql.lit(HOST_CHAIN)).where(isRemovable(db));
 }
 
 /** A lookup can replace a value, and the timeline's index keeps both. */
-async function scopesOf(db: Db, turn: Turn): Promise<JsonObject[]> {
-  const sql = "SELECT * FROM entries WHERE chain = ? AND kind IN ('admitted', 'scope')";
-  const entries = await db.all<StoredEntry>(sql, turn.id);
-  return [turn.scope, ...entries.map((entry) => dataIn(entry).scope).filter(isJsonObject)];
+async function unindexScopes(db: Db, turn: Turn, seq: number): Promise<void> {
+  const entries = await db
+    .selectFrom("entries")
+    .selectAll()
+    .where("chain", "=", turn.id)
+    .where("kind", "in", ["admitted", "scope"])
+    .execute();
+  const scopes = [turn.scope, ...entries.map((entry) => dataIn(entry).scope).filter(isJsonObject)];
+  for (const [name, value] of scopes.flatMap(Object.entries))
+    await db
+      .deleteFrom("turn_scopes")
+      .where("pair", "=", `${name}=${value}`)
+      .where("seq", "=", seq)
+      .execute();
 }
 
 export async function isErased(db: Db, turn: string | null): Promise<boolean> {
-  return Boolean(await db.get("SELECT 1 FROM turns WHERE id = ? AND removed = ?", turn, REMOVED.all));
+  const row = await db.selectFrom("turns").select("removed").where("id", "=", turn).executeTakeFirst();
+  return row?.removed === REMOVED.all;
 }
 
 /** Who or what removes: a person's name, or a key of the config. */
@@ -61,19 +54,13 @@ async function account(db: Db, chain: string, summary: string, data: JsonObject)
 }
 
 async function dropInput(db: Db, turn: Turn): Promise<void> {
-  await db.run("DELETE FROM turn_inputs WHERE turn = ?", turn.id);
-  const { file } = linkOf(turn);
-  if (file === undefined) return;
-  // A retry that has yet to run needs the same file.
-  const sql = "SELECT * FROM turns WHERE trigger = ? AND status IN ('queued', 'waiting', 'running')";
-  const open = await db.all<TurnRow>(sql, turn.trigger);
-  if (!open.some((row) => linkOf(toTurn(row)).file === file))
-    await db.run("DELETE FROM delivered_files WHERE id = ?", file);
+  await db.deleteFrom("turn_inputs").where("turn", "=", turn.id).execute();
+  for (const hooks of hooksOf(db)) await hooks.payloadErased?.(db, turn);
 }
 
 export async function erasePayload(db: Db, row: TurnRow, { by }: Remover): Promise<void> {
   await dropInput(db, toTurn(row));
-  await db.run("UPDATE turns SET removed = ? WHERE id = ?", REMOVED.payload, row.id);
+  await db.updateTable("turns").set({ removed: REMOVED.payload }).where("id", "=", row.id).execute();
   await account(db, row.id, `${by} removed the payload`, { what: "payload", by });
 }
 
@@ -82,16 +69,41 @@ export async function eraseTurn(db: Db, row: TurnRow, { by }: Remover): Promise<
   const turn = toTurn(row);
   const { id, trigger, agent, usage } = turn;
   const origin = { source: turn.origin.source };
-  await db.run(
-    `UPDATE turns SET conversation = NULL, audience = NULL, party = ?, scope = '{}', origin = ?, reason = NULL, reply = NULL,
-       cancelled_by = NULL, removed = ? WHERE id = ?`,
-    ...[row.party === agent ? agent : agent + GONE_CHAT, JSON.stringify(origin), REMOVED.all, id],
-  );
+  await db
+    .updateTable("turns")
+    .set({
+      conversation: null,
+      audience: null,
+      party: row.party === agent ? agent : agent + GONE_CHAT,
+      scope: "{}",
+      origin: JSON.stringify(origin),
+      reason: null,
+      reply: null,
+      cancelled_by: null,
+      removed: REMOVED.all,
+    })
+    .where("id", "=", id)
+    .execute();
   await dropInput(db, turn);
-  for (const [sql, ...values] of erasures(turn, row.seq, await scopesOf(db, turn)))
-    await db.run(sql, ...values);
-  await dropLetters(db, id);
-  await db.run(`UPDATE entries SET body = NULL, salt = NULL WHERE chain = ? AND ${REMOVABLE}`, id);
+  await db.deleteFrom("turn_policies").where("turn", "=", id).execute();
+  await db.updateTable("deliveries").set({ delivery_id: null }).where("turn", "=", id).execute();
+  await db
+    .updateTable("grants")
+    .set({ summary: GONE, details: "{}", reason: null })
+    .where("turn", "=", id)
+    .execute();
+  await unindexScopes(db, turn, row.seq);
+  await dropMessages(
+    db,
+    await db.selectFrom("outbox").select(["seq", "kind", "lane"]).where("turn", "=", id).execute(),
+  );
+  for (const hooks of hooksOf(db)) await hooks.turnErased?.(db, turn);
+  await db
+    .updateTable("entries")
+    .set({ body: null, salt: null })
+    .where("chain", "=", id)
+    .where(isRemovable(db))
+    .execute();
   const entries = [[1, (await headOf(db, id)).seq]];
   await account(db, id, `${by} removed the turn's content`, {
     what: "all",
@@ -104,6 +116,10 @@ export async function eraseTurn(db: Db, row: TurnRow, { by }: Remover): Promise<
   });
 }
 
+const eraseBody = prepared((db, { chain, seq }: Slots<{ chain: string; seq: number }>) =>
+  db.updateTable("entries").set({ body: null, salt: null }).where("chain", "=", chain).where("seq", "=", seq),
+);
+
 /** Removes some bodies from a chain, and appends the one entry that accounts for them. */
 export async function eraseEntries(
   db: Db,
@@ -113,7 +129,7 @@ export async function eraseEntries(
 ): Promise<void> {
   const entries: [from: number, to: number][] = [];
   for (const seq of seqs.toSorted((a, b) => a - b)) {
-    await db.run("UPDATE entries SET body = NULL, salt = NULL WHERE chain = ? AND seq = ?", chain, seq);
+    await eraseBody.run(db, { chain, seq });
     const last = entries.at(-1);
     if (last?.[1] === seq - 1) last[1] = seq;
     else entries.push([seq, seq]);
@@ -133,31 +149,31 @@ export async function eraseFinding(db: Db, body: string): Promise<void> {
     places: [],
     decision,
   };
-  await db.run("UPDATE findings SET fold = id, body = ? WHERE id = ?", JSON.stringify(bare), finding.id);
-  await dropLetters(db, finding.id);
+  await db
+    .updateTable("findings")
+    .set({ fold: finding.id, body: JSON.stringify(bare) })
+    .where("id", "=", finding.id)
+    .execute();
+  for (const hooks of hooksOf(db)) await hooks.findingErased?.(db, finding.id);
 }
 
-/** Drops what is unsent about a turn or a finding. */
-async function dropLetters(db: Db, id: string): Promise<void> {
-  const isAbout = (notice: Notice | undefined): boolean => notice?.turn === id || notice?.item === id;
-  const held = await db.all<{ latest: string }>("SELECT latest FROM notice_folds WHERE latest IS NOT NULL");
-  for (const { latest } of held)
-    if (isAbout(JSON.parse(latest) as Notice))
-      await db.run("UPDATE notice_folds SET latest = NULL WHERE latest = ?", latest);
-
-  type Lane = { kind: string; lane: string };
-  const lanes = await db.all<Lane>("DELETE FROM outbox WHERE turn = ? RETURNING kind, lane", id);
-  const sql = "SELECT seq, kind, lane, body FROM outbox WHERE kind IN (?, ?)";
-  for (const { seq, body, ...lane } of await db.all<Lane & { seq: number; body: string }>(
-    sql,
-    RAISED,
-    ADDRESSED,
-  )) {
-    if (!isAbout((JSON.parse(body) as { notice?: Notice }).notice)) continue;
-    await db.run("DELETE FROM outbox WHERE seq = ?", seq);
-    lanes.push(lane);
+/** Takes outgoing messages out unsent, and makes the next of each lane due. */
+export async function dropMessages(
+  db: Db,
+  messages: { seq: number; kind: string; lane: string }[],
+): Promise<void> {
+  for (const { seq, kind, lane } of messages) {
+    await db.deleteFrom("outbox").where("seq", "=", seq).execute();
+    const first = db
+      .selectFrom("outbox")
+      .select(({ fn }) => fn.min("seq").as("seq"))
+      .where("kind", "=", kind)
+      .where("lane", "=", lane);
+    await db
+      .updateTable("outbox")
+      .set({ next_at: db.now })
+      .where("next_at", "is", null)
+      .where("seq", "=", first)
+      .execute();
   }
-  const freeLane = `UPDATE outbox SET next_at = ?
-                    WHERE next_at IS NULL AND seq = (SELECT MIN(seq) FROM outbox WHERE kind = ? AND lane = ?)`;
-  for (const { kind, lane } of lanes) await db.run(freeLane, db.now, kind, lane);
 }

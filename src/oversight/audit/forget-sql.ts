@@ -1,6 +1,6 @@
 import { UNKNOWN } from "../../core/audience/audience.ts";
 import { agentOf } from "../../core/audience/party.ts";
-import { HOST_CHAIN, type StoredEntry } from "../../core/door/chain.ts";
+import { HOST_CHAIN } from "../../core/door/chain.ts";
 import { transcriptKey } from "../../core/run/transcript-key.ts";
 import type { Turn } from "../../core/types/turn.ts";
 import { dataIn } from "../../engine/record/turn-claims.ts";
@@ -10,8 +10,10 @@ import { saveTranscript } from "../../engine/turns/transcripts-sql.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { quote } from "../../lib/text.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { hooksOf } from "../../store/facet.ts";
 import type { Finding } from "../findings/finding.ts";
-import { eraseEntries, eraseFinding, eraseTurn, REMOVABLE_ON_HOST, type Remover } from "./erase-sql.ts";
+import { eraseEntries, eraseFinding, eraseTurn, removableOnHost, type Remover } from "./erase-sql.ts";
+import type { Conversation } from "./hooks.ts";
 
 const PAGE = 1000;
 const ID = /\b[tf]_[0-9a-z]{19}\b/g;
@@ -27,8 +29,7 @@ export interface Forgotten {
   transcripts: number;
 }
 
-type Named = { trigger: string; conversation: string | null };
-type Found = Named & { rows: TurnRow[]; transcripts: Named[] };
+type Found = Conversation & { rows: TurnRow[]; transcripts: Conversation[] };
 
 /** A retry holds the same event as the turn that it repeats. */
 async function firstTry(db: Db, id: string): Promise<TurnRow> {
@@ -42,10 +43,14 @@ async function firstTry(db: Db, id: string): Promise<TurnRow> {
 /** Adds the turns that these started through peers, and retries. Each comes later than its cause. */
 async function withOffspring(db: Db, own: TurnRow[]): Promise<TurnRow[]> {
   const rows = new Map(own.map((row) => [row.id, row]));
-  const sql = `SELECT * FROM turns WHERE seq > ? AND (origin LIKE '%"peer":%' OR origin LIKE '%"retry_of":%')
-               ORDER BY seq LIMIT ?`;
+  const caused = db
+    .selectFrom("turns")
+    .selectAll()
+    .where((eb) => eb("origin", "like", '%"peer":%').or("origin", "like", '%"retry_of":%'))
+    .orderBy("seq")
+    .limit(PAGE);
   for (let after = own[0]?.seq, page; after !== undefined; after = page.at(-1)?.seq) {
-    page = await db.all<TurnRow>(sql, after, PAGE);
+    page = await caused.where("seq", ">", after).execute();
     for (const row of page) {
       const turn = toTurn(row);
       const { chain, from } = linkOf(turn);
@@ -56,24 +61,26 @@ async function withOffspring(db: Db, own: TurnRow[]): Promise<TurnRow[]> {
   return [...rows.values()];
 }
 
-async function transcriptsOf(db: Db, named: Named, rows: TurnRow[]): Promise<Named[]> {
-  const found = new Map<string, Named>();
-  const add = (keys: Named[]): void => keys.forEach((key) => found.set(JSON.stringify(key), key));
-  const select = "SELECT trigger, conversation FROM transcripts WHERE trigger = ? AND";
+async function transcriptsOf(db: Db, named: Conversation, rows: TurnRow[]): Promise<Conversation[]> {
+  const found = new Map<string, Conversation>();
+  const add = (keys: Conversation[]): void => keys.forEach((key) => found.set(JSON.stringify(key), key));
+  const ofTrigger = (trigger: string) =>
+    db.selectFrom("transcripts").select(["trigger", "conversation"]).where("trigger", "=", trigger);
   const turns = rows.map(toTurn);
   for (const turn of turns)
-    add(await db.all<Named>(`${select} conversation = ?`, turn.trigger, transcriptKey(turn)));
+    add(await ofTrigger(turn.trigger).where("conversation", "=", transcriptKey(turn)).execute());
   // A turn of format 1 does not say which of its conversation's transcripts holds its text.
   const whole = [named, ...turns.filter(({ audience }) => audience.id === UNKNOWN)];
   const byName = new Map(whole.map((one) => [`${one.trigger} ${one.conversation}`, one]));
   for (const { trigger, conversation } of byName.values()) {
     if (conversation === null) continue;
     // A conversation has a transcript for each audience: its name, and then a digest.
-    const sql = `${select} substr(conversation, 1, ?) = ?`;
-    const alike = await db.all<Named>(sql, trigger, [...conversation].length, conversation);
+    const alike = await ofTrigger(trigger)
+      .where(db.sql`substr(conversation, 1, ${[...conversation].length})`, "=", conversation)
+      .execute();
     add(
       alike.filter((key) =>
-        /^( \n?[0-9a-f]{64})?(\ndry run)?$/.test(String(key.conversation).slice(conversation.length)),
+        /^( \n?[0-9a-f]{64})?(\ndry run)?$/.test(key.conversation.slice(conversation.length)),
       ),
     );
   }
@@ -83,9 +90,16 @@ async function transcriptsOf(db: Db, named: Named, rows: TurnRow[]): Promise<Nam
 async function find(db: Db, given: Forgettable): Promise<Found> {
   const named = "turn" in given ? await firstTry(db, given.turn) : given;
   const { trigger, conversation } = named;
-  const sql = "SELECT * FROM turns WHERE trigger = ? AND conversation = ? ORDER BY seq";
-  const own =
-    "id" in named && conversation === null ? [named] : await db.all<TurnRow>(sql, trigger, conversation);
+  const own: TurnRow[] =
+    "id" in named && conversation === null
+      ? [named]
+      : await db
+          .selectFrom("turns")
+          .selectAll()
+          .where("trigger", "=", trigger)
+          .where("conversation", "=", conversation)
+          .orderBy("seq")
+          .execute();
   // Retention may have erased the first try, and with it the conversation's name.
   if ("turn" in given && !own.some(({ id }) => id === given.turn)) own.push(await turnRow(db, given.turn));
   const rows = await withOffspring(db, own);
@@ -108,12 +122,17 @@ async function forgetFindings(
   audiences: readonly string[],
   { by }: Remover,
 ): Promise<string[]> {
-  const marks = await db.all<{ finding: string; turn: string }>("SELECT finding, turn FROM finding_turns");
+  const marks = await db.selectFrom("finding_turns").selectAll().execute();
   const findings = new Set(marks.flatMap(({ finding, turn }) => (turns.has(turn) ? finding : [])));
   // An open finding outlives the turns and marks that retention removes.
-  const sql = "SELECT id, body FROM findings WHERE fold <> id AND id > ? ORDER BY id LIMIT ?";
+  const whole = db
+    .selectFrom("findings")
+    .select(["id", "body"])
+    .whereRef("fold", "<>", "id")
+    .orderBy("id")
+    .limit(PAGE);
   for (let after: string | undefined = ""; after !== undefined;) {
-    const page: { id: string; body: string }[] = await db.all(sql, after, PAGE);
+    const page: { id: string; body: string }[] = await whole.where("id", ">", after).execute();
     for (const { id, body } of page) {
       const { turns: named, parties } = JSON.parse(body) as Finding;
       const isNamed = parties.some((one) => audiences.includes(one.slice(agentOf(one).length + 1)));
@@ -124,10 +143,12 @@ async function forgetFindings(
   }
   for (const { finding, turn } of marks) {
     if (!findings.has(finding) || turns.has(turn)) continue;
-    const entries = await db.all<StoredEntry>(
-      "SELECT * FROM entries WHERE chain = ? AND kind = 'finding'",
-      turn,
-    );
+    const entries = await db
+      .selectFrom("entries")
+      .selectAll()
+      .where("chain", "=", turn)
+      .where("kind", "=", "finding")
+      .execute();
     const seqs = entries.filter((entry) => dataIn(entry).finding === finding).map(({ seq }) => seq);
     const summary = `${by} removed the details of the finding ${finding}`;
     if (seqs.length > 0) await eraseEntries(db, turn, seqs, { summary, data: { by, finding } });
@@ -152,16 +173,15 @@ function audiencesOf(found: Found): string[] {
   return [...new Set([...names, ...names.map((name) => name.replace(/,.*/, ""))])];
 }
 
-/** How the host chain speaks of a conversation where it names no turn: pauses, resets, a full backlog. */
-function phrasesOf(found: Found): string[] {
-  const inJson = (text: string | number): string => JSON.stringify(String(text)).slice(1, -1);
-  const chats = new Set(firstTurnsOf(found).flatMap(({ scope }) => scope.chat ?? []));
+/** How the host chain speaks of a conversation where it names no turn, such as in a pause. */
+function phrasesOf(db: Db, found: Found): string[] {
+  const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const mentions = firstTurnsOf(found).flatMap((turn) =>
+    hooksOf(db).flatMap((hooks) => hooks.mentionsOf?.(turn) ?? []),
+  );
   return [
     ...audiencesOf(found).map((name) => `@${inJson(name)}"`),
-    ...[...chats].flatMap((chat) => [
-      `"${found.trigger}: Omni reset the chat ${inJson(chat)}"`,
-      `"${found.trigger}: delivery refused: The chat ${inJson(chat)} has `,
-    ]),
+    ...new Set(mentions.map(({ summary, isWhole }) => `"${inJson(summary)}${isWhole ? '"' : ""}`)),
   ];
 }
 
@@ -171,9 +191,13 @@ async function mentionsOnHost(
   phrases: readonly string[],
 ): Promise<number[]> {
   const seqs: number[] = [];
-  const sql = `SELECT seq, body FROM entries WHERE ${REMOVABLE_ON_HOST} AND seq > ? ORDER BY seq LIMIT ?`;
+  const entries = removableOnHost(db)
+    .select(["seq", "body"])
+    .$narrowType<{ body: string }>()
+    .orderBy("seq")
+    .limit(PAGE);
   for (let after: number | undefined = 0; after !== undefined;) {
-    const page: { seq: number; body: string }[] = await db.all(sql, after, PAGE);
+    const page: { seq: number; body: string }[] = await entries.where("seq", ">", after).execute();
     for (const { seq, body } of page) {
       if (body.match(ID)?.some((id) => ids.has(id)) || phrases.some((phrase) => body.includes(phrase)))
         seqs.push(seq);
@@ -203,17 +227,12 @@ export const forgetOps = operations("forget", {
     const findings = await forgetFindings(db, turns, audiencesOf(found), { by });
     for (const row of rows) await eraseTurn(db, row, { by });
     for (const key of transcripts) await saveTranscript(db, key, null);
-    await db.run("DELETE FROM chat_resets WHERE trigger = ? AND conversation = ?", trigger, conversation);
-    await db.run(
-      "DELETE FROM deliveries WHERE trigger = ? AND fold = ?",
-      trigger,
-      `chat_full:${conversation}`,
-    );
+    for (const hooks of hooksOf(db)) await hooks.conversationForgotten?.(db, { trigger, conversation });
     // The conversation's name is left out: it is often a phone number.
     await eraseEntries(
       db,
       HOST_CHAIN,
-      await mentionsOnHost(db, new Set([...turns, ...findings]), phrasesOf(found)),
+      await mentionsOnHost(db, new Set([...turns, ...findings]), phrasesOf(db, found)),
       {
         summary: `${by} removed a conversation of ${trigger} (turns: ${rows.length})`,
         data: { by, trigger, turns: rows.length, transcripts: transcripts.length },

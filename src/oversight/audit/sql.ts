@@ -1,28 +1,50 @@
-import { type ChainHead, HOST_CHAIN, type StoredEntry } from "../../core/door/chain.ts";
-import type { TurnInput } from "../../core/types/turn.ts";
+import { type ChainHead, HOST_CHAIN } from "../../core/door/chain.ts";
 import { headOf } from "../../engine/record/sql.ts";
 import { CLAIM_KINDS, claimProblems } from "../../engine/record/turn-claims.ts";
 import type { TurnRow } from "../../engine/turns/rows.ts";
 import { type Db, operations, reading } from "../../store/db.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 
 const MAX_OPEN_HEADS = 1000;
+
 /** The host chain vouches for a turn only once it has ended. Running turns come first; each query has an index. */
-const OPEN_TURNS = [
-  "SELECT id FROM turns WHERE lease_expires IS NOT NULL",
-  "SELECT turn AS id FROM grants WHERE state IN ('open', 'approved')",
-  "SELECT id FROM turns WHERE ready_at IS NOT NULL AND paused = 0",
-  "SELECT id FROM turns WHERE status = 'queued'",
-];
+function openTurns(db: Db): { limit(most: number): { execute(): Promise<{ id: string }[]> } }[] {
+  const turns = db.selectFrom("turns").select("id");
+  return [
+    turns.where("lease_expires", "is not", null),
+    db
+      .selectFrom("grants")
+      .select("turn as id")
+      .where("state", "in", [db.sql.lit("open" as const), db.sql.lit("approved" as const)]),
+    turns.where("ready_at", "is not", null).where("paused", "=", db.sql.lit(0)),
+    turns.where("status", "=", db.sql.lit("queued")),
+  ];
+}
+
+type OfTurn = Slots<{ id: string }>;
+const policyOf = prepared((db, { id }: OfTurn) =>
+  db.selectFrom("turn_policies").select("policy").where("turn", "=", id),
+);
+const inputOf = prepared((db, { id }: OfTurn) =>
+  db.selectFrom("turn_inputs").select(["payload", "prompt"]).where("turn", "=", id),
+);
+const claimsOf = prepared((db, { id }: OfTurn) =>
+  db
+    .selectFrom("entries")
+    .selectAll()
+    .where("chain", "=", id)
+    .where("kind", "in", CLAIM_KINDS)
+    .orderBy("seq"),
+);
+const turnWith = prepared((db, { id }: OfTurn) => db.selectFrom("turns").select("id").where("id", "=", id));
 
 async function problemsOf(db: Db, row: TurnRow): Promise<string[]> {
-  const kinds = CLAIM_KINDS.map(() => "?").join(", ");
-  const sql = `SELECT * FROM entries WHERE chain = ? AND kind IN (${kinds}) ORDER BY seq`;
-  const stored = await db.get<{ policy: string }>("SELECT policy FROM turn_policies WHERE turn = ?", row.id);
+  const { id } = row;
   return claimProblems({
     row,
-    input: await db.get<TurnInput>("SELECT payload, prompt FROM turn_inputs WHERE turn = ?", row.id),
-    policy: stored?.policy,
-    entries: await db.all<StoredEntry>(sql, row.id, ...CLAIM_KINDS),
+    input: await inputOf.get(db, { id }),
+    policy: (await policyOf.get(db, { id }))?.policy,
+    entries: await claimsOf.all(db, { id }),
   });
 }
 
@@ -30,9 +52,9 @@ export const auditOps = operations("audit", {
   /** What a signed checkpoint vouches for, as of one moment. */
   heads: reading(async (db): Promise<ChainHead[]> => {
     const chains = new Set([HOST_CHAIN]);
-    for (const sql of OPEN_TURNS) {
+    for (const query of openTurns(db)) {
       const room = MAX_OPEN_HEADS + 1 - chains.size;
-      for (const { id } of await db.all<{ id: string }>(`${sql} LIMIT ?`, room)) chains.add(id);
+      for (const { id } of await query.limit(room).execute()) chains.add(id);
     }
     const heads: ChainHead[] = [];
     for (const chain of chains) heads.push({ chain, ...(await headOf(db, chain)) });
@@ -41,8 +63,13 @@ export const auditOps = operations("audit", {
 
   /** Compares a page of turns with their chains. `last` is absent after the last page. */
   checkTurns: reading(async (db, { after, limit }: { after: number | null; limit: number }) => {
-    const sql = "SELECT * FROM turns WHERE seq > ? ORDER BY seq LIMIT ?";
-    const rows = await db.all<TurnRow>(sql, after ?? -Number.MAX_VALUE, limit);
+    const rows = await db
+      .selectFrom("turns")
+      .selectAll()
+      .where("seq", ">", after ?? -Number.MAX_VALUE)
+      .orderBy("seq")
+      .limit(limit)
+      .execute();
     const problems: { id: string; problem: string }[] = [];
     for (const row of rows)
       problems.push(...(await problemsOf(db, row)).map((problem) => ({ id: row.id, problem })));
@@ -51,7 +78,7 @@ export const auditOps = operations("audit", {
 
   turnsWithoutRow: reading(async (db, ids: string[]) => {
     const missing: string[] = [];
-    for (const id of ids) if (!(await db.get("SELECT 1 FROM turns WHERE id = ?", id))) missing.push(id);
+    for (const id of ids) if (!(await turnWith.get(db, { id }))) missing.push(id);
     return missing;
   }),
 });

@@ -1,35 +1,67 @@
-import { randomBytes } from "node:crypto";
 import type { Scope } from "../../core/types/scope.ts";
 import { sha256 } from "../../lib/ids.ts";
-import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { operations, reading, writing } from "../../store/db.ts";
+import { installationKey, makeInstallationKey } from "../../store/identity.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 import type { Access, DropWrite, EarlierWrite } from "./drops.ts";
 
 /** For each resource that a turn reads. */
 const MAX_WRITERS = 64;
 
-const decoyKey = async (db: Db): Promise<string | undefined> =>
-  (await db.get<{ key: string }>("SELECT key FROM decoy_key"))?.key;
+type RemoteWrite = {
+  resource: string;
+  query: string;
+  /** A query can be too long for PostgreSQL's indexes. */
+  query_digest: string;
+  party: string;
+  turn: string;
+};
+
+declare module "../../store/db.ts" {
+  interface Tables {
+    remote_writes: RemoteWrite;
+  }
+}
+
+const addWrite = prepared((db, write: Slots<RemoteWrite>) =>
+  db
+    .insertInto("remote_writes")
+    .values(write)
+    .onConflict((known) =>
+      known.columns(["resource", "query_digest", "party"]).doUpdateSet({ turn: write.turn }),
+    ),
+);
+
+const writesOfOthers = prepared((db, { resource, party }: Slots<{ resource: string; party: string }>) =>
+  db
+    .selectFrom("remote_writes")
+    .innerJoin("turns", "turns.id", "turn")
+    .select(["turn", "query", "scope"])
+    .where("resource", "=", resource)
+    .where("remote_writes.party", "<>", party)
+    .orderBy("turn", "desc")
+    .limit(MAX_WRITERS),
+);
 
 export const dropOps = operations("drop", {
   noteRemoteWrite: writing(async (db, write: DropWrite & { party: string; turn: string }) => {
     const { resources, effect, party, turn } = write;
     const query = JSON.stringify(write.query);
     if (effect !== "add")
-      await db.run("DELETE FROM remote_writes WHERE resource = ? AND query = ?", resources[0] ?? null, query);
-    for (const resource of effect === "remove" ? [] : resources) {
-      const sql = `INSERT INTO remote_writes VALUES (?, ?, ?, ?, ?)
-                   ON CONFLICT (resource, query_digest, party) DO UPDATE SET turn = excluded.turn`;
-      await db.run(sql, resource, query, party, turn, sha256(query));
-    }
+      await db
+        .deleteFrom("remote_writes")
+        .where("resource", "=", resources[0] ?? null)
+        .where("query", "=", query)
+        .execute();
+    for (const resource of effect === "remove" ? [] : resources)
+      await addWrite.run(db, { resource, query, query_digest: sha256(query), party, turn });
   }),
 
   /** The latest writes of other parties. */
   remoteWrites: reading(async (db, { resources, party }: { resources: string[]; party: string }) => {
-    const sql = `SELECT turn, query, scope FROM remote_writes JOIN turns ON turns.id = turn
-                 WHERE resource = ? AND remote_writes.party <> ? ORDER BY turn DESC LIMIT ?`;
     const writes: EarlierWrite[] = [];
     for (const resource of resources) {
-      for (const row of await db.all<Record<keyof EarlierWrite, string>>(sql, resource, party, MAX_WRITERS)) {
+      for (const row of await writesOfOthers.all(db, { resource, party })) {
         const query = JSON.parse(row.query) as Access["query"];
         writes.push({ turn: row.turn, query, scope: JSON.parse(row.scope) as Scope });
       }
@@ -37,12 +69,8 @@ export const dropOps = operations("drop", {
     return writes;
   }),
 
-  decoyKey: reading(decoyKey),
+  decoyKey: reading(installationKey),
 
   /** It signs decoys, and opens nothing. */
-  makeDecoyKey: writing(async (db): Promise<string> => {
-    const made = randomBytes(32).toString("hex");
-    await db.run("INSERT INTO decoy_key VALUES (1, ?) ON CONFLICT DO NOTHING", made);
-    return (await decoyKey(db)) ?? made;
-  }),
+  makeDecoyKey: writing(makeInstallationKey),
 });

@@ -1,17 +1,17 @@
+import type { SelectQueryBuilder } from "kysely";
 import { agentOf } from "../../core/audience/party.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import type { NewEntry } from "../../core/types/entry.ts";
 import { listPauses, pauseParty } from "../../engine/queue/pauses-sql.ts";
 import { checkpoint, note } from "../../engine/record/sql.ts";
-import type { TurnRow } from "../../engine/turns/rows.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { newId, sha256 } from "../../lib/ids.ts";
 import { isWithin } from "../../lib/paths.ts";
 import { quote } from "../../lib/text.ts";
-import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { type Db, operations, reading, type Tables, writing } from "../../store/db.ts";
 import { GONE_CHAT, isErased } from "../audit/erase-sql.ts";
-import { assignersOf, toldBefore } from "../notices/assigners-sql.ts";
 import { raiseNotice } from "../notices/sql.ts";
+import { assignersOf, turnRows } from "../people/readable-sql.ts";
 import {
   covers,
   type Finding,
@@ -21,9 +21,23 @@ import {
   KINDS,
   type Place,
 } from "./finding.ts";
+import { countWrites } from "./writers-sql.ts";
 
-/** A path is common once this many turns, of more than one party, have written to it. */
-const COMMON_AFTER_TURNS = 3;
+declare module "../../store/db.ts" {
+  interface Tables {
+    findings: {
+      id: string;
+      /** A digest of kind, parties and subject, by which repeats fold. Its own id once it has been erased. */
+      fold: string;
+      status: Finding["status"];
+      last_at: number;
+      owners: string;
+      body: string;
+    };
+    finding_turns: { finding: string; turn: string };
+  }
+}
+
 const UNKNOWN_PARTY = "(unknown)";
 
 export interface NewFinding {
@@ -45,8 +59,21 @@ export interface Raised {
 type Body = { body: string };
 const toFinding = ({ body }: Body): Finding => JSON.parse(body) as Finding;
 
+/** The open ones, unless `all` is set. */
+export function newestFindings(
+  db: Db,
+  all = false,
+): SelectQueryBuilder<Tables, "findings", Body & { owners: string }> {
+  const newest = db
+    .selectFrom("findings")
+    .select(["body", "owners"])
+    .orderBy("last_at", "desc")
+    .orderBy("id", "desc");
+  return all ? newest : newest.where("status", "=", db.sql.lit("open"));
+}
+
 async function findingById(db: Db, id: string): Promise<Finding> {
-  const row = await db.get<Body>("SELECT body FROM findings WHERE id = ?", id);
+  const row = await db.selectFrom("findings").select("body").where("id", "=", id).executeTakeFirst();
   if (row) return toFinding(row);
   throw new BulkheadError(
     "finding_unknown",
@@ -56,13 +83,17 @@ async function findingById(db: Db, id: string): Promise<Finding> {
 
 async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefined> {
   const { kind, subject, turns } = given;
-  const rows: (TurnRow | undefined)[] = [];
-  for (const id of turns) rows.push(await db.get<TurnRow>("SELECT * FROM turns WHERE id = ?", id));
+  const rows = await turnRows(db, turns);
   const parties = [...new Set(rows.map((row) => row?.party ?? UNKNOWN_PARTY))];
   if (kind === "common_path") parties.sort();
   const fold = sha256(JSON.stringify([kind, parties, subject]));
-  const sql = "SELECT body FROM findings WHERE fold = ? AND status IN ('open', 'expected')";
-  const known = (await db.all<Body>(sql, fold)).map(toFinding);
+  const alike = await db
+    .selectFrom("findings")
+    .select(["body", "status", "owners"])
+    .where("fold", "=", fold)
+    .where("status", "in", ["open", "expected"])
+    .execute();
+  const known = alike.map(toFinding);
   const expected = known.filter(({ status }) => status === "expected");
   const places = given.places.filter((place) => !expected.some((one) => covers(one, place)));
   if (places.length === 0 && (given.places.length > 0 || expected.length > 0)) return undefined;
@@ -71,22 +102,31 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
   const now = new Date(db.now).toISOString();
   const agents = [...new Set(parties.map(agentOf))];
   const finding: Finding = {
-    ...{ id: open?.id ?? newId("f"), kind, status: "open", subject, agents, parties },
+    id: open?.id ?? newId("f"),
+    kind,
+    status: "open",
+    subject,
+    agents,
+    parties,
     summary: KINDS[kind].tell(parties, subject),
     instead: KINDS[kind].instead,
     turns: foldTurns(open?.turns ?? [], turns),
     places: foldPlaces(open?.places ?? [], places),
     count: (open?.count ?? 0) + Number(!turns.every((turn) => open?.turns.includes(turn))),
-    ...{ first_at: open?.first_at ?? now, last_at: now, decision: null },
+    first_at: open?.first_at ?? now,
+    last_at: now,
+    decision: null,
   };
   const involved = given.agents.filter(({ name }) => agents.includes(name));
-  const [told, assigners] = [await toldBefore(db, finding.id), assignersOf(rows)];
+  const told = JSON.parse(alike.find(({ status }) => status === "open")?.owners ?? "[]") as string[];
+  const assigners = assignersOf(rows);
   const owners = [...new Set([...involved.flatMap(({ owner }) => owner ?? []), ...told, ...assigners])];
-  await db.run(
-    `INSERT INTO findings VALUES (?, ?, 'open', ?, ?, ?)
-     ON CONFLICT (id) DO UPDATE SET last_at = excluded.last_at, owners = excluded.owners, body = excluded.body`,
-    ...[finding.id, fold, db.now, JSON.stringify(owners), JSON.stringify(finding)],
-  );
+  const latest = { last_at: db.now, owners: JSON.stringify(owners), body: JSON.stringify(finding) };
+  await db
+    .insertInto("findings")
+    .values({ id: finding.id, fold, status: "open", ...latest })
+    .onConflict((known) => known.column("id").doUpdateSet(latest))
+    .execute();
 
   const data = { finding: finding.id, kind, parties, turns, places: foldPlaces([], places) };
   const entry = { kind: "finding", at: db.now, summary: `${finding.summary} (${finding.id})`, data };
@@ -99,8 +139,13 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
   for (const row of rows.filter((one) => one !== undefined)) {
     // Nothing would ever remove the entry again.
     if (await isErased(db, row.id)) continue;
-    if (!(await db.run("INSERT INTO finding_turns VALUES (?, ?) ON CONFLICT DO NOTHING", finding.id, row.id)))
-      continue;
+    const isNew = await db
+      .insertInto("finding_turns")
+      .values({ finding: finding.id, turn: row.id })
+      .onConflict((known) => known.doNothing())
+      .returning("turn")
+      .executeTakeFirst();
+    if (!isNew) continue;
     const head = await note(db, row.id, entry);
     if (row.ended_at !== null) await checkpoint(db, row.id, head);
     raised.entry = entry;
@@ -128,10 +173,9 @@ export const findingOps = operations("finding", {
   finding: reading(findingById),
 
   /** Newest first. */
-  findings: reading(async (db, { limit, all = false }: { limit: number; all?: boolean }) => {
-    const sql = `SELECT body FROM findings ${all ? "" : "WHERE status = 'open'"} ORDER BY last_at DESC, id DESC LIMIT ?`;
-    return (await db.all<Body>(sql, limit)).map(toFinding);
-  }),
+  findings: reading(async (db, { limit, all }: { limit: number; all?: boolean }) =>
+    (await newestFindings(db, all).limit(limit).execute()).map(toFinding),
+  ),
 
   /** To close an expected finding takes the mark back. */
   decideFinding: writing(async (db, { id, status, by, reason, under }: FindingDecision): Promise<Finding> => {
@@ -145,12 +189,11 @@ export const findingOps = operations("finding", {
       );
     const decision = { by, at: new Date(db.now).toISOString(), reason: reason ?? null, under: under ?? null };
     const finding = { ...before, status, decision };
-    await db.run(
-      "UPDATE findings SET status = ?, body = ? WHERE id = ?",
-      status,
-      JSON.stringify(finding),
-      id,
-    );
+    await db
+      .updateTable("findings")
+      .set({ status, body: JSON.stringify(finding) })
+      .where("id", "=", id)
+      .execute();
     await note(db, HOST_CHAIN, {
       kind: "decision",
       summary: `${by} marked the finding ${id} as ${status}`,
@@ -161,32 +204,12 @@ export const findingOps = operations("finding", {
 
   /** What needs a person: open findings, newest first, and paused parties, with the owners to tell. */
   watchInbox: reading(async (db, { limit }: { limit: number }) => {
-    const sql =
-      "SELECT body, owners FROM findings WHERE status = 'open' ORDER BY last_at DESC, id DESC LIMIT ?";
-    const rows = await db.all<Body & { owners: string }>(sql, limit);
+    const rows = await newestFindings(db).limit(limit).execute();
     return {
       findings: rows.map((row) => ({ ...toFinding(row), owners: JSON.parse(row.owners) as string[] })),
       pauses: await listPauses(db),
     };
   }),
 
-  /** Counts one turn's writes. Paths are digests. For each one that is common, gives the other parties' latest turns. */
-  countWrites: writing(
-    async (db, { party, turn, paths }: { party: string; turn: string; paths: string[] }) => {
-      const common = new Map<string, string[]>();
-      for (const path of paths) {
-        await db.run(
-          `INSERT INTO share_writers VALUES (?, ?, ?, 1)
-         ON CONFLICT (path, party) DO UPDATE SET turn = excluded.turn, turns = share_writers.turns + 1`,
-          ...[path, party, turn],
-        );
-        const sql = "SELECT turn, turns FROM share_writers WHERE path = ? ORDER BY turn DESC LIMIT 8";
-        const writers = await db.all<{ turn: string; turns: number }>(sql, path);
-        const others = writers.map((writer) => writer.turn).filter((one) => one !== turn);
-        if (others.length > 0 && writers.reduce((sum, { turns }) => sum + turns, 0) >= COMMON_AFTER_TURNS)
-          common.set(path, others);
-      }
-      return common;
-    },
-  ),
+  countWrites: writing(countWrites),
 });

@@ -7,5 +7,10 @@ export const findingsStore: StoreFacet = {
   operations: [findingOps, dropOps],
   hooks: {
     sortByAudience: sortWrites,
+
+    async turnErased(db, { id }) {
+      for (const table of ["share_writers", "remote_writes", "finding_turns"] as const)
+        await db.deleteFrom(table).where("turn", "=", id).execute();
+    },
   },
 };

@@ -1,4 +1,5 @@
 // Failed turns that nobody has dealt with yet.
+import type { Generated } from "kysely";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import type { Outcome, Turn } from "../../core/types/turn.ts";
 import { note } from "../../engine/record/sql.ts";
@@ -7,37 +8,55 @@ import { type Db, operations, writing } from "../../store/db.ts";
 import { failedUnseen } from "../failure.ts";
 import { assignersIn, readsTurn, turnsNear } from "../people/readable-sql.ts";
 import type { Reader } from "../people/reader.ts";
-import type { InboxSource } from "./sql.ts";
+import type { InboxSource } from "./item.ts";
+
+declare module "../../store/db.ts" {
+  interface Tables {
+    failures: { id: Generated<number>; turn: string; trigger: string; agent: string };
+  }
+}
 
 export async function noteFailure(db: Db, turn: Turn, { status }: Outcome): Promise<void> {
   if (!failedUnseen(turn, status)) return;
-  const sql = "INSERT INTO failures (turn, trigger, agent) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
-  await db.run(sql, turn.id, turn.trigger, turn.agent);
+  await db
+    .insertInto("failures")
+    .values({ turn: turn.id, trigger: turn.trigger, agent: turn.agent })
+    .onConflict((known) => known.doNothing())
+    .execute();
 }
 
 export async function forgetFailure(db: Db, turn: string): Promise<void> {
-  await db.run("DELETE FROM failures WHERE turn = ?", turn);
+  await db.deleteFrom("failures").where("turn", "=", turn).execute();
 }
 
 type Folded = TurnRow & { total: number };
 
 function foldAll(db: Db, limit: number): Promise<Folded[]> {
-  return db.all(
-    `SELECT turns.*, total
-     FROM (SELECT MAX(id) AS last, COUNT(*) AS total FROM failures GROUP BY trigger, agent ORDER BY MIN(id) LIMIT ?) AS folded
-     JOIN failures ON failures.id = last JOIN turns ON turns.id = failures.turn ORDER BY last`,
-    limit,
-  );
+  const folded = db
+    .selectFrom("failures")
+    .select(({ fn }) => [fn.max("id").as("last"), fn.countAll<number>().as("total")])
+    .groupBy(["trigger", "agent"])
+    .orderBy(({ fn }) => fn.min("id"))
+    .limit(limit);
+  return db
+    .selectFrom(folded.as("folded"))
+    .innerJoin("failures", "failures.id", "folded.last")
+    .innerJoin("turns", "turns.id", "failures.turn")
+    .selectAll("turns")
+    .select("total")
+    .orderBy("last")
+    .execute();
 }
 
 /** Of another's trigger, only the failures that the reader's tasks led to are counted. */
 async function foldOwn(db: Db, limit: number, reader: Reader): Promise<Folded[]> {
-  const near = turnsNear(reader);
-  const failed = await db.all<Pick<TurnRow, "id" | "trigger" | "agent" | "origin">>(
-    `SELECT turns.id, turns.trigger, turns.agent, origin FROM failures JOIN turns ON turns.id = failures.turn
-     WHERE ${near.sql} ORDER BY failures.id`,
-    ...near.values,
-  );
+  const failed = await db
+    .selectFrom("failures")
+    .innerJoin("turns", "turns.id", "failures.turn")
+    .select(["turns.id", "turns.trigger", "turns.agent", "origin"])
+    .where(turnsNear(db, reader))
+    .orderBy("failures.id")
+    .execute();
   const folds = new Map<string, { id: string; total: number }>();
   for (const { id, trigger, agent } of failed.filter((row) => readsTurn(reader, row))) {
     const key = JSON.stringify([trigger, agent]);
@@ -53,8 +72,15 @@ async function foldOwn(db: Db, limit: number, reader: Reader): Promise<Folded[]>
 export const openFailures: InboxSource = async (db, limit, reader) => {
   const rows = await (reader ? foldOwn(db, limit, reader) : foldAll(db, limit));
   return rows.map(({ id, agent, trigger, status, reason, origin, ended_at: ended, total }) => ({
-    ...{ id, kind: "failed", turn: id, agent, agents: [agent], summary: reason ?? status },
-    ...{ created_at: new Date(ended ?? db.now).toISOString(), trigger, count: total },
+    id,
+    kind: "failed",
+    turn: id,
+    agent,
+    agents: [agent],
+    summary: reason ?? status,
+    created_at: new Date(ended ?? db.now).toISOString(),
+    trigger,
+    count: total,
     assigners: assignersIn(origin),
   }));
 };
@@ -63,10 +89,13 @@ export const failureOps = operations("failure", {
   /** Takes this failure out of the inbox, with its trigger's earlier ones. Those that came since stay. */
   dismiss: writing(async (db, { id, by }: { id: string; by: string }): Promise<{ dismissed: number }> => {
     const { trigger, agent } = await turnRow(db, id);
-    const dismissed = await db.run(
-      "DELETE FROM failures WHERE trigger = ? AND agent = ? AND id <= (SELECT id FROM failures WHERE turn = ?)",
-      ...[trigger, agent, id],
-    );
+    const { numDeletedRows } = await db
+      .deleteFrom("failures")
+      .where("trigger", "=", trigger)
+      .where("agent", "=", agent)
+      .where("id", "<=", db.selectFrom("failures").select("id").where("turn", "=", id))
+      .executeTakeFirst();
+    const dismissed = Number(numDeletedRows);
     const summary = `${by} dismissed the failures of ${trigger} up to ${id}, ${dismissed} in all`;
     if (dismissed > 0)
       await note(db, HOST_CHAIN, { kind: "dismiss", summary, data: { by, turn: id, dismissed } });

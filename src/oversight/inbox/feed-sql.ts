@@ -1,18 +1,11 @@
 // The record across all chains, in the order in which it was written.
 import { agentOf } from "../../core/audience/party.ts";
-import { HOST_CHAIN, readEntry, type StoredEntry } from "../../core/door/chain.ts";
+import { HOST_CHAIN, readEntry } from "../../core/door/chain.ts";
 import type { Entry } from "../../core/types/entry.ts";
 import type { Delivery } from "../../engine/admission/sql.ts";
 import { note } from "../../engine/record/sql.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
-import {
-  anyOf,
-  oneOf,
-  readsFindingById,
-  readsTurn,
-  readsTurnById,
-  turnsNear,
-} from "../people/readable-sql.ts";
+import { orNone, readsFindingById, readsTurn, readsTurnById, turnsNear } from "../people/readable-sql.ts";
 import { type Reader, readsAgent, readsTrigger } from "../people/reader.ts";
 import type { Page } from "./timeline-sql.ts";
 
@@ -23,8 +16,6 @@ export interface FeedEntry extends Entry {
   agent: string | null;
   trigger: string | null;
 }
-
-type Row = StoredEntry & Pick<FeedEntry, "id" | "agent" | "trigger"> & { origin: string | null };
 
 /** Up to `limit` entries from beyond `id`. */
 export interface Stretch {
@@ -42,13 +33,6 @@ export interface FeedPage {
 
 /** One call looks no further for an owner's entries, so that turns can write in between. */
 const MAX_IDS = 5000;
-
-const SELECT =
-  "SELECT entries.*, turns.agent, turns.trigger, turns.origin FROM entries LEFT JOIN turns ON turns.id = entries.chain";
-
-function toFeedEntry(row: Row): FeedEntry {
-  return { id: row.id, ...readEntry(row), hash: row.hash, agent: row.agent, trigger: row.trigger };
-}
 
 /** An owner reads no entry of the host's chain but these kinds, and of them what is about their own. */
 async function readsOnHost(db: Db, reader: Reader, { kind, data }: Entry): Promise<boolean> {
@@ -73,7 +57,11 @@ async function readsOnHost(db: Db, reader: Reader, { kind, data }: Entry): Promi
 }
 
 async function lastEntryId(db: Db): Promise<number> {
-  return (await db.get<{ id: number | null }>("SELECT MAX(id) AS id FROM entries"))?.id ?? 0;
+  const last = await db
+    .selectFrom("entries")
+    .select(({ fn }) => fn.max("id").as("id"))
+    .executeTakeFirst();
+  return last?.id ?? 0;
 }
 
 /** The entries with ids from `low` to `high`. */
@@ -81,15 +69,24 @@ async function entriesWithin(
   db: Db,
   { limit, reader }: Stretch,
   [low, high]: [number, number],
-  order: "ASC" | "DESC",
+  order: "asc" | "desc",
 ): Promise<Omit<FeedPage, "more">> {
-  const near = anyOf({ sql: "chain = ? AND kind <> 'checkpoint'", values: [HOST_CHAIN] }, turnsNear(reader));
-  const sql = `${SELECT} WHERE entries.id BETWEEN ? AND ? AND ${near.sql} ORDER BY entries.id ${order} LIMIT ?`;
-  const rows = await db.all<Row>(sql, low, high, ...near.values, limit);
+  const rows = await db
+    .selectFrom("entries")
+    .leftJoin("turns", "turns.id", "entries.chain")
+    .selectAll("entries")
+    .select(["turns.agent", "turns.trigger", "turns.origin"])
+    .where((eb) => eb.between("entries.id", low, high))
+    .where((eb) =>
+      eb.or([eb("chain", "=", HOST_CHAIN).and("kind", "<>", "checkpoint"), turnsNear(db, reader)]),
+    )
+    .orderBy("entries.id", order)
+    .limit(limit)
+    .execute();
   const entries: FeedEntry[] = [];
   for (const row of rows) {
-    const { agent, origin } = row;
-    const entry = toFeedEntry(row);
+    const { id, hash, agent, trigger, origin } = row;
+    const entry = { id, ...readEntry(row), hash, agent, trigger };
     const isRead =
       !reader ||
       (agent === null || origin === null
@@ -97,7 +94,7 @@ async function entriesWithin(
         : readsTurn(reader, { agent, origin }));
     if (isRead) entries.push(entry);
   }
-  return { entries, reached: rows[limit - 1]?.id ?? (order === "ASC" ? high : low) };
+  return { entries, reached: rows[limit - 1]?.id ?? (order === "asc" ? high : low) };
 }
 
 export const feedOps = operations("feed", {
@@ -107,7 +104,7 @@ export const feedOps = operations("feed", {
   entriesAfter: reading(async (db, stretch: Stretch): Promise<FeedPage> => {
     const last = Math.max(stretch.id, await lastEntryId(db));
     const high = stretch.reader ? Math.min(last, stretch.id + MAX_IDS) : last;
-    const page = await entriesWithin(db, stretch, [stretch.id + 1, high], "ASC");
+    const page = await entriesWithin(db, stretch, [stretch.id + 1, high], "asc");
     return { ...page, more: page.reached < last };
   }),
 
@@ -115,7 +112,7 @@ export const feedOps = operations("feed", {
   entriesBefore: reading(async (db, stretch: Stretch): Promise<FeedPage> => {
     const high = Math.min(stretch.id - 1, await lastEntryId(db));
     const low = stretch.reader ? Math.max(0, high - MAX_IDS) : 0;
-    const page = await entriesWithin(db, stretch, [low, high], "DESC");
+    const page = await entriesWithin(db, stretch, [low, high], "desc");
     return { ...page, more: page.reached > 0 };
   }),
 
@@ -131,26 +128,29 @@ export const feedOps = operations("feed", {
       }: { trigger?: string; limit: number; cursor?: string; reader?: Reader },
     ): Promise<Pick<Page<Delivery>, "items"> & { next: string | null }> => {
       const [at = Number.MAX_SAFE_INTEGER, seq = 0] = cursor?.split(".").map(Number) ?? [];
-      const conditions = [
-        ...(trigger === undefined ? [] : [oneOf("trigger", [trigger])]),
-        ...(reader ? [oneOf("trigger", reader.triggers)] : []),
-      ];
-      const rows = await db.all<
-        Omit<Delivery, "first_at" | "last_at"> & Record<"seq" | "first_at" | "last_at", number>
-      >(
-        `SELECT * FROM deliveries WHERE ${conditions.map(({ sql }) => `${sql} AND `).join("")}(last_at, seq) < (?, ?)
-         ORDER BY last_at DESC, seq DESC LIMIT ?`,
-        ...conditions.flatMap(({ values }) => values),
-        at,
-        seq,
-        limit + 1,
-      );
+      let before = db
+        .selectFrom("deliveries")
+        .selectAll()
+        .where((eb) => eb(eb.refTuple("last_at", "seq"), "<", eb.tuple(at, seq)));
+      if (trigger !== undefined) before = before.where("trigger", "=", trigger);
+      if (reader) before = before.where("trigger", "in", orNone(reader.triggers));
+      const rows = await before
+        .orderBy("last_at", "desc")
+        .orderBy("seq", "desc")
+        .limit(limit + 1)
+        .execute();
       const last = rows.length > limit ? rows[limit - 1] : undefined;
       return {
         items: rows
           .slice(0, limit)
           .map(({ trigger, status, code, reason, delivery_id, turn, count, ...row }) => ({
-            ...{ trigger, status, code, reason, delivery_id, turn, count },
+            trigger,
+            status,
+            code,
+            reason,
+            delivery_id,
+            turn,
+            count,
             first_at: new Date(row.first_at).toISOString(),
             last_at: new Date(row.last_at).toISOString(),
           })),

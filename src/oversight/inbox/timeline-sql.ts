@@ -1,9 +1,12 @@
 import type { Turn } from "../../core/types/turn.ts";
+import { refusalsOnRecord } from "../../engine/queue/sql.ts";
 import { toTurn, type TurnRow } from "../../engine/turns/rows.ts";
 import type { TurnFilter } from "../../engine/turns/sql.ts";
 import { type Db, operations, reading } from "../../store/db.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 import { readsTurn, turnsNear } from "../people/readable-sql.ts";
 import type { Reader } from "../people/reader.ts";
+import { isOpenRequest } from "./sql.ts";
 
 /** With filters that no one index covers, a page looks at about this many turns, and may come back short. */
 export const MAX_SCANNED_TURNS = 500;
@@ -31,12 +34,17 @@ function lanesOf({ agent, trigger, status, reader }: PageFilter): Lane[] {
 
 /** The latest `limit` turns that may fit the filter. */
 async function candidates(db: Db, filter: PageFilter, before: number, limit: number): Promise<TurnRow[]> {
-  if (filter.scope !== undefined) {
-    const near = turnsNear(filter.reader);
-    const sql = `SELECT turns.* FROM turn_scopes JOIN turns ON turns.seq = turn_scopes.seq
-                 WHERE pair = ? AND turn_scopes.seq < ? AND ${near.sql} ORDER BY turn_scopes.seq DESC LIMIT ?`;
-    return db.all(sql, filter.scope, before, ...near.values, limit);
-  }
+  if (filter.scope !== undefined)
+    return db
+      .selectFrom("turn_scopes")
+      .innerJoin("turns", "turns.seq", "turn_scopes.seq")
+      .selectAll("turns")
+      .where("pair", "=", filter.scope)
+      .where("turn_scopes.seq", "<", before)
+      .where(turnsNear(db, filter.reader))
+      .orderBy("turn_scopes.seq", "desc")
+      .limit(limit)
+      .execute();
   const found = new Map<number, TurnRow>();
   for (const lane of lanesOf(filter))
     for (const row of await alongIndex(db, lane, before, limit)) found.set(row.seq, row);
@@ -49,16 +57,14 @@ function alongIndex(
   before: number,
   limit: number,
 ): Promise<TurnRow[]> {
-  const columns = Object.entries({ ...(trigger === undefined ? { agent } : { trigger }), status }).flatMap(
-    ([column, value]) => (value === undefined ? [] : [{ column, value }]),
-  );
-  const where = columns.map(({ column }) => `${column} = ? AND `).join("");
-  return db.all(
-    `SELECT * FROM turns WHERE ${where}seq < ? ORDER BY seq DESC LIMIT ?`,
-    ...columns.map(({ value }) => value),
-    before,
-    limit,
-  );
+  return db
+    .selectFrom("turns")
+    .selectAll()
+    .where((eb) => eb.and(trigger === undefined ? { agent, status } : { trigger, status }))
+    .where("seq", "<", before)
+    .orderBy("seq", "desc")
+    .limit(limit)
+    .execute();
 }
 
 /** Newest first. */
@@ -83,6 +89,28 @@ export async function turnPage(db: Db, filter: PageFilter & { cursor?: number })
   return { items, next: before };
 }
 
+const countFindings = prepared((db, { id }: Slots<{ id: string }>) =>
+  db.selectFrom("finding_turns").select(db.fn.countAll<number>().as("total")).where("turn", "=", id),
+);
+
+const openRequest = prepared((db, { id }: Slots<{ id: string }>) =>
+  db.selectFrom("grants").select("id").where(isOpenRequest(db)).where("turn", "=", id),
+);
+
 export const pageOps = operations("page", {
   turnPage: reading(turnPage),
+
+  /** For each turn, its findings. For one that runs, also its refusals so far, and whether it waits for a person. */
+  marksOf: reading(async (db, turns: Pick<Turn, "id" | "status">[]) => {
+    const marks: { findings: number; refusals?: number; asking?: boolean }[] = [];
+    for (const { id, status } of turns)
+      marks.push({
+        findings: (await countFindings.get(db, { id }))?.total ?? 0,
+        ...(status === "running" && {
+          refusals: await refusalsOnRecord(db, id),
+          asking: (await openRequest.get(db, { id })) !== undefined,
+        }),
+      });
+    return marks;
+  }),
 });

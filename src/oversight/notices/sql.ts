@@ -1,11 +1,10 @@
 import { withoutTokens } from "../../core/secrets/tokens.ts";
 import { postLetter } from "../../engine/outbox/sql.ts";
-import type { TurnRow } from "../../engine/turns/rows.ts";
 import { newId } from "../../lib/ids.ts";
 import { clip } from "../../lib/text.ts";
 import { type Db, operations, writing } from "../../store/db.ts";
-import { isErased } from "../audit/erase-sql.ts";
-import { assignersOf } from "./assigners-sql.ts";
+import { dropMessages, isErased } from "../audit/erase-sql.ts";
+import { assignersOf, turnRows } from "../people/readable-sql.ts";
 import { MAX_DETAIL } from "./message.ts";
 import { ADDRESSED, type Addressed, type Fold, KEEP_MS, type Notice, RAISED } from "./notice.ts";
 
@@ -24,8 +23,6 @@ declare module "../../store/db.ts" {
   }
 }
 
-const OF_FOLD = "audience = ? AND kind = ? AND agent = ?";
-type FoldRow = { until: number; sent: number; held: number; latest: string | null };
 type Reach = { audience: string; channels: string[] };
 
 export interface Cause extends Pick<Notice, "kind" | "item" | "agents" | "summary" | "only"> {
@@ -37,8 +34,7 @@ export interface Cause extends Pick<Notice, "kind" | "item" | "agents" | "summar
 
 /** Call it in the transaction that makes something need a person. */
 export async function raiseNotice(db: Db, { turns, remindAfterMs, ...cause }: Cause): Promise<void> {
-  const rows: (TurnRow | undefined)[] = [];
-  for (const id of turns) rows.push(await db.get<TurnRow>("SELECT * FROM turns WHERE id = ?", id));
+  const rows = await turnRows(db, turns);
   // It goes to a third party, so tokens that no config names are taken out too.
   const summary = clip(withoutTokens(clip(cause.summary, 10 * MAX_DETAIL)), MAX_DETAIL);
   const about = { ...cause, turn: turns.at(-1) ?? null, assigners: assignersOf(rows), summary };
@@ -53,9 +49,16 @@ export async function raiseNotice(db: Db, { turns, remindAfterMs, ...cause }: Ca
 /** Nobody is called to a request that has been answered, or has expired. */
 async function isMoot(db: Db, { kind, item }: Notice): Promise<boolean> {
   if (kind !== "grant" && kind !== "reminder") return false;
-  const sql = `SELECT 1 FROM grants JOIN turns ON turns.id = grants.turn
-               WHERE grants.id = ? AND state = 'open' AND expires_at > ? AND ended_at IS NULL`;
-  return !(await db.get(sql, item, db.now));
+  const open = await db
+    .selectFrom("grants")
+    .innerJoin("turns", "turns.id", "grants.turn")
+    .select("grants.id")
+    .where("grants.id", "=", item)
+    .where("state", "=", "open")
+    .where("expires_at", ">", db.now)
+    .where("ended_at", "is", null)
+    .executeTakeFirst();
+  return !open;
 }
 
 async function postTo(db: Db, { audience, channels }: Reach, notice: Notice, count: number): Promise<void> {
@@ -76,19 +79,31 @@ async function postTo(db: Db, { audience, channels }: Reach, notice: Notice, cou
 
 async function sendOrHold(db: Db, reach: Reach, notice: Notice, foldMs: number): Promise<void> {
   const fold: Fold = { audience: reach.audience, kind: notice.kind, agent: notice.agents[0] ?? "" };
-  const key = [fold.audience, fold.kind, fold.agent];
-  await db.run(`DELETE FROM notice_folds WHERE ${OF_FOLD} AND held = 0 AND until <= ?`, ...key, db.now);
-  const row = await db.get<FoldRow>(`SELECT * FROM notice_folds WHERE ${OF_FOLD}`, ...key);
+  await db
+    .deleteFrom("notice_folds")
+    .where((eb) => eb.and(fold))
+    .where("held", "=", 0)
+    .where("until", "<=", db.now)
+    .execute();
+  const row = await db
+    .selectFrom("notice_folds")
+    .selectAll()
+    .where((eb) => eb.and(fold))
+    .executeTakeFirst();
   if (!row || row.sent < BURST) {
-    await db.run(
-      `INSERT INTO notice_folds VALUES (?, ?, ?, ?, 1, 0, NULL)
-       ON CONFLICT (audience, kind, agent) DO UPDATE SET sent = notice_folds.sent + 1`,
-      ...[...key, db.now + foldMs],
-    );
+    const sent = (row?.sent ?? 0) + 1;
+    await db
+      .insertInto("notice_folds")
+      .values({ ...fold, until: db.now + foldMs, sent, held: 0 })
+      .onConflict((known) => known.columns(["audience", "kind", "agent"]).doUpdateSet({ sent }))
+      .execute();
     return postTo(db, reach, notice, 1);
   }
-  const sql = `UPDATE notice_folds SET held = held + 1, latest = ? WHERE ${OF_FOLD}`;
-  await db.run(sql, JSON.stringify(notice), ...key);
+  await db
+    .updateTable("notice_folds")
+    .set({ held: row.held + 1, latest: JSON.stringify(notice) })
+    .where((eb) => eb.and(fold))
+    .execute();
   if (row.held > 0) return;
   const delayMs = row.until - db.now;
   await postLetter(db, {
@@ -100,10 +115,24 @@ async function sendOrHold(db: Db, reach: Reach, notice: Notice, foldMs: number):
   });
 }
 
+/** Drops what is unsent about a turn or a finding. */
+export async function dropNotices(db: Db, id: string): Promise<void> {
+  const isAbout = (notice: Notice | null | undefined): boolean => notice?.turn === id || notice?.item === id;
+  const held = await db.selectFrom("notice_folds").select("latest").where("latest", "is not", null).execute();
+  for (const { latest } of held)
+    if (isAbout(JSON.parse(latest ?? "null") as Notice | null))
+      await db.updateTable("notice_folds").set({ latest: null }).where("latest", "=", latest).execute();
+  const unsent = await db.selectFrom("outbox").selectAll().where("kind", "in", [RAISED, ADDRESSED]).execute();
+  await dropMessages(
+    db,
+    unsent.filter(({ body }) => isAbout((JSON.parse(body) as { notice?: Notice }).notice)),
+  );
+}
+
 export const noticeOps = operations("notice", {
   addressNotice: writing(
     async (db, { notice, to, foldMs }: { notice: Notice; to: Reach[]; foldMs: number }) => {
-      // Its turn may have been forgotten since the letter was claimed.
+      // Its turn may have been forgotten since the message was claimed.
       const isForgotten = await isErased(db, notice.turn);
       const isStale = db.now - notice.at > KEEP_MS;
       if (isForgotten || isStale || (await isMoot(db, notice))) return;
@@ -113,11 +142,18 @@ export const noticeOps = operations("notice", {
 
   /** Sends what was held back as one notice. Repeats stay folded until a whole period passes with none. */
   releaseFold: writing(async (db, { foldMs, kind, agent, ...reach }: Fold & Reach & { foldMs: number }) => {
-    const key = [reach.audience, kind, agent];
-    const row = await db.get<FoldRow>(`SELECT * FROM notice_folds WHERE ${OF_FOLD} AND held > 0`, ...key);
-    if (!row) return;
-    const sql = `UPDATE notice_folds SET until = ?, held = 0, latest = NULL WHERE ${OF_FOLD}`;
-    await db.run(sql, db.now + foldMs, ...key);
+    const fold: Fold = { audience: reach.audience, kind, agent };
+    const row = await db
+      .selectFrom("notice_folds")
+      .selectAll()
+      .where((eb) => eb.and(fold))
+      .executeTakeFirst();
+    if (!row?.held) return;
+    await db
+      .updateTable("notice_folds")
+      .set({ until: db.now + foldMs, held: 0, latest: null })
+      .where((eb) => eb.and(fold))
+      .execute();
     const latest = row.latest === null ? undefined : (JSON.parse(row.latest) as Notice);
     if (latest && !(await isMoot(db, latest))) await postTo(db, reach, latest, row.held);
     // The latest is gone, but the others may still need someone.

@@ -1,7 +1,7 @@
 import { agentOf } from "../../core/audience/party.ts";
 import type { StoreFacet } from "../../store/facet.ts";
 import { failedUnseen } from "../failure.ts";
-import { noticeOps, raiseNotice } from "./sql.ts";
+import { dropNotices, noticeOps, raiseNotice } from "./sql.ts";
 
 export const noticesStore: StoreFacet = {
   operations: [noticeOps],
@@ -12,6 +12,9 @@ export const noticesStore: StoreFacet = {
         .set((eb) => ({ until: eb("until", "+", byMs) }))
         .execute();
     },
+
+    turnErased: (db, turn) => dropNotices(db, turn.id),
+    findingErased: dropNotices,
 
     async turnEnded(db, turn, { status, reason = "" }) {
       if (!failedUnseen(turn, status)) return;

@@ -1,42 +1,41 @@
 // Which rows an owner may read. With no reader, all are.
+import type { Expression, SelectQueryBuilder, SqlBool } from "kysely";
 import type { Origin } from "../../core/types/turn.ts";
 import { linkOf } from "../../engine/turns/lineage.ts";
 import type { TurnRow } from "../../engine/turns/rows.ts";
-import type { Db, SqlValue } from "../../store/db.ts";
+import type { Db } from "../../store/db.ts";
 import type { Finding } from "../findings/finding.ts";
 import { type Reader, readsAgent } from "./reader.ts";
 
 const BATCH = 200;
 
-/** A part of a WHERE clause. */
-export interface Condition {
-  sql: string;
-  values: SqlValue[];
-}
-
-export function oneOf(column: string, values: string[]): Condition {
-  return {
-    sql: values.length === 0 ? "1 = 0" : `${column} IN (${values.map(() => "?").join(", ")})`,
-    values,
-  };
-}
-
-export function anyOf(...conditions: Condition[]): Condition {
-  return {
-    sql: `(${conditions.map(({ sql }) => sql).join(" OR ")})`,
-    values: conditions.flatMap(({ values }) => values),
-  };
+/** For `in`. PostgreSQL refuses an empty list, and no agent or trigger has the empty name. */
+export function orNone(names: string[]): string[] {
+  return names.length > 0 ? names : [""];
 }
 
 /** The rows of `turns` that can be the reader's. Assigners lie in JSON, so `readsTurn` has the last word. */
-export function turnsNear(reader: Reader | undefined): Condition {
-  if (!reader) return { sql: "1 = 1", values: [] };
-  return anyOf(oneOf("turns.agent", reader.agents), oneOf("turns.trigger", reader.peerTriggers));
+export function turnsNear({ sql }: Db, reader: Reader | undefined): Expression<SqlBool> {
+  if (!reader) return sql`1 = 1`;
+  const [agents, triggers] = [sql.join(orNone(reader.agents)), sql.join(orNone(reader.peerTriggers))];
+  return sql`(turns.agent in (${agents}) or turns.trigger in (${triggers}))`;
 }
 
 /** The people behind the tasks that led to a turn, from its stored origin. */
 export function assignersIn(origin: string): string[] {
   return linkOf({ id: "", origin: JSON.parse(origin) as Origin, scope: {} }).assigners;
+}
+
+export function assignersOf(rows: readonly (Pick<TurnRow, "origin"> | undefined)[]): string[] {
+  return [...new Set(rows.flatMap((row) => (row ? assignersIn(row.origin) : [])))];
+}
+
+/** Undefined stands for an id that no turn has. */
+export async function turnRows(db: Db, ids: readonly string[]): Promise<(TurnRow | undefined)[]> {
+  const rows: (TurnRow | undefined)[] = [];
+  for (const id of ids)
+    rows.push(await db.selectFrom("turns").selectAll().where("id", "=", id).executeTakeFirst());
+  return rows;
 }
 
 /** A turn of their own agent, or one that a task of theirs led to. */
@@ -48,20 +47,19 @@ export function readsTurn(
 }
 
 export async function readsTurnById(db: Db, reader: Reader, id: string): Promise<boolean> {
-  const row = await db.get<TurnRow>("SELECT agent, origin FROM turns WHERE id = ?", id);
+  const row = await db
+    .selectFrom("turns")
+    .select(["agent", "origin"])
+    .where("id", "=", id)
+    .executeTakeFirst();
   return row !== undefined && readsTurn(reader, row);
-}
-
-export interface FindingRow {
-  body: string;
-  owners: string;
 }
 
 /** One that names an agent of theirs, or a turn that they read. */
 export async function readsFinding(
   db: Db,
   reader: Reader | undefined,
-  { body, owners }: FindingRow,
+  { body, owners }: { body: string; owners: string },
 ): Promise<boolean> {
   if (!reader) return true;
   const { agents, turns } = JSON.parse(body) as Finding;
@@ -73,21 +71,24 @@ export async function readsFinding(
 }
 
 export async function readsFindingById(db: Db, reader: Reader, id: string): Promise<boolean> {
-  const row = await db.get<FindingRow>("SELECT body, owners FROM findings WHERE id = ?", id);
+  const row = await db
+    .selectFrom("findings")
+    .select(["body", "owners"])
+    .where("id", "=", id)
+    .executeTakeFirst();
   return row !== undefined && readsFinding(db, reader, row);
 }
 
 /** The first `limit` rows of an ordered query that pass `keep`, however many others come before them. */
-export async function firstKept<Row>(
-  db: Db,
-  { sql, values }: Condition,
+export async function firstKept<Schema, Table extends keyof Schema, Row>(
+  query: SelectQueryBuilder<Schema, Table, Row>,
   limit: number,
   keep: (row: Row) => boolean | Promise<boolean>,
 ): Promise<Row[]> {
   const kept: Row[] = [];
   // Each batch doubles, so that the rows which OFFSET passes over add up to no more than those that are read.
   for (let offset = 0, size = Math.max(limit, BATCH); ; offset += size, size *= 2) {
-    const rows = await db.all<Row>(`${sql} LIMIT ? OFFSET ?`, ...values, size, offset);
+    const rows = await query.limit(size).offset(offset).execute();
     for (const row of rows) {
       if (kept.length === limit) return kept;
       if (await keep(row)) kept.push(row);

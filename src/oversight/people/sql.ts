@@ -56,20 +56,20 @@ async function insert(
   kind: CredentialKind,
   { hash, holder, name, lifeMs }: NewCredential,
 ): Promise<string> {
-  await db.run("DELETE FROM credentials WHERE kind <> 'token' AND expires_at <= ?", db.now);
+  await db.deleteFrom("credentials").where("kind", "<>", "token").where("expires_at", "<=", db.now).execute();
   const id = newId(kind === "token" ? "k" : "s");
-  await db.run(
-    "INSERT INTO credentials (id, kind, hash, holder, name, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-    ...[
+  await db
+    .insertInto("credentials")
+    .values({
       id,
       kind,
       hash,
-      JSON.stringify(holder),
-      name ?? null,
-      db.now,
-      lifeMs === undefined ? null : db.now + lifeMs,
-    ],
-  );
+      holder: JSON.stringify(holder),
+      name: name ?? null,
+      created_at: db.now,
+      expires_at: lifeMs === undefined ? null : db.now + lifeMs,
+    })
+    .execute();
   return id;
 }
 
@@ -77,10 +77,14 @@ async function live(
   db: Db,
   { kind, hash }: { kind: CredentialKind; hash: string },
 ): Promise<Credential | undefined> {
-  const row = await db.get<Row>(
-    "SELECT * FROM credentials WHERE hash = ? AND kind = ? AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > ?)",
-    ...[hash, kind, db.now],
-  );
+  const row = await db
+    .selectFrom("credentials")
+    .selectAll()
+    .where("hash", "=", hash)
+    .where("kind", "=", kind)
+    .where("revoked_at", "is", null)
+    .where((eb) => eb("expires_at", "is", null).or("expires_at", ">", db.now))
+    .executeTakeFirst();
   return row && { id: row.id, holder: JSON.parse(row.holder) as Holder, usedAt: row.used_at };
 }
 
@@ -88,7 +92,10 @@ function toToken(row: Row): Token {
   const { person, readOnly = false } = JSON.parse(row.holder) as Holder;
   const time = (ms: number | null): string | null => (ms === null ? null : new Date(ms).toISOString());
   return {
-    ...{ id: row.id, name: row.name ?? "", person, read_only: readOnly },
+    id: row.id,
+    name: row.name ?? "",
+    person,
+    read_only: readOnly,
     created_at: new Date(row.created_at).toISOString(),
     expires_at: time(row.expires_at),
     used_at: time(row.used_at),
@@ -97,7 +104,12 @@ function toToken(row: Row): Token {
 }
 
 async function tokenById(db: Db, id: string): Promise<Token> {
-  const row = await db.get<Row>("SELECT * FROM credentials WHERE id = ? AND kind = 'token'", id);
+  const row = await db
+    .selectFrom("credentials")
+    .selectAll()
+    .where("id", "=", id)
+    .where("kind", "=", "token")
+    .executeTakeFirst();
   if (row) return toToken(row);
   // What was given may be the token itself, so only its start is repeated.
   throw new BulkheadError(
@@ -106,12 +118,22 @@ async function tokenById(db: Db, id: string): Promise<Token> {
   );
 }
 
+/** False if it was gone already. */
+async function remove(db: Db, kind: CredentialKind, id: string): Promise<boolean> {
+  const { numDeletedRows } = await db
+    .deleteFrom("credentials")
+    .where("id", "=", id)
+    .where("kind", "=", kind)
+    .executeTakeFirst();
+  return numDeletedRows > 0;
+}
+
 export const credentialOps = operations("credential", {
   credential: reading(live),
 
-  markCredentialUsed: writing((db, id: string) =>
-    db.run("UPDATE credentials SET used_at = ? WHERE id = ?", db.now, id),
-  ),
+  markCredentialUsed: writing(async (db, id: string) => {
+    await db.updateTable("credentials").set({ used_at: db.now }).where("id", "=", id).execute();
+  }),
 
   createLink: writing(async (db, { by, ...link }: NewCredential & { by: string }) => {
     await insert(db, "link", link);
@@ -126,7 +148,7 @@ export const credentialOps = operations("credential", {
   /** With `link`, the id of a link that this uses up. Resolves to false when another login was first. */
   openSession: writing(
     async (db, { link, address, ...session }: NewCredential & { link?: string; address: string }) => {
-      if (link !== undefined && !(await db.run("DELETE FROM credentials WHERE id = ?", link))) return false;
+      if (link !== undefined && !(await remove(db, "link", link))) return false;
       const id = await insert(db, "session", session);
       const { person } = session.holder;
       await note(db, HOST_CHAIN, {
@@ -139,14 +161,19 @@ export const credentialOps = operations("credential", {
   ),
 
   closeSession: writing(async (db, { id, by }: { id: string; by: string }) => {
-    if (!(await db.run("DELETE FROM credentials WHERE id = ? AND kind = 'session'", id))) return false;
+    if (!(await remove(db, "session", id))) return false;
     await note(db, HOST_CHAIN, { kind: "logout", summary: `${by} logged out`, data: { by, session: id } });
     return true;
   }),
 
   /** Ends every session and voids every unused link. Resolves to how many there were. */
   closeAllSessions: writing(async (db, { by }: { by: string }) => {
-    const ended = await db.run("DELETE FROM credentials WHERE kind <> 'token' AND expires_at > ?", db.now);
+    const { numDeletedRows } = await db
+      .deleteFrom("credentials")
+      .where("kind", "<>", "token")
+      .where("expires_at", ">", db.now)
+      .executeTakeFirst();
+    const ended = Number(numDeletedRows);
     await note(db, HOST_CHAIN, { kind: "logout", summary: `${by} logged everyone out`, data: { by, ended } });
     return ended;
   }),
@@ -161,26 +188,38 @@ export const credentialOps = operations("credential", {
   revokeToken: writing(async (db, { id, by }: { id: string; by: string }) => {
     const { name, person, revoked_at: revoked } = await tokenById(db, id);
     if (revoked === null) {
-      await db.run("UPDATE credentials SET revoked_at = ? WHERE id = ?", db.now, id);
+      await db.updateTable("credentials").set({ revoked_at: db.now }).where("id", "=", id).execute();
       const summary = `${by} revoked the token ${quote(name)} of ${person}`;
       await note(db, HOST_CHAIN, { kind: "token_revoked", summary, data: { by, id, name, person } });
     }
     return tokenById(db, id);
   }),
 
-  tokens: reading(async (db) =>
-    (await db.all<Row>("SELECT * FROM credentials WHERE kind = 'token' ORDER BY id DESC")).map(toToken),
-  ),
+  tokens: reading(async (db) => {
+    const rows = await db
+      .selectFrom("credentials")
+      .selectAll()
+      .where("kind", "=", "token")
+      .orderBy("id", "desc")
+      .execute();
+    return rows.map(toToken);
+  }),
 
   /** Lets other processes link to the console, also when the system picked its port. */
-  noteConsoleUrl: writing((db, url: string) =>
-    db.run(
-      "INSERT INTO served_urls VALUES ('console', ?) ON CONFLICT (name) DO UPDATE SET url = excluded.url",
-      url,
-    ),
-  ),
+  noteConsoleUrl: writing(async (db, url: string) => {
+    await db
+      .insertInto("served_urls")
+      .values({ name: "console", url })
+      .onConflict((known) => known.column("name").doUpdateSet({ url }))
+      .execute();
+  }),
 
-  lastConsoleUrl: reading(
-    async (db) => (await db.get<{ url: string }>("SELECT url FROM served_urls WHERE name = 'console'"))?.url,
-  ),
+  lastConsoleUrl: reading(async (db) => {
+    const row = await db
+      .selectFrom("served_urls")
+      .select("url")
+      .where("name", "=", "console")
+      .executeTakeFirst();
+    return row?.url;
+  }),
 });

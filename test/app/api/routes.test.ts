@@ -7,7 +7,8 @@ import { turnOps } from "../../../src/engine/turns/sql.ts";
 import { MAX_SCANNED_TURNS, turnPage } from "../../../src/oversight/inbox/timeline-sql.ts";
 import { isPrivateChannel } from "../../../src/oversight/people/config.ts";
 import { credentialOps } from "../../../src/oversight/people/sql.ts";
-import { MIGRATIONS } from "../../../src/store/migrations.ts";
+import { Session } from "../../../src/store/kysely.ts";
+import { migrationSql } from "../../../src/store/migrations.ts";
 import { deliver, until } from "../../support/project.ts";
 import { ask, HOOK, JOB, served } from "./client.ts";
 
@@ -59,20 +60,20 @@ test("pages of turns hold each match once, under every filter", async () => {
 
 test("a page of turns reads a bounded number of rows along one index, whatever the filters", async () => {
   const { default: Database } = await import("better-sqlite3");
-  const database = new Database(":memory:").exec(MIGRATIONS.join("\n"));
+  const database = new Database(":memory:").exec(migrationSql("sqlite", 0));
   const filters = Object.entries({ agent: "a", trigger: "t", status: "failed", scope: "pr=1" });
   for (let mask = 0; mask < 16; mask++) {
     let rows = 0;
-    const all = async (sql, ...values) => {
+    const query = async (sql, values) => {
       const plan = database
         .prepare(`EXPLAIN QUERY PLAN ${sql}`)
         .all(...values)
         .map(({ detail }) => detail)
         .join("\n");
       expect(plan).not.toMatch(/SCAN|TEMP B-TREE/);
-      for (const [, column] of sql.matchAll(/(\w+) = \?/g)) expect(plan).toContain(`${column}=?`);
+      for (const [, column] of sql.matchAll(/"(\w+)" = \?/g)) expect(plan).toContain(`${column}=?`);
       // An endless table, in which no row fits a filter.
-      return Array.from({ length: values.at(-1) }, () => ({
+      const found = Array.from({ length: values.at(-1) }, () => ({
         seq: 1e9 - rows++,
         scope: "{}",
         origin: "{}",
@@ -81,11 +82,12 @@ test("a page of turns reads a bounded number of rows along one index, whatever t
         started_at: null,
         ended_at: null,
       }));
+      return { rows: found, changes: 0 };
     };
-    await turnPage(
-      { all },
-      { limit: 50, ...Object.fromEntries(filters.filter((_, at) => mask & (1 << at))) },
-    );
+    await turnPage(new Session("sqlite", query), {
+      limit: 50,
+      ...Object.fromEntries(filters.filter((_, at) => mask & (1 << at))),
+    });
     expect(rows).toBeLessThanOrEqual(MAX_SCANNED_TURNS + 51);
   }
 });

@@ -10,7 +10,7 @@ import { bindPolicy } from "../../../src/core/policy/policy.ts";
 import { transcriptKey } from "../../../src/core/run/transcript-key.ts";
 import { turnOps } from "../../../src/engine/turns/sql.ts";
 import { taskOps } from "../../../src/plugins/tools/peers/answers-sql.ts";
-import { sendOps } from "../../../src/plugins/tools/peers/sends-sql.ts";
+import { roomOps } from "../../../src/plugins/tools/peers/rooms-sql.ts";
 import { ask, call, EVERYTHING, rpc, textOf, trigger } from "../../plugins/tools/mcp/support.ts";
 import { serving } from "../../plugins/tools/peers/support.ts";
 import { team } from "../../plugins/tools/shares/support.ts";
@@ -192,7 +192,7 @@ test("a dry turn starts no other turn, by a send or by its answer", async () => 
   expect([dry.code, held(dry.entries).length]).toEqual([0, 4]);
   expect([
     await store.run(taskOps.tasks, { limit: 9 }),
-    await store.run(sendOps.allPosts, { limit: 9 }),
+    await store.run(roomOps.allPosts, { limit: 9 }),
   ]).toEqual([[], []]);
 
   await made.run("real", { prompt: "bulkhead message b 'echo an answer'" });

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Grant } from "../../../core/types/grant.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import type { Result } from "../../../lib/result.ts";
-import { INBOX_KINDS, type InboxItem } from "../../../oversight/inbox/sql.ts";
+import { INBOX_KINDS, type InboxItem } from "../../../oversight/inbox/item.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";
 import { wakeHosts } from "../../../store/wake.ts";
 import { byId, HttpError, paging, route } from "../route.ts";

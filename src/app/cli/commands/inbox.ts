@@ -7,7 +7,8 @@ import { UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip } from "../../../lib/text.ts";
 import { failureOps } from "../../../oversight/inbox/failures-sql.ts";
-import { type InboxItem, inboxOps } from "../../../oversight/inbox/sql.ts";
+import type { InboxItem } from "../../../oversight/inbox/item.ts";
+import { inboxOps } from "../../../oversight/inbox/sql.ts";
 import { hereOrThere, remotable } from "../data.ts";
 import { printGrant, visible } from "../grant-view.ts";
 

@@ -3,21 +3,19 @@ import type { Outcome, Turn } from "../../../core/types/turn.ts";
 import { postLetter } from "../../../engine/outbox/sql.ts";
 import { saveTranscript } from "../../../engine/turns/transcripts-sql.ts";
 import type { Db } from "../../../store/db.ts";
+import { prepared, type Slots } from "../../../store/prepared.ts";
+import { resetsOf } from "./resets-sql.ts";
 import { closeLetter, replyLetter } from "./source/letters.ts";
 
-export async function resetsOf(db: Db, trigger: string, conversation: string | null): Promise<number> {
-  const sql = "SELECT total FROM chat_resets WHERE trigger = ? AND conversation = ?";
-  return (await db.get<{ total: number }>(sql, trigger, conversation))?.total ?? 0;
-}
+const dropChatTurn = prepared((db, { id }: Slots<{ id: string }>) =>
+  db.deleteFrom("chat_turns").where("turn", "=", id).returning(["answered", "omni_turn"]),
+);
 
 /** Runs in the transaction that ends any turn, so a chat gets its answer however the turn ended. */
 export async function endChatTurn(db: Db, turn: Turn, { status, reply }: Outcome): Promise<void> {
   const { id, trigger, origin, scope } = turn;
   if (origin.source !== "omni") return;
-  const state = await db.get<{ answered: number; omni_turn: string | null }>(
-    "DELETE FROM chat_turns WHERE turn = ? RETURNING answered, omni_turn",
-    id,
-  );
+  const state = await dropChatTurn.get(db, { id });
   // A turn that did not succeed may have printed an error, which is not for the chat.
   const text = status === "succeeded" ? (reply ?? "") : origin.apologises ? null : "";
   const sends = !state?.answered && text?.trim() !== "";

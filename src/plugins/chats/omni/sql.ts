@@ -1,5 +1,4 @@
 import type { Admission, DeliveryNote } from "../../../contracts/source.ts";
-import { HOST_CHAIN } from "../../../core/door/chain.ts";
 import type { Lease } from "../../../core/types/turn.ts";
 import { admitEvent, noteDelivery } from "../../../engine/admission/sql.ts";
 import { marked, markTurn } from "../../../engine/marked-store.ts";
@@ -7,8 +6,9 @@ import { postLetter } from "../../../engine/outbox/sql.ts";
 import { note } from "../../../engine/record/sql.ts";
 import { leasedRow, toTurn, turnRow } from "../../../engine/turns/rows.ts";
 import { type Db, operations, reading, writing } from "../../../store/db.ts";
-import { resetsOf } from "./ending-sql.ts";
-import { type Chat, closeLetter, conversationOfChat } from "./source/letters.ts";
+import { prepared, type Slots } from "../../../store/prepared.ts";
+import { resetChat, resetsOf } from "./resets-sql.ts";
+import { type Chat, closeLetter } from "./source/letters.ts";
 
 export interface ChatAdmission extends Admission, Chat {
   omniTurn: string | null;
@@ -19,19 +19,54 @@ export interface ChatAdmission extends Admission, Chat {
 
 type TriggerChat = Chat & { trigger: string };
 export type OpenOmniTurn = Chat & { turnId: string };
-const OF_CHAT = "trigger = ? AND instance = ? AND chat = ?";
+type ChatTurn = TriggerChat & {
+  turn: string;
+  /** Omni's own turn, while it is open. */
+  omni_turn: string | null;
+  answered: number;
+};
+
+declare module "../../../store/db.ts" {
+  interface Tables {
+    /** One row for each chat turn that has not ended. */
+    chat_turns: ChatTurn;
+  }
+}
+
+const openInChat = prepared((db, chat: Slots<TriggerChat>) =>
+  db
+    .selectFrom("chat_turns")
+    .select(db.fn.countAll<number>().as("total"))
+    .where((eb) => eb.and(chat)),
+);
+
+const addChatTurn = prepared((db, row: Slots<ChatTurn>) =>
+  db
+    .insertInto("chat_turns")
+    .values(row)
+    .onConflict((known) => known.column("turn").doUpdateSet({ answered: row.answered })),
+);
+
+async function isRepeat(db: Db, trigger: string, key: string | null): Promise<boolean> {
+  const seen = db
+    .selectFrom("seen_keys")
+    .select("turn")
+    .where("trigger", "=", trigger)
+    .where("key", "=", key);
+  return (await seen.executeTakeFirst()) !== undefined;
+}
+
+export const backlogFold = (conversation: string | null): string => `chat_full:${conversation}`;
 
 async function admitMessage(db: Db, admission: ChatAdmission): Promise<DeliveryNote> {
   const { turn, instance, chat, omniTurn, backlog, deliveryId, keys } = admission;
   const { trigger, conversation } = turn;
-  const sql = `SELECT COUNT(*) AS total FROM chat_turns WHERE ${OF_CHAT}`;
-  const open = (await db.get<{ total: number }>(sql, trigger, instance, chat))?.total ?? 0;
-  const seen = "SELECT 1 FROM seen_keys WHERE trigger = ? AND key = ?";
+  const open = (await openInChat.get(db, { trigger, instance, chat }))?.total ?? 0;
   // One chat must not use up the queue that all chats share.
-  if (open >= backlog && !(await db.get(seen, trigger, keys[0] ?? null))) {
+  if (open >= backlog && !(await isRepeat(db, trigger, keys[0] ?? null))) {
     const reason = `The chat ${chat} has ${backlog} open turns. If that is no flood, raise omni.backlog.`;
     const refused = { trigger, status: "refused", code: "chat_full", reason, deliveryId } as const;
-    await noteDelivery(db, { ...refused, fold: `chat_full:${conversation}`, verified: true });
+    await noteDelivery(db, { ...refused, fold: backlogFold(conversation), verified: true });
     return refused;
   }
 
@@ -42,14 +77,14 @@ async function admitMessage(db: Db, admission: ChatAdmission): Promise<DeliveryN
     return { trigger, status: "refused", code: "queue_full", reason, deliveryId };
   }
   if (admitted.status === "accepted")
-    await db.run(
-      "INSERT INTO chat_turns VALUES (?, ?, ?, ?, ?, 0)",
-      admitted.turn,
+    await addChatTurn.run(db, {
+      turn: admitted.turn,
       trigger,
       instance,
       chat,
-      omniTurn,
-    );
+      omni_turn: omniTurn,
+      answered: 0,
+    });
   return { trigger, deliveryId, ...admitted };
 }
 
@@ -78,39 +113,26 @@ export const chatOps = operations("chat", {
     },
   ),
 
-  /** Forgets every transcript of the chat. */
-  resetChat: writing(async (db, { trigger, instance, chat }: TriggerChat) => {
-    const conversation = conversationOfChat({ instance, chat });
-    await db.run(
-      `INSERT INTO chat_resets VALUES (?, ?, 1)
-       ON CONFLICT (trigger, conversation) DO UPDATE SET total = chat_resets.total + 1`,
-      ...[trigger, conversation],
-    );
-    const prefix = `${conversation} `;
-    for (const table of ["transcripts", "transcript_files"]) {
-      const sql = `DELETE FROM ${table} WHERE trigger = ? AND substr(conversation, 1, ?) = ?`;
-      await db.run(sql, trigger, prefix.length, prefix);
-    }
-    const summary = `${trigger}: Omni reset the chat ${chat}`;
-    await note(db, HOST_CHAIN, { kind: "reset", summary, data: { trigger, instance, chat } });
-  }),
+  resetChat: writing(resetChat),
 
   /** A retried turn has no row until now. */
   markAnswered: writing(async (db, { lease, instance, chat }: Chat & { lease: Lease }) => {
     const { id, trigger } = await leasedRow(db, lease);
-    const sql =
-      "INSERT INTO chat_turns VALUES (?, ?, ?, ?, NULL, 1) ON CONFLICT (turn) DO UPDATE SET answered = 1";
-    await db.run(sql, id, trigger, instance, chat);
+    await addChatTurn.run(db, { turn: id, trigger, instance, chat, omni_turn: null, answered: 1 });
   }),
 
   /** Notes what became of an open Omni turn, and returns our turn for it, if there is one. */
   noteOmniTurn: writing(
     async (db, event: TriggerChat & OpenOmniTurn & { isClosed: boolean; summary?: string }) => {
       const { trigger, instance, chat, turnId, summary } = event;
-      const sql = `SELECT turn FROM chat_turns WHERE ${OF_CHAT} AND omni_turn = ?`;
-      const row = await db.get<{ turn: string }>(sql, trigger, instance, chat, turnId);
+      const row = await db
+        .selectFrom("chat_turns")
+        .select("turn")
+        .where((eb) => eb.and({ trigger, instance, chat, omni_turn: turnId }))
+        .executeTakeFirst();
       if (!row) return undefined;
-      if (event.isClosed) await db.run("UPDATE chat_turns SET omni_turn = NULL WHERE turn = ?", row.turn);
+      if (event.isClosed)
+        await db.updateTable("chat_turns").set({ omni_turn: null }).where("turn", "=", row.turn).execute();
       if (summary !== undefined)
         await note(db, row.turn, { kind: "note", summary, data: { omni_turn: turnId } });
       return row.turn;
@@ -118,10 +140,13 @@ export const chatOps = operations("chat", {
   ),
 
   /** Those of queued turns too: Omni's idle clock runs from the dispatch. */
-  openOmniTurns: reading((db, trigger: string) =>
-    db.all<OpenOmniTurn>(
-      'SELECT omni_turn AS "turnId", instance, chat FROM chat_turns WHERE trigger = ? AND omni_turn IS NOT NULL',
-      trigger,
-    ),
+  openOmniTurns: reading((db, trigger: string): Promise<OpenOmniTurn[]> =>
+    db
+      .selectFrom("chat_turns")
+      .select(["omni_turn as turnId", "instance", "chat"])
+      .where("trigger", "=", trigger)
+      .where("omni_turn", "is not", null)
+      .$narrowType<{ turnId: string }>()
+      .execute(),
   ),
 });

@@ -1,14 +1,44 @@
 import type { Caps } from "../../../core/types/trigger.ts";
 import { type Db, operations, writing } from "../../../store/db.ts";
+import { prepared, type Slots } from "../../../store/prepared.ts";
 import { type Fit, fitCall, type PlannedCall, type Spend } from "./caps.ts";
 
-async function add(db: Db, trigger: string, day: string, change: Spend): Promise<void> {
-  await db.run(
-    `INSERT INTO daily_spend VALUES (?, ?, ?, ?, ?) ON CONFLICT (trigger, day) DO UPDATE
-     SET model_calls = daily_spend.model_calls + excluded.model_calls, tokens = daily_spend.tokens + excluded.tokens,
-         spend = daily_spend.spend + excluded.spend`,
-    ...[trigger, day, change.model_calls, change.tokens, change.spend],
-  );
+type Day = { trigger: string; day: string };
+
+declare module "../../../store/db.ts" {
+  interface Tables {
+    daily_spend: Day & Spend;
+  }
+}
+
+const usedOn = prepared((db, { trigger, day }: Slots<Day>) =>
+  db
+    .selectFrom("daily_spend")
+    .select(["model_calls", "tokens", "spend"])
+    .where("trigger", "=", trigger)
+    .where("day", "=", day),
+);
+
+const addTo = prepared((db, row: Slots<Day & Spend>) =>
+  db
+    .insertInto("daily_spend")
+    .values(row)
+    .onConflict((known) =>
+      known.columns(["trigger", "day"]).doUpdateSet((eb) => ({
+        model_calls: eb("daily_spend.model_calls", "+", row.model_calls),
+        tokens: eb("daily_spend.tokens", "+", row.tokens),
+        spend: eb("daily_spend.spend", "+", row.spend),
+      })),
+    ),
+);
+
+async function add(
+  db: Db,
+  trigger: string,
+  day: string,
+  { model_calls, tokens, spend }: Spend,
+): Promise<void> {
+  await addTo.run(db, { trigger, day, model_calls, tokens, spend });
 }
 
 export const spendOps = operations("spend", {
@@ -19,11 +49,7 @@ export const spendOps = operations("spend", {
       { trigger, caps, call }: { trigger: string; caps: Caps; call: PlannedCall },
     ): Promise<Fit & { day: string }> => {
       const day = new Date(db.now).toISOString().slice(0, 10);
-      const used = await db.get<Spend>(
-        "SELECT model_calls, tokens, spend FROM daily_spend WHERE trigger = ? AND day = ?",
-        trigger,
-        day,
-      );
+      const used = await usedOn.get(db, { trigger, day });
       const fit = fitCall(caps, used ?? { model_calls: 0, tokens: 0, spend: 0 }, call);
       if (fit.fits) await add(db, trigger, day, fit.reserved);
       return { ...fit, day };

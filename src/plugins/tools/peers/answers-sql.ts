@@ -1,4 +1,5 @@
 // What goes back up a chain: a message's reply, and a task's result.
+import type { ExpressionBuilder } from "kysely";
 import { roomKey } from "../../../core/audience/audience.ts";
 import { isDry } from "../../../core/door/dry-run.ts";
 import type { Lease, Outcome, Turn } from "../../../core/types/turn.ts";
@@ -12,7 +13,9 @@ import type { JsonObject } from "../../../lib/json.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
 import { quote } from "../../../lib/text.ts";
 import { isErased } from "../../../oversight/audit/erase-sql.ts";
-import { type Db, operations, reading, writing } from "../../../store/db.ts";
+import { firstKept, orNone } from "../../../oversight/people/readable-sql.ts";
+import { type Reader, readsAgent } from "../../../oversight/people/reader.ts";
+import { type Db, operations, reading, type Tables, writing } from "../../../store/db.ts";
 import { changeFault, isSettled, mapCard, type TaskCard, type TaskStatus } from "./task.ts";
 
 /** These belong to the asker's own event, and not to the turn that continues it. */
@@ -69,7 +72,11 @@ async function answer(
 
 async function changeTask(db: Db, by: Turn, row: TaskRow, change: Change, tells: boolean): Promise<TaskCard> {
   const card = { ...cardOf(row), ...change, updated_at: new Date(db.now).toISOString() };
-  await db.run("UPDATE tasks SET card = ? WHERE id = ?", JSON.stringify(card), card.id);
+  await db
+    .updateTable("tasks")
+    .set({ card: JSON.stringify(card) })
+    .where("id", "=", card.id)
+    .execute();
   const summary = `The task ${card.id} is ${card.status}`;
   await note(db, by.id, { kind: "task", summary, data: { task: card.id, ...change } });
   if (tells && row.asker !== null && isSettled(card.status)) {
@@ -91,43 +98,77 @@ export async function endPeerTurn(db: Db, turn: Turn, { status, reply, passed }:
   if (asker && tells && (status !== "succeeded" || text.trim() !== ""))
     await (isDry(turn) ? hold(`reply to ${asker.turn}`) : answer(db, turn, asker, "reply", { status, text }));
 
-  const stored = task && (await db.get<TaskRow>("SELECT card, asker FROM tasks WHERE id = ?", task));
+  const stored =
+    task &&
+    (await db.selectFrom("tasks").select(["card", "asker"]).where("id", "=", task).executeTakeFirst());
   if (!stored) return;
   const now = cardOf(stored).status;
   if (isSettled(now) || (now === "working" && status === "succeeded")) return;
   const settled = status === "succeeded" ? "done" : status === "cancelled" ? status : "failed";
   if (isDry(turn)) return hold(`set the task ${task} to ${settled}`);
   await changeTask(db, turn, stored, { status: settled, result: text || null }, tells);
-  if (settled !== "done") await db.run("UPDATE tasks SET abandoned = 1 WHERE id = ?", task);
+  if (settled !== "done")
+    await db.updateTable("tasks").set({ abandoned: 1 }).where("id", "=", task).execute();
 }
 
 /** A pause or a crash settles a card too. Without this, the retry's result would reach nobody. */
 export async function reopenTask(db: Db, retry: Turn): Promise<void> {
-  const sql = "UPDATE tasks SET abandoned = 0 WHERE id = ? AND abandoned = 1 RETURNING card, asker";
-  const row = await db.get<TaskRow>(sql, linkOf(retry).task ?? null);
+  const row = await db
+    .updateTable("tasks")
+    .set({ abandoned: 0 })
+    .where("id", "=", linkOf(retry).task ?? null)
+    .where("abandoned", "=", 1)
+    .returning(["card", "asker"])
+    .executeTakeFirst();
   if (row) await changeTask(db, retry, row, { status: "open", result: null }, false);
 }
 
 /** A turn's cards are those of its own audience on which it is a side, from its chain or its conversation. */
-async function ownTasks(db: Db, turn: Turn, id: string | undefined, limit: number) {
+function ownTasks(db: Db, turn: Turn, id: string | undefined, limit: number) {
   const { chain } = linkOf(turn);
-  const realm = roomKey(turn.audience);
-  const side = (name: string): string => `(${name} = ? AND (chain = ? OR ${name}_conversation = ?))`;
-  const mine = [turn.trigger, chain, turn.conversation];
-  return db.all<TaskRow & { is_assigner: number; is_assignee: number }>(
-    `SELECT card, asker, CASE WHEN ${side("assigner")} THEN 1 ELSE 0 END AS is_assigner,
-            CASE WHEN ${side("assignee")} THEN 1 ELSE 0 END AS is_assignee
-     FROM tasks WHERE realm = ? AND id = COALESCE(?, id) AND (${side("assigner")} OR ${side("assignee")})
-     ORDER BY id DESC LIMIT ?`,
-    ...[...mine, ...mine, realm, id ?? null, ...mine, ...mine, limit],
-  );
+  const isSide = (eb: ExpressionBuilder<Tables, "tasks">, side: "assigner" | "assignee") =>
+    eb(side, "=", turn.trigger).and(
+      eb("chain", "=", chain).or(`${side}_conversation`, "=", turn.conversation),
+    );
+  return db
+    .selectFrom("tasks")
+    .select((eb) => [
+      "card",
+      "asker",
+      eb.case().when(isSide(eb, "assigner")).then(1).else(0).end().as("is_assigner"),
+      eb.case().when(isSide(eb, "assignee")).then(1).else(0).end().as("is_assignee"),
+    ])
+    .where((eb) => eb.and({ realm: roomKey(turn.audience), id }))
+    .where((eb) => eb.or([isSide(eb, "assigner"), isSide(eb, "assignee")]))
+    .orderBy("id", "desc")
+    .limit(limit)
+    .execute();
 }
 
 export const taskOps = operations("task", {
-  /** For people. Newest first. */
-  tasks: reading(async (db, { id, limit }: { id?: string; limit: number }) => {
-    const sql = "SELECT card, asker FROM tasks WHERE id = COALESCE(?, id) ORDER BY id DESC LIMIT ?";
-    return (await db.all<TaskRow>(sql, id ?? null, limit)).map(cardOf);
+  /** For people, newest first. An owner gets the cards that they assigned, or on which an agent of theirs is a side. */
+  tasks: reading(async (db, { id, limit, reader }: { id?: string; limit: number; reader?: Reader }) => {
+    const newest = db
+      .selectFrom("tasks")
+      .select(["card", "asker"])
+      .where((eb) => eb.and({ id }))
+      .orderBy("id", "desc");
+    if (!reader) return (await newest.limit(limit).execute()).map(cardOf);
+    const near = newest.where((eb) =>
+      eb("assigner", "in", orNone(reader.triggers)).or(
+        "assignee",
+        "in",
+        orNone([...reader.triggers, ...reader.peerTriggers]),
+      ),
+    );
+    const rows = await firstKept(near, limit, (row) => {
+      const { assigner, assignee } = cardOf(row);
+      return (
+        assigner.person === reader.person ||
+        [assigner, assignee].some(({ agent }) => readsAgent(reader, agent))
+      );
+    });
+    return rows.map(cardOf);
   }),
 
   tasksOf: marked(

@@ -5,24 +5,31 @@ import type { Sender } from "../../../engine/turns/lineage.ts";
 import type { Db } from "../../../store/db.ts";
 
 export async function sortRooms(db: Db, today: AudienceToday): Promise<void> {
-  const ofLog = "room = ? AND realm = ?";
-  const logs = await db.all<{ room: string; realm: string }>("SELECT DISTINCT room, realm FROM room_posts");
-  for (const { room, realm } of logs) {
+  const logs = await db.selectFrom("room_posts").select(["room", "realm"]).distinct().execute();
+  for (const log of logs) {
+    const posts = db.selectFrom("room_posts").select("sender").where("room", "=", log.room);
     const posters: (Audience | undefined)[] = [];
-    const sql = `SELECT DISTINCT sender FROM room_posts WHERE ${ofLog}`;
-    for (const { sender } of await db.all<{ sender: string }>(sql, room, realm))
+    for (const { sender } of await posts.where("realm", "=", log.realm).distinct().execute())
       posters.push((await today((JSON.parse(sender) as Sender).turn))?.audience);
-    const key = inheritRoom(realm, posters);
-    if (!(await db.get(`SELECT 1 FROM room_posts WHERE ${ofLog} LIMIT 1`, room, key)))
-      await db.run(`UPDATE room_posts SET realm = ? WHERE ${ofLog}`, key, room, realm);
+    const key = inheritRoom(log.realm, posters);
+    if (!(await posts.where("realm", "=", key).limit(1).executeTakeFirst()))
+      await db
+        .updateTable("room_posts")
+        .set({ realm: key })
+        .where((eb) => eb.and(log))
+        .execute();
   }
 }
 
 /** A card belongs to one chain, so none is mixed. */
 export async function sortTasks(db: Db, today: AudienceToday): Promise<void> {
-  for (const { id, chain } of await db.all<{ id: string; chain: string }>("SELECT id, chain FROM tasks")) {
+  for (const { id, chain } of await db.selectFrom("tasks").select(["id", "chain"]).execute()) {
     const audience = (await today(chain))?.audience;
-    await db.run("UPDATE tasks SET realm = ? WHERE id = ?", roomKey(audience ?? audienceApart(chain)), id);
+    await db
+      .updateTable("tasks")
+      .set({ realm: roomKey(audience ?? audienceApart(chain)) })
+      .where("id", "=", id)
+      .execute();
   }
 }
 

@@ -6,7 +6,7 @@ import { BulkheadError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip, inertLine, quote } from "../../../lib/text.ts";
 import { taskOps } from "./answers-sql.ts";
-import { sendOps } from "./sends-sql.ts";
+import { roomOps } from "./rooms-sql.ts";
 
 export function tasks(command: Command): void {
   command
@@ -43,7 +43,7 @@ export function rooms(command: Command): void {
     .addOption(limitOption())
     .action(async (room: string | undefined) => {
       const { config, json, limit } = optionsOf<{ limit: number }>(command);
-      const posts = await withStore(config, (store) => store.run(sendOps.allPosts, { room, limit }));
+      const posts = await withStore(config, (store) => store.run(roomOps.allPosts, { room, limit }));
       if (json) return printJson(posts);
       if (posts.length === 0) return output.line("No posts. An agent adds one with `bulkhead room post`.");
       output.table(

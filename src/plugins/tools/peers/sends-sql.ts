@@ -6,10 +6,11 @@ import type { Lease, NewTurn, Turn } from "../../../core/types/turn.ts";
 import { marked, markTurn } from "../../../engine/marked-store.ts";
 import { note } from "../../../engine/record/sql.ts";
 import { createTurn, isQueueFull } from "../../../engine/turns/lifecycle.ts";
-import { type Asker, linkOf, type Sender, senderOf } from "../../../engine/turns/lineage.ts";
+import { type Asker, linkOf } from "../../../engine/turns/lineage.ts";
 import { leasedRow, toTurn } from "../../../engine/turns/rows.ts";
 import { type Db, operations, reading, writing } from "../../../store/db.ts";
 import type { FileFacts } from "./policy.ts";
+import { addPost, roomOps } from "./rooms-sql.ts";
 import { mapCard, type TaskCard } from "./task.ts";
 
 export interface Send {
@@ -23,21 +24,29 @@ export interface Send {
 }
 
 export type Sent = { kind: "sent"; turns: string[] };
-export type Post = { seq: number; from: Sender; text: string; at: string };
-type PostRow = { seq: number; sender: string; text: string; at: number };
+
+const MAX_TRAFFIC_ROWS = 5000;
 
 async function overLimit(db: Db, sender: Turn, { turns, limits }: Send): Promise<Refusal | undefined> {
   const { chain } = linkOf(sender);
-  const realm = roomKey(sender.audience);
-  const total = async (sql: string, ...values: (string | number)[]): Promise<number> =>
-    (await db.get<{ total: number | null }>(sql, ...values))?.total ?? 0;
-  const started = await total("SELECT SUM(turns) AS total FROM sends WHERE chain = ?", chain);
-  if (turns.length > 0 && started + turns.length > limits.turns) {
+  const started = await db
+    .selectFrom("sends")
+    .select(({ fn }) => fn.sum<number | null>("turns").as("total"))
+    .where("chain", "=", chain)
+    .executeTakeFirstOrThrow();
+  if (turns.length > 0 && (started.total ?? 0) + turns.length > limits.turns) {
     const reason = `A chain may start ${limits.turns} turns (chains.turns), and this would be more. Finish with what you have.`;
     return refuse("chain_limit", reason);
   }
-  const sql = "SELECT COUNT(*) AS total FROM sends WHERE trigger = ? AND realm = ? AND at > ? AND at <= ?";
-  if ((await total(sql, sender.trigger, realm, db.now - 60_000, db.now)) >= limits.per_minute) {
+  const lastMinute = await db
+    .selectFrom("sends")
+    .select(db.fn.countAll<number>().as("total"))
+    .where("trigger", "=", sender.trigger)
+    .where("realm", "=", roomKey(sender.audience))
+    .where("at", ">", db.now - 60_000)
+    .where("at", "<=", db.now)
+    .executeTakeFirstOrThrow();
+  if (lastMinute.total >= limits.per_minute) {
     const reason = `${sender.trigger} may send ${limits.per_minute} times a minute (chains.per_minute). Try again later.`;
     return refuse("rate_limit", reason);
   }
@@ -56,29 +65,33 @@ async function send(db: Db, given: Send): Promise<Sent | Refusal> {
   if (refusal) return refusal;
 
   const { chain } = linkOf(sender);
-  const realm = roomKey(sender.audience);
+  const ofChain = { id, chain, realm: roomKey(sender.audience) };
   const turns: string[] = [];
   for (const turn of given.turns) turns.push(await createTurn(db, turn));
-  await db.run(
-    "INSERT INTO sends VALUES (?, ?, ?, ?, ?, ?, ?)",
-    ...[id, chain, sender.id, sender.trigger, realm, turns.length, db.now],
-  );
+  await db
+    .insertInto("sends")
+    .values({ ...ofChain, turn: sender.id, trigger: sender.trigger, turns: turns.length, at: db.now })
+    .execute();
   if (file)
-    await db.run("INSERT INTO delivered_files VALUES (?, ?, ?, ?)", id, file.name, file.sha256, file.content);
-  if (post) {
-    await db.run(
-      `INSERT INTO room_posts SELECT ?, ?, COALESCE(MAX(seq), 0) + 1, ?, ?, ? FROM room_posts WHERE room = ? AND realm = ?`,
-      ...[post.room, realm, JSON.stringify(senderOf(sender)), post.text, db.now, post.room, realm],
-    );
-  }
-  if (task) {
-    await db.run(
-      "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?)",
-      ...[id, chain, realm, sender.trigger, sender.conversation],
-      ...[task.card.assignee.trigger, given.turns[0]?.conversation ?? null],
-      ...[task.asker ? JSON.stringify(task.asker) : null, JSON.stringify(task.card)],
-    );
-  }
+    await db
+      .insertInto("delivered_files")
+      .values({ id, name: file.name, sha256: file.sha256, bytes: file.content })
+      .execute();
+  if (post) await addPost(db, sender, post);
+  if (task)
+    await db
+      .insertInto("tasks")
+      .values({
+        ...ofChain,
+        assigner: sender.trigger,
+        assigner_conversation: sender.conversation,
+        assignee: task.card.assignee.trigger,
+        assignee_conversation: given.turns[0]?.conversation ?? null,
+        asker: task.asker ? JSON.stringify(task.asker) : null,
+        abandoned: 0,
+        card: JSON.stringify(task.card),
+      })
+      .execute();
   if (turns.length > 0)
     await note(db, sender.id, {
       kind: "sent",
@@ -87,13 +100,6 @@ async function send(db: Db, given: Send): Promise<Sent | Refusal> {
     });
   return { kind: "sent", turns };
 }
-
-const toPost = ({ seq, sender, text, at }: PostRow): Post => ({
-  seq,
-  from: JSON.parse(sender) as Sender,
-  text,
-  at: new Date(at).toISOString(),
-});
 
 export const sendOps = operations("send", {
   send: marked(writing(send), {
@@ -108,10 +114,7 @@ export const sendOps = operations("send", {
 
   deliveredFile: marked(
     reading((db, id: string) =>
-      db.get<{ name: string; sha256: string; bytes: Uint8Array }>(
-        "SELECT * FROM delivered_files WHERE id = ?",
-        id,
-      ),
+      db.selectFrom("delivered_files").selectAll().where("id", "=", id).executeTakeFirst(),
     ),
     {
       open: (marks, file) =>
@@ -119,28 +122,21 @@ export const sendOps = operations("send", {
     },
   ),
 
-  /** Oldest first: those that follow `after`, or else the latest. */
-  roomPosts: marked(
-    reading(
-      async (
-        db,
-        { room, realm, after, limit }: { room: string; realm: string; after?: number; limit: number },
-      ) => {
-        const sql = `SELECT * FROM room_posts WHERE room = ? AND realm = ? AND seq > ?
-                   ORDER BY seq ${after === undefined ? "DESC" : ""} LIMIT ?`;
-        const rows = await db.all<PostRow>(sql, room, realm, after ?? 0, limit);
-        return rows.map(toPost).sort((a, b) => a.seq - b.seq);
-      },
-    ),
-    {
-      open: (marks, posts) => posts.map((post) => ({ ...post, text: marks.open(post.text) })),
-    },
-  ),
+  roomPosts: roomOps.posts,
 
-  /** For people: of every audience, newest first. */
-  allPosts: reading(async (db, { room, limit }: { room?: string; limit: number }) => {
-    const sql = "SELECT * FROM room_posts WHERE room = COALESCE(?, room) ORDER BY at DESC, seq DESC LIMIT ?";
-    const rows = await db.all<PostRow & { room: string }>(sql, room ?? null, limit);
-    return rows.map((row) => ({ room: row.room, ...toPost(row) }));
-  }),
+  /** The latest turns, whose origin says if an agent started them, and the latest posts. Each newest first. */
+  latestSends: reading(async (db) => ({
+    turns: await db
+      .selectFrom("turns")
+      .select(["agent", "origin", "created_at as at"])
+      .orderBy("seq", "desc")
+      .limit(MAX_TRAFFIC_ROWS)
+      .execute(),
+    posts: await db
+      .selectFrom("room_posts")
+      .select(["room", "sender", "at"])
+      .orderBy("at", "desc")
+      .limit(MAX_TRAFFIC_ROWS)
+      .execute(),
+  })),
 });

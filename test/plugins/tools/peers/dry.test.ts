@@ -3,7 +3,7 @@ import { verifyRecord } from "../../../../src/oversight/audit/verify.ts";
 import { findingOps } from "../../../../src/oversight/findings/sql.ts";
 import { inboxOps } from "../../../../src/oversight/inbox/sql.ts";
 import { taskOps } from "../../../../src/plugins/tools/peers/answers-sql.ts";
-import { sendOps } from "../../../../src/plugins/tools/peers/sends-sql.ts";
+import { roomOps } from "../../../../src/plugins/tools/peers/rooms-sql.ts";
 import { project, until } from "../../../support/project.ts";
 import { upstream } from "../../../support/upstream.ts";
 import { call, textOf } from "../mcp/support.ts";
@@ -54,7 +54,7 @@ test("a dry turn's messages, tasks, files and posts look sent, are recorded, and
   expect((await made.settled(3)).map(({ trigger }) => trigger)).toEqual(["a", "a", "a"]);
   expect([
     await store.run(taskOps.tasks, { limit: 9 }),
-    await store.run(sendOps.allPosts, { limit: 9 }),
+    await store.run(roomOps.allPosts, { limit: 9 }),
   ]).toEqual([[], []]);
   expect((await store.run(inboxOps.inbox, { limit: 9 })).map(({ kind }) => kind)).toEqual(["finding"]);
 });

@@ -1,0 +1,35 @@
+import type { Db } from "../../store/db.ts";
+import type { Reader } from "../people/reader.ts";
+
+export const INBOX_KINDS = ["grant", "finding", "pause", "failed"] as const;
+
+/** Something that needs a person. Each kind adds fields of its own. */
+export interface InboxItem {
+  id: string;
+  kind: (typeof INBOX_KINDS)[number];
+  turn: string | null;
+  agent: string | null;
+  /** Every agent that it concerns. */
+  agents: string[];
+  /** It may hold outside text. */
+  summary: string;
+  created_at: string;
+  /** For a grant: what `approve` must be given. */
+  digest?: string;
+  expires_at?: string;
+  /** For a request or a failed turn: the people behind the tasks that led to it. */
+  assigners?: string[];
+  /** For a finding: the people to tell. */
+  owners?: string[];
+  /** For a pause: who is paused, by whom, and over which finding. */
+  party?: string;
+  by?: string | null;
+  finding?: string | null;
+  /** For failed turns. */
+  trigger?: string;
+  /** The events that wait behind a pause, or the failed turns that the item stands for. */
+  count?: number;
+}
+
+/** Resolves to the oldest `limit` items that the reader may read. */
+export type InboxSource = (db: Db, limit: number, reader?: Reader) => Promise<InboxItem[]>;
