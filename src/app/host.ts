@@ -3,9 +3,11 @@ import { EventEmitter } from "node:events";
 import type { Config } from "../config/config.ts";
 import type { Loaded } from "../config/load.ts";
 import { Authority } from "../core/egress/authority.ts";
+import { hostClient } from "../core/egress/client.ts";
 import { Dialer, type DialerSettings } from "../core/egress/dialer.ts";
 import type { HostServices } from "../core/run/context.ts";
 import { Launcher } from "../core/sandbox/launcher.ts";
+import { Credentials } from "../core/secrets/credentials.ts";
 import { Marks } from "../core/secrets/marks.ts";
 import type { Trigger } from "../core/types/trigger.ts";
 import type { NewTurn, Turn } from "../core/types/turn.ts";
@@ -20,7 +22,6 @@ import { serveAudit } from "../oversight/audit/service.ts";
 import { dropOps } from "../oversight/findings/drops-sql.ts";
 import { serveNotices } from "../oversight/notices/service.ts";
 import { serveChats } from "../plugins/chats/omni/source/source.ts";
-import { Credentials } from "../plugins/forges/github/app.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import { serveWebhooks } from "../plugins/sources/webhook/server.ts";
 import { sweepLedger } from "../plugins/tools/shares/crashed.ts";
@@ -72,15 +73,7 @@ async function wireHost(
 ): Promise<Host> {
   await sortOldData(store, config);
   const ports: Listening[] = [];
-  const { proxy, noProxy, ca, silenceMs } = config.upstream;
-  const dialer = new Dialer({
-    resolve: options.resolve,
-    proxy: proxy && new URL("url" in proxy ? proxy.url : vault.get(proxy.secret)),
-    noProxy,
-    ca,
-    silenceMs,
-    ownPorts: () => [config.listen, config.console, ...ports].map(({ port }) => port),
-  });
+  const dialer = createDialer({ config, vault }, ports, options.resolve);
   const events = new EventEmitter<HostEvents>();
   const services: HostServices = {
     config,
@@ -89,7 +82,8 @@ async function wireHost(
     launcher,
     authority,
     dialer: options.dialer ?? dialer,
-    credentials: new Credentials(vault, dialer),
+    http: hostClient(options.dialer ?? dialer),
+    credentials: new Credentials(vault, hostClient(dialer)),
     decoyKey: (await store.run(dropOps.decoyKey)) ?? (await store.run(dropOps.makeDecoyKey)),
     events,
     wake: () => scheduler.wake(),
@@ -135,6 +129,23 @@ async function wireHost(
       for (const service of background.splice(0)) await service.close();
       await store.close();
     },
+  });
+}
+
+/** `ports` are those that the host has opened, beside the configured ones. */
+export function createDialer(
+  { config, vault }: Loaded,
+  ports: readonly { port: number }[] = [],
+  resolve?: DialerSettings["resolve"],
+): Dialer {
+  const { proxy, noProxy, ca, silenceMs } = config.upstream;
+  return new Dialer({
+    resolve,
+    proxy: proxy && new URL("url" in proxy ? proxy.url : vault.get(proxy.secret)),
+    noProxy,
+    ca,
+    silenceMs,
+    ownPorts: () => [config.listen, config.console, ...ports].map(({ port }) => port),
   });
 }
 

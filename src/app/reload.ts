@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../config/config.ts";
 import type { Loaded } from "../config/load.ts";
+import { Credentials } from "../core/secrets/credentials.ts";
 import { feedOps } from "../oversight/inbox/feed-sql.ts";
-import { Credentials } from "../plugins/forges/github/app.ts";
 import type { Host } from "./host.ts";
 
 /** What is opened or built once, when the host starts. */
@@ -42,7 +42,7 @@ export async function applyConfig(host: Host, next: Loaded): Promise<string[]> {
   host.launcher.hide([next.config.data, ...next.config.secretFiles]);
   next.vault.shareRedactor(host.vault);
   host.vault = next.vault;
-  host.credentials = new Credentials(next.vault, host.dialer);
+  host.credentials = new Credentials(next.vault, host.http);
   host.config = { ...next.config, ...Object.fromEntries(FIXED_KEYS.map((key) => [key, host.config[key]])) };
   host.wake();
   await host.reopenChats();

@@ -5,8 +5,7 @@ import { placeholdersIn } from "../core/policy/template.ts";
 import type { Owner, SecretUse } from "../core/secrets/owner.ts";
 import type { ProtectedPath } from "../core/types/mount.ts";
 import type { Origin } from "../core/types/request.ts";
-import type { SecretId } from "../core/types/secret.ts";
-import type { TriggerSecret } from "../core/types/trigger.ts";
+import type { Secret, SecretId } from "../core/types/secret.ts";
 import { suggest } from "../lib/text.ts";
 import { formatPath, type Path, type Problems } from "./problems.ts";
 import type { SecretSourceInput } from "./schema/fields.ts";
@@ -33,7 +32,7 @@ export interface SecretKind {
   key: string;
   schema: z.ZodType;
   /** Undefined for a secret without the key. */
-  compile(context: ConfigContext, path: Path, input: SecretInput, owner: Owner): TriggerSecret | undefined;
+  compile(context: ConfigContext, path: Path, input: SecretInput, owner: Owner): Secret | undefined;
 }
 
 /** A path as a config gives it, from that file's folder. */

@@ -12,6 +12,7 @@ import type { NetworkRule } from "../core/types/request.ts";
 import type { Rule } from "../core/types/rule.ts";
 import type { ObjectShape, Shape } from "../core/types/shape.ts";
 import type { Agent } from "../core/types/trigger.ts";
+import { isLoopback } from "../lib/loopback.ts";
 import { cliRules } from "./cli-rules.ts";
 import type { TriggerNames } from "./context.ts";
 import { formatPath, type Path, type Problems } from "./problems.ts";
@@ -155,11 +156,7 @@ export function compileNetworkRule(
     problems.error(at, "This would send the secret to any host, the attacker's too. Name the host.");
   } else if (input.secret !== undefined && !pattern.exactHost) {
     problems.warn(at, "The secret goes to every host that this pattern matches. Name the host exactly.");
-  } else if (
-    input.secret !== undefined &&
-    pattern.scheme === "http" &&
-    !/^(localhost|127\.[\d.]+|::1)$/.test(pattern.host)
-  ) {
+  } else if (input.secret !== undefined && pattern.scheme === "http" && !isLoopback(pattern.host)) {
     problems.warn(at, "The secret crosses the network unencrypted. Use https.");
   }
   const secret = input.secret === undefined ? undefined : { name: input.secret, as: input.as?.toLowerCase() };

@@ -1,6 +1,6 @@
 import type { Owner } from "../core/secrets/owner.ts";
 import type { NetworkRule, Origin } from "../core/types/request.ts";
-import type { TriggerSecret } from "../core/types/trigger.ts";
+import type { Secret } from "../core/types/secret.ts";
 import type { ConfigContext } from "./context.ts";
 import type { Path } from "./problems.ts";
 import type { SecretInput } from "./schema/trigger.ts";
@@ -14,8 +14,8 @@ export function compileSecrets(
   given: Readonly<Record<string, SecretInput>>,
   owner: Owner,
   routes: readonly SecretRoute[],
-): ReadonlyMap<string, TriggerSecret> {
-  const compile = (variable: string, input: SecretInput): TriggerSecret => {
+): ReadonlyMap<string, Secret> {
+  const compile = (variable: string, input: SecretInput): Secret => {
     const path = [...at, variable];
     const sent = routes.filter(({ secret }) => secret?.name === variable);
     const check = sent.length > 0 ? checkHeaderValue : undefined;

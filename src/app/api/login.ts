@@ -101,9 +101,9 @@ export class Login {
   }
 
   #currentProvider(): OidcProvider | undefined {
-    const { config, vault } = this.site.host;
+    const { config, vault, http } = this.site.host;
     if (this.#provider?.settings !== config.oidc)
-      this.#provider = config.oidc && new OidcProvider(config.oidc, vault.get(config.oidc.secret));
+      this.#provider = config.oidc && new OidcProvider(config.oidc, vault.get(config.oidc.secret), http);
     return this.#provider;
   }
 

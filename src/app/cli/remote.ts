@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { BulkheadError, codeOf, EXIT, messageOf, UsageError } from "../../lib/errors.ts";
-import { isPrivateChannel } from "../../oversight/people/config.ts";
+import { isPrivateChannel } from "../../lib/loopback.ts";
 import { API_BASE, MAX_PAGE, type Route } from "../api/route.ts";
 import { ROUTES } from "../api/routes/index.ts";
 import { errorSchema } from "../api/schemas.ts";

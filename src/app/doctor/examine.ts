@@ -3,16 +3,21 @@ import { existsSync } from "node:fs";
 import { release } from "node:os";
 import type { Loaded } from "../../config/load.ts";
 import { DEFAULT_SANDBOX_UID } from "../../config/schema/file.ts";
+import { hostClient } from "../../core/egress/client.ts";
 import { Launcher } from "../../core/sandbox/launcher.ts";
 import { probeSandbox } from "../../core/sandbox/probe.ts";
+import type { HostClient } from "../../core/types/http.ts";
 import { checkOmni } from "../../plugins/chats/omni/doctor.ts";
 import { attempt, type Check } from "../../plugins/doctor.ts";
 import { openStore } from "../../store/store.ts";
 import { loadConfig } from "../config.ts";
-import { createLauncher } from "../host.ts";
+import { createDialer, createLauncher } from "../host.ts";
 
 /** Checks of what a config relies on. */
-const CONFIG_CHECKS: readonly ((loaded: Loaded) => Promise<Check[]>)[] = [checkData, checkOmni];
+const CONFIG_CHECKS: readonly ((loaded: Loaded, http: HostClient) => Promise<Check[]>)[] = [
+  checkData,
+  checkOmni,
+];
 
 /** The machine is checked with or without a config. */
 export async function examine(configFile: string, isRequired: boolean): Promise<Check[]> {
@@ -30,7 +35,8 @@ export async function examine(configFile: string, isRequired: boolean): Promise<
           detail: `${configFile} does not exist. Write one with \`bulkhead init\`.`,
         };
   const checks = [...(await checkMachine(loaded)), config];
-  for (const check of CONFIG_CHECKS) checks.push(...(loaded ? await check(loaded) : []));
+  for (const check of CONFIG_CHECKS)
+    checks.push(...(loaded ? await check(loaded, hostClient(createDialer(loaded))) : []));
   return checks;
 }
 

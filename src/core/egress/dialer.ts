@@ -3,13 +3,14 @@ import { readFileSync } from "node:fs";
 import { request as httpRequest } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { networkInterfaces } from "node:os";
-import { unescape } from "node:querystring";
 import { connect as connectTls, createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { BulkheadError, EXIT } from "../../lib/errors.ts";
+import { isLoopback } from "../../lib/loopback.ts";
 import { addressProblem } from "../policy/network/address.ts";
 import { hostMatches } from "../policy/network/rule.ts";
-import { DEFAULT_PORT } from "../policy/network/target.ts";
+import { originOf } from "../policy/network/target.ts";
 import type { Origin } from "../types/request.ts";
+import { basicLogin } from "./headers.ts";
 
 const CONNECT_TIMEOUT_MS = 15_000;
 const SILENCE_MS = 10 * 60_000;
@@ -97,8 +98,7 @@ export class Dialer {
   }
 
   #proxyFor(host: string): URL | undefined {
-    const isLocal = /^(localhost|127\.[\d.]+|::1)$/.test(host);
-    return isLocal || this.settings.noProxy.some((pattern) => hostMatches(pattern, host))
+    return isLoopback(host) || this.settings.noProxy.some((pattern) => hostMatches(pattern, host))
       ? undefined
       : this.settings.proxy;
   }
@@ -140,9 +140,7 @@ export class Dialer {
   }
 
   async #connectProxy(proxy: URL, signal?: AbortSignal): Promise<Socket> {
-    const scheme = proxy.protocol === "https:" ? "https" : "http";
-    const host = proxy.hostname.replace(/^\[|\]$/g, "");
-    const port = Number(proxy.port || DEFAULT_PORT[scheme]);
+    const { scheme, host, port } = originOf(proxy);
     const socket = await opened(connect({ host, port, noDelay: true }), "connect", signal);
     return scheme === "http" ? socket : this.#secure(socket, host, signal);
   }
@@ -168,9 +166,9 @@ export class Dialer {
   }
 }
 
-function loginTo({ username, password }: URL): Record<string, string> {
-  const login = Buffer.from(unescape(`${username}:${password}`)).toString("base64");
-  return username || password ? { "proxy-authorization": `Basic ${login}` } : {};
+function loginTo(proxy: URL): Record<string, string> {
+  const login = basicLogin(proxy);
+  return login === undefined ? {} : { "proxy-authorization": login };
 }
 
 function extraAuthorities(): string[] {

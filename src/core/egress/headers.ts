@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
+import { unescape } from "node:querystring";
 import { canonicalHeader } from "../policy/network/identity.ts";
 import type { NetworkRule, Target } from "../types/request.ts";
 
@@ -86,4 +87,10 @@ function endToEnd(headers: IncomingHttpHeaders): [string, string | string[]][] {
       ? []
       : [[name, value] as [string, string | string[]]],
   );
+}
+
+/** The login in a URL, as a header's value. */
+export function basicLogin({ username, password }: URL): string | undefined {
+  if (!username && !password) return undefined;
+  return `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString("base64")}`;
 }

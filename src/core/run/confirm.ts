@@ -27,7 +27,13 @@ export async function confirmScope(
   const { secret, exactHost } = verdict.rule;
   const declared = secret && trigger.secrets.get(secret.name);
   const bearer = declared && (await host.credentials.value(declared));
-  const answer = await requestJson(host.dialer, { target: target.value, exactHost, bearer, signal });
+  const answer = await requestJson(host.http, {
+    method: "GET",
+    to: target.value,
+    exactHost,
+    headers: bearer === undefined ? {} : { authorization: `Bearer ${bearer}` },
+    signal,
+  });
   if (!answer.ok)
     throw failure(`${url} ${answer.reason}. Check that it exists, and that the secret may read it.`);
 

@@ -1,7 +1,6 @@
 import type { EventEmitter } from "node:events";
 import type { Config } from "../../config/config.ts";
 import type { HostEvents } from "../../engine/events.ts";
-import type { Credentials } from "../../plugins/forges/github/app.ts";
 import type { Downloads } from "../../plugins/tools/shares/downloads.ts";
 import type { Store } from "../../store/store.ts";
 import type { Door } from "../door/door.ts";
@@ -12,7 +11,9 @@ import type { CommandHandler } from "../sandbox/commands.ts";
 import type { Launcher } from "../sandbox/launcher.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Observer } from "../sandbox/sightings.ts";
+import type { Credentials } from "../secrets/credentials.ts";
 import type { Vault } from "../secrets/vault.ts";
+import type { HostClient } from "../types/http.ts";
 import type { Mount } from "../types/mount.ts";
 import type { Observation } from "../types/observation.ts";
 import type { Trigger } from "../types/trigger.ts";
@@ -26,6 +27,7 @@ export interface HostServices {
   launcher: Launcher;
   authority: Authority;
   dialer: Dialer;
+  http: HostClient;
   credentials: Credentials;
   decoyKey: string;
   events: EventEmitter<HostEvents>;

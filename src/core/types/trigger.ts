@@ -5,7 +5,7 @@ import type { GateMode } from "./observation.ts";
 import type { Rules } from "./policy.ts";
 import type { NetworkRule } from "./request.ts";
 import type { Condition, ScopeField } from "./scope.ts";
-import type { SecretId } from "./secret.ts";
+import type { Secret, SecretId } from "./secret.ts";
 
 /** A scope value that the host asks for. Its `from` is a path into the answer. */
 export interface Lookup extends ScopeField {
@@ -21,7 +21,7 @@ export interface Installs {
   links: Record<string, string>;
 }
 
-/** Plug-ins and oversight add their own fields to this, to `Trigger` and to `TriggerSecret`. */
+/** Plug-ins and oversight add their own fields to this, to `Trigger` and to `Secret`. */
 export interface Agent {
   name: string;
   runtime: string;
@@ -61,7 +61,7 @@ export interface Trigger {
   prompt?: string;
   checkout?: Checkout;
   env: Record<string, string>;
-  secrets: ReadonlyMap<string, TriggerSecret>;
+  secrets: ReadonlyMap<string, Secret>;
   rules: Rules;
   /** The host folders that its turns mount, which only one of several hosts has. */
   folders: { path: string; writable: boolean }[];
@@ -69,11 +69,6 @@ export interface Trigger {
   installs: Installs;
   limits: Limits;
   dryRun: boolean;
-}
-
-export interface TriggerSecret {
-  id: SecretId;
-  expose: boolean;
 }
 
 export interface Caps {

@@ -95,7 +95,7 @@ function checkpointCourier(host: HostServices): Courier {
       const post = host.config.audit.checkpoints?.post;
       if (!post) return fail("audit.checkpoints.post is no longer set.");
       const url = urlOfDestination(post, host.vault);
-      return postOnce(host.dialer, { url, headers: {}, body: `${JSON.stringify(body)}\n` }, signal);
+      return postOnce(host.http, { url, headers: {}, body: `${JSON.stringify(body)}\n` }, signal);
     },
   };
 }

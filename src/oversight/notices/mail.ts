@@ -3,12 +3,11 @@ import { unescape } from "node:querystring";
 import { rootCertificates } from "node:tls";
 import { createTransport } from "nodemailer";
 import type { Dialer } from "../../core/egress/dialer.ts";
-import { hostOf } from "../../core/egress/post.ts";
+import { originOf } from "../../core/policy/network/target.ts";
 import { codeOf, messageOf } from "../../lib/errors.ts";
+import { isLoopback } from "../../lib/loopback.ts";
 import { fail, type Failure } from "../../lib/result.ts";
 import { clip, inertLine } from "../../lib/text.ts";
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
 
 export type Mail = Record<"id" | "from" | "to" | "subject" | "text", string>;
 
@@ -20,7 +19,7 @@ export async function sendMail(
   signal: AbortSignal,
 ): Promise<Failure | undefined> {
   const secure = url.protocol === "smtps:";
-  const [host, port] = [hostOf(url).toLowerCase(), Number(url.port || (secure ? 465 : 587))];
+  const [host, port] = [originOf(url).host.toLowerCase(), Number(url.port || (secure ? 465 : 587))];
   const [user, pass] = [unescape(url.username), unescape(url.password)];
   let connection: Socket | undefined;
   const hangUp = (): void => void connection?.destroy();
@@ -29,7 +28,7 @@ export async function sendMail(
     // A bare connection, so that the address guard and the upstream proxy apply.
     connection = await dialer.dial({ scheme: "http", host, port }, true, signal);
     const transport = createTransport({
-      ...{ host, port, secure, connection, requireTLS: !LOOPBACK.test(host), ignoreTLS: LOOPBACK.test(host) },
+      ...{ host, port, secure, connection, requireTLS: !isLoopback(host), ignoreTLS: isLoopback(host) },
       ...(user && { auth: { user, pass } }),
       ...(ca !== undefined && { tls: { ca: [...rootCertificates, ca] } }),
     });

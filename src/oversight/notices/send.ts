@@ -18,7 +18,7 @@ export interface Sending {
 
 /** One try. As a courier does, it throws when another may help. */
 export async function sendNotice(
-  { config, vault, dialer }: Pick<HostServices, "config" | "vault" | "dialer">,
+  { config, vault, dialer, http }: Pick<HostServices, "config" | "vault" | "dialer" | "http">,
   { channel, letter, consoleUrl, signal }: Sending,
 ): Promise<Failure | undefined> {
   const summary = vault.redactor.text(letter.notice.summary, { clipped: true });
@@ -47,7 +47,7 @@ export async function sendNotice(
 
   const url = urlOfDestination(channel.to, vault);
   const post = (headers: Record<string, string>, body: string): Promise<Failure | undefined> =>
-    postOnce(dialer, { url, headers, body }, signal);
+    postOnce(http, { url, headers, body }, signal);
   switch (channel.type) {
     case "slack":
       return post({}, JSON.stringify(slackBody(message)));

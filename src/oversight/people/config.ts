@@ -3,6 +3,7 @@ import type { Config } from "../../config/config.ts";
 import type { ConfigContext } from "../../config/context.ts";
 import type { ConfigFacet } from "../../config/facet.ts";
 import type { SecretId } from "../../core/types/secret.ts";
+import { isLoopback, isPrivateChannel } from "../../lib/loopback.ts";
 import { suggest } from "../../lib/text.ts";
 import { peopleKeys, type PersonInput } from "./schema.ts";
 
@@ -33,13 +34,6 @@ export interface OidcSettings {
 
 export type PeopleConfig = Pick<Config, "people" | "oidc" | "consoleUrl" | "listenUrl">;
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[?::1\]?)$/;
-
-/** Whether a credential that is sent to this URL is hidden from the network. */
-export function isPrivateChannel({ protocol, hostname }: URL): boolean {
-  return protocol === "https:" || (protocol === "http:" && LOOPBACK.test(hostname));
-}
-
 /** Where people reach the console, given the URL that it listens on. */
 export function consoleUrlOf({ consoleUrl }: PeopleConfig, bound: string): string {
   return consoleUrl ?? bound.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:");
@@ -52,9 +46,7 @@ function compilePeople(context: ConfigContext): PeopleConfig {
   const people = input.people && new Map(Object.entries(input.people));
   if (people) checkPeople(context, people);
   const { console_url: consoleUrl, listen_url: listenUrl } = input;
-  if (
-    consoleUrl === undefined ? !LOOPBACK.test(input.console.host) : !isPrivateChannel(new URL(consoleUrl))
-  ) {
+  if (consoleUrl === undefined ? !isLoopback(input.console.host) : !isPrivateChannel(new URL(consoleUrl))) {
     problems.warn(
       [consoleUrl === undefined ? "console" : "console_url"],
       "Logins may cross the network unencrypted. Put TLS in front, and name its URL in `console_url`.",

@@ -1,9 +1,11 @@
-import type { Configuration } from "openid-client";
+import type { Configuration, CustomFetch } from "openid-client";
 import { z } from "zod";
+import type { HostClient } from "../../core/types/http.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import type { OidcSettings } from "./config.ts";
 
 const TIMEOUT_SECONDS = 10;
+const MAX_ANSWER_BYTES = 2 ** 20;
 
 /** What the browser keeps between leaving for the provider and coming back. */
 export const attemptSchema = z.object({
@@ -22,6 +24,7 @@ export class OidcProvider {
   constructor(
     readonly settings: OidcSettings,
     private readonly secret: string,
+    private readonly http: HostClient,
   ) {}
 
   async begin(redirectUri: string): Promise<{ url: string; attempt: Attempt }> {
@@ -63,6 +66,22 @@ export class OidcProvider {
       : fail("The provider has not verified your e-mail address.");
   }
 
+  readonly #fetch: CustomFetch = async (url, { method, headers, body, signal }) => {
+    const answer = await this.http({
+      method,
+      to: new URL(url),
+      headers,
+      body: body instanceof URLSearchParams ? body.toString() : undefined,
+      maxBytes: MAX_ANSWER_BYTES,
+      signal,
+    });
+    const received = Object.entries(answer.headers).map(([name, value]): [string, string] => [
+      name,
+      String(value),
+    ]);
+    return new Response(answer.body, { status: answer.status, headers: received });
+  };
+
   async #discover(): Promise<Configuration> {
     const client = await import("openid-client");
     const issuer = new URL(this.settings.issuer);
@@ -73,7 +92,11 @@ export class OidcProvider {
       this.settings.clientId,
       undefined,
       client.ClientSecretBasic(this.secret),
-      { timeout: TIMEOUT_SECONDS, execute: [...insecure, client.enableNonRepudiationChecks] },
+      {
+        [client.customFetch]: this.#fetch,
+        timeout: TIMEOUT_SECONDS,
+        execute: [...insecure, client.enableNonRepudiationChecks],
+      },
     ));
   }
 }

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { codeOf } from "../../lib/errors.ts";
+import { isLoopback } from "../../lib/loopback.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 
 const EXAMPLE = "postgres://USER:PASSWORD@HOST:5432/DATABASE";
 const TLS_FILES = { sslrootcert: "ca", sslcert: "cert", sslkey: "key" } as const;
 const PARAMETERS = ["host", "sslmode", ...Object.keys(TLS_FILES)];
-const LOCAL = /^(\/.*|localhost|127(\.\d+){3}|::1)$/;
 
 /** How to reach PostgreSQL. It holds the password. */
 export interface Server {
@@ -41,7 +41,9 @@ export function parseDatabaseUrl(text: string): Result<Server> {
   const server = { host, port: Number(url.port || 5432), database, user, password };
 
   const files = Object.entries(TLS_FILES).filter(([key]) => given.has(key));
-  const mode = given.get("sslmode") ?? (LOCAL.test(host) && files.length === 0 ? "disable" : "verify-full");
+  const mode =
+    given.get("sslmode") ??
+    ((host.startsWith("/") || isLoopback(host)) && files.length === 0 ? "disable" : "verify-full");
   if (mode === "disable") return ok(server);
   if (mode !== "verify-full" && mode !== "require")
     return fail("Set sslmode to verify-full or disable. The other modes let another server pose as yours.");

@@ -104,3 +104,13 @@ export function urlOf(target: Target): string {
 export function isSameOrigin(a: Origin, b: Origin): boolean {
   return a.scheme === b.scheme && a.host === b.host && a.port === b.port;
 }
+
+/** For a URL from the config. What a turn sends goes through `parseUrl`, which is strict. */
+export function originOf(url: URL): Origin {
+  const scheme = url.protocol === "https:" ? "https" : "http";
+  return {
+    scheme,
+    host: url.hostname.replace(/^\[|\]$/g, ""),
+    port: Number(url.port || DEFAULT_PORT[scheme]),
+  };
+}

@@ -1,12 +1,13 @@
 import { accessSync, constants } from "node:fs";
 import type { Loaded } from "../../../config/load.ts";
 import type { Vault } from "../../../core/secrets/vault.ts";
+import type { HostClient } from "../../../core/types/http.ts";
 import { attempt, type Check } from "../../doctor.ts";
 import { createOmniApi } from "./command/api.ts";
 import { probeOmni } from "./command/probe.ts";
 import { type ChatTrigger, isChatTrigger } from "./config.ts";
 
-export async function checkOmni({ config, vault }: Loaded): Promise<Check[]> {
+export async function checkOmni({ config, vault }: Loaded, http: HostClient): Promise<Check[]> {
   const checks = [...config.triggers.values()].filter(isChatTrigger).flatMap((trigger) => {
     const { media } = trigger.omni;
     const readable = (folder: string): string => {
@@ -14,7 +15,7 @@ export async function checkOmni({ config, vault }: Loaded): Promise<Check[]> {
       return `${folder} can be read`;
     };
     const folders = media === undefined ? [] : [attempt(`${trigger.name} media`, () => readable(media))];
-    return [checkNats(trigger, vault), checkApi(trigger, vault), ...folders];
+    return [checkNats(trigger, vault), checkApi(trigger, vault, http), ...folders];
   });
   return vault.redactor.value(await Promise.all(checks));
 }
@@ -38,9 +39,13 @@ function checkNats({ name, omni }: ChatTrigger, vault: Vault): Promise<Check> {
   });
 }
 
-async function checkApi({ name: trigger, omni, rules }: ChatTrigger, vault: Vault): Promise<Check> {
+async function checkApi(
+  { name: trigger, omni, rules }: ChatTrigger,
+  vault: Vault,
+  http: HostClient,
+): Promise<Check> {
   const name = `${trigger} API`;
-  const api = createOmniApi({ url: omni.api, key: vault.get(omni.key) });
+  const api = createOmniApi({ url: omni.api, key: vault.get(omni.key) }, http);
   const probe = await probeOmni(api, rules.omni ?? { extras: [] });
   if (!probe.ok) return { name, status: "fail", detail: `${omni.api}: ${probe.reason}` };
   const { status, version, missingScopes, sharedKey } = probe.value;

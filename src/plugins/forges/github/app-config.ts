@@ -4,9 +4,10 @@ import type { ConfigFacet } from "../../../config/facet.ts";
 import type { Path } from "../../../config/problems.ts";
 import type { SecretInput } from "../../../config/schema/trigger.ts";
 import type { Owner } from "../../../core/secrets/owner.ts";
-import type { TriggerSecret } from "../../../core/types/trigger.ts";
+import type { Secret } from "../../../core/types/secret.ts";
+import { isPrivateChannel } from "../../../lib/loopback.ts";
 import { githubAppSchema } from "./app-schema.ts";
-import { type GitHubApp, readPrivateKey } from "./app.ts";
+import { GitHubApp, readPrivateKey } from "./app.ts";
 
 declare module "../../../config/schema/trigger.ts" {
   interface SecretInput {
@@ -14,20 +15,12 @@ declare module "../../../config/schema/trigger.ts" {
   }
 }
 
-declare module "../../../core/types/trigger.ts" {
-  interface TriggerSecret {
-    app?: GitHubApp;
-  }
-}
-
 export const githubConfig: ConfigFacet = {
   secret: { key: "github_app", schema: githubAppSchema, compile: compileAppSecret },
   notes: ({ secrets }) =>
-    [...secrets].flatMap(([variable, { app }]) => {
-      if (!app) return [];
-      const may = Object.entries(app.permissions).map((pair) => pair.join(": "));
-      return `${variable} is a GitHub App's token for ${app.repo} alone (${may.join(", ")}).`;
-    }),
+    [...secrets].flatMap(([variable, { minter }]) =>
+      minter instanceof GitHubApp ? `${variable} is ${minter.summary}.` : [],
+    ),
 };
 
 /** The key is stored under an id of its own, so that nothing which asks the vault for the secret gets the key. */
@@ -36,7 +29,7 @@ function compileAppSecret(
   path: Path,
   { github_app: input, env, file, command, expose }: SecretInput,
   owner: Owner,
-): TriggerSecret | undefined {
+): Secret | undefined {
   if (!input) return undefined;
   const { problems } = context;
   const at = [...path, "github_app"];
@@ -50,7 +43,7 @@ function compileAppSecret(
   // Asked for none, GitHub gives a token all that the app has.
   if (Object.keys(permissions).length === 0 && !problems.droppedUnder([...at, "permissions"]))
     problems.error(at, "Say what a token may do, like `permissions: { contents: read }`.");
-  if (/^http:\/\/(?!(localhost|127\.[\d.]+|\[::1\])([:/]|$))/i.test(api))
+  if (URL.canParse(api) && !isPrivateChannel(new URL(api)))
     problems.warn([...at, "api"], "The app's login crosses the network unencrypted. Use https.");
   const key = context.declareSecret([...at, "private_key"], input.private_key, {
     owner,
@@ -62,6 +55,6 @@ function compileAppSecret(
   return {
     id: context.declareValue(path, owner),
     expose: false,
-    app: { appId: input.app_id, key, api, repo, permissions },
+    minter: new GitHubApp(key, { appId: input.app_id, api, repo, permissions }),
   };
 }

@@ -16,6 +16,7 @@ import { pathInside } from "../../../core/sandbox/layout.ts";
 import type { Rules } from "../../../core/types/policy.ts";
 import type { NetworkRule, Target } from "../../../core/types/request.ts";
 import type { Installs, Trigger } from "../../../core/types/trigger.ts";
+import { isLoopback } from "../../../lib/loopback.ts";
 import { isWithin, realPath } from "../../../lib/paths.ts";
 import { mcpServersOf } from "./policy.ts";
 import { mcpRulesSchema } from "./rule-schema.ts";
@@ -238,11 +239,7 @@ function compileHttp(
       `This is not one fixed URL: ${target?.reason ?? "it holds a login, a wildcard or a placeholder"}. Write it like https://tracker.example/mcp.`,
     );
   }
-  if (
-    secret !== undefined &&
-    target.value.scheme === "http" &&
-    !/^(localhost|127\.[\d.]+|::1)$/.test(target.value.host)
-  )
+  if (secret !== undefined && target.value.scheme === "http" && !isLoopback(target.value.host))
     problems.warn([...at, "url"], "The secret crosses the network unencrypted. Use https.");
   return {
     transport: "http",

@@ -1,7 +1,7 @@
 // GitHub is a stand-in here, which verifies the app's JWT as GitHub documents it.
 import { generateKeyPairSync, randomBytes, verify } from "node:crypto";
 import { expect, test } from "vitest";
-import { Credentials } from "../../../../src/plugins/forges/github/app.ts";
+import { Credentials } from "../../../../src/core/secrets/credentials.ts";
 import { project } from "../../../support/project.ts";
 import { upstream } from "../../../support/upstream.ts";
 import { call } from "../../tools/mcp/support.ts";
@@ -109,8 +109,8 @@ test("an MCP server logs in with an app's token too, whether it has a URL or a c
 
 test("a token is renewed near its expiry, and stays redacted while it is good", async () => {
   const { bulkhead, mints, clock } = await setUp();
-  const { vault, dialer, config } = await bulkhead.host();
-  const credentials = new Credentials(vault, dialer, () => clock.now);
+  const { vault, http, config } = await bulkhead.host();
+  const credentials = new Credentials(vault, http, () => clock.now);
   const after = (minutes: number) => {
     clock.now += minutes * 60_000;
     return credentials.value(config.triggers.get("t")!.secrets.get("TOKEN")!);
@@ -145,12 +145,8 @@ test.each([
 ])("for may: %j, the preset asks for no more than it needs", async (may, permissions) => {
   const preset = { pull_request: { forge: "github", repo: "acme/app", secret: "TOKEN", may } };
   const { config } = await loading({ github_app: APP }, { preset });
-  const { app } = config.triggers.get("t")!.secrets.get("TOKEN")!;
-  expect([app!.api, app!.repo, app!.permissions]).toEqual([
-    "https://api.github.com",
-    "acme/app",
-    permissions,
-  ]);
+  const app = config.triggers.get("t")!.secrets.get("TOKEN")!.minter!.settings;
+  expect([app.api, app.repo, app.permissions]).toEqual(["https://api.github.com", "acme/app", permissions]);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { readUpTo } from "../../../../lib/bytes.ts";
+import type { HostAnswer, HostClient } from "../../../../core/types/http.ts";
 import { BulkheadError, codeOf } from "../../../../lib/errors.ts";
 import { type Json, parseJson } from "../../../../lib/json.ts";
 import { clip, inertLine } from "../../../../lib/text.ts";
@@ -46,12 +46,12 @@ const errorAnswer = z.object({
   ]),
 });
 
-export function createOmniApi(options: { url: string; key: string }): OmniApi {
+export function createOmniApi(options: { url: string; key: string }, http: HostClient): OmniApi {
   const base = `${options.url.replace(/\/+$/, "").replace(/\/api\/v2$/, "")}/api/v2`;
   return {
     async request(request, schema) {
-      const { status, bytes } = await exchange(urlOf(base, request), options.key, request);
-      const json = parseJson(bytes);
+      const { status, body } = await exchange(http, urlOf(base, request), options.key, request);
+      const json = parseJson(body);
       if (status >= 300) throw errorOf(status, json.ok ? json.value : null, options.key);
       const parsed = json.ok ? schema.safeParse(json.value) : undefined;
       if (parsed?.success) return parsed.data;
@@ -71,31 +71,29 @@ function urlOf(base: string, { path, query = {} }: OmniRequest): string {
 }
 
 async function exchange(
+  http: HostClient,
   url: string,
   key: string,
   { body, limits = API_LIMITS, signal }: OmniRequest,
-): Promise<{ status: number; bytes: Buffer }> {
-  const timeout = AbortSignal.timeout(limits.timeoutMs);
+): Promise<HostAnswer> {
   try {
-    const response = await fetch(url, {
+    return await http({
       method: body ? "POST" : "GET",
-      headers: { "x-api-key": key, ...(body && { "content-type": "application/json" }) },
+      to: new URL(url),
+      headers: { "x-api-key": key },
       body: body && JSON.stringify(body),
-      // A redirect would carry the key to wherever it points.
-      redirect: "manual",
-      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+      ...limits,
+      signal,
     });
-    const bytes = await readUpTo((response.body ?? []) as AsyncIterable<Uint8Array>, limits.maxBytes);
-    if (bytes) return { status: response.status, bytes };
-    const limit = formatSize(limits.maxBytes);
-    throw new OmniApiError("BAD_ANSWER", `Omni's answer is larger than ${limit}. Ask for less.`);
   } catch (error) {
-    if (error instanceof OmniApiError) throw error;
     if (signal?.aborted) throw new OmniApiError("CANCELLED", "The turn has ended.");
-    if (timeout.aborted) {
-      throw new OmniApiError("TIMEOUT", `Omni did not answer within ${formatDuration(limits.timeoutMs)}.`);
+    const cause = codeOf(error) ?? "request failed";
+    if (cause === "answer_too_large") {
+      const limit = formatSize(limits.maxBytes);
+      throw new OmniApiError("BAD_ANSWER", `Omni's answer is larger than ${limit}. Ask for less.`);
     }
-    const cause = codeOf(error instanceof Error ? error.cause : undefined) ?? "request failed";
+    if (cause === "timeout")
+      throw new OmniApiError("TIMEOUT", `Omni did not answer within ${formatDuration(limits.timeoutMs)}.`);
     throw new OmniApiError("UNREACHABLE", `Omni's API cannot be reached (${cause}). Check that it runs.`);
   }
 }

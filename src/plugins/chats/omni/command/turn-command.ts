@@ -28,7 +28,7 @@ export function omniCommand(
   const { store, vault } = host;
   const origin = parseUrl(settings.api);
   const { instance, chat, turnId } = pin;
-  const api = createOmniApi({ url: settings.api, key: vault.get(settings.key) });
+  const api = createOmniApi({ url: settings.api, key: vault.get(settings.key) }, host.http);
   let earlierReplies: Promise<void> | undefined;
   let isAnswered = turn.origin.source !== "omni"; // a turn from `bulkhead run` owes no reply
 

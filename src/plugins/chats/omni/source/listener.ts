@@ -49,7 +49,7 @@ export class ChatListener {
     private readonly host: HostServices,
     private readonly trigger: ChatTrigger,
   ) {
-    const api = createOmniApi({ url: trigger.omni.api, key: host.vault.get(trigger.omni.key) });
+    const api = createOmniApi({ url: trigger.omni.api, key: host.vault.get(trigger.omni.key) }, host.http);
     const replies = replyCourier(trigger, () => this.#publisher);
     const opened: Courier = {
       ...replies,

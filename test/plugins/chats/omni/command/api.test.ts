@@ -6,11 +6,12 @@ import {
   omniScopes,
   probeOmni,
 } from "../../../../../src/plugins/chats/omni/command/index.ts";
+import { http } from "../../../../support/http.ts";
 import { anasTurn, captured, startOmni } from "./harness.ts";
 
 describe("the client", () => {
   const ask = (omni, request = {}, schema = z.unknown()) =>
-    createOmniApi(omni).request({ path: ["chats"], ...request }, schema);
+    createOmniApi(omni, http).request({ path: ["chats"], ...request }, schema);
 
   test("takes an address with or without /api/v2", async () => {
     const omni = await startOmni();
@@ -60,7 +61,8 @@ describe("the client", () => {
 });
 
 describe("closing a turn", () => {
-  const close = (omni, turn) => closeOmniTurn(createOmniApi(omni), { turnId: turn.id, action: "message" });
+  const close = (omni, turn) =>
+    closeOmniTurn(createOmniApi(omni, http), { turnId: turn.id, action: "message" });
   const closedIds = (omni) => omni.turns.filter((turn) => turn.status === "done").map((turn) => turn.id);
 
   test("records the action, and is idempotent", async () => {
@@ -96,16 +98,16 @@ describe("the probe", () => {
   test("names the scopes that the policy needs and the key lacks", async () => {
     const omni = await startOmni({ scopes: omniScopes(free) });
     const value = { status: "healthy", version: "2.0.0", missingScopes: [], sharedKey: false };
-    expect(await probeOmni(createOmniApi(omni), free)).toEqual({ ok: true, value });
+    expect(await probeOmni(createOmniApi(omni, http), free)).toEqual({ ok: true, value });
     omni.context.chatId = "a chat";
-    expect(await probeOmni(createOmniApi(omni), { extras: ["see"] })).toMatchObject({
+    expect(await probeOmni(createOmniApi(omni, http), { extras: ["see"] })).toMatchObject({
       value: { missingScopes: ["media:read"], sharedKey: true },
     });
   });
 
   test("accepts February's Omni, which has no stored context", async () => {
     const omni = await startOmni({ february: true });
-    expect(await probeOmni(createOmniApi(omni), free)).toMatchObject({
+    expect(await probeOmni(createOmniApi(omni, http), free)).toMatchObject({
       ok: true,
       value: { sharedKey: false },
     });
@@ -113,10 +115,10 @@ describe("the probe", () => {
 
   test("tells a wrong key from a server that is down", async () => {
     const omni = await startOmni();
-    expect((await probeOmni(createOmniApi({ ...omni, key: "wrong" }), free)).reason).toContain(
+    expect((await probeOmni(createOmniApi({ ...omni, key: "wrong" }, http), free)).reason).toContain(
       "refuses the key",
     );
     await omni.close();
-    expect((await probeOmni(createOmniApi(omni), free)).reason).toContain("cannot be reached");
+    expect((await probeOmni(createOmniApi(omni, http), free)).reason).toContain("cannot be reached");
   });
 });

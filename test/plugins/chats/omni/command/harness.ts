@@ -5,6 +5,7 @@ import {
   OMNI_EXTRAS,
   runOmniCommand,
 } from "../../../../../src/plugins/chats/omni/command/index.ts";
+import { http } from "../../../../support/http.ts";
 import { startOmniApi } from "../../../../support/omni-api.ts";
 
 export const INSTANCE = "1f64a335-7c22-414c-919f-9ec4d9706702";
@@ -46,7 +47,7 @@ export function turnIn(omni, pin, overrides = {}) {
   const context = {
     pin,
     policy: { extras: OMNI_EXTRAS },
-    api: createOmniApi(omni),
+    api: createOmniApi(omni, http),
     authorize: async (action) => (host.actions.push(action), { allowed: true }),
     readFile: async (path) =>
       host.files.get(path) ?? Promise.reject(Object.assign(new Error("no such file"), { code: "ENOENT" })),
