@@ -29,6 +29,16 @@ const OVERSIGHT: readonly Plugin[] = [
   },
 ];
 
+const WORKFLOWS: readonly Plugin[] = [
+  {
+    name: "review",
+    async config(plugins) {
+      const { reviewConfig } = await import("../workflows/review/config.ts");
+      return reviewConfig(new Map(plugins.flatMap(({ forges = {} }) => Object.entries(forges))));
+    },
+  },
+];
+
 const AUTHORING: readonly Plugin[] = [
   {
     name: "tests",
@@ -37,5 +47,5 @@ const AUTHORING: readonly Plugin[] = [
 ];
 
 export function featuresWith(plugins: readonly Plugin[] = PLUGINS): Plugin[] {
-  return [...plugins, ...OVERSIGHT, ...AUTHORING];
+  return [...plugins, ...OVERSIGHT, ...WORKFLOWS, ...AUTHORING];
 }

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { ConfigParts, Keys } from "./facet.ts";
 import { agentSchema } from "./schema/agent.ts";
 import { allowSchema } from "./schema/allow.ts";
+import { block } from "./schema/fields.ts";
 import { type FileInput, fileSchema } from "./schema/file.ts";
 import { secretsSchema, triggerSchema } from "./schema/trigger.ts";
 
@@ -15,7 +16,11 @@ export function assembleSchema({ facets, runtimes }: ConfigParts): z.ZodType<Fil
     Object.fromEntries(added.flatMap((keys) => Object.entries(keys?.[place] ?? {})));
 
   const sources = optional(facets.map(({ source }) => source));
-  const trigger = triggerSchema(sources, secrets, allowSchema(keysOf("allow")), keysOf("trigger"));
+  const presets = facets.flatMap(({ preset }) => (preset ? [[preset.key, preset.schema] as const] : []));
+  const trigger = triggerSchema(sources, secrets, allowSchema(keysOf("allow")), {
+    preset: block(Object.fromEntries(presets)).optional(),
+    ...keysOf("trigger"),
+  });
   const schema = fileSchema(keysOf("file"), agentSchema([...runtimes.keys()], keysOf("agent")), trigger);
   return schema as z.ZodType<FileInput>; // each plug-in declares the types of its own keys
 }

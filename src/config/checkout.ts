@@ -35,7 +35,7 @@ export function compileCheckout(
     );
   }
 
-  // Gitea checks a token's scopes on git routes only when it comes as Basic.
+  // Some forges check a token's scopes on git routes only when it comes as Basic.
   const credential = input.secret === undefined ? {} : { secret: input.secret, as: "basic" };
   const network = [`GET ${url}/info/refs?service=git-upload-pack`, `POST ${url}/git-upload-pack`].flatMap(
     (request) => compileNetworkRule(context, at, { request, ...credential, read_only: true }) ?? [],

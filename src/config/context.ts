@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { z } from "zod";
+import type { ForgeAccess } from "../contracts/forge.ts";
 import { placeholdersIn } from "../core/policy/template.ts";
 import type { Owner, SecretUse } from "../core/secrets/owner.ts";
 import type { ProtectedPath } from "../core/types/mount.ts";
@@ -33,6 +34,8 @@ export interface SecretKind {
   schema: z.ZodType;
   /** Undefined for a secret without the key. */
   compile(context: ConfigContext, path: Path, input: SecretInput, owner: Owner): Secret | undefined;
+  /** Fills in the least that a preset needs. Undefined for a secret without the key. */
+  narrow?(problems: Problems, path: Path, input: SecretInput, access: ForgeAccess): SecretInput | undefined;
 }
 
 /** A path as a config gives it, from that file's folder. */

@@ -3,6 +3,7 @@ import type { Rules } from "../core/types/policy.ts";
 import type { Agent, Trigger } from "../core/types/trigger.ts";
 import type { Config } from "./config.ts";
 import type { ConfigContext, SecretKind } from "./context.ts";
+import type { Preset, PresetExample } from "./presets/preset.ts";
 import type { Path } from "./problems.ts";
 import type { RuleContext } from "./rules.ts";
 import type { AgentInput } from "./schema/agent.ts";
@@ -19,6 +20,7 @@ export interface ConfigFacet {
   secret?: SecretKind;
   /** For every agent. An external runtime gets one that is bare, and fills it in. */
   agent?(context: ConfigContext, input: AgentInput, agent: Agent): Partial<Agent>;
+  preset?: Preset;
   source?: SourceConfig;
   /** For every trigger. */
   rules?(context: TriggerContext, trigger: Trigger): Partial<Rules>;
@@ -49,6 +51,7 @@ export interface TriggerContext extends RuleContext {
   at: Path;
   /** With its preset written out. */
   input: TriggerInput;
+  presetExamples: readonly PresetExample[];
   /** The servers whose tools the agent may call. A `rules` step adds its own. */
   toolServers: string[];
 }

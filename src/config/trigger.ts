@@ -31,7 +31,7 @@ export async function compileTrigger(
 ): Promise<Trigger | undefined> {
   const { problems } = file;
   const at = ["triggers", name];
-  const { input, blocks, checkoutAt } = expandPresets(file, at, written);
+  const { input, blocks, checkoutAt, examples } = expandPresets(file, facets, at, written);
   const agent = agents.get(input.agent);
   if (!agent) {
     problems.missing(
@@ -56,7 +56,16 @@ export async function compileTrigger(
     Object.keys(input.secrets),
   );
   const finder = finderFor(file, file.input.agents[input.agent], agent);
-  const context: TriggerContext = { file, problems, at, input, names, finder, toolServers: [] };
+  const context: TriggerContext = {
+    file,
+    problems,
+    at,
+    input,
+    names,
+    finder,
+    presetExamples: examples,
+    toolServers: [],
+  };
 
   // With no agent, the rest of the trigger is still checked.
   const runs = agent ?? bareAgent(input.agent, "", { external: true, title: "" });

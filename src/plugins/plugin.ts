@@ -1,4 +1,5 @@
 import type { ConfigFacet } from "../config/facet.ts";
+import type { Forge } from "../contracts/forge.ts";
 import type { ExternalRuntime, Runtime } from "../contracts/runtime.ts";
 import type { StoreFacet } from "../store/facet.ts";
 
@@ -9,6 +10,8 @@ export interface Plugin {
   config?: (plugins: readonly Plugin[]) => Promise<ConfigFacet>;
   /** Its operations and hooks. Only the store's thread asks for them. */
   store?: () => Promise<StoreFacet>;
+  /** By the name that a preset's `forge` gives. */
+  forges?: Readonly<Record<string, Forge>>;
   /** What an agent's `runtime` means by this plug-in's name. */
   runtime?: Runtime | ExternalRuntime;
 }

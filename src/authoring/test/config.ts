@@ -1,7 +1,6 @@
 import type { ConfigFacet, TriggerContext } from "../../config/facet.ts";
 import { placeholdersIn } from "../../core/policy/template.ts";
 import type { JsonObject } from "../../lib/json.ts";
-import { presetExamples } from "../../workflows/review/examples.ts";
 import { type Attempt, ATTEMPT_KINDS, type TestsInput, testsSchema } from "./schema.ts";
 
 declare module "../../config/schema/trigger.ts" {
@@ -49,7 +48,7 @@ export const testsConfig: ConfigFacet = {
   trigger: (context) => ({ tests: compileTests(context) }),
 };
 
-function compileTests({ file, problems, names, input }: TriggerContext): Tests {
+function compileTests({ file, problems, names, input, presetExamples }: TriggerContext): Tests {
   const at = [...names.at, "tests"];
   const { payload, scope, preset } = input.tests;
   names.checkPlaceholders([...at, "scope"], Object.keys(scope));
@@ -63,10 +62,18 @@ function compileTests({ file, problems, names, input }: TriggerContext): Tests {
     }),
   );
   const { line } = problems.locate([...names.at, "preset"]);
-  const settings = preset ? input.preset?.pull_request : undefined;
+  const brought = (preset ? presetExamples : []).map(
+    // A person who approves each use has closed the gap.
+    ({ attempt, allowed, event }): Example => ({
+      attempt,
+      expected: allowed ? ["allow"] : ["refuse", "ask"],
+      line,
+      preset: event,
+    }),
+  );
   return {
     payload: typeof payload === "string" ? { file: file.resolve(payload) } : payload && { value: payload },
     scope,
-    examples: [...(settings ? presetExamples(settings).map((one) => ({ ...one, line })) : []), ...own],
+    examples: [...brought, ...own],
   };
 }

@@ -1,7 +1,6 @@
-import type { AllowInput, CommandRuleInput } from "../schema/allow.ts";
-import type { AllowPresetName } from "./schema.ts";
+import type { AllowInput, AllowPresetName, CommandRuleInput, RulesInput } from "../schema/allow.ts";
 
-export type PresetRules = Partial<Pick<AllowInput, "tools" | "commands" | "network">>;
+export type PresetRules = Partial<RulesInput>;
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 const anyArguments = (programs: string): string[] => words(programs).map((program) => `${program} **`);

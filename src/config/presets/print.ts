@@ -17,14 +17,18 @@ export function expandedTriggers(file: string, parts: ConfigParts): { triggers: 
   const context = openConfig(file, parts, process.env);
   const written = asWritten.parse(parseYaml(file, readConfigText(file)).data).triggers;
   const triggers = Object.entries(context.input.triggers).map(([name, trigger]): [string, unknown] => {
-    const { input, blocks } = expandPresets(context, ["triggers", name], trigger);
+    const { input, blocks } = expandPresets(context, parts.facets, ["triggers", name], trigger);
     if (blocks.length === 1) return [name, written[name]];
     const { allow, ...own } = written[name] ?? {};
     const { when, scope, conversation, prompt, checkout } = input;
-    const apps = Object.entries(input.secrets).filter(([, secret]) => secret.github_app);
+    const narrowed = Object.entries(input.secrets).filter(([key, secret]) => secret !== trigger.secrets[key]);
     const filled = trigger.preset && {
-      secrets: { ...own.secrets, ...Object.fromEntries(apps) },
-      ...{ when, scope, conversation, prompt, checkout },
+      secrets: { ...own.secrets, ...Object.fromEntries(narrowed) },
+      when,
+      scope,
+      conversation,
+      prompt,
+      checkout,
     };
     const rules = {
       tools: [...new Set(blocks.flatMap((block) => block.allow.tools))],

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { TOOL_NAMES } from "../../core/types/policy.ts";
-import { allowPresets } from "../presets/schema.ts";
 import type { Path } from "../problems.ts";
 import { block, count, filledText, type InputOf, oneOrMany, shape, text, variableName } from "./fields.ts";
 
@@ -45,6 +44,11 @@ const networkRule = block({
   ...ruleKeys,
 });
 
+const allowPresets = z
+  .array(z.enum(["git-read", "shell-read", "npm", "pypi"]))
+  .default([])
+  .describe("Named sets of rules. `bulkhead check --expand` prints them.");
+
 export const allowKeys = {
   tools: z.array(z.enum(TOOL_NAMES)).default([]).describe("The agent CLI's own tools."),
   commands: z
@@ -61,11 +65,13 @@ export function allowSchema(added: z.ZodRawShape): z.ZodType {
   return block({ presets: allowPresets, ...allowKeys, ...added }).prefault({});
 }
 
+export type AllowPresetName = z.output<typeof allowPresets>[number];
+
 /** The rules that need no plug-in. */
 export type RulesInput = InputOf<typeof allowKeys>;
 
 export interface AllowInput extends RulesInput {
-  presets: z.output<typeof allowPresets>;
+  presets: AllowPresetName[];
 }
 
 export type CommandRuleInput = z.output<typeof commandRule>;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ShapeInput } from "../../core/policy/shape.ts";
+import type { ShapeInput } from "../../core/types/shape.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { quote } from "../../lib/text.ts";
 import { formatDuration, formatSize, parseDuration, parseSize } from "../../lib/units.ts";
@@ -123,3 +123,17 @@ export type SecretSourceInput = z.output<typeof secretSource>;
 export const urlSource = z.union([filledText, secretSource]);
 
 export type UrlSource = z.output<typeof urlSource>;
+
+// These values are pasted into rules, where a star or a placeholder would widen them.
+export const repoName = z
+  .string()
+  .regex(/^(?!\.+\/)[\w.-]+(\/(?!\.+(\/|$))[\w.-]+)+$/, "Write the repository as OWNER/NAME, like acme/app.")
+  .transform((repo) => repo.replace(/\.git$/, ""));
+
+export const baseUrl = z
+  .string()
+  .regex(
+    /^https?:\/\/([\w.-]+|\[[\da-f:]+\])(:\d+)?(\/[\w.~-]+)*\/?$/i,
+    "Write a plain address with no login, like https://forge.example.",
+  )
+  .transform((url) => url.replace(/\/$/, ""));

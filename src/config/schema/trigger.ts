@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { presetSchema } from "../presets/schema.ts";
 import type { AllowInput } from "./allow.ts";
 import { confirmSchema } from "./confirm.ts";
 import {
@@ -83,7 +82,6 @@ const ownKeys = {
     .optional()
     .describe("May use {{scope}} values, and {{payload.path}}, which is marked untrusted."),
   checkout: checkout.optional(),
-  preset: presetSchema.optional(),
   env: envSchema,
 };
 
@@ -117,8 +115,14 @@ export interface SecretInput extends SecretSourceInput {
   expose: boolean;
 }
 
+/** Each preset adds its own key. */
+export interface PresetInput {
+  [name: string]: unknown;
+}
+
 export interface TriggerInput extends InputOf<typeof ownKeys> {
   agent: string;
+  preset?: PresetInput;
   secrets: Record<string, SecretInput>;
   allow: AllowInput;
   limits: z.output<typeof limitsSchema>;

@@ -2,11 +2,8 @@ import { type ExactNumber, fitsDouble, numberKey } from "../../lib/exact-number.
 import { isJsonObject, isNumber, type Json, writeJson } from "../../lib/json.ts";
 import { clip, list, quote } from "../../lib/text.ts";
 import type { Scope } from "../types/scope.ts";
-import type { Choice, ObjectShape, Scalar, Shape } from "../types/shape.ts";
+import type { Choice, ObjectShape, Scalar, Shape, ShapeInput } from "../types/shape.ts";
 import { fill, mapAll, placeholdersIn } from "./template.ts";
-
-/** `"*"` is any value, a list is a choice, an object is a nested shape, and all else is literal. */
-export type ShapeInput = Scalar | Scalar[] | { [key: string]: ShapeInput };
 
 export function objectShape(input: Readonly<Record<string, ShapeInput>>): ObjectShape {
   return { kind: "object", keys: Object.entries(input).map(([name, value]) => [name, shapeOf(value)]) };

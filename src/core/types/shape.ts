@@ -11,3 +11,6 @@ export type Choice = {
 };
 
 export type ObjectShape = { kind: "object"; keys: [name: string, shape: Shape][] };
+
+/** `"*"` is any value, a list is a choice, an object is a nested shape, and all else is literal. */
+export type ShapeInput = Scalar | Scalar[] | { [key: string]: ShapeInput };

@@ -1,56 +1,38 @@
-import type { Example } from "../../authoring/test/config.ts";
-import type { Attempt } from "../../authoring/test/schema.ts";
-import type { PullRequestInput } from "../../config/presets/schema.ts";
-import type { Json } from "../../lib/json.ts";
-import { FORGES } from "../../plugins/forges/forges.ts";
+import type { PresetExample } from "../../config/presets/preset.ts";
+import type { Call } from "../../contracts/forge.ts";
+import { repoApiOf, type Review } from "./pull-request.ts";
 
-type Unplaced = Omit<Example, "line">;
+type Attempt = PresetExample["attempt"];
 
 /** What a reviewer must be able to do, and what no rule beside the preset should open by accident. */
-export function presetExamples({ forge: name, url, repo, may }: PullRequestInput): Unplaced[] {
-  const forge = FORGES[name];
-  const api = `${forge.apiRoot(url ?? forge.defaultUrl ?? "https://forge.invalid")}/${forge.repoRoute(repo)}`;
-  const pull = `${api}/${forge.pull.route}`;
-  const posts = forge.posts("");
-  const [read, comment, review] = [
-    { request: `GET ${pull}` },
-    ...[posts.comment, posts.review].map(({ route, example }) => ({
-      request: `POST ${api}/${route}`,
-      json: example as Json, // the forges' examples are plain data
-    })),
-  ] as [Attempt, Attempt, Attempt];
-  const granted = Object.entries({ read, comment, review }).flatMap(([ability, attempt]) =>
-    may.some((one) => one === ability) ? [attempt] : [],
-  );
-  const approve: Attempt =
-    name === "gitlab"
-      ? { request: `POST ${pull}/approve` }
-      : {
-          request: review.request,
-          json: { event: name === "github" ? "APPROVE" : "APPROVED", commit_id: "{{sha}}" },
-        };
-  const forbidden: Attempt[] = [
-    approve,
-    { request: `${name === "gitea" || name === "forgejo" ? "POST" : "PUT"} ${pull}/merge` },
+export function reviewExamples(review: Review): PresetExample[] {
+  const { url, repo, may } = review;
+  const pulls = review.forge.pullRequests;
+  const api = repoApiOf(review);
+  const attemptOf = ({ method, route, json }: Call): Attempt => ({
+    request: `${method} ${api}/${route}`,
+    json,
+  });
+  const post = (ability: "comment" | "review"): Attempt => {
+    const { route, example } = pulls.posts(review.statusName)[ability];
+    return attemptOf({ method: "POST", route, json: example });
+  };
+  const posts = ["comment", "review"] as const;
+  const granted = [
+    { command: "git diff bulkhead/base...HEAD" },
+    ...(may.includes("read") ? [attemptOf({ method: "GET", route: pulls.one.route })] : []),
+    ...posts.filter((ability) => may.includes(ability)).map(post),
+  ];
+  const forbidden = [
+    attemptOf(pulls.approve),
+    attemptOf(pulls.merge),
     { request: `DELETE ${api}` },
-    { request: `POST ${url ?? forge.defaultUrl}/${repo}.git/git-receive-pack` },
+    { request: `POST ${url}/${repo}.git/git-receive-pack` },
     { request: "POST https://attacker.invalid/" },
   ];
-  // A person who approves each use has closed the gap.
-  const notAlone =
-    (preset: "own" | "other") =>
-    (attempt: Attempt): Unplaced => ({
-      attempt,
-      expected: ["refuse", "ask"],
-      preset,
-    });
   return [
-    ...[{ command: "git diff bulkhead/base...HEAD" }, ...granted].map((attempt): Unplaced => ({
-      attempt,
-      expected: ["allow"],
-      preset: "own",
-    })),
-    ...[comment, review].map(notAlone("other")),
-    ...forbidden.map(notAlone("own")),
+    ...granted.map((attempt): PresetExample => ({ attempt, allowed: true, event: "own" })),
+    ...posts.map((ability): PresetExample => ({ attempt: post(ability), allowed: false, event: "other" })),
+    ...forbidden.map((attempt): PresetExample => ({ attempt, allowed: false, event: "own" })),
   ];
 }

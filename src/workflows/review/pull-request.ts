@@ -1,29 +1,40 @@
-import type { PresetRules } from "../../config/presets/allow.ts";
-import type { PullRequestInput } from "../../config/presets/schema.ts";
+import type { RulesInput } from "../../config/schema/allow.ts";
 import type { TriggerInput } from "../../config/schema/trigger.ts";
-import { type Forge, FORGES, type Post } from "../../plugins/forges/forges.ts";
+import type { Ability, Forge, ForgeAccess, Post } from "../../contracts/forge.ts";
 
 /** The preset's settings, with every default filled in. */
-export type PullRequest = PullRequestInput & Required<Pick<PullRequestInput, "url" | "from" | "context">>;
+export interface Review {
+  forge: Forge;
+  forgeName: string;
+  url: string;
+  repo: string;
+  secret: string;
+  may: Ability[];
+  from: "forge" | "claims";
+  bot?: string;
+  statusName: string;
+}
 
-export interface PullRequestKeys extends Pick<TriggerInput, "when" | "scope" | "checkout"> {
+interface PullRequestKeys extends Pick<TriggerInput, "when" | "scope" | "checkout"> {
   prompt: string;
-  allow: PresetRules;
-  /** The least that a GitHub App's token needs. */
-  app: { api: string; repo: string; permissions: Record<string, "read" | "write"> };
+  allow: RulesInput;
 }
 
 const DEFAULT_TASK =
   "Review the change, and post what you find. Post nothing for a commit that you have already reviewed.";
 
-export function expandPullRequest(settings: PullRequest, task = DEFAULT_TASK): PullRequestKeys {
-  const { url, repo, secret, may, bot } = settings;
-  const forge = FORGES[settings.forge];
-  const { event, pull } = forge;
-  const api = `${forge.apiRoot(url)}/${forge.repoRoute(repo)}`;
-  const reads = may.includes("read") ? forge.reads.map((route) => `${api}/${route}`) : [];
-  const posts = Object.entries(forge.posts(settings.context))
-    .filter(([ability]) => may.some((one) => one === ability))
+export function repoApiOf({ forge, url, repo }: Review): string {
+  return `${forge.apiRoot(url)}/${forge.repoRoute(repo)}`;
+}
+
+export function expandPullRequest(review: Review, task = DEFAULT_TASK): PullRequestKeys {
+  const { forge, url, repo, secret, may, bot } = review;
+  const pulls = forge.pullRequests;
+  const { event, one } = pulls;
+  const api = repoApiOf(review);
+  const reads = may.includes("read") ? pulls.reads.map((route) => `${api}/${route}`) : [];
+  const posts = Object.entries(pulls.posts(review.statusName))
+    .filter(([ability]) => may.some((given) => given === ability))
     .map(([, post]) => ({ ...post, route: `${api}/${post.route}` }));
   const network = [
     ...reads.map((read) => ({
@@ -40,22 +51,22 @@ export function expandPullRequest(settings: PullRequest, task = DEFAULT_TASK): P
     })),
   ];
 
-  const isClaimed = settings.from === "claims";
-  const checkout = { url: `${url}/${repo}.git`, ref: forge.ref, commit: "{{sha}}", secret };
+  const isClaimed = review.from === "claims";
+  const checkout = { url: `${url}/${repo}.git`, ref: pulls.ref, commit: "{{sha}}", secret };
   const confirm = {
-    url: `${api}/${pull.route}`,
-    expect: { [pull.sha]: "{{sha}}", state: forge.open },
-    base_from: pull.base,
+    url: `${api}/${one.route}`,
+    expect: { [one.sha]: "{{sha}}", state: pulls.open },
+    base_from: one.base,
   };
   return {
     when: isClaimed
       ? {}
       : {
-          [event.action]: forge.actions,
-          [event.repo]: [repo],
-          [event.state]: [forge.open],
-          ...(settings.forge === "gitlab" && { object_kind: ["merge_request"] }),
-          ...(bot !== undefined && { [event.sender]: { not: [bot] } }),
+          [event.action]: pulls.actions,
+          [forge.event.repo]: [repo],
+          [event.state]: [pulls.open],
+          ...pulls.when,
+          ...(bot !== undefined && { [forge.event.sender]: { not: [bot] } }),
         },
     scope: {
       pr: { from: isClaimed ? "claims.pr" : event.pr, type: "integer", optional: false },
@@ -68,33 +79,33 @@ export function expandPullRequest(settings: PullRequest, task = DEFAULT_TASK): P
       ...(!isClaimed && { base: { from: event.base, type: "string", optional: false } }),
     },
     checkout: isClaimed ? { ...checkout, confirm } : { ...checkout, base: "{{base}}" },
-    prompt: promptFor(settings, forge, task, reads, posts),
+    prompt: promptFor(review, task, reads, posts),
     allow: {
       tools: ["Read", "Glob", "Grep", "Bash"],
       commands: network.length > 0 ? ["curl **"] : [],
       network,
     },
-    app: { api: forge.apiRoot(url), repo, permissions: permissionsFor(settings) },
   };
 }
 
-function permissionsFor({ may, from }: PullRequest): PullRequestKeys["app"]["permissions"] {
+export function accessOf({ forge, forgeName, url, repo, may, from }: Review): ForgeAccess {
+  // Claims are confirmed by reading the pull request.
   return {
-    contents: "read",
-    ...((may.includes("read") || from === "claims") && { pull_requests: "read" }),
-    ...((may.includes("comment") || may.includes("review")) && { pull_requests: "write" }),
-    ...(may.includes("status") && { statuses: "write" }),
+    forge: forgeName,
+    api: forge.apiRoot(url),
+    repo,
+    abilities: from === "claims" ? [...may, "read"] : may,
   };
 }
 
 /** The base branch goes by a fixed name, since its real one is an outsider's text. */
 function promptFor(
-  { repo, from }: PullRequest,
-  { event }: Forge,
+  { forge, repo, from }: Review,
   task: string,
   reads: readonly string[],
   posts: readonly Post[],
 ): string {
+  const { event } = forge.pullRequests;
   const howToPost = ({ purpose, route, example }: Post): string =>
     `${purpose}:\ncurl -sS -H 'Content-Type: application/json' --data-binary @- ${route} <<'JSON'\n${JSON.stringify(example)}\nJSON`;
   return [

@@ -1,5 +1,7 @@
 import type { Plugin } from "../../plugin.ts";
+import { giteaForge } from "./forge.ts";
 
 export const giteaPlugin: Plugin = {
   name: "gitea",
+  forges: { gitea: giteaForge, forgejo: giteaForge },
 };

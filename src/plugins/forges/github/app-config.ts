@@ -1,8 +1,9 @@
 import type { z } from "zod";
 import type { ConfigContext } from "../../../config/context.ts";
 import type { ConfigFacet } from "../../../config/facet.ts";
-import type { Path } from "../../../config/problems.ts";
+import type { Path, Problems } from "../../../config/problems.ts";
 import type { SecretInput } from "../../../config/schema/trigger.ts";
+import type { ForgeAccess } from "../../../contracts/forge.ts";
 import type { Owner } from "../../../core/secrets/owner.ts";
 import type { Secret } from "../../../core/types/secret.ts";
 import { isPrivateChannel } from "../../../lib/loopback.ts";
@@ -16,7 +17,7 @@ declare module "../../../config/schema/trigger.ts" {
 }
 
 export const githubConfig: ConfigFacet = {
-  secret: { key: "github_app", schema: githubAppSchema, compile: compileAppSecret },
+  secret: { key: "github_app", schema: githubAppSchema, compile: compileAppSecret, narrow: narrowApp },
   notes: ({ secrets }) =>
     [...secrets].flatMap(([variable, { minter }]) =>
       minter instanceof GitHubApp ? `${variable} is ${minter.summary}.` : [],
@@ -57,4 +58,23 @@ function compileAppSecret(
     expose: false,
     minter: new GitHubApp(key, { appId: input.app_id, api, repo, permissions }),
   };
+}
+
+function narrowApp(
+  problems: Problems,
+  path: Path,
+  secret: SecretInput,
+  { forge, api, repo, abilities }: ForgeAccess,
+): SecretInput | undefined {
+  if (!secret.github_app) return undefined;
+  const at = [...path, "github_app"];
+  if (forge !== "github") problems.error(at, `A GitHub App cannot log in to ${forge}. Use a token.`);
+  const permissions: Record<string, "read" | "write"> = { contents: "read" };
+  if (abilities.includes("read")) permissions.pull_requests = "read";
+  if (abilities.includes("comment") || abilities.includes("review")) permissions.pull_requests = "write";
+  if (abilities.includes("status")) permissions.statuses = "write";
+  const app = { api, repo, permissions, ...secret.github_app };
+  if (app.repo !== repo)
+    problems.error([...at, "repo"], `The preset's repository is ${repo}. Remove this line.`);
+  return { ...secret, github_app: app };
 }

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { baseUrl, repoName } from "../../../config/presets/schema.ts";
-import { block, secretSource, text } from "../../../config/schema/fields.ts";
+import { baseUrl, block, repoName, secretSource, text } from "../../../config/schema/fields.ts";
 
 export const githubAppSchema = block({
   app_id: text

@@ -1,6 +1,8 @@
 import type { Plugin } from "../../plugin.ts";
+import { githubForge } from "./forge.ts";
 
 export const githubPlugin: Plugin = {
   name: "github",
+  forges: { github: githubForge },
   config: async () => (await import("./app-config.ts")).githubConfig,
 };

@@ -1,5 +1,7 @@
 import type { Plugin } from "../../plugin.ts";
+import { gitlabForge } from "./forge.ts";
 
 export const gitlabPlugin: Plugin = {
   name: "gitlab",
+  forges: { gitlab: gitlabForge },
 };

@@ -1,0 +1,17 @@
+import type { Forge } from "../../../contracts/forge.ts";
+import { GITHUB_FAMILY, pullRequestsWith } from "../github-family.ts";
+
+export const githubForge: Forge = {
+  ...GITHUB_FAMILY,
+  defaultUrl: "https://github.com",
+  apiRoot: (url) =>
+    /^https:\/\/(github\.com|[\w-]+\.ghe\.com)$/i.test(url) ? url.replace("//", "//api.") : `${url}/api/v3`,
+  pageSizeKey: "per_page",
+  pullRequests: pullRequestsWith({
+    pushed: "synchronize",
+    remarks: "pulls/{{pr}}/comments",
+    firstLine: { line: 1, side: "RIGHT" },
+    approval: "APPROVE",
+    mergeMethod: "PUT",
+  }),
+};
