@@ -21,11 +21,13 @@ const OVERSIGHT: readonly Plugin[] = [
     name: "notices",
     config: async () => (await import("../oversight/notices/config.ts")).noticesConfig,
     store: async () => (await import("../oversight/notices/store.ts")).noticesStore,
+    service: async (io) => (await import("../oversight/notices/service.ts")).serveNotices(io),
   },
   {
     name: "audit",
     config: async () => (await import("../oversight/audit/config.ts")).auditConfig,
     store: async () => (await import("../oversight/audit/store.ts")).auditStore,
+    service: async (io) => (await import("../oversight/audit/service.ts")).serveAudit(io),
   },
 ];
 
@@ -46,6 +48,11 @@ const AUTHORING: readonly Plugin[] = [
   },
 ];
 
+const CLOCK: Plugin = {
+  name: "clock",
+  service: async (io) => (await import("../engine/leases/clock.ts")).watchClock(io.store, io.events),
+};
+
 export function featuresWith(plugins: readonly Plugin[] = PLUGINS): Plugin[] {
-  return [...plugins, ...OVERSIGHT, ...WORKFLOWS, ...AUTHORING];
+  return [...plugins, ...OVERSIGHT, ...WORKFLOWS, ...AUTHORING, CLOCK];
 }

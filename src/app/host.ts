@@ -2,38 +2,47 @@
 import { EventEmitter } from "node:events";
 import type { Config } from "../config/config.ts";
 import type { Loaded } from "../config/load.ts";
+import { protectedPaths } from "../config/protected.ts";
 import { Authority } from "../core/egress/authority.ts";
 import { hostClient } from "../core/egress/client.ts";
 import { Dialer, type DialerSettings } from "../core/egress/dialer.ts";
-import type { HostServices } from "../core/run/context.ts";
+import { BrokeredSandbox } from "../core/run/brokered-sandbox.ts";
+import type { TurnHost } from "../core/run/run-turn.ts";
 import { Launcher } from "../core/sandbox/launcher.ts";
 import { Credentials } from "../core/secrets/credentials.ts";
 import { Marks } from "../core/secrets/marks.ts";
+import { ownSecrets } from "../core/secrets/own-secrets.ts";
 import type { Trigger } from "../core/types/trigger.ts";
 import type { NewTurn, Turn } from "../core/types/turn.ts";
 import { sortOldData } from "../engine/audiences/settle.ts";
 import type { HostEvents } from "../engine/events.ts";
-import { watchClock } from "../engine/leases/clock.ts";
 import { withMarks } from "../engine/marked-store.ts";
 import { type Foreground, Scheduler } from "../engine/queue/scheduler.ts";
+import type { Snapshot } from "../engine/turns/run.ts";
 import { BulkheadError, messageOf } from "../lib/errors.ts";
 import type { Listening } from "../lib/http-server/http.ts";
-import { serveAudit } from "../oversight/audit/service.ts";
 import { dropOps } from "../oversight/findings/drops-sql.ts";
-import { serveNotices } from "../oversight/notices/service.ts";
+import { TrafficObserver } from "../oversight/findings/traffic.ts";
+import { feedOps } from "../oversight/inbox/feed-sql.ts";
 import { serveChats } from "../plugins/chats/omni/source/source.ts";
+import type { PartIo, ServiceIo } from "../plugins/io.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import { serveWebhooks } from "../plugins/sources/webhook/server.ts";
-import { sweepLedger } from "../plugins/tools/shares/crashed.ts";
 import { openStore, type Store } from "../store/store.ts";
+import { featuresWith } from "./features.ts";
+import { carryOver } from "./reload.ts";
 
-export interface Host extends HostServices {
+/** `config` and `vault` are those now in force. */
+export interface Host
+  extends Readonly<Loaded>, Omit<PartIo, "config" | "turnUid">, Pick<TurnHost, "secretsOf"> {
+  launcher: Launcher;
+  decoyKey: string;
   /** Opens the ports, recovers from any crash, and takes queued turns. */
   serve(): Promise<{ hooks: string; console: string }>;
   /** Runs one turn in the foreground. */
   run(trigger: Trigger, turn: NewTurn, foreground?: Foreground): Promise<Turn>;
-  /** Listens for chats by the config now in force. */
-  reopenChats(): Promise<void>;
+  /** Puts a config in force for new turns and requests. Resolves to the changed keys that need a restart. */
+  reload(next: Loaded): Promise<string[]>;
   runningTurns(): number;
   /** Turns that still run after `graceMs`, or when `hurry` fires, are interrupted. */
   close(graceMs?: number, hurry?: AbortSignal): Promise<void>;
@@ -52,8 +61,7 @@ export async function createHost(loaded: Loaded, options: HostOptions = {}): Pro
   try {
     const launcher = createLauncher(config);
     opening = openStore(config.data, config.database && vault.get(config.database));
-    const authority = new Authority();
-    return await wireHost(loaded, { launcher, authority, store: await opening }, options);
+    return await wireHost(loaded, launcher, await opening, options);
   } catch (error) {
     await opening?.then((store) => store.close()).catch(() => undefined); // the first failure is the one to tell
     throw startFailure(error, loaded);
@@ -67,60 +75,138 @@ function startFailure(error: unknown, { vault }: Loaded): BulkheadError {
 }
 
 async function wireHost(
-  { config, vault }: Loaded,
-  { launcher, authority, store }: Pick<HostServices, "launcher" | "authority" | "store">,
+  loaded: Loaded,
+  launcher: Launcher,
+  unmarked: Store,
   options: HostOptions,
 ): Promise<Host> {
-  await sortOldData(store, config);
-  const ports: Listening[] = [];
-  const dialer = createDialer({ config, vault }, ports, options.resolve);
+  await sortOldData(unmarked, loaded.config.triggers);
+  const features = featuresWith(options.plugins);
+  const decoyKey = (await unmarked.run(dropOps.decoyKey)) ?? (await unmarked.run(dropOps.makeDecoyKey));
+  const store = withMarks(unmarked, () => current.marks());
   const events = new EventEmitter<HostEvents>();
-  const services: HostServices = {
-    config,
-    vault,
-    store: withMarks(store, () => Marks.of(services)),
-    launcher,
-    authority,
-    dialer: options.dialer ?? dialer,
-    http: hostClient(options.dialer ?? dialer),
-    credentials: new Credentials(vault, hostClient(dialer)),
-    decoyKey: (await store.run(dropOps.decoyKey)) ?? (await store.run(dropOps.makeDecoyKey)),
+  const ports: Listening[] = [];
+  const ownDialer = createDialer(loaded, ports, options.resolve);
+  const dialer = options.dialer ?? ownDialer;
+  const http = hostClient(dialer);
+  const authority = new Authority();
+  const openSandbox: PartIo["openSandbox"] = (spec) =>
+    BrokeredSandbox.open({ launcher, authority, dialer }, spec);
+  const wake = (): void => scheduler.wake();
+
+  /** All that follows from one config. A reload makes another, and changes nothing in this one. */
+  function snapshotOf({ config, vault }: Loaded): Readonly<Loaded & Snapshot> {
+    const credentials = new Credentials(vault, hostClient(ownDialer));
+    const io: PartIo = { config, store, events, http, dialer, openSandbox, turnUid: launcher.uid, wake };
+    const traffic = {
+      config,
+      store,
+      events,
+      decoyKey,
+      isTrigger: (name: string) => config.triggers.has(name),
+      isRemoteServer: (name: string) => config.mcpServers.get(name)?.transport === "http",
+    };
+    return {
+      config,
+      vault,
+      triggers: config.triggers,
+      concurrency: config.concurrency,
+      redactor: vault.redactor,
+      marks: () => new Marks(decoyKey, vault.redactor.forms),
+      host: {
+        http,
+        openSandbox,
+        grants: config.grants,
+        guarded: () => protectedPaths(config),
+        secretsOf: (owners) => ownSecrets({ vault, credentials, decoyKey }, owners),
+        observe: (running) => new TrafficObserver(running, traffic),
+        preflights: features.flatMap(({ preflight }) =>
+          preflight ? (running) => preflight(running, io) : [],
+        ),
+        parts: features.flatMap(({ part }) =>
+          part ? (running, observed) => part(running, io, observed) : [],
+        ),
+      },
+    };
+  }
+
+  let current = snapshotOf(loaded);
+  const scheduler = new Scheduler({
+    store,
     events,
-    wake: () => scheduler.wake(),
-  };
-  const scheduler = new Scheduler(services);
+    data: loaded.config.data,
+    current: () => current,
+    sweep: () => launcher.sweep(),
+  });
   let chats: { close(): Promise<void> } | undefined;
   const background: { close(): Promise<void> }[] = [];
 
-  const open = async (start: (host: HostServices) => Promise<Listening>): Promise<string> => {
-    const port = await start(services);
+  const open = async (start: (host: Host) => Promise<Listening>): Promise<string> => {
+    const port = await start(host);
     ports.push(port);
     return port.url;
   };
-  // One object, so that every part sees the `config` and `vault` that a reload puts there.
-  return Object.assign<HostServices, Omit<Host, keyof HostServices>>(services, {
+  const host: Host = {
+    get config() {
+      return current.config;
+    },
+    get vault() {
+      return current.vault;
+    },
+    store,
+    events,
+    launcher,
+    dialer,
+    http,
+    decoyKey,
+    openSandbox,
+    wake,
+    secretsOf: (owners) => current.host.secretsOf(owners),
     async serve() {
       try {
         const { serveConsole } = await import("./api/server.ts");
         const hooks = await open(serveWebhooks);
         const urls = { hooks, console: await open((host) => serveConsole(host, hooks)) };
         await scheduler.takeQueue();
-        await sweepLedger(services);
-        chats = await serveChats({ ...services });
-        background.push(serveNotices(services, urls.console), serveAudit(services), watchClock(services));
+        chats = await serveChats({ ...host });
+        const io: ServiceIo = {
+          get config() {
+            return current.config;
+          },
+          get vault() {
+            return current.host.secretsOf(["host"]);
+          },
+          store,
+          events,
+          http,
+          dialer,
+          boundUrl: urls.console,
+        };
+        for (const { service } of features) {
+          const started = await service?.(io);
+          if (started) background.push(started);
+        }
         return urls;
       } catch (error) {
         await Promise.all(ports.splice(0).map((port) => port.close()));
-        throw startFailure(error, services);
+        throw startFailure(error, host);
       }
     },
     run: (trigger, turn, foreground = {}) => scheduler.runNow(trigger, turn, foreground),
-    async reopenChats() {
+    async reload(next) {
+      const { kept, needsRestart } = carryOver(current, next);
+      // On the record first: a change of policy that cannot be recorded does not happen.
+      await store.run(feedOps.noteReload, { file: next.config.file, needsRestart });
+      launcher.hide([next.config.data, ...next.config.secretFiles]);
+      kept.vault.shareRedactor(current.vault);
+      current = snapshotOf(kept);
+      wake();
       const old = chats;
-      if (!old) return;
+      if (!old) return needsRestart;
       // The new listeners come first, so that no message finds nobody listening.
-      chats = await serveChats({ ...services });
+      chats = await serveChats({ ...host });
       await old.close();
+      return needsRestart;
     },
     runningTurns: () => scheduler.running,
     async close(graceMs = 0, hurry) {
@@ -129,7 +215,8 @@ async function wireHost(
       for (const service of background.splice(0)) await service.close();
       await store.close();
     },
-  });
+  };
+  return host;
 }
 
 /** `ports` are those that the host has opened, beside the configured ones. */

@@ -1,9 +1,11 @@
+import type { ExternalRuntime } from "../contracts/runtime.ts";
 import { LOADER_VARIABLE } from "../core/policy/commands/exec.ts";
 import { compilePattern } from "../core/policy/pattern.ts";
 import { placeholdersIn } from "../core/policy/template.ts";
 import { quotesPayload } from "../core/run/prompt.ts";
 import type { ScopeField } from "../core/types/scope.ts";
 import type { Agent, Trigger } from "../core/types/trigger.ts";
+import { fail } from "../lib/result.ts";
 import { suggest } from "../lib/text.ts";
 import { bareAgent, finderFor } from "./agent.ts";
 import { compileAudience } from "./audience.ts";
@@ -18,6 +20,15 @@ import { compileRules } from "./rules.ts";
 import type { AllowBlock } from "./schema/allow.ts";
 import type { TriggerInput } from "./schema/trigger.ts";
 import { compileSecrets } from "./secrets.ts";
+
+/** Stands in for that of an agent which does not exist. Such a config does not load. */
+const NO_RUNTIME: ExternalRuntime = {
+  external: true,
+  title: "",
+  coverage: "",
+  inspect: () => Promise.resolve(fail("There is no such agent.")),
+  run: () => Promise.resolve({ failure: "There is no such agent." }),
+};
 
 const RESERVED_VARIABLE = /^(BULKHEAD_.*|HOME|PATH|(https?|all)_proxy)$/i;
 const RESERVED_SCOPE = ["turn", "payload"];
@@ -68,7 +79,7 @@ export async function compileTrigger(
   };
 
   // With no agent, the rest of the trigger is still checked.
-  const runs = agent ?? bareAgent(input.agent, "", { external: true, title: "" });
+  const runs = agent ?? bareAgent(input.agent, "", NO_RUNTIME);
   let trigger: Trigger = { ...compileOwnKeys(context, runs, blocks, checkoutAt), source: sources[0]?.key };
   if (agent) checkCaps(file, [...at, "limits"], input, agent);
   if (agent?.driver.external) checkExternalTrigger(problems, at, input, agent.driver);

@@ -29,6 +29,6 @@ export function compileDestination(
   return { url: given };
 }
 
-export function urlOfDestination(destination: Destination, vault: Vault): URL {
+export function urlOfDestination(destination: Destination, vault: Pick<Vault, "get">): URL {
   return new URL("url" in destination ? destination.url : vault.get(destination.secret));
 }

@@ -1,3 +1,6 @@
+import type { NewEntry } from "../core/types/entry.ts";
+import type { ProtectedPath } from "../core/types/mount.ts";
+import type { Observation } from "../core/types/observation.ts";
 import type { ToolName } from "../core/types/policy.ts";
 import type { Agent } from "../core/types/trigger.ts";
 import type { Json } from "../lib/json.ts";
@@ -110,4 +113,30 @@ export interface ExternalRuntime {
   cli?: undefined;
   /** What messages call it. */
   title: string;
+  /** What Bulkhead does and does not do for such an agent, for `check` and the record. */
+  coverage: string;
+  /** Reads what the agent could do, before every turn. */
+  inspect(input: Inspection): Promise<Result<Observation>>;
+  /** Sends the prompt to an agent that has passed the gate. */
+  run(input: ExternalRun): Promise<AgentResult>;
+}
+
+export interface Inspection {
+  agent: Agent;
+  /** What the agent must not change, and where `hidden`, not see. */
+  guarded: readonly ProtectedPath[];
+  timeoutMs: number;
+  signal?: AbortSignal;
+}
+
+export interface ExternalRun extends Pick<Inspection, "agent" | "guarded"> {
+  prompt: string;
+  /** What `inspect` saw, and a person may have granted. */
+  observed: Observation;
+  maxOutputBytes: number;
+  recorder: { add(entry: Omit<NewEntry, "at">): void; flush(): Promise<void> };
+  /** For the reply, whose reader must not learn that it matched another's secret. */
+  withoutOwnSecrets(text: string): string;
+  withoutAnySecret(text: string): string;
+  signal: AbortSignal;
 }

@@ -1,7 +1,10 @@
 import type { ConfigFacet } from "../config/facet.ts";
 import type { Forge } from "../contracts/forge.ts";
 import type { ExternalRuntime, Runtime } from "../contracts/runtime.ts";
+import type { RunningTurn, TurnPart } from "../core/run/part.ts";
+import type { Observation } from "../core/types/observation.ts";
 import type { StoreFacet } from "../store/facet.ts";
+import type { PartIo, ServiceIo } from "./io.ts";
 
 /** All that one folder under plugins/ can bring. Each layer is handed only the facet that it uses. */
 export interface Plugin {
@@ -14,4 +17,10 @@ export interface Plugin {
   forges?: Readonly<Record<string, Forge>>;
   /** What an agent's `runtime` means by this plug-in's name. */
   runtime?: Runtime | ExternalRuntime;
+  /** Awaited before the gate reads a turn's agent. A grant binds what it resolves to. */
+  preflight?: (running: RunningTurn, io: PartIo) => Promise<unknown>;
+  /** What it adds to a turn's sandbox, if that turn has a use for it. */
+  part?: (running: RunningTurn, io: PartIo, observed: Observation) => Promise<TurnPart | undefined>;
+  /** Background work of a serving host. It is closed after the last turn has ended. */
+  service?: (io: ServiceIo) => Promise<{ close(): Promise<void> } | void>;
 }

@@ -6,7 +6,7 @@ import { expect } from "vitest";
 import { sourcesOf } from "../../scripts/warden.js";
 import { DEFAULT_SANDBOX_UID } from "../../src/config/schema/file.ts";
 import { Launcher } from "../../src/core/sandbox/launcher.ts";
-import { BASE_ENV, COMMAND_DOOR, WARDEN } from "../../src/core/sandbox/layout.ts";
+import { BASE_ENV, COMMAND_ADDRESS, WARDEN } from "../../src/core/sandbox/layout.ts";
 import { Sandbox } from "../../src/core/sandbox/sandbox.ts";
 import { encodeFrame, type Field, FrameDecoder, Message } from "../../src/core/sandbox/wire.ts";
 import { damaged, numbers, sanitized } from "./sanitized.ts";
@@ -33,7 +33,7 @@ const anytime = [frame(Message.Stdin, texts), frame(Message.Verdict, numbers, nu
 const files = [frame(Message.Put, paths, texts), frame(Message.Get, paths, numbers)];
 const setUp = [
   frame(Message.Link, paths, paths),
-  frame(Message.Door, numbers, numbers, fc.constantFrom("127.0.0.2", "127.9.9.9", "x"), numbers),
+  frame(Message.Listener, numbers, numbers, fc.constantFrom("127.0.0.2", "127.9.9.9", "x"), numbers),
   frame(Message.Ledger, paths, texts, texts, numbers),
   frame(Message.Share, paths, texts, numbers, numbers, numbers, numbers, numbers, numbers),
   frame(Message.Limits, numbers, numbers, numbers, numbers),
@@ -89,7 +89,7 @@ fuzz(
 );
 
 /** Runs a shell script under the sanitized warden, which is also the command `relay`. */
-async function inSandbox(script: string, input: Buffer, doors = []) {
+async function inSandbox(script: string, input: Buffer, listeners = []) {
   const spec = {
     mounts,
     files: { "/tmp/input": input },
@@ -97,7 +97,7 @@ async function inSandbox(script: string, input: Buffer, doors = []) {
   };
   const sandbox = await Sandbox.start(launcher, {
     ...spec,
-    doors,
+    listeners,
     limits,
     anyProgram: true,
     signal: AbortSignal.timeout(60_000),
@@ -144,7 +144,7 @@ fuzz(
   "an in-turn command obeys or refuses any stream from its broker",
   damaged(orders),
   async (stream) => {
-    const door = { ...COMMAND_DOOR, onConnection: (socket: Socket) => socket.resume().end(stream) };
+    const door = { ...COMMAND_ADDRESS, onConnection: (socket: Socket) => socket.resume().end(stream) };
     const { output, code } = await inSandbox("exec relay one two", Buffer.alloc(0), [door]);
     expect(output).not.toMatch(REPORT);
     return code !== 125;

@@ -1,7 +1,7 @@
 import { Duplex } from "node:stream";
 import fc from "fast-check";
 import { expect } from "vitest";
-import { commandDoor } from "../../src/core/sandbox/commands.ts";
+import { commandListener } from "../../src/core/sandbox/commands.ts";
 import { readSightings } from "../../src/core/sandbox/sightings.ts";
 import {
   encodeFrame,
@@ -109,7 +109,7 @@ fuzz(
     socket.on("error", () => undefined).push(stream);
     socket.push(null);
     await new Promise((destroySoon) =>
-      commandDoor(new Map([["copy", copy]])).onConnection(Object.assign(socket, { destroySoon })),
+      commandListener(new Map([["copy", copy]])).onConnection(Object.assign(socket, { destroySoon })),
     );
     expect(file?.length ?? 0).toBeLessThanOrEqual(MAX_BYTES);
     const said = sent

@@ -19,7 +19,7 @@ import { payloadOps } from "../../engine/turns/payloads-sql.ts";
 import { turnOps } from "../../engine/turns/sql.ts";
 import { sha256 } from "../../lib/ids.ts";
 import { type JsonObject, parseJson, pick } from "../../lib/json.ts";
-import { MCP_FEATURES } from "../../plugins/tools/mcp/policy.ts";
+import { MCP_FEATURES } from "../../plugins/tools/mcp-methods.ts";
 import { isListed } from "../../plugins/tools/model/rules.ts";
 import type { Store } from "../../store/store.ts";
 import { omniAction } from "../explain/command.ts";

@@ -10,7 +10,7 @@ import { REDACTED } from "../../core/secrets/redactor.ts";
 import type { Scope } from "../../core/types/scope.ts";
 import { isJsonObject, type Json, type JsonObject, parseJson, withDigitsAsText } from "../../lib/json.ts";
 import { inertLine } from "../../lib/text.ts";
-import { MCP_FEATURES } from "../../plugins/tools/mcp/policy.ts";
+import { MCP_FEATURES } from "../../plugins/tools/mcp-methods.ts";
 
 export interface Suggestion {
   /** The list under `allow` that it belongs in. */

@@ -1,3 +1,4 @@
+import type { ExternalRuntime } from "../../contracts/runtime.ts";
 import type { Description, Refusal, Rule } from "../types/rule.ts";
 import type { Turn } from "../types/turn.ts";
 
@@ -24,5 +25,6 @@ export function isDry({ origin }: Pick<Turn, "origin">): boolean {
   return origin.dry_run === true;
 }
 
-export const EXO_IS_NOT_REHEARSED =
-  "An Exo agent acts from Exo's own sandbox, where Bulkhead can hold nothing back, so it has no dry run.";
+export function whyNoDryRun({ title }: Pick<ExternalRuntime, "title">): string {
+  return `An ${title} agent acts from ${title}'s own sandbox, where Bulkhead can hold nothing back, so it has no dry run.`;
+}

@@ -3,8 +3,6 @@ import type { Socket } from "node:net";
 import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
-import { type ModelContext, serveModelCall } from "../../plugins/tools/model/filter.ts";
-import { modelRouteOf } from "../../plugins/tools/model/policy.ts";
 import type { Downloads } from "../../plugins/tools/shares/downloads.ts";
 import type { Door } from "../door/door.ts";
 import { wasHeld } from "../door/dry-run.ts";
@@ -27,15 +25,18 @@ import { answerHeldRequest } from "./held-answers.ts";
 import { inertUpload } from "./inert-upload.ts";
 import { relayResponse } from "./relay.ts";
 import { readUpload, type Upload } from "./upload.ts";
-import { Upstream } from "./upstream.ts";
+import { type Forward, Upstream } from "./upstream.ts";
 
 const MAX_OPEN_REQUESTS = 256;
 
 /** Answers for a host name that exists only inside turns. It must put what it does through the door. */
 export type Service = (exchange: Exchange) => Promise<void>;
 
+/** Serves a request to the outside in the proxy's place, through the door. Returns undefined for one that is not its own. */
+export type Route = (exchange: Exchange, forward: Forward) => Promise<void> | undefined;
+
 export interface HttpBrokerContext {
-  /** The one that the services ask. Behind any other door they are out of reach. */
+  /** The one that the services and routes ask. Behind any other door they are out of reach. */
   door: Door;
   /** Asked as a connection is accepted. That door judges all that comes over it, however late. */
   doorInForce(): Door;
@@ -43,12 +44,12 @@ export interface HttpBrokerContext {
   redactorFor(origin: Origin): Redactor;
   /** Knows every secret, so nothing that it changes may be shown to the turn or a server. */
   recordRedactor: Redactor;
-  model?: Pick<ModelContext, "key" | "meter" | "stop">;
   authority: Authority;
   dialer: Dialer;
   secretValue(name: string): Promise<string>;
   holdsSecret: boolean;
   services: ReadonlyMap<string, Service>;
+  routes: readonly Route[];
   downloads?: Downloads;
 }
 
@@ -109,7 +110,6 @@ export class HttpBroker {
     request: IncomingMessage,
     response: ServerResponse,
   ): Promise<void> {
-    const { services, model } = this.context;
     const { method = "", url = "" } = request;
     const target = destinationOf(arrival, url, request.headersDistinct.host ?? []);
     if (!target.ok) {
@@ -125,26 +125,19 @@ export class HttpBroker {
 
     const exchange = new Exchange(request, response, target.value, this.#budget);
     try {
-      const service = door === this.context.door && services.get(target.value.host);
-      const route = modelRouteOf(door.policy, method, target.value);
-      if (service) await service(exchange);
-      else if (route && model)
-        await serveModelCall(
-          {
-            ...model,
-            door,
-            redactor: this.context.redactorFor(target.value),
-            forward: this.#upstream.forward,
-          },
-          exchange,
-          route,
-        );
-      else await this.#forward(door, exchange, method);
+      const taken = door === this.context.door ? this.#takeOver(exchange) : undefined;
+      await (taken ?? this.#forward(door, exchange, method));
     } catch (error) {
       await this.#report(door, exchange, error);
     } finally {
       exchange.release();
     }
+  }
+
+  #takeOver(exchange: Exchange): Promise<void> | undefined {
+    let taken = this.context.services.get(exchange.target.host)?.(exchange);
+    for (const route of this.context.routes) taken ??= route(exchange, this.#upstream.forward);
+    return taken;
   }
 
   async #forward(door: Door, exchange: Exchange, method: string): Promise<void> {

@@ -1,6 +1,6 @@
 // What makes ordinary clients in a turn find the broker and trust it, with no set-up.
 import { isIP } from "node:net";
-import { COMMAND_DOOR, GATEWAY, PROXY_PORT } from "../sandbox/layout.ts";
+import { COMMAND_ADDRESS, GATEWAY, PROXY_PORT } from "../sandbox/layout.ts";
 import type { Origin } from "../types/request.ts";
 
 const CA_FILE = "/etc/ssl/certs/ca-certificates.crt";
@@ -44,6 +44,6 @@ export function directAddresses(origins: readonly Origin[]): { address: string; 
     }));
   const all = [PROXY_PORT, 80, 443].map((port) => ({ address: GATEWAY, port })).concat(wanted);
   const unique = new Map(all.map((door) => [`${door.address}:${door.port}`, door]));
-  unique.delete(`${COMMAND_DOOR.address}:${COMMAND_DOOR.port}`);
+  unique.delete(`${COMMAND_ADDRESS.address}:${COMMAND_ADDRESS.port}`);
   return [...unique.values()];
 }

@@ -1,21 +1,19 @@
 import { randomBytes } from "node:crypto";
-import type { AgentResult, Launch } from "../../contracts/runtime.ts";
-import { transcriptOps } from "../../engine/turns/transcripts-sql.ts";
+import type { AgentResult, Launch, Runtime } from "../../contracts/runtime.ts";
 import { clip } from "../../lib/text.ts";
-import type { Meter } from "../../plugins/tools/model/meter.ts";
 import { literalWords } from "../policy/commands/rule.ts";
 import { briefing } from "../policy/describe.ts";
 import { NO_RULES } from "../policy/policy.ts";
 import { INSTRUCTIONS_FILE } from "../sandbox/layout.ts";
 import type { Step } from "../sandbox/spec.ts";
-import { ownersOfTurn } from "../secrets/owner.ts";
+import type { HostClient } from "../types/http.ts";
 import type { Transcript } from "../types/turn.ts";
-import { Cell, merged } from "./cell.ts";
+import { type BrokeredSandbox, type BrokeredSpec, merged } from "./brokered-sandbox.ts";
 import { runCheckout } from "./checkout.ts";
 import { summarise } from "./claims.ts";
-import type { TurnContext, TurnPart } from "./context.ts";
-import { newDecoy } from "./environment.ts";
+import type { RunningTurn, TurnPart } from "./part.ts";
 import { composePrompt } from "./prompt.ts";
+import type { TurnStore } from "./turn-store.ts";
 
 const MAX_TRANSCRIPT_BYTES = 32 * 2 ** 20;
 const STDERR_TAIL = 2000;
@@ -32,9 +30,16 @@ export interface AgentRun extends AgentResult {
   transcript?: Transcript | null;
 }
 
-export interface AgentRunInput {
+export interface AgentHost {
+  openSandbox(spec: BrokeredSpec): Promise<BrokeredSandbox>;
+  /** For what the host itself asks on a turn's behalf. */
+  http: HostClient;
+}
+
+interface AgentRunInput {
+  runtime: Runtime;
+  store: Pick<TurnStore, "transcript">;
   parts: readonly TurnPart[];
-  meter: Meter;
   attachment: Attachment;
   /** The turn's start, on its way to disk. The sandbox is set up meanwhile, and nothing runs before it. */
   stored: Promise<void>;
@@ -42,17 +47,13 @@ export interface AgentRunInput {
 
 /** The sandboxed part of a turn: checkout, agent, transcript. */
 export async function runAgent(
-  context: TurnContext,
-  { parts, meter, attachment, stored }: AgentRunInput,
+  running: RunningTurn,
+  host: AgentHost,
+  { runtime, store, parts, attachment, stored }: AgentRunInput,
 ): Promise<AgentRun> {
-  const { host, trigger, turn, input, door } = context;
+  const { trigger, turn, input, door, secrets, signal } = running;
   const { agent } = trigger;
-  const runtime = agent.driver;
-  if (runtime.external) throw new Error("An external runtime's turn does not run in the sandbox.");
-  const previous =
-    runtime.cli && turn.conversation !== null
-      ? await host.store.run(transcriptOps.transcriptOf, { turn: turn.id, runtime: agent.runtime })
-      : undefined;
+  const previous = runtime.cli && turn.conversation !== null ? await store.transcript() : undefined;
 
   const nonce = randomBytes(6).toString("hex");
   const prompt = composePrompt({
@@ -75,7 +76,7 @@ export async function runAgent(
     tools: door.policy.tools,
     prompt,
     instructions,
-    decoy: newDecoy(host, turn.id),
+    decoy: secrets.decoy(turn.id),
     previous: previous && {
       session: previous.session,
       transcript: Buffer.concat(previous.files.map(({ bytes }) => bytes)).toString(),
@@ -84,49 +85,48 @@ export async function runAgent(
   });
   door.recorder.add({ kind: "prompt", summary: prompt, data: { prompt, resumed: previous !== undefined } });
 
-  const cell = await Cell.open({
-    ...context,
-    ...trigger,
-    owners: ownersOfTurn(trigger),
+  const box = await host.openSandbox({
+    door,
+    installs: trigger.installs,
     binFolders: agent.binFolders,
-    model: agent.model && {
-      key: agent.model.key === undefined ? undefined : host.vault.get(agent.model.key),
-      meter,
-    },
+    declared: trigger.secrets,
+    secrets,
+    limits: trigger.limits,
+    signal,
     parts: [...parts, { files: { ...launch.files, [INSTRUCTIONS_FILE]: instructions } }],
   });
   try {
     await stored;
-    if (trigger.checkout) await runCheckout(cell, context, trigger.checkout);
+    if (trigger.checkout) await runCheckout(box, running, host.http, trigger.checkout);
     const env = { ...merged(parts.map((part) => part.env)), ...launch.env };
     if (
       launch.restore &&
-      !(await restore(context, cell, { argv: launch.restore, env, folder: launch.folder }))
+      !(await restore(running, box, { argv: launch.restore, env, folder: launch.folder }))
     )
       return {
         failure: "The transcript could not be loaded. The next turn starts afresh.",
         transcript: null,
       };
-    const result = await runProgram(context, cell, { ...launch, env }, attachment);
-    for (const part of parts) await part.afterExit?.(cell.sandbox);
+    const result = await runProgram(running, box, { ...launch, env }, attachment);
+    for (const part of parts) await part.afterExit?.(box.sandbox);
     if (turn.conversation === null || !launch.transcript) return result;
     // A transcript that the CLI could not resume would fail every later turn too.
     if (result.session === undefined) return { ...result, transcript: null };
     if (result.failure !== undefined) return result;
-    const files = await collectTranscript(context, cell, launch.transcript);
+    const files = await collectTranscript(running, box, launch.transcript);
     return {
       ...result,
       transcript: files && { agent: agent.name, runtime: agent.runtime, session: result.session, files },
     };
   } finally {
-    await cell.close();
+    await box.close();
   }
 }
 
 /** Under a policy of its own, since the turn's lets the CLI start only once. */
 async function restore(
-  { trigger, door }: TurnContext,
-  cell: Cell,
+  { trigger, door }: RunningTurn,
+  box: BrokeredSandbox,
   run: Pick<Launch, "argv" | "env" | "folder">,
 ): Promise<boolean> {
   const { program, path } = trigger.agent;
@@ -137,20 +137,20 @@ async function restore(
     words: literalWords(run.argv.slice(1)),
   };
   const own = door.phase({ ...NO_RULES, builtIn: [rule] });
-  const step = cell.run(own, { ...run, file: path, onOutput: () => undefined });
+  const step = box.run(own, { ...run, file: path, onOutput: () => undefined });
   step.end();
   return (await step.exit) === 0;
 }
 
 async function runProgram(
-  { trigger, door, host }: TurnContext,
-  cell: Cell,
+  { trigger, door, secrets }: RunningTurn,
+  box: BrokeredSandbox,
   launch: Launch,
   attachment: Attachment,
 ): Promise<AgentResult> {
-  const scrubber = host.vault.redactor.scrubber();
+  const scrubber = secrets.redactor.scrubber();
   let stderr = "";
-  const step = cell.run(door, {
+  const step = box.run(door, {
     file: trigger.agent.path,
     argv: launch.argv,
     env: launch.env,
@@ -191,18 +191,18 @@ async function feed(step: Step, stdin: AsyncIterable<Buffer>): Promise<void> {
 }
 
 async function collectTranscript(
-  { host, trigger, door }: TurnContext,
-  cell: Cell,
+  { trigger, door, secrets }: RunningTurn,
+  box: BrokeredSandbox,
   where: NonNullable<Launch["transcript"]>,
 ): Promise<Transcript["files"] | null> {
   const found =
     where.folder === undefined
       ? new Map<string, Buffer>()
-      : await cell.sandbox.collect(where.folder, MAX_TRANSCRIPT_BYTES);
+      : await box.sandbox.collect(where.folder, MAX_TRANSCRIPT_BYTES);
   const saved = found && where.save(found);
   if (saved)
     return [
-      { path: "messages", bytes: host.vault.redactor.ofTurn(trigger).scrubber().whole(Buffer.from(saved)) },
+      { path: "messages", bytes: secrets.redactor.ofTurn(trigger).scrubber().whole(Buffer.from(saved)) },
     ];
   door.recorder.add({
     kind: "note",

@@ -1,11 +1,12 @@
 import { BulkheadError } from "../../lib/errors.ts";
 import { clip, quote } from "../../lib/text.ts";
 import { fill } from "../policy/template.ts";
+import type { HostClient } from "../types/http.ts";
 import type { Scope } from "../types/scope.ts";
 import type { Checkout } from "../types/trigger.ts";
-import type { Cell } from "./cell.ts";
+import type { BrokeredSandbox } from "./brokered-sandbox.ts";
 import { confirmScope } from "./confirm.ts";
-import type { TurnContext } from "./context.ts";
+import type { RunningTurn } from "./part.ts";
 
 const FETCHED = "refs/bulkhead/event";
 const BASE = "refs/bulkhead/base";
@@ -78,14 +79,19 @@ export function planCheckout(checkout: Checkout, scope: Scope, confirmedBase?: s
  * Fills /workspace before the agent starts, in its sandbox but under a policy of the checkout's own.
  * Git never sees the credential, so it can leave none behind.
  */
-export async function runCheckout(cell: Cell, context: TurnContext, checkout: Checkout): Promise<void> {
-  const door = context.door.phase(checkout.rules);
+export async function runCheckout(
+  box: BrokeredSandbox,
+  running: RunningTurn,
+  http: HostClient,
+  checkout: Checkout,
+): Promise<void> {
+  const door = running.door.phase(checkout.rules);
   const { scope } = door.policy;
-  const base = checkout.confirm && (await confirmScope({ ...context, door }, checkout.confirm));
+  const base = checkout.confirm && (await confirmScope({ ...running, door }, http, checkout.confirm));
   for (const { args, failure } of planCheckout(checkout, scope, base)) {
     let said = "";
     const onOutput = (_: string, bytes: Buffer): void => void (said = clip(said + bytes.toString(), 600));
-    const step = cell.run(door, { file: checkout.git, argv: ["git", ...args], env: {}, onOutput });
+    const step = box.run(door, { file: checkout.git, argv: ["git", ...args], env: {}, onOutput });
     step.end();
     if ((await step.exit) === 0) continue;
     throw new BulkheadError(

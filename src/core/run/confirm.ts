@@ -4,14 +4,16 @@ import { quote } from "../../lib/text.ts";
 import { requestJson } from "../egress/host-json.ts";
 import { parseUrl } from "../policy/network/target.ts";
 import { fill } from "../policy/template.ts";
+import type { HostClient } from "../types/http.ts";
 import type { Scope } from "../types/scope.ts";
 import type { Confirm } from "../types/trigger.ts";
 import { TurnEnded } from "../types/turn.ts";
-import type { TurnContext } from "./context.ts";
+import type { RunningTurn } from "./part.ts";
 
 /** Asks the forge whether the scope is true, and throws unless it is. Resolves to the base branch, if asked for. */
 export async function confirmScope(
-  { host, trigger, door, signal }: TurnContext,
+  { trigger, door, secrets, signal }: RunningTurn,
+  http: HostClient,
   confirm: Confirm,
 ): Promise<string | undefined> {
   const { scope } = door.policy;
@@ -26,8 +28,8 @@ export async function confirmScope(
   if (verdict.kind === "refuse") throw failure(verdict.reason);
   const { secret, exactHost } = verdict.rule;
   const declared = secret && trigger.secrets.get(secret.name);
-  const bearer = declared && (await host.credentials.value(declared));
-  const answer = await requestJson(host.http, {
+  const bearer = declared && (await secrets.credential(declared));
+  const answer = await requestJson(http, {
     method: "GET",
     to: target.value,
     exactHost,

@@ -1,29 +1,42 @@
 import { fill } from "../policy/template.ts";
 import { EVENT_FILE } from "../sandbox/layout.ts";
-import { signDecoy } from "../secrets/decoys.ts";
-import type { HostServices, TurnContext, TurnPart } from "./context.ts";
+import type { OwnSecrets } from "../secrets/own-secrets.ts";
+import type { Scope } from "../types/scope.ts";
+import type { Trigger } from "../types/trigger.ts";
+import type { RunningTurn, TurnPart } from "./part.ts";
 
-/** A value that makes tools believe they are logged in, opens nothing, and names the turn that leaks it. */
-export function newDecoy(host: Pick<HostServices, "decoyKey">, turn: string): string {
-  return signDecoy(host.decoyKey, turn);
+const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
+
+/** The variables that the config gives a program: plain ones, and a decoy for each secret that is not exposed. */
+export function variablesOf(
+  declared: Pick<Trigger, "env" | "secrets">,
+  scope: Scope,
+  secrets: OwnSecrets,
+  turn: string,
+): Record<string, string> {
+  const plain = Object.entries(declared.env).flatMap(([name, template]) => {
+    const value = fill(template, scope);
+    return value === undefined ? [] : [[name, value] as const];
+  });
+  const held = [...declared.secrets].map(
+    ([name, { id, expose }]) => [name, expose ? secrets.get(id) : secrets.decoy(turn)] as const,
+  );
+  return Object.fromEntries([...plain, ...held]);
 }
 
-/** The trigger's variables, its secrets' decoys, the scope and the event. */
-export function environmentPart({ host, trigger, turn, input }: TurnContext): TurnPart {
-  const plain = Object.entries(trigger.env).flatMap(([name, template]): [string, string][] => {
-    const value = fill(template, turn.scope);
-    return value === undefined ? [] : [[name, value]];
-  });
-  const secrets = [...trigger.secrets].map(([name, { id, expose }]): [string, string] => [
-    name,
-    expose ? host.vault.get(id) : newDecoy(host, turn.id),
-  ]);
-  const scope = Object.entries(turn.scope).map(([name, value]): [string, string] => [
-    `BULKHEAD_${name.toUpperCase()}`,
-    String(value),
-  ]);
+/** The trigger's variables, the scope and the event. */
+export function environmentPart({ trigger, turn, input, secrets }: RunningTurn): TurnPart {
+  const scope = Object.entries(turn.scope).map(
+    ([name, value]) => [`BULKHEAD_${name.toUpperCase()}`, String(value)] as const,
+  );
   return {
-    env: { ...Object.fromEntries([...plain, ...secrets, ...scope]), BULKHEAD_TURN: turn.id },
+    env: {
+      // No port is named, since curl reads none here. A rule for a loopback host has a listener of its own.
+      ...(trigger.rules.listen?.length && { NO_PROXY: OWN_LOOPBACK, no_proxy: OWN_LOOPBACK }),
+      ...variablesOf(trigger, turn.scope, secrets, turn.id),
+      ...Object.fromEntries(scope),
+      BULKHEAD_TURN: turn.id,
+    },
     files: { [EVENT_FILE]: input.payload },
   };
 }

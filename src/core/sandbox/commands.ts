@@ -3,7 +3,7 @@ import { getSystemErrorName } from "node:util";
 import { BulkheadError, messageOf } from "../../lib/errors.ts";
 import { quote } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
-import { COMMAND_DOOR } from "./layout.ts";
+import { COMMAND_ADDRESS } from "./layout.ts";
 import type { Listener } from "./spec.ts";
 import { encodeFrame, type Field, type Frame, FrameDecoder, Message, ProtocolError } from "./wire.ts";
 
@@ -24,12 +24,12 @@ export type CommandHandler = (
 ) => Promise<{ exitCode: number; stdout: string; stderr: string }>;
 
 /** The host's end of `warden/enforce/command.c`. */
-export function commandDoor(
+export function commandListener(
   handlers: ReadonlyMap<string, CommandHandler>,
 ): Extract<Listener, { onConnection: unknown }> {
   let open = 0;
   return {
-    ...COMMAND_DOOR,
+    ...COMMAND_ADDRESS,
     onConnection(socket) {
       if (open >= MAX_OPEN_CALLS) {
         const busy = `bulkhead: ${MAX_OPEN_CALLS} commands are already running in this turn. Try again.\n`;

@@ -1,4 +1,4 @@
-// The one guard for every host path that is shown to an agent: shares, mounts and Exo's mounts.
+// The one guard for every host path that is shown to an agent: shares, mounts and the mounts of an external runtime.
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";

@@ -28,7 +28,7 @@ const RESERVED_FOLDERS = [...WRITABLE_FOLDERS, "/dev", "/proc", "/run", "/etc", 
 export const GATEWAY = "127.0.0.2";
 export const PROXY_PORT = 3128;
 /** `warden/enforce/command.c` dials this. */
-export const COMMAND_DOOR = { address: GATEWAY, port: 1 };
+export const COMMAND_ADDRESS = { address: GATEWAY, port: 1 };
 
 /** A path and the folders above it but the root, outermost first. */
 export function withParents(path: string): string[] {

@@ -25,7 +25,7 @@ export async function probeSandbox(launcher: Launcher): Promise<void> {
     mounts: [],
     files: {},
     links: {},
-    doors: [{ address: GATEWAY, port: 443, onConnection: (socket) => socket.destroy() }],
+    listeners: [{ address: GATEWAY, port: 443, onConnection: (socket) => socket.destroy() }],
     limits: { memory: 256e6, processes: 16, disk: 1e6, output: 1e5 },
     anyProgram: false,
     signal: AbortSignal.timeout(TIMEOUT_MS),

@@ -15,7 +15,7 @@ import { encodeFrame, type Field, type Frame, FrameDecoder, Message, ProtocolErr
 
 const CGROUP_POLL_MS = 200;
 const KILL_AFTER_MS = 2000;
-const MAX_CONNECTIONS_PER_DOOR = 256;
+const MAX_CONNECTIONS_PER_LISTENER = 256;
 const WATCHED_LIMITS = ["disk", "processes", "memory", "reserve"] as const;
 
 /** One sandbox, from its launch until its last process is gone. It runs one step at a time. */
@@ -24,7 +24,7 @@ export class Sandbox {
   readonly #control: Socket;
   readonly #cgroup: TurnCgroup | undefined;
   readonly #gone: Promise<void>;
-  /** Doors and their connections, which the host must close for the network namespace to end. */
+  /** Listeners and their connections, which the host must close for the network namespace to end. */
   readonly #open = new Set<{ close(): unknown }>();
   #stderr = "";
   #ready = false;
@@ -66,7 +66,7 @@ export class Sandbox {
       }
     });
     child.stderr?.on("data", (chunk: Buffer) => (this.#stderr = clip(this.#stderr + chunk.toString(), 2000)));
-    child.on("message", (door, handle) => this.#takeDoor(Number(door), handle));
+    child.on("message", (listener, handle) => this.#takeListener(Number(listener), handle));
 
     const poll = cgroup && setInterval(() => this.#checkCgroup(), CGROUP_POLL_MS);
     const abort = (): void => this.#fail(spec.signal.reason as Error); // turns abort with an Error
@@ -131,7 +131,7 @@ export class Sandbox {
   }
 
   async #setUp(launcher: Launcher): Promise<void> {
-    const { limits, anyProgram, files, links, doors, mounts, observer } = this.spec;
+    const { limits, anyProgram, files, links, listeners, mounts, observer } = this.spec;
     const kib = (bytes: number): number => Math.ceil(bytes / 1024);
     this.#control.cork();
     this.#send(
@@ -145,8 +145,8 @@ export class Sandbox {
     for (const [path, bytes] of Object.entries({ ...BASE_FILES, ...(ledger && launcher.preload), ...files }))
       this.put(path, bytes);
     for (const [path, target] of Object.entries(links)) this.#send(Message.Link, path, target);
-    doors.forEach((door, number) =>
-      this.#send(Message.Door, number, "onDatagram" in door, door.address, door.port),
+    listeners.forEach((listener, number) =>
+      this.#send(Message.Listener, number, "onDatagram" in listener, listener.address, listener.port),
     );
     if (ledger) this.#send(Message.Ledger, LEDGER, ledger.party, ledger.turn, ledger.denies);
     for (const { target, writable = false, share } of mounts) {
@@ -211,9 +211,10 @@ export class Sandbox {
   }
 
   #takeSightings(frame: Frame): void {
-    const doors = new Set(this.spec.doors.map(({ address, port }) => `${address}:${port}`));
+    const listeners = new Set(this.spec.listeners.map(({ address, port }) => `${address}:${port}`));
     for (const sighting of readSightings(frame))
-      if (sighting.kind !== "dial" || !doors.has(sighting.subject)) this.spec.observer?.onSighting(sighting);
+      if (sighting.kind !== "dial" || !listeners.has(sighting.subject))
+        this.spec.observer?.onSighting(sighting);
   }
 
   #takeOutput(stream: "stdout" | "stderr", bytes: Buffer): void {
@@ -223,25 +224,25 @@ export class Sandbox {
     if (bytes.length > room) this.#fail(new LimitError("output", this.spec.limits));
   }
 
-  #takeDoor(number: number, handle: unknown): void {
+  #takeListener(number: number, handle: unknown): void {
     if (!(handle instanceof Server || handle instanceof DatagramSocket)) return;
     if (this.#failure) return void handle.close();
-    const door = this.spec.doors[number];
+    const listener = this.spec.listeners[number];
     this.#open.add(handle);
     handle.on("error", () => undefined); // a failed accept or send concerns only its own client
-    if (door && "onDatagram" in door && handle instanceof DatagramSocket) {
+    if (listener && "onDatagram" in listener && handle instanceof DatagramSocket) {
       handle.on("message", (query, { port, address }) => {
-        const answer = port === 0 ? undefined : door.onDatagram(query);
+        const answer = port === 0 ? undefined : listener.onDatagram(query);
         if (answer) this.spec.observer?.onSighting(lookupOf(query));
         if (answer && !this.#failure) handle.send(answer, port, address);
       });
-    } else if (door && "onConnection" in door && handle instanceof Server) {
-      handle.maxConnections = MAX_CONNECTIONS_PER_DOOR;
+    } else if (listener && "onConnection" in listener && handle instanceof Server) {
+      handle.maxConnections = MAX_CONNECTIONS_PER_LISTENER;
       handle.on("connection", (socket) => {
         const connection = { close: () => socket.destroy() };
         this.#open.add(connection);
         socket.on("error", () => undefined).on("close", () => this.#open.delete(connection));
-        door.onConnection(socket.setNoDelay());
+        listener.onConnection(socket.setNoDelay());
       });
     }
   }

@@ -23,7 +23,7 @@ export interface SandboxSpec {
   /** Read-only in the turn, unless they lie in a writable folder. */
   files: Record<string, string | Buffer>;
   links: Record<string, string>;
-  doors: Listener[];
+  listeners: Listener[];
   limits: SandboxLimits;
   /** Whether files that the turn writes can be executed. */
   anyProgram: boolean;

@@ -8,8 +8,8 @@ export const Message = {
   Put: 2,
   /** path, target */
   Link: 3,
-  /** door number, is UDP, address, port */
-  Door: 4,
+  /** listener number, is UDP, address, port */
+  Listener: 4,
   Seal: 5,
   /** path, folder, argv, environment */
   Run: 6,

@@ -4,10 +4,10 @@ import { allChatsOf, type FolderNote } from "../../core/audience/own-folder.ts";
 import { partyOf } from "../../core/audience/party.ts";
 import { isDry } from "../../core/door/dry-run.ts";
 import { placeholdersIn } from "../../core/policy/template.ts";
-import { transcriptKey } from "../../core/run/transcript-key.ts";
 import type { Audience, AudienceRule } from "../../core/types/audience.ts";
 import type { Turn } from "../../core/types/turn.ts";
 import { sha256 } from "../../lib/ids.ts";
+import { transcriptKey } from "../turns/transcript-key.ts";
 
 export interface TriggerFacts {
   audience: AudienceRule;

@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Config } from "../../config/config.ts";
 import { audienceApart, audienceOf, chainAudience, UNKNOWN } from "../../core/audience/audience.ts";
-import type { TurnContext } from "../../core/run/context.ts";
-import { Marks } from "../../core/secrets/marks.ts";
+import type { Marks } from "../../core/secrets/marks.ts";
 import type { Audience } from "../../core/types/audience.ts";
-import { TurnEnded } from "../../core/types/turn.ts";
+import type { Trigger } from "../../core/types/trigger.ts";
+import { type Lease, type Turn, TurnEnded } from "../../core/types/turn.ts";
 import type { Store } from "../../store/store.ts";
 import { markAudience } from "../marked-store.ts";
 import { linkOf } from "../turns/lineage.ts";
@@ -12,7 +11,7 @@ import { turnOps } from "../turns/sql.ts";
 import { audienceOps } from "./sql.ts";
 
 /** Before the first turn on a store of format 1, gives what its turns left to their audiences. */
-export async function sortOldData(store: Store, { triggers }: Config): Promise<void> {
+export async function sortOldData(store: Store, triggers: ReadonlyMap<string, Trigger>): Promise<void> {
   if (!(await store.run(audienceOps.isUnsorted))) return;
   await store.run(
     audienceOps.sortByAudience,
@@ -24,26 +23,36 @@ export async function sortOldData(store: Store, { triggers }: Config): Promise<v
   );
 }
 
+interface SettleIo {
+  store: Store;
+  marks: Marks;
+  triggers: ReadonlyMap<string, Trigger>;
+}
+
 /**
  * A turn gets the policy that is in force when it starts, so its audience is derived again then.
  * A lookup, a changed config, or an older version that queued the turn can each make it differ.
  */
-export async function withAudience(context: TurnContext): Promise<TurnContext> {
-  const { host, trigger, turn, lease } = context;
+export async function settleAudience(
+  io: SettleIo,
+  trigger: Trigger,
+  turn: Turn,
+  lease: Lease,
+): Promise<Audience> {
   const link = linkOf(turn);
-  const chain = link.hop === 0 ? undefined : await audienceOfChain(context);
+  const chain = link.hop === 0 ? undefined : await audienceOfChain(io, turn);
   // A reply to the chain's first trigger continues that turn.
   const derived = chain && !trigger.peer ? chain : audienceOf(trigger.audience, turn.scope, chain);
-  const audience = markAudience(Marks.of(host), derived);
-  if (isDeepStrictEqual(audience, turn.audience)) return context;
-  const paused = await host.store.run(audienceOps.settleAudience, { lease, audience });
+  const audience = markAudience(io.marks, derived);
+  if (isDeepStrictEqual(audience, turn.audience)) return audience;
+  const paused = await io.store.run(audienceOps.settleAudience, { lease, audience });
   if (paused !== undefined) throw new TurnEnded("refused", paused);
-  return { ...context, turn: { ...turn, audience } };
+  return audience;
 }
 
-async function audienceOfChain({ host, turn }: TurnContext): Promise<Audience> {
+async function audienceOfChain({ store, triggers }: SettleIo, turn: Turn): Promise<Audience> {
   if (turn.audience.id !== UNKNOWN) return chainAudience(turn.audience);
   const { chain, scope } = linkOf(turn);
-  const first = host.config.triggers.get((await host.store.run(turnOps.turn, chain)).trigger);
+  const first = triggers.get((await store.run(turnOps.turn, chain)).trigger);
   return first ? audienceOf(first.audience, scope) : audienceApart(chain);
 }

@@ -1,12 +1,15 @@
+import type { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { refuse } from "../../core/policy/rule.ts";
-import type { HostServices } from "../../core/run/context.ts";
 import { requestFor } from "../../core/run/preflight/grant.ts";
-import type { Grant, Subject } from "../../core/types/grant.ts";
+import type { Redactor } from "../../core/secrets/redactor.ts";
+import type { Grant, GrantSettings, Subject } from "../../core/types/grant.ts";
 import type { Refusal } from "../../core/types/rule.ts";
 import type { Lease } from "../../core/types/turn.ts";
 import { fail, type Result } from "../../lib/result.ts";
 import { formatSize } from "../../lib/units.ts";
+import type { Store } from "../../store/store.ts";
+import type { HostEvents } from "../events.ts";
 import { grantOps } from "./sql.ts";
 
 export const MAX_OPEN_REQUESTS = 4;
@@ -14,6 +17,13 @@ export const MAX_OPEN_REQUESTS = 4;
 export const MAX_REQUESTS = 32;
 const MAX_SUBJECT_BYTES = 2e6;
 const POLL_MS = 200;
+
+interface AskerIo {
+  store: Store;
+  events: EventEmitter<HostEvents>;
+  redactor: Redactor;
+  grants: GrantSettings;
+}
 
 /** Puts one running turn's actions before a person. */
 export class Asker {
@@ -26,7 +36,7 @@ export class Asker {
   #asked = 0;
 
   constructor(
-    private readonly host: HostServices,
+    private readonly io: AskerIo,
     private readonly lease: Lease,
   ) {}
 
@@ -65,14 +75,9 @@ export class Asker {
 
   async #wait(subject: Subject, gone: AbortSignal | undefined): Promise<Result<Grant>> {
     const { lease } = this;
-    const { store, config, vault, events } = this.host;
-    const answerWithin = Math.min(config.grants.answer_within, Math.round(this.deadline - performance.now()));
-    const request = requestFor(
-      lease.turn,
-      subject,
-      { ...config.grants, answer_within: answerWithin },
-      vault.redactor,
-    );
+    const { store, grants, redactor, events } = this.io;
+    const answerWithin = Math.min(grants.answer_within, Math.round(this.deadline - performance.now()));
+    const request = requestFor(lease.turn, subject, { ...grants, answer_within: answerWithin }, redactor);
     const before = this.#refused.get(request.digest);
     if (before) return before;
     const grant = await store.run(grantOps.askGrant, { lease, request });

@@ -1,13 +1,15 @@
-import type { HostServices } from "../../core/run/context.ts";
+import type { EventEmitter } from "node:events";
 import { ClockSteps } from "../../lib/clock-steps.ts";
 import { Coalesced } from "../../lib/coalesce.ts";
 import { formatDuration } from "../../lib/units.ts";
+import type { Store } from "../../store/store.ts";
+import type { HostEvents } from "../events.ts";
 import { clockOps } from "./clock-sql.ts";
 
 const POLL_MS = 1000;
 
 /** Tells the operator and the store when the clock that deadlines go by has stepped. */
-export function watchClock({ store, events }: HostServices): { close(): Promise<void> } {
+export function watchClock(store: Store, events: EventEmitter<HostEvents>): { close(): Promise<void> } {
   const steps = new ClockSteps();
   let byMs = 0;
   const checking = new Coalesced(

@@ -1,15 +1,24 @@
+import type { EventEmitter } from "node:events";
 import type { Courier } from "../../contracts/sender.ts";
-import type { HostServices } from "../../core/run/context.ts";
+import type { Redactor } from "../../core/secrets/redactor.ts";
 import { Coalesced } from "../../lib/coalesce.ts";
 import { messageOf } from "../../lib/errors.ts";
 import { throttled } from "../../lib/repeats.ts";
 import type { Taking } from "../../store/postgres/jobs.ts";
+import type { Store } from "../../store/store.ts";
+import type { HostEvents } from "../events.ts";
 import { type Letter, outboxOps } from "./sql.ts";
 
 const POLL_MS = 1000;
 const MAX_IN_FLIGHT = 32;
 const FIRST_RETRY_MS = 500;
 const LAST_RETRY_MS = 30_000;
+
+export interface PumpIo {
+  store: Store;
+  events: EventEmitter<HostEvents>;
+  readonly vault: { redactor: Redactor };
+}
 
 /** Empties the outbox of one kind of letter. */
 export class Pump {
@@ -27,7 +36,7 @@ export class Pump {
   );
 
   constructor(
-    private readonly host: Pick<HostServices, "store" | "events" | "vault">,
+    private readonly host: PumpIo,
     private readonly courier: Courier,
   ) {
     this.#jobs = host.store.cluster?.letters.take({

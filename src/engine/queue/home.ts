@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import type { Config } from "../../config/config.ts";
+import type { Trigger } from "../../core/types/trigger.ts";
 import { codeOf } from "../../lib/errors.ts";
 import { sha256 } from "../../lib/ids.ts";
 import type { Home } from "./home-sql.ts";
@@ -11,9 +11,9 @@ const ID_FILE = "host-id";
 const MACHINE_ID = "/etc/machine-id";
 
 /** Wardens share the ledger through one kernel's locks and mappings, so no other machine can watch a share. */
-export function tiedTriggers({ triggers }: Config): string[] {
-  return [...triggers.values()].flatMap(({ name, shares, agent }) =>
-    shares.length > 0 || agent.runtime === "exo" ? name : [],
+export function tiedTriggers(triggers: ReadonlyMap<string, Trigger>): string[] {
+  return [...triggers.values()].flatMap(({ name, folders, agent }) =>
+    folders.length > 0 || agent.driver.external ? name : [],
   );
 }
 

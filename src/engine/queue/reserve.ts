@@ -1,6 +1,5 @@
 // Keeps the last of the store's file system for intake. Turns fill it too, with their records.
 import { statfsSync } from "node:fs";
-import type { Config } from "../../config/config.ts";
 import type { NewEntry } from "../../core/types/entry.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { formatSize } from "../../lib/units.ts";
@@ -14,12 +13,13 @@ const CHECK_EVERY_CHARACTERS = 2 ** 20;
 export class StoreReserve {
   readonly #running = new Map<string, { recorded: number; stop(error: Error): void }>();
 
-  constructor(private readonly config: Pick<Config, "data" | "database">) {}
+  /** `data` is the folder of the store's file. A database server has none. */
+  constructor(private readonly data: string | undefined) {}
 
   /** Why no turn may add to the store now, if that is so. */
   shortage(): BulkheadError | undefined {
-    const { data, database } = this.config;
-    if (database) return undefined;
+    const { data } = this;
+    if (data === undefined) return undefined;
     const { bavail, blocks, bsize } = statfsSync(data);
     const reserve = Math.min(RESERVE_BYTES, Math.floor(blocks * bsize * RESERVE_PART));
     if (bavail * bsize >= reserve) return undefined;

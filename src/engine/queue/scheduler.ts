@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Attachment } from "../../core/run/agent-run.ts";
-import type { HostServices } from "../../core/run/context.ts";
-import { runTurn } from "../../core/run/run-turn.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import { type ClaimedTurn, type NewTurn, type Turn, TurnEnded } from "../../core/types/turn.ts";
 import { Coalesced } from "../../lib/coalesce.ts";
 import { messageOf } from "../../lib/errors.ts";
+import { throttled } from "../../lib/repeats.ts";
 import type { Taking } from "../../store/postgres/jobs.ts";
 import { TURN_TASK } from "../../store/postgres/names.ts";
 import { onWake, wakeHosts } from "../../store/wake.ts";
 import { expireGrants } from "../grants/expiry.ts";
 import { type HeldLease, Leases } from "../leases/leases.ts";
+import { runClaimed, type RunIo, type Snapshot } from "../turns/run.ts";
 import { turnOps } from "../turns/sql.ts";
 import { type Home, homeOps, type Ties } from "./home-sql.ts";
 import { thisHome, tiedTriggers } from "./home.ts";
@@ -24,6 +24,15 @@ export interface Foreground extends Attachment {
   /** Told once for each earlier turn of the conversation that this one waits for. */
   onWait?(turn: string): void;
   signal?: AbortSignal;
+}
+
+export interface SchedulerIo extends RunIo {
+  /** The data folder. */
+  data: string;
+  /** The snapshot now in force. A turn keeps the one that it began with. */
+  current(): Snapshot;
+  /** Removes what the sandboxes of dead hosts left. */
+  sweep(): void;
 }
 
 /** Claims queued turns and runs them, a bounded number at a time. */
@@ -46,34 +55,35 @@ export class Scheduler {
   #isAway = false;
   #jobs: Taking | undefined;
   #takesQueue = false;
-  readonly #toldAt = new Map<string, number>();
+  /** A lasting fault is told once a minute, not at every poll. */
+  readonly #tell = throttled((message) => this.io.events.emit("problem", message));
 
-  constructor(private readonly host: HostServices) {
-    this.#leases = new Leases(host.store);
-    this.#reserve = new StoreReserve(host.config);
-    host.events.on("entry", (turn, entry) => this.#reserve.count(turn.id, entry));
-    this.#here = host.store.cluster && thisHome(host.config.data);
+  constructor(private readonly io: SchedulerIo) {
+    this.#leases = new Leases(io.store);
+    this.#reserve = new StoreReserve(io.store.cluster ? undefined : io.data);
+    io.events.on("entry", (turn, entry) => this.#reserve.count(turn.id, entry));
+    this.#here = io.store.cluster && thisHome(io.data);
     const check = (): void => {
       this.#leases.stopLapsed();
       void this.#tending.run();
       this.wake();
     };
-    host.store.cluster
+    io.store.cluster
       ?.on("wake", () => void this.#tending.run())
       .on("problem", (error) => this.#report(`No jobs can be taken from the database: ${messageOf(error)}`));
     this.#poll = setInterval(check, POLL_MS);
-    this.#stopListening = onWake(host.config.data, check);
+    this.#stopListening = onWake(io.data, check);
   }
 
   /** Recovers from any crash, then begins to take queued turns. */
   async takeQueue(): Promise<void> {
     await this.#tending.run();
-    const { store } = this.host;
+    const { store } = this.io;
     this.#takesQueue = true;
     this.#jobs ??= store.cluster?.turns.take({
       task: TURN_TASK,
-      room: () => this.host.config.concurrency - this.#running.size,
-      leaves: () => (this.#isAway ? tiedTriggers(this.host.config) : []),
+      room: () => this.io.current().concurrency - this.#running.size,
+      leaves: () => (this.#isAway ? tiedTriggers(this.io.current().triggers) : []),
       claim: async ({ id }) => {
         const askedAt = performance.now();
         const claimed = await store.run(queueOps.claimTurn, {
@@ -94,7 +104,7 @@ export class Scheduler {
 
   /** Runs one turn here and now, after the earlier turns of its conversation. */
   async runNow(trigger: Trigger, turn: NewTurn, foreground: Foreground): Promise<Turn> {
-    const { store } = this.host;
+    const { store } = this.io;
     const { claimant } = this.#leases;
     const askedAt = performance.now();
     const id = await store.run(queueOps.reserveTurn, { ...claimant, turn, ties: this.#ties() });
@@ -114,7 +124,7 @@ export class Scheduler {
       }
     } finally {
       this.#leases.release(id);
-      if (turn.conversation !== null) wakeHosts(this.host.config.data);
+      if (turn.conversation !== null) wakeHosts(this.io.data);
     }
   }
 
@@ -130,7 +140,7 @@ export class Scheduler {
     clearTimeout(timer);
     clearInterval(this.#poll);
     this.#stopListening();
-    this.host.store.cluster?.removeAllListeners();
+    this.io.store.cluster?.removeAllListeners();
     await this.#tending.idle();
   }
 
@@ -139,8 +149,8 @@ export class Scheduler {
   }
 
   async #claim(): Promise<void> {
-    const { store, config } = this.host;
-    const limit = config.concurrency - this.#running.size;
+    const { store, current } = this.io;
+    const limit = current().concurrency - this.#running.size;
     if (!this.#takesQueue || limit <= 0) return;
     const shortage = this.#reserve.shortage();
     if (shortage) throw shortage;
@@ -151,13 +161,13 @@ export class Scheduler {
 
   #start(claimed: ClaimedTurn, askedAt: number): void {
     const held = this.#leases.hold(claimed.turn.id, askedAt);
-    this.#run(this.host.config.triggers.get(claimed.turn.trigger), claimed, held).catch((error: unknown) =>
+    this.#run(this.io.current().triggers.get(claimed.turn.trigger), claimed, held).catch((error: unknown) =>
       this.#report(error),
     );
   }
 
   #ties(): Ties | undefined {
-    return this.#here && { here: this.#here, triggers: tiedTriggers(this.host.config) };
+    return this.#here && { here: this.#here, triggers: tiedTriggers(this.io.current().triggers) };
   }
 
   #run(
@@ -167,20 +177,21 @@ export class Scheduler {
     attachment?: Attachment,
   ): Promise<Turn> {
     const unwatch = this.#reserve.watch(claimed.turn.id, held.stop);
-    // A copy, so that the turn keeps its config and secrets through a reload.
-    const running = runTurn({ ...this.host }, trigger, claimed, held, attachment).finally(() => {
-      // A turn in the foreground stays held while it waits for a grant.
-      if (!attachment) this.#leases.release(claimed.turn.id);
-      unwatch();
-      this.#running.delete(running);
-      this.wake();
-    });
+    const running = runClaimed(this.io, this.io.current(), { claimed, trigger, held, attachment }).finally(
+      () => {
+        // A turn in the foreground stays held while it waits for a grant.
+        if (!attachment) this.#leases.release(claimed.turn.id);
+        unwatch();
+        this.#running.delete(running);
+        this.wake();
+      },
+    );
     this.#running.add(running);
     return running;
   }
 
   async #tend(): Promise<void> {
-    const { store, events, launcher } = this.host;
+    const { store, events, sweep } = this.io;
     const interrupted = await this.#leases.tend();
     if (this.#ties()?.triggers.length) {
       const home = await store.run(homeOps.home);
@@ -188,17 +199,12 @@ export class Scheduler {
     }
     for (const turn of await expireGrants(store)) events.emit("ended", turn);
     if (interrupted.length === 0) return;
-    launcher.sweep();
+    sweep();
     for (const id of interrupted) events.emit("ended", await store.run(turnOps.turn, id));
     this.wake();
   }
 
-  /** A lasting fault is told once a minute, not at every poll. */
   #report(error: unknown): void {
-    const [message, at] = [this.host.vault.redactor.text(messageOf(error)), performance.now()];
-    for (const [told, toldAt] of this.#toldAt) if (at - toldAt >= 60_000) this.#toldAt.delete(told);
-    if (this.#toldAt.has(message)) return;
-    this.#toldAt.set(message, at);
-    this.host.events.emit("problem", message);
+    this.#tell(this.io.current().redactor.text(messageOf(error)));
   }
 }

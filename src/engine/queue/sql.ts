@@ -1,5 +1,4 @@
 import type { StoredEntry } from "../../core/door/chain.ts";
-import { transcriptKey } from "../../core/run/transcript-key.ts";
 import type { NewEntry } from "../../core/types/entry.ts";
 import type { Policy } from "../../core/types/policy.ts";
 import type { ClaimedTurn, Lease, NewTurn, Outcome, Transcript, TurnInput } from "../../core/types/turn.ts";
@@ -10,6 +9,7 @@ import { dataIn } from "../record/turn-claims.ts";
 import { createTurn, endTurn, firstOpen, type Reservation } from "../turns/lifecycle.ts";
 import { asPassed } from "../turns/lineage.ts";
 import { leasedRow, toTurn, type TurnRow, turnRow } from "../turns/rows.ts";
+import { transcriptKey } from "../turns/transcript-key.ts";
 import { saveTranscript } from "../turns/transcripts-sql.ts";
 import { requireHome, type Ties } from "./home-sql.ts";
 import { NOT_PAUSED, pauseReason } from "./pauses-sql.ts";

@@ -1,8 +1,8 @@
-import { transcriptKey } from "../../core/run/transcript-key.ts";
 import type { Transcript } from "../../core/types/turn.ts";
 import { type Db, operations, reading } from "../../store/db.ts";
 import { mapFiles, marked } from "../marked-store.ts";
 import { toTurn, turnRow } from "./rows.ts";
+import { transcriptKey } from "./transcript-key.ts";
 
 type Conversation = { trigger: string; conversation: string | null };
 

@@ -1,11 +1,11 @@
 import { UNKNOWN } from "../../core/audience/audience.ts";
 import { agentOf } from "../../core/audience/party.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
-import { transcriptKey } from "../../core/run/transcript-key.ts";
 import type { Turn } from "../../core/types/turn.ts";
 import { dataIn } from "../../engine/record/turn-claims.ts";
 import { linkOf } from "../../engine/turns/lineage.ts";
 import { toTurn, type TurnRow, turnRow } from "../../engine/turns/rows.ts";
+import { transcriptKey } from "../../engine/turns/transcript-key.ts";
 import { saveTranscript } from "../../engine/turns/transcripts-sql.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { quote } from "../../lib/text.ts";

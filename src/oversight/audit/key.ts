@@ -8,7 +8,8 @@ import {
 } from "node:crypto";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Loaded } from "../../config/load.ts";
+import type { Config } from "../../config/config.ts";
+import type { Vault } from "../../core/secrets/vault.ts";
 import { BulkheadError, codeOf } from "../../lib/errors.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 
@@ -37,7 +38,10 @@ export function readPublicKey(text: string): KeyObject {
 }
 
 /** `audit.key`, or else the data folder's own, which is made on first use if `create` allows. */
-export function signingKey({ config, vault }: Loaded, { create }: { create: boolean }): KeyObject {
+export function signingKey(
+  { config, vault }: { config: Pick<Config, "audit" | "data" | "database">; vault: Pick<Vault, "get"> },
+  { create }: { create: boolean },
+): KeyObject {
   if (config.audit.key !== undefined) return createPrivateKey(vault.get(config.audit.key));
   if (config.database !== undefined)
     throw new BulkheadError(

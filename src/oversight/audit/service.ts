@@ -1,10 +1,12 @@
 // What a serving host does for the record in the background: checkpoints and retention.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Config } from "../../config/config.ts";
 import { urlOfDestination } from "../../config/urls.ts";
 import type { Courier } from "../../contracts/sender.ts";
 import { postOnce } from "../../core/egress/post.ts";
-import type { HostServices } from "../../core/run/context.ts";
-import { Pump } from "../../engine/outbox/pump.ts";
+import type { Vault } from "../../core/secrets/vault.ts";
+import type { HostClient } from "../../core/types/http.ts";
+import { Pump, type PumpIo } from "../../engine/outbox/pump.ts";
 import { outboxOps } from "../../engine/outbox/sql.ts";
 import { Coalesced } from "../../lib/coalesce.ts";
 import { messageOf } from "../../lib/errors.ts";
@@ -21,6 +23,12 @@ const PRUNE_EVERY_MS = 600_000;
 const IDLE_MS = 60_000;
 const KIND = "checkpoint";
 
+interface AuditIo extends PumpIo {
+  readonly config: Pick<Config, "audit" | "retention" | "data" | "database">;
+  readonly vault: Pick<Vault, "get" | "redactor">;
+  http: HostClient;
+}
+
 export async function pruneAll(store: Store, retention: Retention, signal?: AbortSignal): Promise<Pruned> {
   const total: Pruned = { payloads: 0, transcripts: 0, turns: 0, entries: 0 };
   while (!signal?.aborted && Object.keys(retention).length > 0) {
@@ -32,18 +40,18 @@ export async function pruneAll(store: Store, retention: Retention, signal?: Abor
 }
 
 /** Close it after the turns, so that the last checkpoint covers their ends. */
-export function serveAudit(host: HostServices): { close(): Promise<void> } {
+export function serveAudit(io: AuditIo): { close(): Promise<void> } {
   const closing = new AbortController();
   const job = (what: string, work: () => Promise<unknown>): Coalesced =>
     new Coalesced(
       async () => void (await work()),
-      (error) => host.events.emit("problem", host.vault.redactor.text(`${what}: ${messageOf(error)}`)),
+      (error) => io.events.emit("problem", io.vault.redactor.text(`${what}: ${messageOf(error)}`)),
     );
   const pruning = job("Retention could not be applied", () =>
-    pruneAll(host.store, host.config.retention, closing.signal),
+    pruneAll(io.store, io.config.retention, closing.signal),
   );
-  const signing = job("A checkpoint could not be kept", checkpointKeeper(host));
-  const pump = new Pump(host, checkpointCourier(host));
+  const signing = job("A checkpoint could not be kept", checkpointKeeper(io));
+  const pump = new Pump(io, checkpointCourier(io));
   // The interval is read each time round, since the config can be reloaded.
   const repeat = async (work: Coalesced, everyMs: () => number): Promise<void> => {
     while (!closing.signal.aborted) {
@@ -53,7 +61,7 @@ export function serveAudit(host: HostServices): { close(): Promise<void> } {
   };
   const loops = [
     repeat(pruning, () => PRUNE_EVERY_MS),
-    repeat(signing, () => host.config.audit.checkpoints?.every ?? IDLE_MS),
+    repeat(signing, () => io.config.audit.checkpoints?.every ?? IDLE_MS),
   ];
   return {
     async close() {
@@ -66,16 +74,16 @@ export function serveAudit(host: HostServices): { close(): Promise<void> } {
 }
 
 /** Each place is told only of a change, and a full disk does not hold back the post. */
-function checkpointKeeper(host: HostServices): () => Promise<void> {
+function checkpointKeeper(io: AuditIo): () => Promise<void> {
   const told = { post: "[]", file: "[]" };
   return async () => {
-    const { checkpoints } = host.config.audit;
+    const { checkpoints } = io.config.audit;
     if (!checkpoints) return;
-    const heads = await host.store.run(auditOps.heads);
+    const heads = await io.store.run(auditOps.heads);
     const state = JSON.stringify(heads);
-    const body = signCheckpoint(heads, signingKey(host, { create: true }), Date.now());
+    const body = signCheckpoint(heads, signingKey(io, { create: true }), Date.now());
     if (checkpoints.post && told.post !== state) {
-      await host.store.run(outboxOps.postLetter, { kind: KIND, lane: KIND, summary: "A checkpoint", body });
+      await io.store.run(outboxOps.postLetter, { kind: KIND, lane: KIND, summary: "A checkpoint", body });
       told.post = state;
     }
     if (checkpoints.file !== undefined && told.file !== state) {
@@ -85,17 +93,17 @@ function checkpointKeeper(host: HostServices): () => Promise<void> {
   };
 }
 
-function checkpointCourier(host: HostServices): Courier {
+function checkpointCourier(io: AuditIo): Courier {
   return {
     kind: KIND,
     timeoutMs: 10_000,
     keepMs: 24 * 3_600_000,
-    isReady: () => host.config.audit.checkpoints?.post !== undefined,
+    isReady: () => io.config.audit.checkpoints?.post !== undefined,
     async send(body, signal) {
-      const post = host.config.audit.checkpoints?.post;
+      const post = io.config.audit.checkpoints?.post;
       if (!post) return fail("audit.checkpoints.post is no longer set.");
-      const url = urlOfDestination(post, host.vault);
-      return postOnce(host.http, { url, headers: {}, body: `${JSON.stringify(body)}\n` }, signal);
+      const url = urlOfDestination(post, io.vault);
+      return postOnce(io.http, { url, headers: {}, body: `${JSON.stringify(body)}\n` }, signal);
     },
   };
 }

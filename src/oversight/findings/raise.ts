@@ -1,5 +1,9 @@
-import type { TurnContext } from "../../core/run/context.ts";
+import type { EventEmitter } from "node:events";
+import type { Config } from "../../config/config.ts";
+import type { RunningTurn } from "../../core/run/part.ts";
 import { redactName } from "../../core/secrets/tokens.ts";
+import type { HostEvents } from "../../engine/events.ts";
+import type { Store } from "../../store/store.ts";
 import { wakeHosts } from "../../store/wake.ts";
 import type { Finding, FindingKind } from "./finding.ts";
 import { findingOps } from "./sql.ts";
@@ -18,19 +22,25 @@ export interface Evidence {
   pauses: boolean;
 }
 
+export interface FindingIo {
+  store: Store;
+  events: EventEmitter<HostEvents>;
+  config: Pick<Config, "agents" | "data">;
+}
+
 /** Stores a finding and marks its turns. Resolves to undefined when a person has marked all of it as expected. */
 export async function raiseFinding(
-  { host, turn, door }: Pick<TurnContext, "host" | "turn" | "door">,
+  { config, store, events }: FindingIo,
+  { turn, door, secrets }: RunningTurn,
   { kind, subject, places, earlier = [], later = [], pauses }: Evidence,
 ): Promise<Finding | undefined> {
-  const { config, store, vault, events } = host;
   // What led to the finding comes before it on the record.
   await door.recorder.flush();
   const raised = await store.run(findingOps.raiseFinding, {
     kind,
-    subject: redactName(vault.redactor, subject),
+    subject: redactName(secrets.redactor, subject),
     places: places.map(({ name, how, refused = false }) => ({
-      name: redactName(vault.redactor, name),
+      name: redactName(secrets.redactor, name),
       how,
       refused,
     })),

@@ -3,7 +3,7 @@ import type { DoorObserver } from "../../core/door/door.ts";
 import type { Action, Decision } from "../../core/policy/decide.ts";
 import { authorityOf, urlOf } from "../../core/policy/network/target.ts";
 import { fill } from "../../core/policy/template.ts";
-import type { TurnContext } from "../../core/run/context.ts";
+import type { RunningTurn } from "../../core/run/part.ts";
 import { foreignDecoys } from "../../core/secrets/decoys.ts";
 import type { Policy } from "../../core/types/policy.ts";
 import type { Target } from "../../core/types/request.ts";
@@ -22,11 +22,18 @@ import {
   isFetch,
   textsIn,
 } from "./drops.ts";
-import { type Evidence, raiseFinding } from "./raise.ts";
+import { type Evidence, type FindingIo, raiseFinding } from "./raise.ts";
 
 /** Of each kind, in one turn. Past it, a `lost_events` finding says so. */
 const MAX_SIGHTINGS = 200;
 const MAX_REMEMBERED_TEXTS = 100_000;
+
+interface TrafficIo extends FindingIo {
+  decoyKey: string;
+  isTrigger(name: string): boolean;
+  /** Whether an MCP server outlives the turn. */
+  isRemoteServer(name: string): boolean;
+}
 
 /** Turns what passes the door and the brokers into findings. */
 export class TrafficObserver implements DoorObserver {
@@ -38,13 +45,16 @@ export class TrafficObserver implements DoorObserver {
   /** Requests under a rule with `query`. */
   readonly #narrowed = new WeakSet<Target>();
 
-  constructor(private readonly context: TurnContext) {
-    this.#party = partyOf(context.turn);
+  constructor(
+    private readonly running: RunningTurn,
+    private readonly io: TrafficIo,
+  ) {
+    this.#party = partyOf(running.turn);
   }
 
   decided(action: Action, decision: Decision, policy: Policy): void {
-    const { host, turn, input } = this.context;
-    const isTrigger = (name: string): boolean => host.config.triggers.has(name);
+    const { turn, input } = this.running;
+    const isTrigger = (name: string): boolean => this.io.isTrigger(name);
     const evidence = decision.kind === "refuse" && evidenceOfRefusal(action, decision, policy, isTrigger);
     if (evidence) void this.#track(this.#raise(evidence));
     if (
@@ -56,7 +66,7 @@ export class TrafficObserver implements DoorObserver {
       this.#narrowed.add(action.target);
 
     const { to = "", text = "" } = trafficOf(action) ?? {};
-    for (const { decoy, turn: holder } of foreignDecoys(host.decoyKey, text, turn.id)) {
+    for (const { decoy, turn: holder } of foreignDecoys(this.io.decoyKey, text, turn.id)) {
       if (!this.#isNew("decoy lookup", `${holder} ${to}`)) continue;
       // An outsider who has seen a decoy can put it in an event, or where a model will read it.
       const isPlanted = action.kind === "model" || `${input.payload}${input.prompt}`.includes(decoy);
@@ -91,7 +101,7 @@ export class TrafficObserver implements DoorObserver {
   async called(action: Action, result: JsonObject): Promise<void> {
     if (action.kind !== "mcp") return;
     const { server, name, args } = action;
-    if (this.context.host.config.mcpServers.get(server)?.transport !== "http") return;
+    if (!this.io.isRemoteServer(server)) return;
     const [sent, got] = [args, result].map((value) =>
       textsIn(server, value).filter(
         (text) =>
@@ -111,14 +121,14 @@ export class TrafficObserver implements DoorObserver {
   }
 
   #isOwnCheckout(answered: Answered): boolean {
-    const { trigger, turn } = this.context;
+    const { trigger, turn } = this.running;
     const url = trigger.checkout && isFetch(answered) && fill(trigger.checkout.url, turn.scope);
     return Boolean(url && urlOf(answered.target).startsWith(`${url.replace(/\/$/, "")}/`));
   }
 
   #write(write: DropWrite): Promise<void> {
-    const { host, turn } = this.context;
-    return host.store.run(dropOps.noteRemoteWrite, { ...write, party: this.#party, turn: turn.id });
+    const { turn } = this.running;
+    return this.io.store.run(dropOps.noteRemoteWrite, { ...write, party: this.#party, turn: turn.id });
   }
 
   async #read(
@@ -126,8 +136,8 @@ export class TrafficObserver implements DoorObserver {
     address: Address,
     { subject, place, pauses }: { subject: string; place: string; pauses: boolean },
   ): Promise<void> {
-    const { host, turn } = this.context;
-    const writes = await host.store.run(dropOps.remoteWrites, {
+    const { turn } = this.running;
+    const writes = await this.io.store.run(dropOps.remoteWrites, {
       resources: read.resources,
       party: this.#party,
     });
@@ -138,13 +148,14 @@ export class TrafficObserver implements DoorObserver {
 
   async #decoy(holder: string, place: Evidence["places"][number], pauses: boolean): Promise<void> {
     // `bulkhead mcp` hands out decoys too, and has no turn.
-    const other = await this.context.host.store.run(turnOps.turn, holder).catch(() => undefined);
+    const other = await this.io.store.run(turnOps.turn, holder).catch(() => undefined);
     if (other && partyOf(other) !== this.#party)
       await this.#raise({ kind: "decoy", subject: "traffic", places: [place], earlier: [holder], pauses });
   }
 
   async #raise(evidence: Evidence): Promise<void> {
-    if (this.#isNew(evidence.kind, JSON.stringify(evidence))) await raiseFinding(this.context, evidence);
+    if (this.#isNew(evidence.kind, JSON.stringify(evidence)))
+      await raiseFinding(this.io, this.running, evidence);
   }
 
   #isNew(kind: string, key: string): boolean {
@@ -159,12 +170,12 @@ export class TrafficObserver implements DoorObserver {
 
   /** Never rejects. A turn that cannot be watched does not go on. */
   #track(work: Promise<void>): Promise<void> {
-    const { host, turn } = this.context;
+    const { turn } = this.running;
     const tracked = work
       .catch((error: unknown) => {
         const message = `What turn ${turn.id} did could not be examined, or the finding stored. ${messageOf(error)}`;
-        host.events.emit("problem", message);
-        this.context.stop(new BulkheadError("finding_lost", message));
+        this.io.events.emit("problem", message);
+        this.running.stop(new BulkheadError("finding_lost", message));
       })
       .finally(() => this.#pending.delete(tracked));
     this.#pending.add(tracked);

@@ -1,6 +1,9 @@
+import type { Config } from "../../config/config.ts";
 import { urlOfDestination } from "../../config/urls.ts";
+import type { Dialer } from "../../core/egress/dialer.ts";
 import { postOnce } from "../../core/egress/post.ts";
-import type { HostServices } from "../../core/run/context.ts";
+import type { Vault } from "../../core/secrets/vault.ts";
+import type { HostClient } from "../../core/types/http.ts";
 import type { Failure } from "../../lib/result.ts";
 import { signDelivery } from "../../plugins/sources/webhook/send.ts";
 import type { Channel } from "./config.ts";
@@ -8,6 +11,14 @@ import { compose, plainText, slackBody, webhookBody } from "./message.ts";
 import type { Addressed } from "./notice.ts";
 
 export const SEND_TIMEOUT_MS = 10_000;
+
+export interface SendIo {
+  readonly config: Pick<Config, "notices" | "upstream">;
+  readonly vault: Pick<Vault, "get" | "redactor">;
+  http: HostClient;
+  /** For mail. */
+  dialer: Dialer;
+}
 
 export interface Sending {
   channel: Channel;
@@ -18,7 +29,7 @@ export interface Sending {
 
 /** One try. As a courier does, it throws when another may help. */
 export async function sendNotice(
-  { config, vault, dialer, http }: Pick<HostServices, "config" | "vault" | "dialer" | "http">,
+  { config, vault, dialer, http }: SendIo,
   { channel, letter, consoleUrl, signal }: Sending,
 ): Promise<Failure | undefined> {
   const summary = vault.redactor.text(letter.notice.summary, { clipped: true });

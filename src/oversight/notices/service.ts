@@ -1,48 +1,54 @@
 // The store does not know who is to be told. So one courier addresses each notice, and another sends it.
-import type { HostServices } from "../../core/run/context.ts";
-import { Pump } from "../../engine/outbox/pump.ts";
+import type { Config } from "../../config/config.ts";
+import { Pump, type PumpIo } from "../../engine/outbox/pump.ts";
 import { fail } from "../../lib/result.ts";
 import { consoleUrlOf } from "../people/config.ts";
 import { ADDRESSED, addressedSchema, KEEP_MS, RAISED, raisedSchema } from "./notice.ts";
 import { audiencesOf } from "./recipients.ts";
-import { SEND_TIMEOUT_MS, sendNotice } from "./send.ts";
+import { SEND_TIMEOUT_MS, type SendIo, sendNotice } from "./send.ts";
 import { noticeOps } from "./sql.ts";
 
-/** `boundUrl` is where the console listens. The config is read for each letter, since it can be reloaded. */
-export function serveNotices(host: HostServices, boundUrl: string): { close(): Promise<void> } {
-  const sending = new Pump(host, {
+interface NoticesIo extends SendIo, Omit<PumpIo, "vault"> {
+  readonly config: Pick<Config, "notices" | "upstream" | "agents" | "people" | "consoleUrl">;
+  /** Where the console listens. */
+  boundUrl: string;
+}
+
+/** The config is read for each letter, since it can be reloaded. */
+export function serveNotices(io: NoticesIo): { close(): Promise<void> } {
+  const sending = new Pump(io, {
     kind: ADDRESSED,
     timeoutMs: SEND_TIMEOUT_MS,
     keepMs: KEEP_MS,
     async send(body, signal) {
       const letter = addressedSchema.parse(body);
-      const channel = host.config.notices.channels
+      const channel = io.config.notices.channels
         .get(letter.audience)
         ?.find(({ id }) => id === letter.channel);
       if (!channel) return fail(`The config no longer has ${letter.channel}.`);
-      return sendNotice(host, { channel, letter, consoleUrl: consoleUrlOf(host.config, boundUrl), signal });
+      return sendNotice(io, { channel, letter, consoleUrl: consoleUrlOf(io.config, io.boundUrl), signal });
     },
   });
-  const addressing = new Pump(host, {
+  const addressing = new Pump(io, {
     kind: RAISED,
     timeoutMs: 10_000,
     keepMs: KEEP_MS,
     async send(body) {
       const raised = raisedSchema.parse(body);
-      const { channels, fold: foldMs } = host.config.notices;
+      const { channels, fold: foldMs } = io.config.notices;
       const reach = (audience: string) => ({
         audience,
         channels: channels.get(audience)?.map(({ id }) => id) ?? [],
       });
       if ("fold" in raised)
-        await host.store.run(noticeOps.releaseFold, {
+        await io.store.run(noticeOps.releaseFold, {
           ...raised.fold,
           ...reach(raised.fold.audience),
           foldMs,
         });
       else if (channels.size > 0) {
-        const to = audiencesOf(host.config, raised.notice).map(reach);
-        await host.store.run(noticeOps.addressNotice, { notice: raised.notice, to, foldMs });
+        const to = audiencesOf(io.config, raised.notice).map(reach);
+        await io.store.run(noticeOps.addressNotice, { notice: raised.notice, to, foldMs });
       }
       sending.wake();
       return undefined;

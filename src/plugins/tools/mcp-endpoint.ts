@@ -13,8 +13,7 @@ import { isJsonObject, type Json, type JsonObject, parseJson } from "../../lib/j
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { clip, quote } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
-import { METHODS } from "./mcp/methods.ts";
-import { MCP_FEATURES, type McpFeature } from "./mcp/policy.ts";
+import { MCP_FEATURES, type McpFeature, METHODS } from "./mcp-methods.ts";
 
 const MAX_REQUEST_BYTES = 4e6;
 

@@ -4,7 +4,6 @@ import { expect, test } from "vitest";
 import { appFile } from "../../../src/app/api/files.ts";
 import { isOwnHost, localPath } from "../../../src/app/api/guards.ts";
 import { SERVED } from "../../../src/app/api/openapi.ts";
-import { applyConfig } from "../../../src/app/reload.ts";
 import { pauseOps } from "../../../src/engine/queue/pauses-sql.ts";
 import { turnOps } from "../../../src/engine/turns/sql.ts";
 import { credentialOps } from "../../../src/oversight/people/sql.ts";
@@ -139,7 +138,7 @@ test("an admin who is made a viewer while a request's body is on its way can no 
   );
   const people = { ...TEAM.people, root: { role: "viewer" }, kim: { role: "admin" } };
   bulkhead.configure({ ...TEAM, people, triggers: { job: JOB } });
-  await applyConfig(host, await bulkhead.load());
+  await host.reload(await bulkhead.load());
   const [response] = await once(slow.end("}"), "response");
   expect([response.resume().statusCode, await host.store.run(pauseOps.pauses)]).toEqual([403, []]);
 });
@@ -163,7 +162,7 @@ test("a turn cannot reach the console, even with a rule that names its port", as
   bulkhead.configure({
     triggers: { job: { ...JOB, allow: { commands: ["curl **"], network: [`GET ${url}/**`] } } },
   });
-  await applyConfig(host, await bulkhead.load());
+  await host.reload(await bulkhead.load());
   const { stdout, refusals } = await bulkhead.sh("job", `curl -s ${url}/healthz`);
   expect(stdout).not.toContain('"ok"');
   expect(refusals).toMatchObject([{ code: "address_not_allowed" }]);

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
 import { SERVED } from "../../../src/app/api/openapi.ts";
-import { applyConfig } from "../../../src/app/reload.ts";
 import { grantOps } from "../../../src/engine/grants/sql.ts";
 import { pauseOps } from "../../../src/engine/queue/pauses-sql.ts";
 import { feedOps } from "../../../src/oversight/inbox/feed-sql.ts";
@@ -190,7 +189,7 @@ test("an open stream shows nothing more of an agent that a reload has given to a
   const hers = await queued();
   await until(() => text.includes(hers), "her turn");
   bulkhead.configure({ ...TEAM, agents: { shell: TEAM.agents.other }, triggers: { job: JOB } });
-  await applyConfig(host, await bulkhead.load());
+  await host.reload(await bulkhead.load());
   const his = await queued();
   await ended;
   expect(text).not.toContain(his);

@@ -1,6 +1,5 @@
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
-import { applyConfig } from "../../../src/app/reload.ts";
 import { listen } from "../../../src/lib/http-server/http.ts";
 import { deliver, project, SHELL_AGENT, until } from "../../support/project.ts";
 import { JOB, served } from "./client.ts";
@@ -36,7 +35,7 @@ test("a running turn keeps its policy and secrets through a reload, and both sec
 
   bulkhead.write("key", NEW);
   bulkhead.configure(config("new"));
-  expect(await applyConfig(host, await bulkhead.load())).toEqual([]);
+  expect(await host.reload(await bulkhead.load())).toEqual([]);
   release();
   const printed = (await running).stdout + (await bulkhead.sh("job", both)).stdout;
   expect(seen).toEqual([`/old/wait Bearer ${OLD}`, `/old/x Bearer ${OLD}`, `/new/x Bearer ${NEW}`]);
@@ -53,7 +52,7 @@ test("a secret's file that a reload adds is hidden from turns", async () => {
     (await bulkhead.sh("job", `read -r key < /opt/host${bulkhead.dir}/tools/key; echo \${#key}`)).stdout;
   expect(await measure()).toBe(`${NEW.length}\n`);
   bulkhead.configure(config({ KEY: { file: "tools/key" } }));
-  await applyConfig(host, await bulkhead.load());
+  await host.reload(await bulkhead.load());
   expect(await measure()).toBe("0\n");
 });
 

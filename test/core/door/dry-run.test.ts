@@ -7,8 +7,8 @@ import { requestAction } from "../../../src/authoring/explain/request-action.ts"
 import { THE_AGENT } from "../../../src/core/audience/audience.ts";
 import { Door } from "../../../src/core/door/door.ts";
 import { bindPolicy } from "../../../src/core/policy/policy.ts";
-import { transcriptKey } from "../../../src/core/run/transcript-key.ts";
 import { turnOps } from "../../../src/engine/turns/sql.ts";
+import { transcriptKey } from "../../../src/engine/turns/transcript-key.ts";
 import { taskOps } from "../../../src/plugins/tools/peers/answers-sql.ts";
 import { roomOps } from "../../../src/plugins/tools/peers/rooms-sql.ts";
 import { ask, call, EVERYTHING, rpc, textOf, trigger } from "../../plugins/tools/mcp/support.ts";

@@ -46,6 +46,7 @@ test("phases count uses together, another sandbox apart, and all count refusals 
 test.each([
   ["a rule", "api.example", "dry_run"],
   ["a service", "tool.bulkhead.internal", "served"],
+  ["a route", "model.example", "served"],
 ])(
   "a connection from the checkout does not reach %s of the agent's, however late it speaks",
   async (_, host, allowed) => {
@@ -61,6 +62,7 @@ test.each([
       door,
       doorInForce: () => inForce,
       services: new Map([["tool.bulkhead.internal", serve]]),
+      routes: [(exchange) => (exchange.target.host === "model.example" ? serve(exchange) : undefined)],
     });
     const server = createServer(broker.listeners()[0].onConnection).listen(0, "127.0.0.1");
     onTestFinished(() => void server.close());

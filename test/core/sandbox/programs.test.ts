@@ -45,7 +45,7 @@ test("a watched share never opens in a turn that has no watcher", async () => {
     mounts: [{ source, target: "/shares/notes", share }],
     files: {},
     links: {},
-    doors: [],
+    listeners: [],
     limits: { memory: 2 ** 30, processes: 32, disk: 2 ** 20, output: 2 ** 20 },
     anyProgram: false,
     signal: AbortSignal.timeout(30_000),

@@ -11,7 +11,15 @@ const launcher = new Launcher({ uid: DEFAULT_SANDBOX_UID, cgroups: true, hidden:
 const signal = new AbortController().signal;
 const limits = { memory: 64e6, processes: 16, disk: 1e6, output: 1e5 };
 const start = () =>
-  Sandbox.start(launcher, { mounts: [], files: {}, links: {}, doors: [], limits, anyProgram: true, signal });
+  Sandbox.start(launcher, {
+    mounts: [],
+    files: {},
+    links: {},
+    listeners: [],
+    limits,
+    anyProgram: true,
+    signal,
+  });
 
 async function run(sandbox: Sandbox, script: string) {
   const hooks = { onExec: async () => undefined, onRace() {}, onOutput() {} };

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { applyConfig } from "../../../src/app/reload.ts";
 import { newCredential } from "../../../src/oversight/people/credentials.ts";
 import { credentialOps } from "../../../src/oversight/people/sql.ts";
 import { LOGINS_PER_MINUTE, Throttle } from "../../../src/oversight/people/throttle.ts";
@@ -58,7 +57,7 @@ test("a credential works only as its own kind, and only until it expires or is e
 
 test("the config in force decides what a credential is worth", async () => {
   const { bulkhead, host, token } = await served();
-  const reload = async (config) => (bulkhead.configure(config), applyConfig(host, await bulkhead.load()));
+  const reload = async (config) => (bulkhead.configure(config), host.reload(await bulkhead.load()));
   const role = async ({ get }) => (await get("/me")).json.role;
   const personal = await token("root");
   await reload(TEAM);

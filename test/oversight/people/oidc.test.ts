@@ -1,7 +1,6 @@
 import { createServer } from "node:http";
 import Provider from "oidc-provider";
 import { expect, onTestFinished, test } from "vitest";
-import { applyConfig } from "../../../src/app/reload.ts";
 import { recordOps } from "../../../src/engine/record/sql.ts";
 import { listen } from "../../../src/lib/http-server/http.ts";
 import { ask, served, TEAM } from "../../app/api/client.ts";
@@ -65,7 +64,7 @@ test.each([false, true])(
       ...config,
       people: { ...TEAM.people, root: { role: "admin", email: "new@example.com" } },
     });
-    await applyConfig(host, await bulkhead.load());
+    await host.reload(await bulkhead.load());
     expect(await me()).toBeUndefined();
   },
 );

@@ -2,6 +2,7 @@
 import { dirname } from "node:path";
 import { onTestFinished } from "vitest";
 import { installPath } from "../../../src/lib/install.ts";
+import type { Plugin } from "../../../src/plugins/plugin.ts";
 import { CLAUDE, project } from "../../support/project.ts";
 import {
   type Script,
@@ -55,13 +56,13 @@ export async function scripted(...args: Parameters<typeof startScriptedModel>) {
 }
 
 /** One trigger, `t`. `turn` runs it with a script, and adds what the model was last sent. */
-export async function withCli(runtime: Cli, trigger: object = {}, name?: string) {
+export async function withCli(runtime: Cli, trigger: object = {}, name?: string, plugins?: Plugin[]) {
   let script: Script;
   let calls: ScriptedCall[] = [];
   const model = await scripted((call) => (calls.push(call), script(call)));
   const bulkhead = project(
     { agents: { a: agentFor(runtime, model.url, name) }, triggers: { t: { agent: "a", ...trigger } } },
-    { env: HOST_ENV },
+    { env: HOST_ENV, plugins },
   );
   async function turn(next: Script, prompt = "Go.") {
     [script, calls] = [next, []];

@@ -2,21 +2,16 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import { expect, test, vi } from "vitest";
-import type { PartFactory } from "../../../src/core/run/context.ts";
-import { RUNTIMES } from "../../../src/plugins/runtimes/index.ts";
+import { expect, test } from "vitest";
+import { PLUGINS } from "../../../src/plugins/index.ts";
+import type { Plugin } from "../../../src/plugins/plugin.ts";
 import { project } from "../../support/project.ts";
 import { upstream } from "../../support/upstream.ts";
 import { agentFor, HOST_ENV, inOrder, withCli } from "./clis.ts";
 
-vi.mock("../../../src/core/run/parts.ts", async (original) => ({
-  PARTS: [...(await original<{ PARTS: PartFactory[] }>()).PARTS, (context) => sumServer(context)],
-}));
-
-/** Offers a small MCP server to triggers that set OFFER_MCP. */
-const sumServer: PartFactory = ({ trigger, door }) => {
-  if (!trigger.env.OFFER_MCP) return undefined;
-  door.policy.model!.rules.tools = RUNTIMES[trigger.agent.runtime].declaredTools([], ["my-srv"]);
+/** Offers a small MCP server. */
+const sumServer: Plugin["part"] = async ({ trigger, door }) => {
+  door.policy.model!.rules.tools = trigger.agent.driver.declaredTools([], ["my-srv"]);
   return {
     mcpServers: { "my-srv": "http://sum.bulkhead.internal/mcp" },
     services: {
@@ -45,7 +40,7 @@ test.each([
   ["codex", "gpt-5.5", { tool: "mcp__my_srv__get_sum", input }],
   ["opencode", undefined, { tool: "my-srv_get-sum", input }],
 ] as const)("%s (%s) calls a tool of the turn's MCP server", async (cli, name, call) => {
-  const { turn } = await withCli(cli, { env: { OFFER_MCP: "1" } }, name);
+  const { turn } = await withCli(cli, {}, name, [...PLUGINS, { name: "sum", part: sumServer }]);
   const { last, refusals, claims } = await turn(inOrder(call));
   expect(last.results).toEqual([expect.stringContaining("sum=42")]);
   expect(refusals).toEqual([]);
@@ -82,7 +77,7 @@ test.each([
   ["opencode", "a step that wants more", [stepEnd("tool-calls")]],
 ] as const)("%s has failed when it prints %s and exits 0", (cli, _, events) => {
   const given = { agent: {}, tools: [], prompt: "", instructions: "", decoy: "", mcpServers: {} };
-  const launch = RUNTIMES[cli].launch(given as never);
+  const launch = PLUGINS.find(({ name }) => name === cli)!.runtime!.launch(given as never);
   launch.read(lines(...events));
   expect(launch.finish(0)).toMatchObject({ failure: expect.any(String) });
 });

@@ -14,7 +14,6 @@ import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { isJsonObject, parseJson } from "../../../lib/json.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
-import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
 import { loadConfig } from "../../config.ts";
 
 interface ExplainOptions extends Omit<Attempt, "json" | "headers" | "args"> {
@@ -118,8 +117,10 @@ function sampleNotes({ scope, madeUp, absent, ignored }: Sample): string[] {
 
 function printEverything(trigger: Trigger, may: ReturnType<typeof describeRules>, notes: string[]): void {
   const { name, agent, rules } = trigger;
-  if (isExo(agent))
-    return output.line(`Exo decides what ${name} may do. See \`bulkhead gate ${agent.name}\`.`);
+  if (agent.driver.external)
+    return output.line(
+      `${agent.driver.title} decides what ${name} may do. See \`bulkhead gate ${agent.name}\`.`,
+    );
   const model = rules.model ? `, and use ${inertLine(rules.model.text)}` : "";
   output.line(
     `A turn of ${output.paint("bold", name)} may read its prompt, start a shell and reply${model}.`,

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { protectedPaths } from "../../../config/protected.ts";
 import { readGate } from "../../../core/run/preflight/observe.ts";
 import type { GateReport } from "../../../core/types/observation.ts";
 import { gateOps } from "../../../engine/grants/gate-sql.ts";
@@ -24,11 +25,14 @@ export function gate(command: Command): void {
         throw new UsageError(`No agent is named "${name}". ${suggest(name, [...config.agents.keys()])}`);
 
       // What a sandboxed turn can write depends on its trigger. The strictest verdict stands for the agent.
-      const triggers =
-        agent.runtime === "exo" ? [] : [...config.triggers.values()].filter((one) => one.agent === agent);
+      const triggers = agent.driver.external
+        ? []
+        : [...config.triggers.values()].filter((one) => one.agent === agent);
       const report = await withStore(file, async (store) => {
         const reports = await Promise.all(
-          (triggers.length > 0 ? triggers : [undefined]).map((trigger) => readGate(config, agent, trigger)),
+          (triggers.length > 0 ? triggers : [undefined]).map((trigger) =>
+            readGate(() => protectedPaths(config), agent, trigger),
+          ),
         );
         const worst = reports.reduce((a, b) =>
           SEVERITY.indexOf(b.verdict.kind) > SEVERITY.indexOf(a.verdict.kind) ? b : a,

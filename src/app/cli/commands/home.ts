@@ -17,7 +17,7 @@ export function home(command: Command): void {
       const { config } = await loadConfig(file, { secrets: "none" });
       if (config.database === undefined)
         throw new UsageError(`${file} names no \`database\`, so every turn runs on this machine.`);
-      const triggers = tiedTriggers(config);
+      const triggers = tiedTriggers(config.triggers);
       const found = await withStore(file, async (store) => {
         const here = thisHome(config.data);
         if (moves) await store.run(homeOps.moveHome, { here, triggers, by: operatorName() });

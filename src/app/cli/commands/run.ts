@@ -1,7 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import type { Command } from "commander";
 import { type Loaded, triggerNamed } from "../../../config/load.ts";
-import { EXO_IS_NOT_REHEARSED, isDry } from "../../../core/door/dry-run.ts";
+import { isDry, whyNoDryRun } from "../../../core/door/dry-run.ts";
 import { firstMismatch } from "../../../core/policy/when.ts";
 import type { NewEntry } from "../../../core/types/entry.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
@@ -14,7 +14,6 @@ import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { errors, output, printJson } from "../../../lib/terminal.ts";
 import { inert, inertLine } from "../../../lib/text.ts";
 import { withCommand } from "../../../plugins/runtimes/command/stand-in.ts";
-import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
 import { loadConfig } from "../../config.ts";
 import { createHost } from "../../host.ts";
 import { askedLine } from "../grant-view.ts";
@@ -45,9 +44,9 @@ export function run(command: Command): void {
       const loaded = await loadConfig(options.config, { secrets: { trigger: name } });
       const configured = triggerNamed(loaded.config, name);
       const acting = argv.length > 0 ? withCommand(configured, argv) : configured;
-      if (options.dryRun && isExo(acting.agent))
+      if (options.dryRun && acting.agent.driver.external)
         throw new UsageError(
-          `${EXO_IS_NOT_REHEARSED} \`bulkhead gate ${acting.agent.name}\` shows what it could do.`,
+          `${whyNoDryRun(acting.agent.driver)} \`bulkhead gate ${acting.agent.name}\` shows what it could do.`,
         );
       const trigger = options.dryRun ? { ...acting, dryRun: true } : acting;
       const turn = await planManualTurn(loaded, trigger, options, argv);

@@ -16,7 +16,6 @@ import { consoleUrlOf } from "../../../oversight/people/config.ts";
 import { createLoginLink, holderNamed } from "../../../oversight/people/credentials.ts";
 import { loadConfig } from "../../config.ts";
 import { createHost, type Host } from "../../host.ts";
-import { applyConfig } from "../../reload.ts";
 import { askedLine } from "../grant-view.ts";
 import { deliveryLine, entryLines, isRoutine, outcomeLine, printWarnings, turnTitle } from "../views.ts";
 
@@ -85,7 +84,7 @@ function warn({ warnings }: Config, json: boolean | undefined): void {
 
 async function reload(host: Host, file: string, json: boolean | undefined): Promise<void> {
   const loaded = await loadConfig(file);
-  const needsRestart = await applyConfig(host, loaded);
+  const needsRestart = await host.reload(loaded);
   warn(loaded.config, json);
   if (json)
     return log(needsRestart.length > 0 ? "warn" : "info", "reloaded", { needs_restart: needsRestart });

@@ -11,7 +11,6 @@ import { optionsOf } from "../../../lib/cli/options.ts";
 import { EXIT } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip, inertLine } from "../../../lib/text.ts";
-import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
 import { loadConfig } from "../../config.ts";
 
 interface TestOptions {
@@ -68,9 +67,10 @@ export function test(command: Command): void {
 
 async function testTrigger(config: Config, trigger: Trigger, options: TestOptions): Promise<Report> {
   const empty = { trigger: trigger.name, scope: {}, examples: [], live: [] };
-  const isExempt = isExo(trigger.agent);
+  const { driver } = trigger.agent;
+  const isExempt = driver.external === true;
   const note = isExempt
-    ? "Exo decides what this agent may do. `bulkhead gate` checks it."
+    ? `${driver.title} decides what this agent may do. \`bulkhead gate\` checks it.`
     : "It has no examples. List some under `tests.allow` and `tests.refuse`.";
   const hasExamples = trigger.tests.examples.length > 0;
   const isLive = options.live === true && !isExempt;

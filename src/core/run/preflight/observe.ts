@@ -1,10 +1,7 @@
-import type { Config } from "../../../config/config.ts";
-import { protectedPaths } from "../../../config/protected.ts";
 import { messageOf } from "../../../lib/errors.ts";
 import { isWithin } from "../../../lib/paths.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
-import { observeExo } from "../../../plugins/runtimes/exo/observe.ts";
-import { isExo } from "../../../plugins/runtimes/exo/settings.ts";
+import type { ProtectedPath } from "../../types/mount.ts";
 import type { GateReport, Observation } from "../../types/observation.ts";
 import type { Agent, Trigger } from "../../types/trigger.ts";
 import { digestFile } from "./digests.ts";
@@ -15,16 +12,17 @@ const READ_WITHIN_MS = 30_000;
 
 /** Reads the live agent and judges it. Nothing is cached. */
 export async function readGate(
-  config: Config,
+  guarded: () => ProtectedPath[],
   agent: Agent,
   trigger: Trigger | undefined,
   signal?: AbortSignal,
 ): Promise<GateReport> {
-  const reading = await (
-    isExo(agent)
-      ? observeExo(config, agent, Math.min(READ_WITHIN_MS, trigger?.limits.time ?? Infinity), signal)
-      : observeSandboxed(config, agent, trigger)
-  ).catch((error: unknown) =>
+  const timeoutMs = Math.min(READ_WITHIN_MS, trigger?.limits.time ?? Infinity);
+  const read = async (): Promise<Result<Observation>> =>
+    agent.driver.external
+      ? agent.driver.inspect({ agent, guarded: guarded(), timeoutMs, signal })
+      : observeSandboxed(guarded, agent, trigger);
+  const reading = await read().catch((error: unknown) =>
     fail(`${messageOf(error)}. Correct that, then see \`bulkhead gate ${agent.name}\`.`),
   );
   signal?.throwIfAborted();
@@ -37,12 +35,12 @@ export async function readGate(
 }
 
 async function observeSandboxed(
-  config: Config,
+  guarded: () => ProtectedPath[],
   agent: Agent,
   trigger: Trigger | undefined,
 ): Promise<Result<Observation>> {
   const writable = trigger ? writableHostPaths(trigger) : [];
-  const observed = observeWritable(writable, writable.length > 0 ? protectedPaths(config) : []);
+  const observed = observeWritable(writable, writable.length > 0 ? guarded() : []);
   if (observed.capabilities.length === 0 || agent.gate !== "ask") return ok(observed);
 
   // Only a grant needs the programs' contents, and an agent CLI is too large to hash for every turn.

@@ -10,7 +10,7 @@ const MAX_LINKS = 40;
 
 /** The host paths that a turn of this trigger can write. */
 export function writableHostPaths(trigger: Trigger): string[] {
-  return trigger.shares.flatMap(({ path, mode }) => (mode === "read" ? [] : path));
+  return trigger.folders.flatMap(({ path, writable }) => (writable ? path : []));
 }
 
 /** Follows a path as the kernel would, also to a target that does not exist yet, and notes each link. */

@@ -1,6 +1,6 @@
-import { transcriptKey } from "../../../core/run/transcript-key.ts";
 import type { Outcome, Turn } from "../../../core/types/turn.ts";
 import { postLetter } from "../../../engine/outbox/sql.ts";
+import { transcriptKey } from "../../../engine/turns/transcript-key.ts";
 import { saveTranscript } from "../../../engine/turns/transcripts-sql.ts";
 import type { Db } from "../../../store/db.ts";
 import { prepared, type Slots } from "../../../store/prepared.ts";

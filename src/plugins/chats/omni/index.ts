@@ -4,4 +4,5 @@ export const omniPlugin: Plugin = {
   name: "omni",
   config: async () => (await import("./config.ts")).omniConfig,
   store: async () => (await import("./store.ts")).omniStore,
+  part: async (running, io) => (await import("./part.ts")).chatPart(running, io),
 };

@@ -1,8 +1,9 @@
 import { z } from "zod";
-import type { TurnContext, TurnPart } from "../../../core/run/context.ts";
+import type { RunningTurn, TurnPart } from "../../../core/run/part.ts";
 import { pick, readJson } from "../../../lib/json.ts";
 import { attachmentPath, MAX_ATTACHMENT_BYTES, readAttachment } from "./attachments.ts";
 import { omniInstructions } from "./command/help.ts";
+import type { OmniIo } from "./command/turn-command.ts";
 import { isChatTrigger } from "./config.ts";
 import { knownVariables } from "./source/protocol.ts";
 import { admittedSenders } from "./source/senders.ts";
@@ -10,8 +11,8 @@ import { admittedSenders } from "./source/senders.ts";
 const WITHOUT_SHELL = "You are answering one chat. Your final text is sent to it as the reply.";
 
 /** A chat turn's `omni` command, its variables and its attachments. */
-export async function chatPart(context: TurnContext): Promise<TurnPart | undefined> {
-  const { trigger, turn, input, door } = context;
+export async function chatPart(running: RunningTurn, io: OmniIo): Promise<TurnPart | undefined> {
+  const { trigger, turn, input, door } = running;
   const { instance, chat } = turn.scope;
   // Only Omni and the operator may say which chat a turn belongs to.
   if (!isChatTrigger(trigger) || !["omni", "run"].includes(turn.origin.source)) return undefined;
@@ -29,8 +30,8 @@ export async function chatPart(context: TurnContext): Promise<TurnPart | undefin
   };
   const { omniCommand } = await import("./command/turn-command.ts");
   const policy = door.policy.omni ?? { extras: [] };
-  const hasShell = trigger.agent.runtime === "command" || door.policy.tools.includes("Bash");
-  const { files, notes } = await attach(context, trigger.omni.media);
+  const hasShell = !trigger.agent.driver.cli || door.policy.tools.includes("Bash");
+  const { files, notes } = await attach(running, trigger.omni.media);
   return {
     files,
     env: {
@@ -40,13 +41,13 @@ export async function chatPart(context: TurnContext): Promise<TurnPart | undefin
       OMNI_CHAT_ID: chat,
       OMNI_MESSAGE: message ?? "",
     },
-    commands: { omni: omniCommand(context, trigger.omni, pin, policy) },
+    commands: { omni: omniCommand(running, io, trigger.omni, pin, policy) },
     instructions: [hasShell ? omniInstructions(policy) : WITHOUT_SHELL, ...notes].join("\n\n"),
   };
 }
 
 async function attach(
-  { turn, door }: TurnContext,
+  { turn, door }: RunningTurn,
   folder: string | undefined,
 ): Promise<{ files: Record<string, Buffer>; notes: string[] }> {
   const files: Record<string, Buffer> = {};

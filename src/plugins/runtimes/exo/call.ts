@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
-import type { Config } from "../../../config/config.ts";
-import { protectedPaths } from "../../../config/protected.ts";
 import { findBubblewrap } from "../../../core/sandbox/launcher.ts";
+import type { ProtectedPath } from "../../../core/types/mount.ts";
 import { ByteCollector } from "../../../lib/bytes.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
 import { quote } from "../../../lib/text.ts";
@@ -18,13 +17,13 @@ export interface ExoOutput {
 
 /** `modules` stay read-only. `granted` are the host's sides of read-write mounts that a person allowed. */
 export function viewFor(
-  config: Config,
+  guarded: readonly ProtectedPath[],
   { exo, path }: ExoAgent,
   modules: readonly string[] = [],
   granted: readonly string[] = [],
 ): View {
   const programs = [path, ...modules].map((one) => ({ path: one, what: "a program of Exo's" }));
-  return new View([SHARED_TEMP, exo.root, ...granted], [...protectedPaths(config), ...programs]);
+  return new View([SHARED_TEMP, exo.root, ...granted], [...guarded, ...programs]);
 }
 
 /** The one place where Exo is started. When this resolves, all that it started in its view is gone. */

@@ -12,7 +12,7 @@ import { SYSTEM_PATH } from "../../../core/sandbox/layout.ts";
 import type { Agent, Trigger } from "../../../core/types/trigger.ts";
 import { searchFolders } from "../../../lib/paths.ts";
 import { exo } from "./runtime.ts";
-import { EXO_COVERAGE, type ExoSettings } from "./settings.ts";
+import type { ExoSettings } from "./settings.ts";
 
 declare module "../../../config/schema/agent.ts" {
   interface AgentInput {
@@ -46,7 +46,7 @@ export const exoConfig: ConfigFacet = {
     return {};
   },
   trigger: (context, trigger) => (trigger.agent.driver === exo ? withOneConversation(context, trigger) : {}),
-  notes: ({ agent }) => (agent.exo ? [EXO_COVERAGE] : []),
+  notes: ({ agent }) => (agent.driver.external ? [agent.driver.coverage] : []),
 };
 
 function compileAgent(context: ConfigContext, name: string, input: AgentInput): Partial<Agent> {

@@ -6,4 +6,6 @@ export const exoPlugin: Plugin = {
   config: async () => (await import("./config.ts")).exoConfig,
   store: async () => ({ operations: [(await import("./sql.ts")).exoOps] }),
   runtime: exo,
+  preflight: async (running, { store }) =>
+    running.trigger.agent.driver === exo && (await import("./turn.ts")).takeConversation(running, store),
 };

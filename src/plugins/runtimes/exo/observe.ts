@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import type { Config } from "../../../config/config.ts";
-import { protectedPaths } from "../../../config/protected.ts";
+import type { Inspection } from "../../../contracts/runtime.ts";
 import { digestFile } from "../../../core/run/preflight/digests.ts";
 import { overlap, reachedFrom, trace } from "../../../core/run/preflight/writable.ts";
 import { showsHostState } from "../../../core/sandbox/host-state.ts";
+import type { ProtectedPath } from "../../../core/types/mount.ts";
 import type { Capability, Observation } from "../../../core/types/observation.ts";
 import { messageOf } from "../../../lib/errors.ts";
 import { realPath } from "../../../lib/paths.ts";
@@ -27,10 +27,8 @@ export const viewFacts = z.object({
 });
 
 export async function observeExo(
-  config: Config,
-  bulkheadAgent: ExoAgent,
-  timeoutMs: number,
-  outer?: AbortSignal,
+  agent: ExoAgent,
+  { guarded, timeoutMs, signal: outer }: Inspection,
 ): Promise<Result<Observation>> {
   const timeout = new AbortController();
   const stop = (): void =>
@@ -38,16 +36,20 @@ export async function observeExo(
   const timer = setTimeout(stop, timeoutMs);
   outer?.addEventListener("abort", stop);
   try {
-    return await observe(config, bulkheadAgent, timeout.signal);
+    return await observe(guarded, agent, timeout.signal);
   } finally {
     clearTimeout(timer);
     outer?.removeEventListener("abort", stop);
   }
 }
 
-async function observe(config: Config, owner: ExoAgent, signal: AbortSignal): Promise<Result<Observation>> {
+async function observe(
+  guarded: readonly ProtectedPath[],
+  owner: ExoAgent,
+  signal: AbortSignal,
+): Promise<Result<Observation>> {
   const { exo } = owner;
-  const view = viewFor(config, owner);
+  const view = viewFor(guarded, owner);
   const show = async <T>(
     noun: "agent" | "conversation",
     parse: (text: string, slug: string) => Result<T>,
@@ -82,9 +84,9 @@ async function observe(config: Config, owner: ExoAgent, signal: AbortSignal): Pr
     moduleDigests: modules,
     installedTools: tools.names,
   };
-  const forbidden = forbiddenMounts(config, exo.workdir, mounts);
+  const forbidden = forbiddenMounts(guarded, exo.workdir, mounts);
   const links = viewFor(
-    config,
+    guarded,
     owner,
     Object.keys(modules).map((path) => resolve(exo.workdir, path)),
   )
@@ -132,8 +134,12 @@ async function digestModules(
 }
 
 /** A container daemon makes Exo's mounts from the real machine, where the view hides nothing. */
-function forbiddenMounts(config: Config, workdir: string, mounts: readonly ExoMount[]): Capability[] {
-  const hidden = protectedPaths(config).filter((one) => one.hidden);
+function forbiddenMounts(
+  guarded: readonly ProtectedPath[],
+  workdir: string,
+  mounts: readonly ExoMount[],
+): Capability[] {
+  const hidden = guarded.filter((one) => one.hidden);
   const reachOf = (host: string, writable: boolean): string[] => {
     // A reader cannot turn a link, and one that leads out of its mount leads nowhere.
     const own = writable

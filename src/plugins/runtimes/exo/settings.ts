@@ -23,8 +23,3 @@ export type ExoAgent = Agent & { exo: ExoSettings };
 export function isExo(agent: Agent): agent is ExoAgent {
   return agent.runtime === "exo" && agent.exo !== undefined;
 }
-
-/** What `check` prints and the record keeps. */
-export const EXO_COVERAGE =
-  "Bulkhead verifies the event, gates the turn, limits its time, and hides its own config, secrets and data from it. " +
-  "Exo does the sandboxing: the turn's programs, requests and keys are not limited or recorded by Bulkhead.";

@@ -5,12 +5,12 @@ import { fail, ok, type Result } from "../../../lib/result.ts";
 import { cut, quote } from "../../../lib/text.ts";
 import { formatSize } from "../../../lib/units.ts";
 import type { Endpoint } from "../mcp-endpoint.ts";
+import { MCP_FEATURES, type McpFeature, METHODS } from "../mcp-methods.ts";
 import type { McpServer } from "./config.ts";
 import { Connection } from "./connection.ts";
 import { shownTool, toolDigest } from "./digest.ts";
 import { type McpContext, redactorFor } from "./link.ts";
-import { METHODS } from "./methods.ts";
-import { MCP_FEATURES, type McpAction, type McpFeature, mcpKind, mcpText, rulesNaming } from "./policy.ts";
+import { type McpAction, mcpKind, mcpText, rulesNaming } from "./policy.ts";
 
 const MAX_OPEN_CALLS = 32;
 const MAX_INSTRUCTIONS = 16_000;

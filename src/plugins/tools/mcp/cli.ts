@@ -85,10 +85,10 @@ async function listTools(loaded: Loaded, server: McpServer): Promise<Map<string,
   });
   const door = new Door(bindPolicy(NO_RULES, {}), { recorder, isLive: () => true });
   const connection = new Connection(server, {
-    host,
+    io: host,
     door,
     turn: "listing",
-    owners: ownersOfServer(server.name),
+    secrets: host.secretsOf(ownersOfServer(server.name)),
     signal: full.signal,
   });
   try {

@@ -18,6 +18,7 @@ import type { NetworkRule, Target } from "../../../core/types/request.ts";
 import type { Installs, Trigger } from "../../../core/types/trigger.ts";
 import { isLoopback } from "../../../lib/loopback.ts";
 import { isWithin, realPath } from "../../../lib/paths.ts";
+import { mcpVariable } from "../mcp-methods.ts";
 import { mcpServersOf } from "./policy.ts";
 import { mcpRulesSchema } from "./rule-schema.ts";
 import { compileMcpRules, scopeUsedBy } from "./rules.ts";
@@ -56,11 +57,6 @@ export interface HttpServer extends Common {
 
 export type McpServer = StdioServer | HttpServer;
 type Own<Server> = Omit<Server, keyof Common>;
-
-/** The variable that holds a server's URL in a turn. */
-export function mcpVariable(server: string): string {
-  return `BULKHEAD_MCP_${server.toUpperCase().replaceAll("-", "_")}`;
-}
 
 export const mcpConfig: ConfigFacet = {
   keys: ({ secrets }) => ({

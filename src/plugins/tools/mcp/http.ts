@@ -22,9 +22,9 @@ const BROKE_OFF = "broke off its answer";
  * The SDK's transport is not used, since it rounds long numbers. No standing stream is opened, and a
  * broken one is not resumed, so a server cannot keep the host dialling.
  */
-export function httpLink(server: HttpServer, { host }: McpContext, broke: Broke): Link {
+export function httpLink(server: HttpServer, { io, secrets: own }: McpContext, broke: Broke): Link {
   const { target, secret, secrets, limits } = server;
-  const upstream = new Upstream(host.dialer);
+  const upstream = new Upstream(io.dialer);
   const ended = new AbortController();
   setMaxListeners(0, ended.signal);
   const session: Record<string, string> = {};
@@ -53,7 +53,7 @@ export function httpLink(server: HttpServer, { host }: McpContext, broke: Broke)
       ...session,
     };
     if (secret) {
-      const value = await host.credentials.value(secrets.get(secret.name) ?? { id: secret.name });
+      const value = await own.credential(secrets.get(secret.name) ?? { id: secret.name });
       Object.assign(sent, Object.fromEntries([credentialHeader(secret, value, target)]));
     }
     const answer = await upstream.forward({

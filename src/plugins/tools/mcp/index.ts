@@ -3,4 +3,6 @@ import type { Plugin } from "../../plugin.ts";
 export const mcpPlugin: Plugin = {
   name: "mcp",
   config: async () => (await import("./config.ts")).mcpConfig,
+  preflight: async (running, io) => (await import("./part.ts")).serversOf(running, io),
+  part: async (running, io) => (await import("./part.ts")).mcpPart(running, io),
 };

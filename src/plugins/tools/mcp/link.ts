@@ -1,24 +1,29 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { Door } from "../../../core/door/door.ts";
-import type { HostServices } from "../../../core/run/context.ts";
-import type { Owner } from "../../../core/secrets/owner.ts";
+import type { Dialer } from "../../../core/egress/dialer.ts";
+import type { BrokeredSandbox, BrokeredSpec } from "../../../core/run/brokered-sandbox.ts";
+import type { OwnSecrets } from "../../../core/secrets/own-secrets.ts";
 import type { Redactor } from "../../../core/secrets/redactor.ts";
 import type { McpServer } from "./config.ts";
 
+export interface McpIo {
+  dialer: Dialer;
+  openSandbox(spec: BrokeredSpec): Promise<BrokeredSandbox>;
+}
+
 export interface McpContext {
-  host: HostServices;
+  io: McpIo;
   /** The turn's door. */
   door: Door;
   /** The turn's id, for decoys. */
   turn: string;
-  /** Whose secrets are the turn's own. */
-  owners: readonly Owner[];
+  secrets: OwnSecrets;
   signal: AbortSignal;
 }
 
 /** The secrets that are taken out of what a server says. A stdio server's own broker has searched what it fetched. */
-export function redactorFor(server: McpServer, { host, owners }: McpContext): Redactor {
-  return host.vault.redactor.of(owners, server.transport === "http" ? server.target : undefined);
+export function redactorFor(server: McpServer, { secrets }: McpContext): Redactor {
+  return secrets.redactor.of(secrets.owners, server.transport === "http" ? server.target : undefined);
 }
 
 /** The way to one run of a server. Closing the transport ends the run. */

@@ -8,9 +8,7 @@ import type { Scope } from "../../../core/types/scope.ts";
 import type { ObjectShape } from "../../../core/types/shape.ts";
 import { type JsonObject, withDigitsAsText, writeJson } from "../../../lib/json.ts";
 import { clip, list, quote } from "../../../lib/text.ts";
-
-export const MCP_FEATURES = ["tool", "resource", "prompt"] as const;
-export type McpFeature = (typeof MCP_FEATURES)[number];
+import type { McpFeature } from "../mcp-methods.ts";
 
 /** Something that a server offers. A resource's name is its URI. */
 export interface McpItem {

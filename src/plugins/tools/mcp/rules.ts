@@ -6,7 +6,8 @@ import { placeholdersIn } from "../../../core/policy/template.ts";
 import type { Shape } from "../../../core/types/shape.ts";
 import { foldKey } from "../../../lib/json.ts";
 import { quote, suggest } from "../../../lib/text.ts";
-import { MCP_FEATURES, type McpRule, mcpText } from "./policy.ts";
+import { MCP_FEATURES } from "../mcp-methods.ts";
+import { type McpRule, mcpText } from "./policy.ts";
 import type { McpRuleInput } from "./rule-schema.ts";
 
 export function compileMcpRules(context: TriggerContext): McpRule[] {

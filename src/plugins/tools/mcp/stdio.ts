@@ -1,8 +1,7 @@
 import { JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
 import type { Door } from "../../../core/door/door.ts";
-import { fill } from "../../../core/policy/template.ts";
-import { Cell } from "../../../core/run/cell.ts";
-import { newDecoy } from "../../../core/run/environment.ts";
+import type { BrokeredSandbox } from "../../../core/run/brokered-sandbox.ts";
+import { variablesOf } from "../../../core/run/environment.ts";
 import type { Step } from "../../../core/sandbox/spec.ts";
 import { ownersOfServer } from "../../../core/secrets/owner.ts";
 import { ByteCollector } from "../../../lib/bytes.ts";
@@ -17,9 +16,10 @@ const NEWLINE = 0x0a;
 
 /** Runs a server in a sandbox of its own, behind `door`. It sees nothing of the agent's. */
 export function stdioLink(server: StdioServer, context: McpContext, door: Door, broke: Broke): Link {
-  const { host, signal } = context;
-  const scrubber = host.vault.redactor.scrubber();
-  let opening: Promise<Cell> | undefined;
+  const { io, signal, turn } = context;
+  const secrets = context.secrets.only(ownersOfServer(server.name));
+  const scrubber = secrets.redactor.scrubber();
+  let opening: Promise<BrokeredSandbox> | undefined;
   let step: Step | undefined;
   let stderr = "";
   let closed = false;
@@ -36,19 +36,20 @@ export function stdioLink(server: StdioServer, context: McpContext, door: Door, 
 
   const link: Link = {
     async start() {
-      opening = Cell.open({
-        ...server,
-        host,
+      opening = io.openSandbox({
         door,
-        signal,
-        owners: ownersOfServer(server.name),
+        installs: server.installs,
+        binFolders: server.binFolders,
+        declared: server.secrets,
+        secrets,
+        limits: server.limits,
         parts: [],
-        stop: (error) => broke(causeOf(error)),
+        signal,
       });
       step = (await opening).run(door, {
         file: server.path,
         argv: server.argv,
-        env: environmentOf(server, context),
+        env: variablesOf(server, door.policy.scope, secrets, turn),
         onOutput(stream, bytes) {
           if (stream === "stdout") read(bytes);
           else stderr = (stderr + scrubber.push(bytes).toString()).slice(-STDERR_TAIL);
@@ -68,20 +69,6 @@ export function stdioLink(server: StdioServer, context: McpContext, door: Door, 
     lastWords: () => (stderr += scrubber.end().toString()).trim(),
   };
   return link;
-}
-
-function environmentOf(
-  { env, secrets }: StdioServer,
-  { host, door, turn }: McpContext,
-): Record<string, string> {
-  const plain = Object.entries(env).flatMap(([name, template]) => {
-    const value = fill(template, door.policy.scope);
-    return value === undefined ? [] : [[name, value] as const];
-  });
-  const held = [...secrets].map(
-    ([name, { id, expose }]) => [name, expose ? host.vault.get(id) : newDecoy(host, turn)] as const,
-  );
-  return Object.fromEntries([...plain, ...held]);
 }
 
 function causeOf(error: unknown): string {

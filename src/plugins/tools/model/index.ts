@@ -4,4 +4,6 @@ export const modelPlugin: Plugin = {
   name: "model",
   config: async () => (await import("./config.ts")).modelConfig,
   store: async () => (await import("./store.ts")).modelStore,
+  part: async (running, io) =>
+    running.trigger.agent.model && (await import("./part.ts")).modelPart(running, io),
 };

@@ -1,12 +1,12 @@
 // Every call, described once for the in-turn command and for the MCP server.
 import { z } from "zod";
-import type { TurnContext } from "../../../core/run/context.ts";
 import { MAX_TEXT, withoutDecoys } from "../../../engine/turns/lineage.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
 import type { PeerPolicy } from "./policy.ts";
 import { type Answer, Surfaces } from "./surfaces.ts";
 import { TASK_CHANGES } from "./task.ts";
+import type { PeerTurn } from "./turn.ts";
 
 type Peers = NonNullable<PeerPolicy["peers"]>;
 
@@ -121,13 +121,13 @@ export type CallName = keyof typeof CALLS;
 
 /** `usage` is set when the arguments were at fault, and not the policy. */
 export async function makeCall(
-  context: TurnContext,
+  context: PeerTurn,
   name: CallName,
   { content, ...args }: JsonObject,
   gone?: AbortSignal,
 ): Promise<Result<JsonObject> & { usage?: true }> {
-  const { door, host, trigger } = context;
-  const cleaned = Object.entries(host.vault.redactor.ofTurn(trigger).value(args)).map(
+  const { door, secrets, trigger } = context;
+  const cleaned = Object.entries(secrets.redactor.ofTurn(trigger).value(args)).map(
     ([key, value]) => [key, typeof value === "string" ? withoutDecoys(value) : value] as const,
   );
   // A file is cleaned as bytes, once it is decoded.

@@ -17,7 +17,7 @@ export interface PeerEvent {
 
 /** A program with no `prompt` reads what was sent as it was written. */
 export function takesPlainText({ agent, prompt }: Trigger): boolean {
-  return prompt === undefined && agent.runtime === "command";
+  return prompt === undefined && !agent.driver.cli && !agent.driver.external;
 }
 
 /** The turn that a send starts. Of its payload, the sender wrote only the text, a title and a file's name. */
@@ -29,14 +29,15 @@ export function planPeerTurn(
   const { chain, scope, by, hop, assigners } = linkOf(sender);
   const audience = chainAudience(sender.audience);
   const { member } = audience;
-  if (receiver.agent.runtime === "exo") {
+  const { driver } = receiver.agent;
+  if (driver.external) {
     if (member !== null)
       return fail(
-        "This chain began in a chat, and an Exo agent has one conversation, in which chats would cross.",
+        `This chain began in a chat, and an ${driver.title} agent has one conversation, in which chats would cross.`,
       );
     if (audience.name !== "" && receiver.audience.declared !== EVERYONE.id)
       return fail(
-        `This chain has an audience of its own, and an Exo agent has one conversation, in which audiences would cross. To accept that, give ${receiver.name} \`audience: everyone\`.`,
+        `This chain has an audience of its own, and an ${driver.title} agent has one conversation, in which audiences would cross. To accept that, give ${receiver.name} \`audience: everyone\`.`,
       );
   }
   const from = senderOf(sender);

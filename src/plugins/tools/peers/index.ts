@@ -4,4 +4,5 @@ export const peersPlugin: Plugin = {
   name: "peers",
   config: async () => (await import("./config.ts")).peersConfig,
   store: async () => (await import("./store.ts")).peersStore,
+  part: async (running, io) => (await import("./part.ts")).peersPart({ ...running, io }),
 };

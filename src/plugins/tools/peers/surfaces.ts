@@ -3,7 +3,6 @@ import { posix } from "node:path";
 import { roomKey } from "../../../core/audience/audience.ts";
 import { wasHeld } from "../../../core/door/dry-run.ts";
 import { decide, describeAction } from "../../../core/policy/decide.ts";
-import type { TurnContext } from "../../../core/run/context.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
 import { type Asker, type Link, linkOf, withoutDecoys } from "../../../engine/turns/lineage.ts";
 import { newId, sha256 } from "../../../lib/ids.ts";
@@ -16,6 +15,7 @@ import { type PeerEvent, planPeerTurn, takesPlainText } from "./event.ts";
 import type { PeerRule, RoomAction, SendAction } from "./policy.ts";
 import { type Send, sendOps } from "./sends-sql.ts";
 import type { TaskCard, TaskStatus } from "./task.ts";
+import type { PeerTurn } from "./turn.ts";
 
 export const DELIVERIES = "/run/bulkhead/deliveries";
 const PAGE = 50;
@@ -29,7 +29,7 @@ export class Surfaces {
   readonly #link: Link;
 
   constructor(
-    private readonly context: TurnContext,
+    private readonly context: PeerTurn,
     /** Fires when the caller has stopped waiting. */
     private readonly gone?: AbortSignal,
   ) {
@@ -45,8 +45,8 @@ export class Surfaces {
   }
 
   deliver(to: string, path: string, bytes: Buffer, text: string): Answer {
-    const { host, trigger } = this.context;
-    const scrubbed = host.vault.redactor.ofTurn(trigger).scrubber().whole(bytes);
+    const { secrets, trigger } = this.context;
+    const scrubbed = secrets.redactor.ofTurn(trigger).scrubber().whole(bytes);
     const content = Buffer.from(withoutDecoys(scrubbed.toString("latin1")), "latin1");
     const name =
       posix
@@ -67,7 +67,7 @@ export class Surfaces {
   assign(to: string, title: string, text: string): Answer {
     const { agent, name } = this.context.trigger;
     const { by } = this.#link;
-    const { people } = this.context.host.config;
+    const { people } = this.context.io.config;
     // An account on the host that is not among `people` has no inbox.
     const person = by !== null && (people?.has(by) ?? true) ? by : (agent.owner ?? null);
     return this.#send({ what: "task", to, title, text }, (receiver, asker) => {
@@ -90,10 +90,10 @@ export class Surfaces {
   }
 
   async tasks(id?: string): Answer {
-    const { door, host, turn } = this.context;
+    const { door, io, turn } = this.context;
     const verdict = await door.authorize({ kind: "task", id });
     if (verdict.kind === "refuse") return fail(verdict.reason);
-    const tasks = await host.store.run(taskOps.tasksOf, { turn: turn.id, id, limit: PAGE });
+    const tasks = await io.store.run(taskOps.tasksOf, { turn: turn.id, id, limit: PAGE });
     if (id === undefined) return ok({ tasks });
     return tasks[0]
       ? ok(tasks[0])
@@ -101,22 +101,22 @@ export class Surfaces {
   }
 
   async updateTask(id: string, status: TaskStatus, result: string | null): Answer {
-    const { door, host, lease } = this.context;
+    const { door, io, lease } = this.context;
     const change = { status, result };
     const verdict = await door.authorize({ kind: "task", id, change });
     if (wasHeld(verdict)) return ok({ id, ...change });
     if (verdict.kind === "refuse") return fail(verdict.reason);
-    const updated = await host.store.run(taskOps.updateTask, { lease, id, change });
+    const updated = await io.store.run(taskOps.updateTask, { lease, id, change });
     if (!updated.ok) return this.#turnAway(`task ${id}`, "task_refused", updated.reason);
-    wakeHosts(host.config.data);
+    wakeHosts(io.config.data);
     return updated;
   }
 
   async post(room: string, text: string): Answer {
-    const { door, host, turn } = this.context;
+    const { door, io, turn } = this.context;
     const event: PeerEvent = { link: { id: newId("m"), kind: "room" }, text, more: { room } };
     // A member whose `when` or scope the post does not fit gets no turn, and can still read it.
-    const turns = [...host.config.triggers.values()]
+    const turns = [...io.config.triggers.values()]
       .filter(({ name, peer }) => name !== turn.trigger && peer?.rooms.includes(room))
       .map((member) => planPeerTurn(member, turn, event))
       .flatMap((planned) => (planned.ok ? [planned.value] : []));
@@ -133,20 +133,20 @@ export class Surfaces {
   }
 
   async read(room: string, after: number | undefined): Answer {
-    const { door, host } = this.context;
+    const { door, io } = this.context;
     const verdict = await door.authorize({ kind: "room", room });
     if (verdict.kind === "refuse") return fail(verdict.reason);
     const realm = roomKey(this.context.turn.audience);
-    return ok({ posts: await host.store.run(sendOps.roomPosts, { room, realm, after, limit: PAGE }) });
+    return ok({ posts: await io.store.run(sendOps.roomPosts, { room, realm, after, limit: PAGE }) });
   }
 
   async #send(
     what: Omit<SendAction, "kind" | "hop">,
     prepare: (receiver: Trigger, asker: Asker | undefined) => Prepared,
   ): Answer {
-    const { door, host, turn, trigger } = this.context;
+    const { door, io, turn, trigger } = this.context;
     const action: SendAction = { kind: "peer", hop: this.#link.hop + 1, ...what };
-    const receiver = host.config.triggers.get(action.to);
+    const receiver = io.config.triggers.get(action.to);
     const plan = (to: Trigger, { replies }: PeerRule) => {
       // A command in the agent's place has no conversation to return to.
       const waits = replies && turn.origin.command === undefined;
@@ -177,11 +177,11 @@ export class Surfaces {
   }
 
   async #store(action: SendAction | RoomAction, send: Omit<Send, "lease" | "limits">): Answer {
-    const { host, lease } = this.context;
-    const { chains, queue, data } = host.config;
-    const sent = await host.store.run(sendOps.send, { ...send, lease, limits: { ...chains, queue } });
+    const { io, lease } = this.context;
+    const { chains, queue, data } = io.config;
+    const sent = await io.store.run(sendOps.send, { ...send, lease, limits: { ...chains, queue } });
     if (sent.kind === "refuse") return this.#turnAway(describeAction(action).summary, sent.code, sent.reason);
-    host.wake();
+    io.wake();
     wakeHosts(data);
     return ok({ id: send.id, turns: sent.turns });
   }

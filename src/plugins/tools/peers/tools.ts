@@ -1,13 +1,13 @@
 import { z } from "zod";
-import type { TurnContext } from "../../../core/run/context.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { fail, ok } from "../../../lib/result.ts";
 import { clip, quote, suggest } from "../../../lib/text.ts";
 import type { Endpoint } from "../mcp-endpoint.ts";
 import { type CallName, CALLS, makeCall } from "./calls.ts";
+import type { PeerTurn } from "./turn.ts";
 
 /** The surfaces as an MCP server, for an agent that has no shell. */
-export function peerEndpoint(context: TurnContext): Endpoint {
+export function peerEndpoint(context: PeerTurn): Endpoint {
   const { door } = context;
   const names = Object.keys(CALLS) as CallName[];
   const useful = names.filter((name) => door.policy.peers && CALLS[name].isUseful(door.policy.peers));

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { HostServices } from "../../../core/run/context.ts";
 import { queueOps } from "../../../engine/queue/sql.ts";
+import type { Store } from "../../../store/store.ts";
 
 /** Removes the files by which the ledger knows of running turns, for turns whose host did not live to. */
-export async function sweepLedger({ config, store }: HostServices): Promise<void> {
-  const live = join(config.data, "ledger", "live");
+export async function sweepLedger(data: string, store: Store): Promise<void> {
+  const live = join(data, "ledger", "live");
   const names = existsSync(live) ? readdirSync(live) : [];
   // Asked after the listing: a turn has its lease before it has its file.
   const running = await store.run(queueOps.leases);

@@ -1,5 +1,6 @@
+import type { Config } from "../../../config/config.ts";
 import { partyOf } from "../../../core/audience/party.ts";
-import type { TurnContext, TurnPart } from "../../../core/run/context.ts";
+import type { RunningTurn, TurnPart } from "../../../core/run/part.ts";
 import { SHARES } from "../../../core/sandbox/layout.ts";
 import type { Sandbox } from "../../../core/sandbox/sandbox.ts";
 import type { Sighting } from "../../../core/sandbox/sightings.ts";
@@ -9,7 +10,7 @@ import { audienceOps } from "../../../engine/audiences/sql.ts";
 import { Coalesced } from "../../../lib/coalesce.ts";
 import { BulkheadError, messageOf } from "../../../lib/errors.ts";
 import { sha256 } from "../../../lib/ids.ts";
-import { type Evidence, raiseFinding } from "../../../oversight/findings/raise.ts";
+import { type Evidence, type FindingIo, raiseFinding } from "../../../oversight/findings/raise.ts";
 import { findingOps } from "../../../oversight/findings/sql.ts";
 import type { Share } from "./config.ts";
 import { Downloads, entriesAmong } from "./downloads.ts";
@@ -20,7 +21,6 @@ import { verifyEntries } from "./verify.ts";
 /** The warden bounds its own reports. Lookups reach the host directly. */
 const MAX_LOOKUPS = 1000;
 const WRITES_PER_CALL = 1000;
-const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
 
 const PURPOSE: Record<Share["mode"], string> = {
   read: "is a read-only folder",
@@ -28,31 +28,45 @@ const PURPOSE: Record<Share["mode"], string> = {
   own: "is your private folder, and outlasts this turn",
 };
 
+interface SharesIo extends FindingIo {
+  config: Pick<Config, "agents" | "data" | "triggers">;
+  /** The user that turns run as, where it is not the host's. */
+  turnUid: number | undefined;
+}
+
 /** Mounts the turn's shares, and turns what the warden sees into findings. */
-export async function watchPart(context: TurnContext, observed: Observation): Promise<TurnPart> {
-  const { host, trigger, turn } = context;
+export async function sharesPart(
+  running: RunningTurn,
+  io: SharesIo,
+  observed: Observation,
+): Promise<TurnPart> {
+  const { trigger, turn, door } = running;
   const party = partyOf(turn);
   const hasOwn = trigger.shares.some(({ mode }) => mode === "own");
   const ownFolder = hasOwn
-    ? await host.store.run(audienceOps.ownFolder, { agent: turn.agent, audience: turn.audience })
+    ? await io.store.run(audienceOps.ownFolder, { agent: turn.agent, audience: turn.audience })
     : "";
-  const mounts = trigger.shares.map((share) => mountShare(host.config, observed, share, ownFolder));
+  const mounts = trigger.shares
+    .map((share) => mountShare(io.config, observed, share, ownFolder))
+    // A write to a file passes no door, so in a dry run the kernel holds it back.
+    .map((mount) => (door.dryRun ? { ...mount, writable: false } : mount));
   const identity = {
     party: sha256(party).slice(0, 22),
     turn: turn.id,
     denies: trigger.agent.sideChannels === "deny",
   };
   const ledger = mounts.some(({ share }) => share?.zones)
-    ? new Ledger(host.config.data, host.launcher.uid, identity)
+    ? new Ledger(io.config.data, io.turnUid, identity)
     : undefined;
-  const watcher = new Watcher(context, mounts);
+  const watcher = new Watcher(running, io, mounts);
   const downloads = trigger.shares.some(({ mode }) => mode === "write") ? new Downloads() : undefined;
   return {
     mounts: ledger ? [...mounts, ledger.mount] : mounts,
     observer: { ledger: ledger?.identity, onSighting: (sighting) => watcher.take(sighting) },
-    // No port is named, since curl reads none here. A rule for a loopback host has a door of its own.
-    env: trigger.rules.listen?.length ? { NO_PROXY: OWN_LOOPBACK, no_proxy: OWN_LOOPBACK } : {},
-    instructions: trigger.shares.map(({ name, mode }) => `${SHARES}/${name} ${PURPOSE[mode]}.`).join("\n"),
+    instructions: [
+      ...trigger.shares.map(({ name, mode }) => `${SHARES}/${name} ${PURPOSE[mode]}.`),
+      ...dryRunHint(running),
+    ].join("\n"),
     downloads,
     afterExit: downloads && ((sandbox) => watcher.verify(sandbox, downloads)),
     async close() {
@@ -63,6 +77,15 @@ export async function watchPart(context: TurnContext, observed: Observation): Pr
       }
     },
   };
+}
+
+/** It goes on the record too. */
+function dryRunHint({ door, trigger }: RunningTurn): string[] {
+  const names = trigger.shares.filter(({ mode }) => mode !== "read").map(({ name }) => name);
+  if (!door.dryRun || names.length === 0) return [];
+  const summary = `In a dry run these shares are read-only: ${names.join(", ")}.`;
+  door.recorder.add({ kind: "note", summary });
+  return [`${summary} When a write to one fails, go on as if it had worked.`];
 }
 
 class Watcher {
@@ -76,7 +99,8 @@ class Watcher {
   );
 
   constructor(
-    private readonly context: TurnContext,
+    private readonly running: RunningTurn,
+    private readonly io: SharesIo,
     private readonly mounts: readonly Mount[],
   ) {}
 
@@ -94,7 +118,7 @@ class Watcher {
           pauses: false,
         });
     }
-    const { door, trigger } = this.context;
+    const { door, trigger } = this.running;
     const { driver, program } = trigger.agent;
     const runtimeProgram = driver.cli && program.file;
     const evidence = evidenceOf(sighting, { policy: door.policy, runtimeProgram });
@@ -104,7 +128,8 @@ class Watcher {
   /** A verified download is no write of this turn's, so it makes no common path either. */
   async verify(sandbox: Sandbox, downloads: Downloads): Promise<void> {
     const entries = entriesAmong(this.#written, downloads.usable);
-    for (const path of await verifyEntries(this.context, sandbox, entries)) this.#written.delete(path);
+    for (const path of await verifyEntries(this.running, this.io.store, sandbox, entries))
+      this.#written.delete(path);
   }
 
   /** Writes are counted only now, so that a lock or temporary file that is gone again does not count. */
@@ -114,10 +139,10 @@ class Watcher {
   }
 
   async #countWrites(): Promise<void> {
-    const { host, turn } = this.context;
+    const { turn } = this.running;
     for (const names = [...this.#written]; names.length > 0;) {
       const byDigest = new Map(names.splice(0, WRITES_PER_CALL).map((name) => [this.#digestOf(name), name]));
-      const common = await host.store.run(findingOps.countWrites, {
+      const common = await this.io.store.run(findingOps.countWrites, {
         party: partyOf(turn),
         turn: turn.id,
         paths: [...byDigest.keys()],
@@ -153,15 +178,15 @@ class Watcher {
   async #raise(): Promise<void> {
     const batch = [...this.#pending.values()];
     this.#pending.clear();
-    await Promise.all(batch.map((evidence) => raiseFinding(this.context, evidence)));
+    await Promise.all(batch.map((evidence) => raiseFinding(this.io, this.running, evidence)));
   }
 
   /** A turn that cannot be watched does not go on. */
   #lose(error: unknown): void {
-    const { host, turn, door } = this.context;
+    const { turn, door } = this.running;
     const summary = `A finding of turn ${turn.id} could not be stored, and is lost. ${messageOf(error)}`;
     door.recorder.addOnce({ kind: "note", summary });
-    host.events.emit("problem", summary);
-    this.context.stop(new BulkheadError("finding_lost", summary));
+    this.io.events.emit("problem", summary);
+    this.running.stop(new BulkheadError("finding_lost", summary));
   }
 }

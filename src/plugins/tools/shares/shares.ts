@@ -28,7 +28,12 @@ import { clashOf, placeFault, type Share } from "./config.ts";
 const O_PATH = 0o10000000;
 
 /** Any path may have changed since the config was loaded, and since the gate read it. */
-export function mountShare(config: Config, observed: Observation, share: Share, ownFolder: string): Mount {
+export function mountShare(
+  config: Pick<Config, "data" | "triggers">,
+  observed: Observation,
+  share: Share,
+  ownFolder: string,
+): Mount {
   const { name, path, mode } = share;
   const unusable = (cause: string) =>
     new BulkheadError("share_unusable", `The share "${name}" cannot be used. ${cause}`);

@@ -1,9 +1,10 @@
 import { urlOf } from "../../../core/policy/network/target.ts";
-import type { TurnContext } from "../../../core/run/context.ts";
+import type { RunningTurn } from "../../../core/run/part.ts";
 import type { Sandbox } from "../../../core/sandbox/sandbox.ts";
 import { redactName } from "../../../core/secrets/tokens.ts";
 import { dropOps } from "../../../oversight/findings/drops-sql.ts";
 import { accessOf } from "../../../oversight/findings/drops.ts";
+import type { Store } from "../../../store/store.ts";
 import type { Entry } from "./downloads.ts";
 
 /** So many fit one entry of the record. */
@@ -11,15 +12,15 @@ const ENTRIES_PER_NOTE = 50;
 
 /** Has the warden take the author off each entry that is just its download. Resolves to their paths. */
 export async function verifyEntries(
-  context: TurnContext,
+  { door, secrets }: RunningTurn,
+  store: Store,
   sandbox: Pick<Sandbox, "verify">,
   entries: readonly Entry[],
 ): Promise<string[]> {
-  const { host, door } = context;
   const note = (summary: string, key: string, listed: Entry[]): boolean => {
     const files = listed.map(({ path, download: { target, sha256 } }) => ({
-      path: redactName(host.vault.redactor, path),
-      url: redactName(host.vault.redactor, urlOf(target)),
+      path: redactName(secrets.redactor, path),
+      url: redactName(secrets.redactor, urlOf(target)),
       sha256,
     }));
     return door.recorder.add({
@@ -38,7 +39,7 @@ export async function verifyEntries(
     const verified: Entry[] = [];
     for (const entry of batch) {
       const { size, sha256 } = entry.download;
-      if (await wasUploaded(context, entry)) continue;
+      if (await wasUploaded(store, entry)) continue;
       if (await sandbox.verify(entry.path, entry.names, size, Buffer.from(sha256, "hex")))
         verified.push(entry);
     }
@@ -49,7 +50,7 @@ export async function verifyEntries(
 }
 
 /** By any party, this one included: what an agent put on a server is no upstream's. */
-async function wasUploaded({ host }: TurnContext, { download: { target } }: Entry): Promise<boolean> {
+async function wasUploaded(store: Store, { download: { target } }: Entry): Promise<boolean> {
   const resources = accessOf({ method: "GET", target, status: 200, location: undefined })?.resources ?? [];
-  return (await host.store.run(dropOps.remoteWrites, { resources, party: "" })).length > 0;
+  return (await store.run(dropOps.remoteWrites, { resources, party: "" })).length > 0;
 }

@@ -1,6 +1,7 @@
 import { chmodSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { protectedPaths } from "../../../../src/config/protected.ts";
 import { readGate } from "../../../../src/core/run/preflight/observe.ts";
 import {
   approve,
@@ -35,7 +36,7 @@ function withNotes(more: (dir: string) => { agents?: object; triggers?: object }
 async function verdictOf(bulkhead: Project, name: string) {
   const { config } = await bulkhead.load();
   const trigger = config.triggers.get(name)!;
-  return (await readGate(config, trigger.agent, trigger)).verdict;
+  return (await readGate(() => protectedPaths(config), trigger.agent, trigger)).verdict;
 }
 
 const refusedFor = (what: string | undefined) =>

@@ -1,18 +1,9 @@
 // A share's path can change while the host runs. What is mounted must be what was checked.
 import { mkdirSync, readdirSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
-import type { PartFactory } from "../../../../src/core/run/context.ts";
+import { expect, test } from "vitest";
+import { PLUGINS } from "../../../../src/plugins/index.ts";
 import { team } from "./support.ts";
-
-const moments = vi.hoisted(() => new Map<string, () => void>());
-vi.mock("../../../../src/core/run/parts.ts", async (original) => ({
-  PARTS: [
-    () => moments.get("after the gate")?.(),
-    ...(await original<{ PARTS: PartFactory[] }>()).PARTS,
-    () => moments.get("just before the mount")?.(),
-  ],
-}));
 
 function relink(path: string, target: string) {
   renameSync(path, `${path}.old`);
@@ -23,9 +14,9 @@ test.for([
   ["after the gate", "after the gate had checked it"],
   ["just before the mount", "was replaced"],
 ] as const)("a share that becomes a link %s starts no turn", async ([moment, cause]) => {
-  const { made, notes, sh } = team({}, { files: { "private/doc": "" } });
-  moments.set(moment, () => relink(notes, "private"));
-  onTestFinished(() => moments.clear());
+  const swap = { name: "swap", part: async () => void relink(notes, "private") };
+  const plugins = moment === "after the gate" ? [swap, ...PLUGINS] : [...PLUGINS, swap];
+  const { made, notes, sh } = team({}, { files: { "private/doc": "" }, plugins });
   expect((await sh("a", ": > new")).turn.reason).toContain(cause);
   expect(readdirSync(join(made.dir, "private"))).toEqual(["doc"]);
 });

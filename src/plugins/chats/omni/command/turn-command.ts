@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { wasHeld } from "../../../../core/door/dry-run.ts";
+import type { Dialer } from "../../../../core/egress/dialer.ts";
 import { decide } from "../../../../core/policy/decide.ts";
 import { parseUrl } from "../../../../core/policy/network/target.ts";
-import type { TurnContext } from "../../../../core/run/context.ts";
+import type { RunningTurn } from "../../../../core/run/part.ts";
 import type { CommandHandler } from "../../../../core/sandbox/commands.ts";
+import type { HostClient } from "../../../../core/types/http.ts";
 import type { RequestAction } from "../../../../core/types/request.ts";
 import { outboxOps } from "../../../../engine/outbox/sql.ts";
+import type { Store } from "../../../../store/store.ts";
 import type { OmniSettings } from "../config.ts";
 import { conversationOfChat, replyKind } from "../source/letters.ts";
 import { chatOps } from "../sql.ts";
@@ -17,28 +20,38 @@ import { runOmniCommand } from "./run.ts";
 
 const EARLIER_REPLY_WAIT_MS = 15_000;
 
+export interface OmniIo {
+  store: Store;
+  http: HostClient;
+  dialer: Pick<Dialer, "dial">;
+}
+
 /** Puts the `omni` command behind a turn's door. */
 export function omniCommand(
-  context: TurnContext,
+  running: RunningTurn,
+  { store, http, dialer }: OmniIo,
   settings: OmniSettings,
   pin: OmniPin,
   policy: OmniPolicy,
 ): CommandHandler {
-  const { host, trigger, turn, lease, door, signal } = context;
-  const { store, vault } = host;
+  const { trigger, turn, lease, door, secrets, signal } = running;
   const origin = parseUrl(settings.api);
   const { instance, chat, turnId } = pin;
-  const api = createOmniApi({ url: settings.api, key: vault.get(settings.key) }, host.http);
+  const api = createOmniApi({ url: settings.api, key: secrets.get(settings.key) }, http);
   let earlierReplies: Promise<void> | undefined;
   let isAnswered = turn.origin.source !== "omni"; // a turn from `bulkhead run` owes no reply
 
   return async (call) => {
-    const redactor = vault.redactor.ofTurn(trigger);
+    const redactor = secrets.redactor.ofTurn(trigger);
     const result = await runOmniCommand(redactor.value(call.args), {
-      ...{ pin, policy, api, signal, json: trigger.env.OMNI_FORMAT === "json" },
+      pin,
+      policy,
+      api,
+      signal,
+      json: trigger.env.OMNI_FORMAT === "json",
       async authorize(action) {
         if (action.writes && action.refusal === undefined)
-          await (earlierReplies ??= afterEarlierReplies(context, pin));
+          await (earlierReplies ??= afterEarlierReplies(running, store, pin));
         const verdict = await door.authorize(action);
         return verdict.kind === "allow"
           ? { allowed: true }
@@ -46,7 +59,7 @@ export function omniCommand(
       },
       readFile: async (path) => redactor.scrubber().whole(await call.readFile(path, MAX_FILE_BYTES + 1)),
       writeFile: (path, bytes) => call.writeFile(path, bytes),
-      allowsUrl: (url) => allowsUrl(context, url),
+      allowsUrl: (url) => allowsUrl(running, dialer, url),
       async onAnswered() {
         if (!isAnswered) await store.run(chatOps.markAnswered, { lease, instance, chat });
         isAnswered = true;
@@ -62,24 +75,24 @@ export function omniCommand(
           });
       },
     });
-    return vault.redactor.ofTurn(trigger, origin.ok ? origin.value : undefined).value(result);
+    return secrets.redactor.ofTurn(trigger, origin.ok ? origin.value : undefined).value(result);
   };
 }
 
 /** `omni say` goes by the API, and could overtake the last turn's reply, which goes by NATS. */
-async function afterEarlierReplies({ host, trigger, signal }: TurnContext, pin: OmniPin): Promise<void> {
+async function afterEarlierReplies(
+  { trigger, signal }: RunningTurn,
+  store: Store,
+  pin: OmniPin,
+): Promise<void> {
   const lane = { kind: replyKind(trigger.name), lane: conversationOfChat(pin) };
   const deadline = performance.now() + EARLIER_REPLY_WAIT_MS;
-  while (
-    !(await host.store.run(outboxOps.laneIsEmpty, lane)) &&
-    !signal.aborted &&
-    performance.now() < deadline
-  )
+  while (!(await store.run(outboxOps.laneIsEmpty, lane)) && !signal.aborted && performance.now() < deadline)
     await sleep(50);
 }
 
 /** Omni will fetch it, so it counts as the turn's own GET, with the same check of its address. */
-async function allowsUrl({ host, door }: TurnContext, url: string): Promise<boolean> {
+async function allowsUrl({ door }: RunningTurn, dialer: OmniIo["dialer"], url: string): Promise<boolean> {
   const target = parseUrl(url);
   if (!target.ok) return false;
   const request: RequestAction = {
@@ -93,7 +106,7 @@ async function allowsUrl({ host, door }: TurnContext, url: string): Promise<bool
   if (decide(door.policy, request).kind !== "allow") return false;
   const verdict = await door.authorize(request);
   if (verdict.kind !== "allow") return false;
-  const socket = await host.dialer.dial(target.value, verdict.rule.exactHost).catch(() => undefined);
+  const socket = await dialer.dial(target.value, verdict.rule.exactHost).catch(() => undefined);
   socket?.destroy();
   return socket !== undefined;
 }

@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { applyConfig } from "../../../../../src/app/reload.ts";
 import { relayTo } from "../../../../support/relay.ts";
 import { desk, servingDesk } from "./chats.ts";
 
@@ -13,7 +12,7 @@ test("after a reload, chat messages are filtered by the new config", async () =>
   const config = parse(readFileSync(bulkhead.file, "utf8"));
   config.triggers.desk.when.sender = "bo";
   bulkhead.configure(config);
-  await applyConfig(host, await bulkhead.load());
+  await host.reload(await bulkhead.load());
   omni.send({ chat: "1", text: "echo ignored", sender: "ana" });
   omni.send({ chat: "1", text: "echo after", sender: "bo" });
   await omni.heard("1", 2);
@@ -34,7 +33,7 @@ async function deskBehindRelay(lagMs: number) {
 test("no message is lost to the listener that a reload closes, though NATS is far away", async () => {
   const { omni, bulkhead, host } = await deskBehindRelay(50);
   const chats = Array.from({ length: 12 }, (_, index) => `${index}`);
-  await applyConfig(host, await bulkhead.load());
+  await host.reload(await bulkhead.load());
   for (const chat of chats) omni.send({ chat, text: `echo ${chat}` });
   for (const chat of chats) expect(await omni.heard(chat)).toEqual([chat]);
 });

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { transcriptKey } from "../../../../../src/core/run/transcript-key.ts";
 import type { ClaimedTurn } from "../../../../../src/core/types/turn.ts";
 import { outboxOps } from "../../../../../src/engine/outbox/sql.ts";
 import { queueOps } from "../../../../../src/engine/queue/sql.ts";
 import { turnOps } from "../../../../../src/engine/turns/sql.ts";
+import { transcriptKey } from "../../../../../src/engine/turns/transcript-key.ts";
 import { transcriptOps } from "../../../../../src/engine/turns/transcripts-sql.ts";
 import { isChatTrigger } from "../../../../../src/plugins/chats/omni/config.ts";
 import { ChatIntake } from "../../../../../src/plugins/chats/omni/source/intake.ts";

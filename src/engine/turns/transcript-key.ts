@@ -1,7 +1,7 @@
+import { EVERYONE } from "../../core/audience/audience.ts";
+import { isDry } from "../../core/door/dry-run.ts";
+import type { Turn } from "../../core/types/turn.ts";
 import { sha256 } from "../../lib/ids.ts";
-import { EVERYONE } from "../audience/audience.ts";
-import { isDry } from "../door/dry-run.ts";
-import type { Turn } from "../types/turn.ts";
 
 /**
  * Names the transcript that a turn resumes: that of one conversation and one audience. Where the

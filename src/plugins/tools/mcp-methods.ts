@@ -1,5 +1,3 @@
-import type { McpFeature } from "./policy.ts";
-
 interface Methods {
   list: string;
   use: string;
@@ -14,3 +12,12 @@ export const METHODS: Readonly<Record<McpFeature, Methods>> = {
   resource: { list: "resources/list", use: "resources/read", items: "resources", key: "uri" },
   prompt: { list: "prompts/list", use: "prompts/get", items: "prompts", key: "name" },
 };
+
+/** The variable that holds a server's URL in a turn. */
+export function mcpVariable(server: string): string {
+  return `BULKHEAD_MCP_${server.toUpperCase().replaceAll("-", "_")}`;
+}
+
+export const MCP_FEATURES = ["tool", "resource", "prompt"] as const;
+
+export type McpFeature = (typeof MCP_FEATURES)[number];

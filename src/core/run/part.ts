@@ -1,0 +1,47 @@
+import type { Door } from "../door/door.ts";
+import type { HttpBrokerContext, Route, Service } from "../egress/broker.ts";
+import type { CommandHandler } from "../sandbox/commands.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Observer } from "../sandbox/sightings.ts";
+import type { OwnSecrets } from "../secrets/own-secrets.ts";
+import type { Mount } from "../types/mount.ts";
+import type { Trigger } from "../types/trigger.ts";
+import type { ClaimedTurn, TurnUsage } from "../types/turn.ts";
+
+/** One turn in one of its phases. It leads to nothing of the host's. */
+export interface RunningTurn extends ClaimedTurn {
+  trigger: Trigger;
+  door: Door;
+  secrets: OwnSecrets;
+  /** Fires when the turn must end, and when it has. */
+  signal: AbortSignal;
+  /** Ends the turn, with the error's message as the reason. */
+  stop(error: Error): void;
+}
+
+/** What a plug-in adds to a turn's sandbox. Of two values for one name, the later part's stands. */
+export interface TurnPart {
+  mounts?: Mount[];
+  files?: Record<string, string | Buffer>;
+  env?: Record<string, string>;
+  /** In-turn commands, by name. */
+  commands?: Record<string, CommandHandler>;
+  /** HTTP services, by a host name under `.bulkhead.internal`. */
+  services?: Record<string, Service>;
+  /** Requests to the outside that the part serves in the proxy's place. */
+  routes?: Route[];
+  /** MCP servers for the agent CLI to use, by name, as the URLs of services. */
+  mcpServers?: Record<string, string>;
+  /** Added to the agent's instructions. */
+  instructions?: string;
+  /** Hears what the warden sees. Only one part may have it. */
+  observer?: Observer;
+  /** Hears what the HTTP broker fetches. Only one part may have it. */
+  downloads?: HttpBrokerContext["downloads"];
+  /** What the turn used, given the cost that its agent claims. Only one part may have it. */
+  usage?(claimedCost: number | undefined): TurnUsage | undefined;
+  /** Called when the agent has exited, and no further program will run in the sandbox. */
+  afterExit?(sandbox: Sandbox): Promise<void>;
+  /** Called when the sandbox is gone, before the turn's end is stored. */
+  close?(): Promise<void>;
+}

@@ -1,0 +1,33 @@
+// What app/host.ts offers to facets. The code behind a facet names only the few members that it uses.
+import type { EventEmitter } from "node:events";
+import type { Config } from "../config/config.ts";
+import type { Dialer } from "../core/egress/dialer.ts";
+import type { BrokeredSandbox, BrokeredSpec } from "../core/run/brokered-sandbox.ts";
+import type { Vault } from "../core/secrets/vault.ts";
+import type { HostClient } from "../core/types/http.ts";
+import type { HostEvents } from "../engine/events.ts";
+import type { Store } from "../store/store.ts";
+
+/** It holds no secret. A part has its turn's own. */
+export interface PartIo {
+  /** As it was when the turn began. */
+  config: Config;
+  store: Store;
+  events: EventEmitter<HostEvents>;
+  http: HostClient;
+  dialer: Dialer;
+  openSandbox(spec: BrokeredSpec): Promise<BrokeredSandbox>;
+  /** The user that turns run as, where it is not the host's. */
+  turnUid: number | undefined;
+  /** Call it after queueing a turn. */
+  wake(): void;
+}
+
+/** `config` and `vault` are those now in force, so read them at each use. */
+export interface ServiceIo extends Pick<PartIo, "store" | "events" | "http" | "dialer"> {
+  readonly config: Config;
+  /** Only the host's own secrets: none of a trigger, an agent or a server. */
+  readonly vault: Pick<Vault, "get" | "redactor">;
+  /** Where the console listens. */
+  boundUrl: string;
+}

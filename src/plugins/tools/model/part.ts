@@ -1,0 +1,24 @@
+import type { Config } from "../../../config/config.ts";
+import type { Route } from "../../../core/egress/broker.ts";
+import type { RunningTurn, TurnPart } from "../../../core/run/part.ts";
+import type { Store } from "../../../store/store.ts";
+import { serveModelCall } from "./filter.ts";
+import { Meter } from "./meter.ts";
+import { modelRouteOf } from "./policy.ts";
+
+/** Takes over the calls to the agent's own provider, and meters them. */
+export function modelPart(
+  { trigger, door, secrets, stop }: RunningTurn,
+  { store, config }: { store: Store; config: Pick<Config, "prices"> },
+): TurnPart {
+  const id = trigger.agent.model?.key;
+  const key = id === undefined ? undefined : secrets.get(id);
+  const meter = new Meter(store, trigger.name, trigger.limits, config.prices);
+  const serve: Route = (exchange, forward) => {
+    const route = modelRouteOf(door.policy, exchange.request.method ?? "", exchange.target);
+    if (!route) return undefined;
+    const redactor = secrets.redactor.ofTurn(trigger, exchange.target);
+    return serveModelCall({ door, meter, key, redactor, forward, stop }, exchange, route);
+  };
+  return { routes: [serve], usage: (claimedCost) => meter.total(claimedCost) };
+}
