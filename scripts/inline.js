@@ -3,7 +3,17 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 
 // kysely and zod are dependencies all the same, since the library's types refer to them.
-export const INLINED = ["commander", "ipaddr.js", "kysely", "yaml", "zod"];
+// Hono's OpenAPI packages are here so that they get this copy of zod, and load no second one.
+export const INLINED = [
+  "@asteasolutions/zod-to-openapi",
+  "@hono/zod-openapi",
+  "@hono/zod-validator",
+  "commander",
+  "ipaddr.js",
+  "kysely",
+  "yaml",
+  "zod",
+];
 
 /** Options for esbuild. */
 export const inlining = {
@@ -30,9 +40,10 @@ export const inlining = {
 export function writeLicences(file) {
   const texts = INLINED.map((name) => {
     const folder = `node_modules/${name}`;
-    const { version } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+    const { version, license, repository } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
     const licence = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-    return `${name} ${version}\n\n${readFileSync(`${folder}/${licence}`, "utf8")}`;
+    const text = licence ? readFileSync(`${folder}/${licence}`, "utf8") : `${license}: ${repository.url}`;
+    return `${name} ${version}\n\n${text}`;
   });
   writeFileSync(file, texts.join("\n\n"));
 }

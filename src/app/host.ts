@@ -21,14 +21,17 @@ import { type Foreground, Scheduler } from "../engine/queue/scheduler.ts";
 import type { Snapshot } from "../engine/turns/run.ts";
 import { BulkheadError, messageOf } from "../lib/errors.ts";
 import type { Listening } from "../lib/http-server/http.ts";
+import { signingKey } from "../oversight/audit/key.ts";
 import { dropOps } from "../oversight/findings/drops-sql.ts";
 import { TrafficObserver } from "../oversight/findings/traffic.ts";
 import { feedOps } from "../oversight/inbox/feed-sql.ts";
+import { OidcProvider } from "../oversight/people/oidc.ts";
 import { serveChats } from "../plugins/chats/omni/source/source.ts";
 import type { PartIo, ServiceIo } from "../plugins/io.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import { serveWebhooks } from "../plugins/sources/webhook/server.ts";
 import { openStore, type Store } from "../store/store.ts";
+import type { ConsoleHost } from "./api/site.ts";
 import { featuresWith } from "./features.ts";
 import { carryOver } from "./reload.ts";
 
@@ -166,7 +169,7 @@ async function wireHost(
       try {
         const { serveConsole } = await import("./api/server.ts");
         const hooks = await open(serveWebhooks);
-        const urls = { hooks, console: await open((host) => serveConsole(host, hooks)) };
+        const urls = { hooks, console: await open((host) => serveConsole(consoleHostOf(host), hooks)) };
         await scheduler.takeQueue();
         chats = await serveChats({ ...host });
         const io: ServiceIo = {
@@ -217,6 +220,17 @@ async function wireHost(
     },
   };
   return host;
+}
+
+function consoleHostOf(host: Host): ConsoleHost {
+  return {
+    store: host.store,
+    events: host.events,
+    config: () => host.config,
+    redactor: () => host.vault.redactor,
+    auditKey: () => signingKey(host, { create: false }),
+    oidcProvider: (settings) => new OidcProvider(settings, host.vault.get(settings.secret), host.http),
+  };
 }
 
 /** `ports` are those that the host has opened, beside the configured ones. */

@@ -1,13 +1,12 @@
 // Checks the record against the checkpoints that this host keeps in a file.
 import { z } from "zod";
 import type { ChainHead } from "../../core/door/chain.ts";
-import type { HostServices } from "../../core/run/context.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { readCheckpointFile } from "../../oversight/audit/checkpoint-file.ts";
-import { publicKeyOf, signingKey } from "../../oversight/audit/key.ts";
+import { publicKeyOf } from "../../oversight/audit/key.ts";
 import { verifyRecord } from "../../oversight/audit/verify.ts";
-import type { Site } from "./route.ts";
 import { time } from "./schemas.ts";
+import type { Site } from "./site.ts";
 
 export const signedSchema = z.object({
   kept: z.array(z.enum(["file", "post"])).describe("Where checkpoints go. Only a file can be read back."),
@@ -17,14 +16,14 @@ export const signedSchema = z.object({
 });
 
 async function keptCheckpoints(
-  host: HostServices,
+  site: Site,
 ): Promise<{ heads: ChainHead[]; signed: z.output<typeof signedSchema> }> {
-  const { checkpoints } = host.config.audit;
+  const { checkpoints } = site.config().audit;
   const kept = (["file", "post"] as const).filter((place) => checkpoints?.[place] !== undefined);
   const none = { kept, count: 0, until: null, problems: [] };
   if (checkpoints?.file === undefined) return { heads: [], signed: none };
   try {
-    const key = publicKeyOf(signingKey(host, { create: false }));
+    const key = publicKeyOf(site.auditKey());
     const { heads, count, newest, problems } = await readCheckpointFile(checkpoints.file, [key]);
     const lines = problems.map(({ chain, problem }) => `${chain}: ${problem}`);
     return { heads, signed: { kept, count, until: newest, problems: lines } };
@@ -43,8 +42,8 @@ export function verifyOnRequest(
 ): Promise<Verified> {
   const verified = Promise.resolve(site.verifying).then(async () => {
     signal.throwIfAborted();
-    const checkpoints = kept ? await keptCheckpoints(site.host) : undefined;
-    return { ...(await verifyRecord(site.host.store, checkpoints?.heads)), signed: checkpoints?.signed };
+    const checkpoints = kept ? await keptCheckpoints(site) : undefined;
+    return { ...(await verifyRecord(site.store, checkpoints?.heads)), signed: checkpoints?.signed };
   });
   site.verifying = verified.catch(() => undefined);
   return verified;

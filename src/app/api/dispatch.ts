@@ -1,50 +1,60 @@
-// From a known caller's request under /api/v1 to its answer.
+// From a known caller's request under /api/ to its answer.
 import { once } from "node:events";
-import type { IncomingMessage, ServerResponse } from "node:http";
 import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
-import { pathOf, sendJson } from "../../lib/http-server/http.ts";
-import type { Json } from "../../lib/json.ts";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import { type Context, Hono } from "hono";
 import { quote } from "../../lib/text.ts";
 import { mayDecide } from "../../oversight/people/person.ts";
 import { isFromOtherSite } from "./guards.ts";
-import { checked, readJsonBody, readQuery } from "./input.ts";
+import { checked, readJsonBody, readParams, readQuery } from "./input.ts";
 import { SERVED } from "./openapi.ts";
-import { API_BASE, type Caller, HttpError, type Route, type Site, Streamed } from "./route.ts";
+import { API_BASE, type Route, Streamed } from "./route.ts";
+import { type Caller, type Env, HttpError, replyJson, type Site } from "./site.ts";
 import { type View, viewOf } from "./view.ts";
 
 export const MAX_STREAMS_PER_PERSON = 16;
-const NOTHING = z.object({});
+const ANY_PATH = "/api/:rest{.*}";
 
-function paramsIn(template: string, path: string): Record<string, string> | undefined {
-  const [wanted, given] = [template.split("/"), path.split("/")];
-  if (
-    wanted.length !== given.length ||
-    wanted.some((part, at) => !part.startsWith("{") && part !== given[at])
-  )
-    return undefined;
-  try {
-    return Object.fromEntries(
-      wanted.flatMap((part, at) =>
-        part.startsWith("{") ? [[part.slice(1, -1), decodeURIComponent(given[at] ?? "")]] : [],
-      ),
-    );
-  } catch {
-    throw new HttpError(400, "input_invalid", "The path has a broken percent-escape.");
-  }
+export function apiApp(site: Site): Hono<Env> {
+  const app = new Hono<Env>().use(ANY_PATH, (c, next) => {
+    // Another site cannot read an answer, but it could time a search, or start work in a person's name.
+    if (!isFromOtherSite(c.env.incoming.headers)) return next();
+    throw new HttpError(403, "cross_origin", "Other sites may not call the API.");
+  });
+  // The method is compared here, since Hono would run a GET's handler for a HEAD, and so open a stream.
+  for (const route of Object.values(SERVED))
+    app.all(API_BASE + route.path.replace(/\{(\w+)\}/g, ":$1"), (c, next) => {
+      if (c.req.method === route.method) return serve(site, route, c);
+      c.set("otherMethods", [...(c.var.otherMethods ?? []), route.method]);
+      return next();
+    });
+  return app.all(ANY_PATH, (c) => {
+    const allow = c.var.otherMethods?.join(", ");
+    if (allow) throw new HttpError(405, "method_not_allowed", `Use ${allow}.`, { allow });
+    throw new HttpError(404, "not_found", `No route is at this path. ${API_BASE}/openapi.json lists them.`);
+  });
 }
 
-function findRoute(request: IncomingMessage): { route: Route; params: Record<string, string> } {
-  const found = Object.values(SERVED).flatMap((route) => {
-    const params = paramsIn(API_BASE + route.path, pathOf(request));
-    return params ? { route, params } : [];
+async function serve(site: Site, route: Route, c: Context<Env>): Promise<Response> {
+  const { incoming, signal } = c.env;
+  const { caller } = c.var;
+  const params = checked("path", route.params, readParams(c.req));
+  const sent = await readJsonBody(incoming);
+  // A body may take a minute to arrive, and what counts is who may act now.
+  if (route.method !== "GET" && !(await caller.isStillValid()))
+    throw new HttpError(401, "unauthenticated", "The login has ended. Log in again.");
+  const host = viewOf(site, caller);
+  await requireAccess(host, caller, route, params);
+  const answer = await route.handle({
+    ...caller,
+    host,
+    signal,
+    params,
+    query: checked("query", route.query, readQuery(incoming)),
+    body: checked("body", route.body, sent),
+    lastEventId: incoming.headersDistinct["last-event-id"]?.[0],
   });
-  const match = found.find(({ route }) => route.method === request.method);
-  if (match) return match;
-  if (found.length === 0)
-    throw new HttpError(404, "not_found", `No route is at this path. ${API_BASE}/openapi.json lists them.`);
-  const allow = found.map(({ route }) => route.method).join(", ");
-  throw new HttpError(405, "method_not_allowed", `Use ${allow}.`, { allow });
+  return answer instanceof Streamed ? stream(site, host, answer, c) : replyJson(answer);
 }
 
 async function requireAccess(
@@ -61,47 +71,16 @@ async function requireAccess(
   throw new HttpError(403, "forbidden", `Only an admin or the owner of ${names} may do this.`);
 }
 
-export async function serveApi(
-  site: Site,
-  caller: Caller,
-  request: IncomingMessage,
-  response: ServerResponse,
-  signal: AbortSignal,
-): Promise<void> {
-  // Another site cannot read an answer, but it could time a search, or start work in a person's name.
-  if (isFromOtherSite(request.headers))
-    throw new HttpError(403, "cross_origin", "Other sites may not call the API.");
-  const { route, params: given } = findRoute(request);
-  const params = checked("path", route.params ?? NOTHING, given);
-  const sent = await readJsonBody(request);
-  // A body may take a minute to arrive, and what counts is who may act now.
-  if (route.method !== "GET" && !(await caller.isStillValid()))
-    throw new HttpError(401, "unauthenticated", "The login has ended. Log in again.");
-  const host = viewOf(site, caller);
-  await requireAccess(host, caller, route, params);
-  const answer = await route.handle({
-    ...caller,
-    host,
-    signal,
-    params,
-    query: checked("query", route.query ?? NOTHING, readQuery(request)),
-    body: checked("body", route.body ?? NOTHING, sent),
-    lastEventId: request.headersDistinct["last-event-id"]?.[0],
-  });
-  if (answer instanceof Streamed) await stream(site, caller, host, answer, response, signal);
-  else sendJson(response, 200, answer as Json); // every answer's schema is JSON
-}
-
+/** It writes to the connection itself, since Hono's streams end in good order even when their source fails. */
 async function stream(
   site: Site,
-  caller: Caller,
   { reader }: View,
   { type, chunks, filename }: Streamed,
-  response: ServerResponse,
-  signal: AbortSignal,
-): Promise<void> {
+  c: Context<Env>,
+): Promise<Response> {
+  const { outgoing, signal } = c.env;
   const { streams } = site;
-  const person = caller.person.name;
+  const person = c.var.caller.person.name;
   const open = streams.get(person) ?? 0;
   if (open >= MAX_STREAMS_PER_PERSON) {
     const message = `A person may have ${MAX_STREAMS_PER_PERSON} streams open. Close one.`;
@@ -109,7 +88,7 @@ async function stream(
   }
   streams.set(person, open + 1);
   try {
-    response.writeHead(200, {
+    outgoing.writeHead(200, {
       "content-type": `${type}; charset=utf-8`,
       "x-accel-buffering": "no",
       ...(filename && { "content-disposition": `attachment; filename="${filename}"` }),
@@ -117,11 +96,12 @@ async function stream(
     for await (const chunk of chunks) {
       signal.throwIfAborted();
       // A stream outlasts a reload. A browser opens it again, under the new rights.
-      if (!isDeepStrictEqual(viewOf(site, caller).reader, reader))
+      if (!isDeepStrictEqual(viewOf(site, c.var.caller).reader, reader))
         throw new HttpError(403, "forbidden", "What you may read has changed. Ask again.");
-      if (!response.write(chunk)) await once(response, "drain", { signal });
+      if (!outgoing.write(chunk)) await once(outgoing, "drain", { signal });
     }
-    response.end();
+    outgoing.end();
+    return RESPONSE_ALREADY_SENT;
   } finally {
     streams.set(person, (streams.get(person) ?? 1) - 1);
   }

@@ -1,7 +1,6 @@
 import { readFile } from "node:fs/promises";
-import type { ServerResponse } from "node:http";
 import { extname, join } from "node:path";
-import { HttpError } from "./route.ts";
+import { HttpError } from "./site.ts";
 
 const TYPES = new Map([
   [".html", "text/html"],
@@ -13,23 +12,6 @@ const TYPES = new Map([
   [".ico", "image/x-icon"],
   [".woff2", "font/woff2"],
 ]);
-
-export function sendText(
-  response: ServerResponse,
-  status: number,
-  type: string,
-  body: string | Buffer,
-): void {
-  response.writeHead(status, {
-    "content-type": type.startsWith("text/") ? `${type}; charset=utf-8` : type,
-    "content-length": Buffer.byteLength(body),
-  });
-  response.end(body);
-}
-
-export function redirect(response: ServerResponse, location: string): void {
-  response.writeHead(303, { location, "content-length": 0 }).end();
-}
 
 /** A file of the web app. Any path that names no file is one of its views, and gets index.html. */
 export async function appFile(folder: string, path: string): Promise<{ type: string; bytes: Buffer }> {

@@ -1,14 +1,25 @@
 import type { IncomingMessage } from "node:http";
-import type { z } from "zod";
+import type { HonoRequest } from "hono";
+import { z } from "zod";
 import { readUpTo } from "../../lib/bytes.ts";
 import { type Json, parseJson } from "../../lib/json.ts";
 import { quote } from "../../lib/text.ts";
-import { HttpError } from "./route.ts";
+import { HttpError } from "./site.ts";
 
 const MAX_BODY_BYTES = 64 * 1024;
 
 export function searchOf({ url = "" }: IncomingMessage): URLSearchParams {
   return new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
+}
+
+/** Hono would pass a broken escape on as it is. */
+export function readParams(request: HonoRequest): unknown {
+  try {
+    decodeURIComponent(request.path);
+  } catch {
+    throw new HttpError(400, "input_invalid", "The path has a broken percent-escape.");
+  }
+  return request.param();
 }
 
 export function readQuery(request: IncomingMessage): Record<string, string> {
@@ -34,13 +45,13 @@ export async function readJsonBody(request: IncomingMessage): Promise<Json> {
 }
 
 /** Unknown keys are refused: a mistyped filter must not quietly list everything. */
-export function checked<Shape extends z.ZodRawShape>(
+export function checked<Schema extends z.ZodObject>(
   place: "path" | "query" | "body",
-  schema: z.ZodObject<Shape>,
+  schema: Schema | undefined,
   value: unknown,
-): z.output<z.ZodObject<Shape, z.core.$strict>> {
-  const result = schema.strict().safeParse(value);
-  if (result.success) return result.data;
+): z.output<Schema> {
+  const result = (schema ?? z.object()).strict().safeParse(value);
+  if (result.success) return result.data as z.output<Schema>; // strictness changes no type
   const faults = result.error.issues.map(({ path, message }) => `${[place, ...path].join(".")}: ${message}.`);
   throw new HttpError(400, "input_invalid", faults.slice(0, 5).join(" "));
 }

@@ -1,80 +1,59 @@
+import { Counter, Gauge, Registry } from "prom-client";
 import { readsTrigger } from "../../oversight/people/reader.ts";
-import type { Site } from "./route.ts";
+import type { ConsoleHost } from "./site.ts";
 import type { View } from "./view.ts";
 
-export const METRICS_TYPE = "text/plain; version=0.0.4";
-
-type Sample = [labels: Record<string, string | number>, value: number];
+const labelNames = ["trigger", "status"];
+/** Each answer has a registry of its own, since callers differ in what they may see. */
+const counter = (name: string, help: string, labels: string[] = []): Counter =>
+  new Counter({ name, help, labelNames: labels, registers: [] });
 
 /** Labels hold names from the config and fixed words, never outside text, so their number is bounded. */
-function family(name: string, type: "counter" | "gauge", help: string, samples: Sample[]): string {
-  const lines = samples.map(([labels, value]) => {
-    const pairs = Object.entries(labels).map(([key, text]) => `${key}=${JSON.stringify(String(text))}`);
-    return `${name}${pairs.length > 0 ? `{${pairs.join(",")}}` : ""} ${value}\n`;
-  });
-  return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${lines.join("")}`;
-}
+export class Metrics {
+  static readonly TYPE = "text/plain; version=0.0.4";
+  readonly answers = counter("bulkhead_console_answers_total", "Answers on the console's port.", ["code"]);
+  readonly #problems = counter("bulkhead_problems_total", "Problems that this process logged.");
+  readonly #deliveries = counter("bulkhead_deliveries_total", "Deliveries to this process.", labelNames);
 
-/** Starts counting, and returns the function that writes Prometheus' text format. */
-export function collectMetrics({ host, answered }: Site): (view: View) => Promise<string> {
-  const deliveries = new Map<string, Sample>();
-  let problems = 0;
-  host.events.on("problem", () => problems++);
-  host.events.on("delivery", ({ trigger, status, count = 1 }) => {
-    const key = `${trigger} ${status}`;
-    deliveries.set(key, [{ trigger, status }, (deliveries.get(key)?.[1] ?? 0) + count]);
-  });
+  constructor(events: ConsoleHost["events"]) {
+    events.on("problem", () => this.#problems.inc());
+    events.on("delivery", ({ trigger, status, count = 1 }) =>
+      this.#deliveries.inc({ trigger, status }, count),
+    );
+  }
 
-  return async ({ store, reader }) => {
+  async text({ store, reader }: View): Promise<string> {
     const { ended, open, oldestReadyAt } = await store.totals();
-    const ofEnded = (name: string, help: string, value: (row: (typeof ended)[number]) => number): string =>
-      family(
-        name,
-        "counter",
-        help,
-        ended.map((row) => [{ trigger: row.trigger, status: row.status }, value(row)]),
-      );
-    const waited = oldestReadyAt === null ? 0 : Math.max(0, Date.now() - oldestReadyAt) / 1000;
-    const byTrigger = [
-      ofEnded("bulkhead_turns_total", "Turns that have ended.", (row) => row.turns),
-      ofEnded("bulkhead_turn_seconds_total", "How long ended turns ran.", (row) => row.run_ms / 1000),
-      ofEnded("bulkhead_refusals_total", "Refused actions of ended turns.", (row) => row.refusals),
-      ofEnded("bulkhead_model_tokens_total", "Model tokens of ended turns.", (row) => row.tokens),
-      ofEnded("bulkhead_spend_dollars_total", "What ended turns cost.", (row) => row.spend),
-      family(
-        "bulkhead_open_turns",
-        "gauge",
-        "Turns that are queued, waiting or running.",
-        open.map(({ trigger, total }) => [{ trigger }, total]),
-      ),
-      family(
-        "bulkhead_deliveries_total",
-        "counter",
-        "Deliveries to this process.",
-        [...deliveries.values()].filter(([{ trigger }]) => readsTrigger(reader, String(trigger))),
-      ),
-    ];
+    const registry = new Registry();
+    const registers = [registry];
+    const gauge = (name: string, help: string, labels: string[] = []): Gauge =>
+      new Gauge({ name, help, labelNames: labels, registers });
+    const ofEnded = (name: string, help: string, value: (row: (typeof ended)[number]) => number): void => {
+      const total = new Counter({ name, help, labelNames, registers });
+      // A counter throws at a negative number, which a clock that was set back can leave.
+      for (const row of ended) total.labels(row.trigger, row.status).inc(Math.max(0, value(row)));
+    };
+
+    ofEnded("bulkhead_turns_total", "Turns that have ended.", (row) => row.turns);
+    ofEnded("bulkhead_turn_seconds_total", "How long ended turns ran.", (row) => row.run_ms / 1000);
+    ofEnded("bulkhead_refusals_total", "Refused actions of ended turns.", (row) => row.refusals);
+    ofEnded("bulkhead_model_tokens_total", "Model tokens of ended turns.", (row) => row.tokens);
+    ofEnded("bulkhead_spend_dollars_total", "What ended turns cost.", (row) => row.spend);
+    const openTurns = gauge("bulkhead_open_turns", "Turns that are queued, waiting or running.", ["trigger"]);
+    for (const { trigger, total } of open) openTurns.set({ trigger }, total);
+    const { name, help, values } = await this.#deliveries.get();
+    const deliveries = new Counter({ name, help, labelNames, registers });
+    for (const { labels, value } of values)
+      if (readsTrigger(reader, String(labels.trigger))) deliveries.inc(labels, value);
     // The rest is of the whole host.
-    if (reader) return byTrigger.join("");
-    return [
-      ...byTrigger,
-      family(
-        "bulkhead_queue_wait_seconds",
-        "gauge",
-        "How long the oldest turn that could start has waited.",
-        [[{}, waited]],
-      ),
-      family("bulkhead_problems_total", "counter", "Problems that this process logged.", [[{}, problems]]),
-      family(
-        "bulkhead_console_answers_total",
-        "counter",
-        "Answers on the console's port.",
-        [...answered].map(([code, total]) => [{ code }, total]),
-      ),
-      family("process_resident_memory_bytes", "gauge", "Resident memory.", [[{}, process.memoryUsage.rss()]]),
-      family("process_start_time_seconds", "gauge", "When the process started.", [
-        [{}, performance.timeOrigin / 1000],
-      ]),
-    ].join("");
-  };
+    if (reader) return registry.metrics();
+
+    const waited = oldestReadyAt === null ? 0 : Math.max(0, Date.now() - oldestReadyAt) / 1000;
+    gauge("bulkhead_queue_wait_seconds", "How long the oldest turn that could start has waited.").set(waited);
+    registry.registerMetric(this.#problems);
+    registry.registerMetric(this.answers);
+    gauge("process_resident_memory_bytes", "Resident memory.").set(process.memoryUsage.rss());
+    gauge("process_start_time_seconds", "When the process started.").set(performance.timeOrigin / 1000);
+    return registry.metrics();
+  }
 }

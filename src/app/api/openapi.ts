@@ -24,57 +24,52 @@ export const SERVED: Readonly<Record<string, Route>> = {
   }),
 };
 
-function jsonSchema(schema: z.ZodType, io: "input" | "output" = "output"): z.core.JSONSchema.BaseSchema {
-  return { ...z.toJSONSchema(schema, { io, unrepresentable: "any" }), $schema: undefined };
+/** For the two places in which the library reads no zod. */
+function jsonSchema(schema: z.ZodType): object {
+  return { ...z.toJSONSchema(schema, { unrepresentable: "any" }), $schema: undefined };
 }
 
-function parameters(place: "path" | "query", schema: z.ZodObject | undefined): object[] {
-  const { properties = {}, required = [] } = schema ? jsonSchema(schema, "input") : {};
-  return Object.entries(properties).map(([name, one]) => ({
-    name,
-    in: place,
-    required: required.includes(name),
-    schema: one,
-  }));
-}
-
-function operation(
-  operationId: string,
-  { summary, access, params, query, body, answer, streams }: Route,
-): object {
-  const needs = typeof access === "string" ? access : "owner";
-  const content = streams
-    ? Object.fromEntries(
-        streams.map((type) => [type, { schema: { type: "string" }, "x-item-schema": jsonSchema(answer) }]),
-      )
-    : { "application/json": { schema: jsonSchema(answer) } };
-  return {
+export async function openApiDocument(): Promise<object> {
+  const { openAPIRegistry: registry, getOpenAPI31Document } = new (
+    await import("@hono/zod-openapi")
+  ).OpenAPIHono();
+  const json = (schema: z.ZodType) => ({ content: { "application/json": { schema } } });
+  registry.registerComponent("securitySchemes", "token", {
+    type: "http",
+    scheme: "bearer",
+    description: "From `bulkhead tokens create`.",
+  });
+  const { ref: error } = registry.registerComponent("responses", "Error", {
+    description: "The cause, and the fix.",
+    content: { "application/json": { schema: jsonSchema(errorSchema) } },
+  });
+  for (const [
     operationId,
-    summary,
-    description: ACCESS[needs],
-    "x-access": needs,
-    parameters: [...parameters("path", params), ...parameters("query", query)],
-    requestBody: body && { content: { "application/json": { schema: jsonSchema(body, "input") } } },
-    responses: { 200: { description: summary, content }, default: { $ref: "#/components/responses/Error" } },
-  };
-}
-
-export function openApiDocument(): object {
+    { method, path, summary, access, params, query, body, answer, streams },
+  ] of Object.entries(SERVED)) {
+    const needs = typeof access === "string" ? access : "owner";
+    const stream = {
+      schema: z.string(),
+      "x-item-schema": jsonSchema(answer),
+    };
+    const ok = streams
+      ? { content: Object.fromEntries(streams.map((type) => [type, stream])) }
+      : json(answer);
+    registry.registerPath({
+      method: method === "GET" ? "get" : "post",
+      path: API_BASE + path,
+      operationId,
+      summary,
+      description: ACCESS[needs],
+      "x-access": needs,
+      request: { params, query, body: body && json(body) },
+      responses: { 200: { description: summary, ...ok }, default: error },
+    });
+  }
   const { version } = JSON.parse(readFileSync(installPath("package.json"), "utf8")) as { version: string };
-  const paths: Record<string, Record<string, object>> = {};
-  for (const [name, one] of Object.entries(SERVED))
-    (paths[API_BASE + one.path] ??= {})[one.method.toLowerCase()] = operation(name, one);
-  const content = { "application/json": { schema: jsonSchema(errorSchema) } };
-  return {
+  return getOpenAPI31Document({
     openapi: "3.1.0",
     info: { title: "Bulkhead", version },
     security: [{ token: [] }],
-    paths,
-    components: {
-      securitySchemes: {
-        token: { type: "http", scheme: "bearer", description: "From `bulkhead tokens create`." },
-      },
-      responses: { Error: { description: "The cause, and the fix.", content } },
-    },
-  };
+  });
 }

@@ -1,45 +1,8 @@
 import { z } from "zod";
-import type { HostServices } from "../../core/run/context.ts";
-import type { Person } from "../../oversight/people/person.ts";
+import type { Caller } from "./site.ts";
 import type { View } from "./view.ts";
 
 export const API_BASE = "/api/v1";
-
-/** An answer other than 200. The message is for the caller. */
-export class HttpError extends Error {
-  override readonly name = "HttpError";
-
-  constructor(
-    readonly status: number,
-    readonly code: string,
-    message: string,
-    readonly headers: Record<string, string> = {},
-  ) {
-    super(message);
-  }
-}
-
-export interface Caller {
-  /** By the config in force when it is read. */
-  readonly person: Person;
-  /** The id of the session or token. */
-  credential: string;
-  /** False once it is revoked or over, or its person is gone. For answers that last. */
-  isStillValid(): Promise<boolean>;
-}
-
-/** What one console server shares among its requests. */
-export interface Site {
-  host: HostServices;
-  /** Where this host really listens. */
-  urls: { hooks: string; console: string };
-  /** Answers by status, for /metrics. */
-  answered: Map<number, number>;
-  /** Open streams by person. */
-  streams: Map<string, number>;
-  /** A check of the record that is under way. */
-  verifying?: Promise<unknown>;
-}
 
 export interface Call<Params = unknown, Query = unknown, Body = unknown> extends Caller {
   host: View;

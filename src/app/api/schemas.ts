@@ -5,7 +5,7 @@ import type { Delivery } from "../../engine/admission/sql.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import type { FeedEntry } from "../../oversight/inbox/feed-sql.ts";
 
-/** An object whose keys the API does not fix. */
+/** An object whose keys the API does not fix. For null, add `.or(z.null())`: the document would miss `.nullable()`. */
 export function openObject<T>(description: string): z.ZodType<T> {
   return z
     .custom<T>((value) => typeof value === "object" && value !== null && !Array.isArray(value))

@@ -1,15 +1,15 @@
-import type { IncomingMessage } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { sha256 } from "../../lib/ids.ts";
 import { personOf } from "../../oversight/people/person.ts";
 import { credentialOps } from "../../oversight/people/sql.ts";
 import { isFromOtherSite, isOwnOrigin } from "./guards.ts";
-import { type Caller, HttpError, type Site } from "./route.ts";
+import { type Caller, HttpError, type Site } from "./site.ts";
 
 const MARK_USED_EVERY_MS = 5 * 60_000;
 
 type Cookie = "session" | "login";
 
-const isSecure = ({ host }: Site): boolean => host.config.consoleUrl?.startsWith("https:") === true;
+const isSecure = (site: Site): boolean => site.config().consoleUrl?.startsWith("https:") === true;
 
 /** Browsers do not keep cookies apart by port, so two consoles on one machine need two names. */
 function cookieName(site: Site, cookie: Cookie): string {
@@ -18,9 +18,18 @@ function cookieName(site: Site, cookie: Cookie): string {
     : `bulkhead_${cookie}_${new URL(site.urls.console).port}`;
 }
 
-export function cookieHeader(site: Site, cookie: Cookie, value: string, lifeMs: number): string {
+export function setCookie(
+  site: Site,
+  response: ServerResponse,
+  cookie: Cookie,
+  value: string,
+  lifeMs: number,
+): void {
   const secure = isSecure(site) ? "; Secure" : "";
-  return `${cookieName(site, cookie)}=${value}; Path=/; Max-Age=${lifeMs / 1000}; HttpOnly; SameSite=Lax${secure}`;
+  response.appendHeader(
+    "set-cookie",
+    `${cookieName(site, cookie)}=${value}; Path=/; Max-Age=${lifeMs / 1000}; HttpOnly; SameSite=Lax${secure}`,
+  );
 }
 
 export function readCookie(site: Site, { headers }: IncomingMessage, cookie: Cookie): string | undefined {
@@ -32,33 +41,32 @@ export function readCookie(site: Site, { headers }: IncomingMessage, cookie: Coo
 
 /** Reads a bearer token, or else the session's cookie. */
 export async function identify(site: Site, request: IncomingMessage): Promise<Caller | undefined> {
-  const { host } = site;
   const { authorization } = request.headers;
   const token = /^Bearer +(\S+)$/i.exec(authorization ?? "")?.[1];
   const secret = token ?? readCookie(site, request, "session");
   if (secret === undefined) return undefined;
 
   const key = { kind: token === undefined ? "session" : "token", hash: sha256(secret) } as const;
-  const credential = await host.store.run(credentialOps.credential, key);
-  const person = credential && personOf(host.config, credential.holder);
+  const credential = await site.store.run(credentialOps.credential, key);
+  const person = credential && personOf(site.config(), credential.holder);
   if (!person) return undefined;
   if (key.kind === "session" && !["GET", "HEAD"].includes(request.method ?? ""))
     requireOwnOrigin(site, request);
   if (key.kind === "token" && Date.now() - (credential.usedAt ?? 0) > MARK_USED_EVERY_MS)
-    host.store.run(credentialOps.markCredentialUsed, credential.id).catch(() => undefined); // a full disk must not lock people out
+    site.store.run(credentialOps.markCredentialUsed, credential.id).catch(() => undefined); // a full disk must not lock people out
   return {
     get person() {
-      return personOf(host.config, credential.holder) ?? { ...person, role: "viewer", reads: "own" };
+      return personOf(site.config(), credential.holder) ?? { ...person, role: "viewer", reads: "own" };
     },
     credential: credential.id,
     isStillValid: async () =>
-      (await host.store.run(credentialOps.credential, key)) !== undefined &&
-      personOf(host.config, credential.holder) !== undefined,
+      (await site.store.run(credentialOps.credential, key)) !== undefined &&
+      personOf(site.config(), credential.holder) !== undefined,
   };
 }
 
-export function requireOwnOrigin({ host }: Site, { headers }: IncomingMessage): void {
-  if (isOwnOrigin(host.config, headers) && !isFromOtherSite(headers)) return;
+export function requireOwnOrigin(site: Site, { headers }: IncomingMessage): void {
+  if (isOwnOrigin(site.config(), headers) && !isFromOtherSite(headers)) return;
   throw new HttpError(
     403,
     "cross_origin",

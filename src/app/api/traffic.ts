@@ -26,8 +26,13 @@ const peerOrigin = z.object({
 export function foundLines(findings: Finding[]): Line[] {
   return findings.flatMap(({ id, kind, status, count, last_at, parties: [first = "", ...others] }) =>
     [...new Set(others.map(agentOf))].map((to) => ({
-      ...{ from: agentOf(first), to, how: kind },
-      ...{ finding: id, status, count, last_at },
+      from: agentOf(first),
+      to,
+      how: kind,
+      finding: id,
+      status,
+      count,
+      last_at,
     })),
   );
 }

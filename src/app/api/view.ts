@@ -23,7 +23,7 @@ import { roomOps } from "../../plugins/tools/peers/rooms-sql.ts";
 import { sendOps } from "../../plugins/tools/peers/sends-sql.ts";
 import { bind, type Store } from "../../store/store.ts";
 import { type Verified, verifyOnRequest } from "./checkpoints.ts";
-import { type Caller, HttpError, type Site } from "./route.ts";
+import { type Caller, HttpError, type Site } from "./site.ts";
 
 /** To add an operation here, say in `ownerStore` what an owner gets of it. */
 export function wholeStore(store: Store) {
@@ -76,13 +76,14 @@ export interface View {
 
 /** By the config that is in force now. */
 export function viewOf(site: Site, { person }: Caller): View {
-  const { config, store, vault } = site.host;
+  const { store } = site;
+  const config = site.config();
   const reader = readerOf(config, person);
   return {
     config,
     store: reader ? ownerStore(store, reader) : wholeStore(store),
     reader,
-    redactor: vault.redactor,
+    redactor: site.redactor(),
     hooksUrl: site.urls.hooks,
     verify: reader ? forbidden : (options) => verifyOnRequest(site, options),
   };

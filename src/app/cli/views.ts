@@ -9,8 +9,8 @@ import { statusWord } from "../../lib/cli/words.ts";
 import type { Screen } from "../../lib/terminal.ts";
 import { clip, inert, inertLine } from "../../lib/text.ts";
 import { formatDuration } from "../../lib/units.ts";
+import { heldContent } from "../api/held-content.ts";
 import { isRoutine as isRoutineStep, shortReason } from "../api/routine.ts";
-import { heldContent } from "./held-view.ts";
 const LABELS: Readonly<Record<string, string>> = {
   action: "allowed",
   refusal: "refused",

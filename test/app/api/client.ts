@@ -43,7 +43,7 @@ export function ask(
           status: response.statusCode!,
           headers: response.headers,
           text,
-          json: type === "application/json" ? JSON.parse(text) : undefined,
+          json: type === "application/json" && text ? JSON.parse(text) : undefined,
         });
       response.setEncoding("utf8").on("end", done);
       response.on("data", (chunk) => {

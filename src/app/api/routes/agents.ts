@@ -6,8 +6,9 @@ import { quote } from "../../../lib/text.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";
 import { readsAgent } from "../../../oversight/people/reader.ts";
 import { wakeHosts } from "../../../store/wake.ts";
-import { HttpError, route, word } from "../route.ts";
+import { route, word } from "../route.ts";
 import { canDecide, openObject, time } from "../schemas.ts";
+import { HttpError } from "../site.ts";
 
 const agentSchema = z.object({
   name: z.string(),
@@ -21,7 +22,7 @@ const agentSchema = z.object({
       verdict: z.enum(["admit", "ask", "refuse"]),
       reason: z.string().nullable(),
       notes: z.array(z.string()),
-      facts: openObject<JsonObject>("All that was read.").nullable(),
+      facts: openObject<JsonObject>("All that was read.").or(z.null()),
       observed_at: time,
     })
     .nullable()
@@ -64,7 +65,10 @@ export const agentRoutes = {
           observed_at: report.observed_at,
         };
         return {
-          ...{ name, runtime, owner: owner ?? null, model: model?.name ?? null },
+          name,
+          runtime,
+          owner: owner ?? null,
+          model: model?.name ?? null,
           triggers: [...config.triggers.values()].flatMap((one) => (one.agent.name === name ? one.name : [])),
           paused: pauses.some(({ party }) => party === name),
           gate: gate ?? null,

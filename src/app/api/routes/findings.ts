@@ -41,7 +41,9 @@ function decide(
   { host, params, body, person }: Call<{ id: string }, unknown, { reason?: string; under?: string }>,
 ): Promise<Finding> {
   return host.store.decideFinding({
-    ...{ id: params.id, status, by: person.name },
+    id: params.id,
+    status,
+    by: person.name,
     reason: body.reason && redactName(host.redactor, body.reason),
     under: body.under && posix.normalize(body.under).replace(/\/$/, ""),
   });

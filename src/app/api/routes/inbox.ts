@@ -5,8 +5,9 @@ import type { Result } from "../../../lib/result.ts";
 import { INBOX_KINDS, type InboxItem } from "../../../oversight/inbox/item.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";
 import { wakeHosts } from "../../../store/wake.ts";
-import { byId, HttpError, paging, route } from "../route.ts";
+import { byId, paging, route } from "../route.ts";
 import { canDecide, note, openObject, time } from "../schemas.ts";
+import { HttpError } from "../site.ts";
 import type { View } from "../view.ts";
 
 /** Among this many of each kind, a person's own come first, so that another's flood does not hide them. */

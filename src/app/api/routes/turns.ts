@@ -8,7 +8,7 @@ import type { JsonObject } from "../../../lib/json.ts";
 import { clip } from "../../../lib/text.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";
 import { wakeHosts } from "../../../store/wake.ts";
-import { heldContent } from "../../cli/held-view.ts";
+import { heldContent } from "../held-content.ts";
 import { byId, type Call, cursorNumber, pageOf, paging, route, word } from "../route.ts";
 import { entrySchema, openObject, rulesInWords, turnSchema, turnStatus } from "../schemas.ts";
 import type { View } from "../view.ts";
@@ -89,7 +89,7 @@ export const turnRoutes = {
     access: "viewer",
     params: byId,
     answer: markedTurn.extend({
-      policy: openObject<Policy>("Null until the turn starts.").nullable(),
+      policy: openObject<Policy>("Null until the turn starts.").or(z.null()),
       may: rulesInWords.describe("The policy in plain words."),
       event: z
         .object({

@@ -58,7 +58,9 @@ export function findings(command: Command): void {
         inner,
         (store) =>
           store.run(findingOps.decideFinding, {
-            ...{ id, status, by: operatorName() },
+            id,
+            status,
+            by: operatorName(),
             reason: reason && redactName(new Redactor(), reason),
             under: under && posix.normalize(under).replace(/\/$/, ""),
           }),
