@@ -6,7 +6,7 @@ import { Agent, request } from "node:http";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { installPath } from "../src/lib/install.ts";
-import { signDelivery } from "../src/plugins/sources/webhook/send.ts";
+import { signDelivery } from "../test/support/schemes.ts";
 
 export const SECRET = "made-up-bench-secret";
 export const WEBHOOK = { scheme: "github", secret: { env: "SECRET" } };

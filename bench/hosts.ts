@@ -11,9 +11,9 @@ import { turnOps } from "../src/engine/turns/sql.ts";
 import { timelineOps } from "../src/engine/turns/timeline-sql.ts";
 import { installPath } from "../src/lib/install.ts";
 import { verifyRecord } from "../src/oversight/audit/verify.ts";
-import { signDelivery } from "../src/plugins/sources/webhook/send.ts";
 import { openStore } from "../src/store/store.ts";
 import { Postgres } from "../test/support/postgres.ts";
+import { signDelivery } from "../test/support/schemes.ts";
 
 const SECRET = "made-up-bench-secret";
 const CONCURRENCY = 4;

@@ -1,5 +1,11 @@
+import type { ZodRawShape } from "zod";
 import type { Json } from "../lib/json.ts";
-import type { SchemeSettings } from "../plugins/sources/webhook/settings.ts";
+import type { Result } from "../lib/result.ts";
+
+/** A trigger's `webhook` block, less its secret and window. A scheme merges its own `keys` in. */
+export interface SchemeSettings {
+  scheme: string;
+}
 
 export type Verification =
   /** A delivery is a duplicate if any one of its `keys` was seen before. */
@@ -33,11 +39,20 @@ export interface Signing {
 export type Coverage = { signsTime: boolean; signsBody: boolean };
 export type SettingsProblem = { key: string; message: string };
 
+/** How one sender signs its webhooks. */
 export interface Scheme {
+  /** Keys of the `webhook` block that only this scheme reads. */
+  keys?: ZodRawShape;
+  /** What is signed in the weakest delivery that these settings accept. */
   covers(settings: SchemeSettings): Coverage;
   checkSettings?(settings: SchemeSettings): SettingsProblem[];
   /** Says what is wrong with a secret, without quoting it. */
   checkSecret?(secret: string, settings: SchemeSettings): string | undefined;
   verify(delivery: Delivery): Verification;
   sign(signing: Signing): Record<string, string>;
+  /** For `bulkhead send`, which reads no config: the values of `keys`, or why it cannot sign. */
+  settingsToSend?(secret: string, hasClaims: boolean): Result<Omit<SchemeSettings, "scheme">>;
 }
+
+/** By the name that `webhook.scheme` gives. */
+export type Schemes = Readonly<Record<string, Scheme>>;

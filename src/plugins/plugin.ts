@@ -1,6 +1,7 @@
 import type { ConfigFacet } from "../config/facet.ts";
 import type { Forge } from "../contracts/forge.ts";
 import type { ExternalRuntime, Runtime } from "../contracts/runtime.ts";
+import type { Schemes } from "../contracts/scheme.ts";
 import type { RunningTurn, TurnPart } from "../core/run/part.ts";
 import type { Observation } from "../core/types/observation.ts";
 import type { StoreFacet } from "../store/facet.ts";
@@ -11,6 +12,8 @@ export interface Plugin {
   name: string;
   /** Its keys in bulkhead.yaml. It is given the whole list, for keys that take what others bring. */
   config?: (plugins: readonly Plugin[]) => Promise<ConfigFacet>;
+  /** What `webhook.scheme` may name. */
+  schemes?: () => Promise<Schemes>;
   /** Its operations and hooks. Only the store's thread asks for them. */
   store?: () => Promise<StoreFacet>;
   /** By the name that a preset's `forge` gives. */

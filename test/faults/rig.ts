@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { onTestFinished } from "vitest";
-import { signDelivery } from "../../src/plugins/sources/webhook/send.ts";
 import { deliver, HOOK_SECRET, project, until } from "../support/project.ts";
+import { signDelivery } from "../support/schemes.ts";
 import { upstream } from "../support/upstream.ts";
 import { type Served, WEBHOOK } from "./host.ts";
 

@@ -18,8 +18,8 @@ import { turnOps } from "../../src/engine/turns/sql.ts";
 import { installPath } from "../../src/lib/install.ts";
 import type { Plugin } from "../../src/plugins/plugin.ts";
 import { withCommand } from "../../src/plugins/runtimes/command/stand-in.ts";
-import { signDelivery } from "../../src/plugins/sources/webhook/send.ts";
 import { Postgres } from "./postgres.ts";
+import { signDelivery } from "./schemes.ts";
 
 export const CLI = installPath("dist", "bulkhead.js");
 export const CLAUDE = installPath("test/agents/node_modules/@anthropic-ai/claude-code/bin/claude.exe");

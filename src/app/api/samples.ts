@@ -1,10 +1,9 @@
 // Shell commands that send a trigger a test event. They read the secret from $HOOK_SECRET.
+import type { SchemeSettings } from "../../contracts/scheme.ts";
 import { shellLine } from "../../core/policy/commands/rule.ts";
-import type { SchemeName } from "../../plugins/sources/webhook/schemes/index.ts";
-import type { SchemeSettings } from "../../plugins/sources/webhook/settings.ts";
 
 /** `signed` comes before the body. */
-const HEX_FORMS: Partial<Record<SchemeName, { signed?: string; headers: string[] }>> = {
+const HEX_FORMS: Partial<Record<string, { signed?: string; headers: string[] }>> = {
   github: { headers: ["X-Hub-Signature-256: sha256=$sig"] },
   gitea: { headers: ["X-Gitea-Signature: $sig"] },
   forgejo: { headers: ["X-Forgejo-Signature: $sig"] },

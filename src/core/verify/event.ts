@@ -1,6 +1,6 @@
 import type { Delivery, Refusal, Verification } from "../../contracts/scheme.ts";
 import { isNumber, type Json, parseJson, pick } from "../../lib/json.ts";
-import { bodyText } from "../../plugins/sources/webhook/body.ts";
+import { bodyText } from "./body.ts";
 import { bodyUnreadable, unverified } from "./refusals.ts";
 import { sha256, type Signed } from "./signature.ts";
 

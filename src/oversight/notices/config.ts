@@ -4,7 +4,7 @@ import type { ConfigFacet } from "../../config/facet.ts";
 import type { Path } from "../../config/problems.ts";
 import { compileDestination, type Destination } from "../../config/urls.ts";
 import type { SecretId } from "../../core/types/secret.ts";
-import { sharedKey } from "../../plugins/sources/webhook/schemes/standard.ts";
+import { sharedKey } from "../../core/verify/standard.ts";
 import { type ChannelInput, noticesSchema } from "./schema.ts";
 
 declare module "../../config/schema/file.ts" {

@@ -4,8 +4,8 @@ import type { Dialer } from "../../core/egress/dialer.ts";
 import { postOnce } from "../../core/egress/post.ts";
 import type { Vault } from "../../core/secrets/vault.ts";
 import type { HostClient } from "../../core/types/http.ts";
+import { signStandard } from "../../core/verify/standard.ts";
 import type { Failure } from "../../lib/result.ts";
-import { signDelivery } from "../../plugins/sources/webhook/send.ts";
 import type { Channel } from "./config.ts";
 import { compose, plainText, slackBody, webhookBody } from "./message.ts";
 import type { Addressed } from "./notice.ts";
@@ -76,7 +76,7 @@ export async function sendNotice(
         nowMs: Date.now(),
         body: Buffer.from(body),
       };
-      return post(signDelivery({ settings: { scheme: "standard" }, ...signing }), body);
+      return post(signStandard(signing), body);
     }
   }
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { signDelivery } from "../../../src/plugins/sources/webhook/send.ts";
 import { post } from "../../plugins/tools/mcp/support.ts";
 import { HOOK_SECRET, project, SHELL_AGENT } from "../../support/project.ts";
+import { signDelivery } from "../../support/schemes.ts";
 import { upstream } from "../../support/upstream.ts";
 
 /** The three are one double. */

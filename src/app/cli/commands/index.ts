@@ -1,4 +1,6 @@
 import type { Command } from "commander";
+import type { Schemes } from "../../../contracts/scheme.ts";
+import { schemesOf } from "../../../plugins/schemes.ts";
 
 /** Every command, in the order of `--help`. Each is a function that defines it. */
 export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) => void>>> = {
@@ -11,7 +13,12 @@ export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) 
   doctor: async () => (await import("./doctor.ts")).doctor,
   serve: async () => (await import("./serve.ts")).serve,
   run: async () => (await import("./run.ts")).run,
-  send: async () => (await import("../../../plugins/sources/webhook/cli.ts")).send,
+  send: async () => {
+    const { send } = await import("../../../plugins/sources/webhook/cli.ts");
+    const schemes = async (): Promise<Schemes> =>
+      schemesOf((await import("../../../plugins/index.ts")).PLUGINS);
+    return (command) => send(command, { schemes });
+  },
   turns: async () => (await import("./turns.ts")).turns,
   deliveries: async () => (await import("./deliveries.ts")).deliveries,
   tasks: async () => (await import("../../../plugins/tools/peers/cli.ts")).tasks,

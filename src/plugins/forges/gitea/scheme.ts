@@ -1,12 +1,12 @@
-import type { Scheme } from "../../../contracts/scheme.ts";
+import type { Scheme, Schemes } from "../../../contracts/scheme.ts";
 import { BODY_ONLY, checkBodySignature, signBody } from "../../../core/verify/body-signature.ts";
 import { event, withJson } from "../../../core/verify/event.ts";
-import { unwrapPayload } from "../../sources/webhook/form.ts";
+import { unwrapPayload } from "../../../core/verify/form.ts";
 
-export const gitea = giteaLike("Gitea");
+export const schemes: Schemes = { gitea: giteaLike("Gitea"), forgejo: giteaLike("Forgejo") };
 
 /** Of a form, only the decoded JSON is signed, so a capture stays valid however it is encoded again. */
-export function giteaLike(brand: string): Scheme {
+function giteaLike(brand: string): Scheme {
   const form = { header: `X-${brand}-Signature`, prefix: "", idHeader: `X-${brand}-Delivery` };
   return {
     covers: () => BODY_ONLY,

@@ -5,4 +5,5 @@ export const githubPlugin: Plugin = {
   name: "github",
   forges: { github: githubForge },
   config: async () => (await import("./app-config.ts")).githubConfig,
+  schemes: async () => (await import("./scheme.ts")).schemes,
 };

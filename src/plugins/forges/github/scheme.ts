@@ -1,13 +1,13 @@
-import type { Scheme } from "../../../contracts/scheme.ts";
+import type { Scheme, Schemes } from "../../../contracts/scheme.ts";
 import { BODY_ONLY, checkBodySignature, signBody } from "../../../core/verify/body-signature.ts";
 import { event, withJson } from "../../../core/verify/event.ts";
+import { unwrapPayload } from "../../../core/verify/form.ts";
 import { pick } from "../../../lib/json.ts";
-import { unwrapPayload } from "../../sources/webhook/form.ts";
 
 const FORM = { header: "X-Hub-Signature-256", prefix: "sha256=", idHeader: "X-GitHub-Delivery" };
 
 /** GitHub signs a form as it is sent. Its older SHA-1 header is never read. */
-export const github: Scheme = {
+const github: Scheme = {
   covers: () => BODY_ONLY,
 
   verify(delivery) {
@@ -24,3 +24,5 @@ export const github: Scheme = {
 
   sign: (signing) => signBody(FORM, signing),
 };
+
+export const schemes: Schemes = { github };

@@ -4,4 +4,5 @@ import { gitlabForge } from "./forge.ts";
 export const gitlabPlugin: Plugin = {
   name: "gitlab",
   forges: { gitlab: gitlabForge },
+  schemes: async () => (await import("./scheme.ts")).schemes,
 };

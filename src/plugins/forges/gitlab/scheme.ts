@@ -1,16 +1,33 @@
 import { timingSafeEqual } from "node:crypto";
-import type { Delivery, Scheme, Verification } from "../../../contracts/scheme.ts";
+import { z } from "zod";
+import type { Delivery, Scheme, Schemes, Verification } from "../../../contracts/scheme.ts";
 import { BODY_AND_TIME } from "../../../core/verify/body-signature.ts";
 import { event, withJson } from "../../../core/verify/event.ts";
 import { signatureMissing, unverified } from "../../../core/verify/refusals.ts";
 import { sha256 } from "../../../core/verify/signature.ts";
-import { sharedKey, standard, verifyStandard } from "../../sources/webhook/schemes/standard.ts";
+import { sharedKey, signStandard, verifyStandard } from "../../../core/verify/standard.ts";
+import { ok } from "../../../lib/result.ts";
+
+declare module "../../../contracts/scheme.ts" {
+  interface SchemeSettings {
+    plain_token?: boolean;
+  }
+}
 
 const TOKEN = "X-Gitlab-Token";
 const ID = "Idempotency-Key";
 
 /** The config picks the form and the request cannot, so stripping a signature gains nothing. */
-export const gitlab: Scheme = {
+const gitlab: Scheme = {
+  keys: {
+    plain_token: z
+      .boolean()
+      .optional()
+      .describe(
+        "For gitlab: expect the secret token in X-Gitlab-Token, which signs nothing, in place of a signature.",
+      ),
+  },
+
   covers: (settings) => (settings.plain_token ? { signsTime: false, signsBody: false } : BODY_AND_TIME),
 
   checkSecret(secret, settings) {
@@ -39,10 +56,12 @@ export const gitlab: Scheme = {
   },
 
   sign: (signing) =>
-    signing.settings.plain_token ? { [TOKEN]: signing.secret, [ID]: signing.id } : standard.sign(signing),
+    signing.settings.plain_token ? { [TOKEN]: signing.secret, [ID]: signing.id } : signStandard(signing),
+
+  settingsToSend: (secret) => ok({ plain_token: !isSigningToken(secret) }),
 };
 
-export function isSigningToken(secret: string): boolean {
+function isSigningToken(secret: string): boolean {
   return secret.startsWith("whsec_");
 }
 
@@ -58,3 +77,5 @@ function verifyPlainToken({ header, secrets, body }: Delivery): Verification {
   }
   return withJson({ body, header }, (payload) => event(payload, header(ID), [body]));
 }
+
+export const schemes: Schemes = { gitlab };

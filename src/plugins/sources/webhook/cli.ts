@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import type { Schemes } from "../../../contracts/scheme.ts";
 import { optionsOf } from "../../../lib/cli/options.ts";
 import { readPayloadFile } from "../../../lib/cli/payload.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
@@ -17,7 +18,7 @@ interface SendOptions {
   payload: string;
 }
 
-export function send(command: Command): void {
+export function send(command: Command, kit: { schemes(): Promise<Schemes> }): void {
   command
     .description("sign an event and post it, with retries; needs no config")
     .requiredOption("--url <url>", "the hook, such as https://bulkhead.example/hooks/review")
@@ -42,6 +43,7 @@ export function send(command: Command): void {
 
       const sent = await sendDelivery({
         ...options,
+        schemes: await kit.schemes(),
         secret,
         claims: Object.fromEntries(claim),
         payload: await readPayloadFile(options.payload),

@@ -1,6 +1,11 @@
 import type { Plugin } from "../../plugin.ts";
+import { schemesOf } from "../../schemes.ts";
 
 export const webhookPlugin: Plugin = {
   name: "webhook",
-  config: async () => (await import("./config.ts")).webhookConfig,
+  config: async (plugins) => {
+    const [{ webhookConfig }, schemes] = await Promise.all([import("./config.ts"), schemesOf(plugins)]);
+    return webhookConfig(schemes);
+  },
+  schemes: async () => (await import("./schemes/index.ts")).schemes,
 };

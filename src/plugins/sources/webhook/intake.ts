@@ -2,12 +2,12 @@ import type { DeliveryNote } from "../../../contracts/source.ts";
 import { firstMismatch } from "../../../core/policy/when.ts";
 import type { HostServices } from "../../../core/run/context.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
-import { verifyDelivery, type VerifyInput } from "../../../core/verify/verify.ts";
 import { planTurn } from "../../../engine/admission/plan.ts";
 import { deliveryOps } from "../../../engine/admission/sql.ts";
 import { sha256 } from "../../../lib/ids.ts";
 import type { Json } from "../../../lib/json.ts";
 import { Tally } from "./tally.ts";
+import { verifyDelivery, type VerifyInput } from "./verify.ts";
 
 export interface Answer {
   status: number;

@@ -1,14 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Signing } from "../../../contracts/scheme.ts";
+import type { Scheme, Schemes, Signing } from "../../../contracts/scheme.ts";
 import { ID_RULE, isDeliveryId } from "../../../core/verify/event.ts";
 import { BulkheadError, codeOf, messageOf, UsageError } from "../../../lib/errors.ts";
-import { inertLine, quote, suggest } from "../../../lib/text.ts";
-import { isSigningToken } from "../../forges/gitlab/scheme.ts";
+import { inertLine, quote } from "../../../lib/text.ts";
 import { buildBody } from "./envelope.ts";
 import { post } from "./post.ts";
-import { SCHEME_NAMES, SCHEMES } from "./schemes/index.ts";
-import { checkSigningSecret, type SchemeSettings } from "./settings.ts";
+import { checkSigningSecret, schemeNamed } from "./settings.ts";
 
 const MAX_ATTEMPTS = 6;
 const FIRST_WAIT_MS = 500;
@@ -16,6 +14,7 @@ const MAX_WAIT_MS = 60_000;
 
 export interface SendInput {
   url: string;
+  schemes: Schemes;
   scheme: string;
   secret: string;
   /** Default: a random one. */
@@ -31,12 +30,12 @@ export type Sent = { status: number; body: string; attempts: number; id: string 
 export type Timing = { now: () => number; sleep: (ms: number) => Promise<void>; timeoutMs: number };
 
 /** The headers that make `body` a delivery of the given scheme. */
-export function signDelivery(signing: Signing): Record<string, string> {
-  const problem = checkSigningSecret(signing.settings, signing.secret);
+export function signDelivery(scheme: Scheme, signing: Signing): Record<string, string> {
+  const problem = checkSigningSecret(scheme, signing.settings, signing.secret);
   if (problem !== undefined) throw new UsageError(problem);
   if (!isDeliveryId(signing.id))
     throw new UsageError(`${quote(signing.id)} cannot be a delivery id. Use ${ID_RULE}.`);
-  return SCHEMES[signing.settings.scheme].sign(signing);
+  return scheme.sign(signing);
 }
 
 /**
@@ -49,11 +48,14 @@ export async function sendDelivery(
 ): Promise<Sent> {
   const { secret, id = randomUUID() } = input;
   const url = readUrl(input.url);
-  const settings = settingsFor(input);
+  const scheme = schemeNamed(input.schemes, input.scheme);
+  const own = scheme.settingsToSend?.(secret, Object.keys(input.claims).length > 0);
+  if (own?.ok === false) throw new UsageError(own.reason);
+  const settings = { ...own?.value, scheme: input.scheme };
   const body = buildBody(input.claims, input.payload);
 
   for (let attempt = 1; ; attempt++) {
-    const headers = signDelivery({ settings, secret, id, nowMs: timing.now(), body });
+    const headers = signDelivery(scheme, { settings, secret, id, nowMs: timing.now(), body });
     const isLast = attempt === MAX_ATTEMPTS;
     let waitMs = FIRST_WAIT_MS * 2 ** (attempt - 1);
     let reason: string;
@@ -90,25 +92,6 @@ function readUrl(text: string): URL {
   throw new UsageError(
     "The URL is not an http or https one. Write it like https://bulkhead.example/hooks/TRIGGER.",
   );
-}
-
-function settingsFor({ scheme: name, secret, claims }: SendInput): SchemeSettings {
-  const scheme = SCHEME_NAMES.find((known) => known === name);
-  if (scheme === undefined) {
-    const sendable = SCHEME_NAMES.filter((known) => known !== "hmac");
-    throw new UsageError(`${quote(name)} is not a scheme. ${suggest(name, sendable)}`);
-  }
-  if (scheme === "hmac") {
-    throw new UsageError(
-      "The hmac scheme is described in a config, which send does not read. Use standard or agentsroom.",
-    );
-  }
-  if (scheme === "linear" && Object.keys(claims).length > 0) {
-    throw new UsageError(
-      "The linear scheme keeps its time in the payload, so it cannot carry claims. Use standard or agentsroom.",
-    );
-  }
-  return scheme === "gitlab" ? { scheme, plain_token: !isSigningToken(secret) } : { scheme };
 }
 
 /** Retry-After is seconds or a date. Anything else asks for no wait. */

@@ -1,5 +1,6 @@
 import { createServer, type IncomingMessage } from "node:http";
 import type { HostServices } from "../../../core/run/context.ts";
+import { MAX_BODY_BYTES } from "../../../core/verify/body.ts";
 import { ByteCollector } from "../../../lib/bytes.ts";
 import { messageOf } from "../../../lib/errors.ts";
 import { guardConnections } from "../../../lib/http-server/connections.ts";
@@ -11,7 +12,6 @@ import {
   serveHealth,
   SERVER_OPTIONS,
 } from "../../../lib/http-server/http.ts";
-import { MAX_BODY_BYTES } from "./body.ts";
 import { type Answer, errorAnswer, Intake } from "./intake.ts";
 
 /** Bodies are held until their signature is checked. Past this total, the oldest large ones are dropped. */

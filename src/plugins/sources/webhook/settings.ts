@@ -1,46 +1,48 @@
 import { z } from "zod";
-import type { Coverage, SettingsProblem } from "../../../contracts/scheme.ts";
-import { hmacDescription } from "./schemes/hmac-description.ts";
-import { SCHEME_NAMES, type SchemeName, SCHEMES } from "./schemes/index.ts";
+import type { Scheme, Schemes, SchemeSettings, SettingsProblem } from "../../../contracts/scheme.ts";
+import { UsageError } from "../../../lib/errors.ts";
+import { quote, suggest } from "../../../lib/text.ts";
 
-export const schemeSettingsShape = {
-  scheme: z.enum(SCHEME_NAMES).describe("How the sender signs its webhooks."),
-  body_only: z
-    .boolean()
-    .optional()
-    .describe("For agentsroom: also accept the form that signs the body but no time and no id."),
-  plain_token: z
-    .boolean()
-    .optional()
-    .describe(
-      "For gitlab: expect the secret token in X-Gitlab-Token, which signs nothing, in place of a signature.",
-    ),
-  hmac: hmacDescription
-    .optional()
-    .describe("For hmac: what the sender signs, and where it puts the signature."),
-};
+/** `scheme`, and each scheme's own keys. */
+export function schemeSettingsShape(schemes: Schemes): { scheme: z.ZodEnum<Record<string, string>> } {
+  return {
+    scheme: z.enum(Object.keys(schemes)).describe("How the sender signs its webhooks."),
+    ...Object.fromEntries(Object.values(schemes).flatMap(({ keys = {} }) => Object.entries(keys))),
+  };
+}
 
-export type SchemeSettings = z.infer<z.ZodObject<typeof schemeSettingsShape>>;
-
-const KEY_OWNERS: [key: keyof SchemeSettings, scheme: SchemeName][] = [
-  ["body_only", "agentsroom"],
-  ["plain_token", "gitlab"],
-  ["hmac", "hmac"],
-];
+export function schemeNamed(schemes: Schemes, name: string): Scheme {
+  const scheme = Object.hasOwn(schemes, name) ? schemes[name] : undefined;
+  if (!scheme)
+    throw new UsageError(
+      `${quote(name)} is not a scheme. ${suggest(
+        name,
+        Object.keys(schemes).filter((known) => known !== "hmac"),
+      )}`,
+    );
+  return scheme;
+}
 
 /** A problem's `key` is a dotted path from the `webhook` block, such as `window` or `hmac.signed`. */
-export function checkSchemeSettings(settings: SchemeSettings, hasWindow: boolean): SettingsProblem[] {
-  const { scheme } = settings;
-  const problems = KEY_OWNERS.filter(([key, owner]) => owner !== scheme && settings[key] !== undefined).map(
-    ([key, owner]): SettingsProblem => ({
-      key,
-      message: `"${key}" applies only to the ${owner} scheme, and this trigger uses ${scheme}. Remove it.`,
-    }),
+export function checkSchemeSettings(
+  schemes: Schemes,
+  settings: SchemeSettings,
+  hasWindow: boolean,
+): SettingsProblem[] {
+  const { scheme: name } = settings;
+  const scheme = schemeNamed(schemes, name);
+  const problems = Object.entries(schemes).flatMap(([owner, { keys = {} }]) =>
+    Object.keys(keys)
+      .filter((key) => owner !== name && key in settings)
+      .map((key): SettingsProblem => ({
+        key,
+        message: `"${key}" applies only to the ${owner} scheme, and this trigger uses ${name}. Remove it.`,
+      })),
   );
-  problems.push(...(SCHEMES[scheme].checkSettings?.(settings) ?? []));
-  if (hasWindow && !describeScheme(settings).signsTime) {
-    const cause = KEY_OWNERS.find(([, owner]) => owner === scheme)?.[0];
-    const subject = cause === undefined ? `The ${scheme} scheme` : `With this "${cause}" setting, the sender`;
+  problems.push(...(scheme.checkSettings?.(settings) ?? []));
+  if (hasWindow && !scheme.covers(settings).signsTime) {
+    const [cause] = Object.keys(scheme.keys ?? {});
+    const subject = cause === undefined ? `The ${name} scheme` : `With this "${cause}" setting, the sender`;
     problems.push({
       key: "window",
       message: `${subject} signs no time, so a window cannot be enforced. Remove "window": repeats are still turned away.`,
@@ -50,12 +52,11 @@ export function checkSchemeSettings(settings: SchemeSettings, hasWindow: boolean
 }
 
 /** Says why a secret cannot serve this scheme, without quoting it. */
-export function checkSigningSecret(settings: SchemeSettings, secret: string): string | undefined {
+export function checkSigningSecret(
+  scheme: Scheme,
+  settings: SchemeSettings,
+  secret: string,
+): string | undefined {
   if (secret.trim() === "") return "The signing secret is empty. Set it to the secret that the sender has.";
-  return SCHEMES[settings.scheme].checkSecret?.(secret, settings);
-}
-
-/** What is signed in the weakest delivery that these settings accept. */
-export function describeScheme(settings: SchemeSettings): Coverage {
-  return SCHEMES[settings.scheme].covers(settings);
+  return scheme.checkSecret?.(secret, settings);
 }

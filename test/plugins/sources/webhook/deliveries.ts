@@ -1,7 +1,8 @@
 import { createHash, createHmac } from "node:crypto";
 import { createServer } from "node:http";
 import { onTestFinished } from "vitest";
-import { verifyDelivery } from "../../../../src/core/verify/verify.ts";
+import { verifyDelivery } from "../../../../src/plugins/sources/webhook/verify.ts";
+import { SCHEMES } from "../../../support/schemes.ts";
 
 export const NOW = 1_800_000_000;
 export const KEY = Buffer.from("a made-up key of thirty-two bytes");
@@ -18,6 +19,7 @@ export const isRepeatOf = (first, second) => second.keys.some((key) => first.key
 export function verify(scheme, headers, body, { secrets = [SECRET], nowMs = NOW * 1000 } = {}) {
   const present = Object.entries(headers).filter(([, value]) => value !== undefined);
   return verifyDelivery({
+    scheme: SCHEMES[scheme.scheme ?? scheme],
     settings: typeof scheme === "string" ? { scheme } : scheme,
     secrets,
     windowMs: 300_000,

@@ -1,6 +1,6 @@
 import { generateKeyPairSync, sign } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { signDelivery } from "../../../../src/plugins/sources/webhook/send.ts";
+import { signDelivery } from "../../../support/schemes.ts";
 import { digestKey, isRepeatOf, KEY, mac, NOW, OTHER_SECRET, refusal, SECRET, verify } from "./deliveries.ts";
 
 const BODY = '{"title":"a + b & 100% café"}';

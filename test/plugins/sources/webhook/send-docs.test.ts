@@ -10,6 +10,7 @@ import {
   checkSchemeSettings,
   schemeSettingsShape,
 } from "../../../../src/plugins/sources/webhook/settings.ts";
+import { SCHEMES } from "../../../support/schemes.ts";
 import { mac, NOW, receiver, SECRET, verify } from "./deliveries.ts";
 
 const PAGE = readFileSync(new URL("../../../../docs/webhooks.md", import.meta.url), "utf8");
@@ -51,9 +52,11 @@ test.each(['1,"claims":{"pr":"2"}', "{} {}", ""])(
 );
 
 test("the hmac example verifies the header that it says it describes", () => {
-  const settings = z.object(schemeSettingsShape).parse(parse(blockUnder("Any other sender")).webhook);
+  const settings = z
+    .object(schemeSettingsShape(SCHEMES))
+    .parse(parse(blockUnder("Any other sender")).webhook);
   const body = '{"event":{"id":"e1"}}';
-  expect(checkSchemeSettings(settings, true)).toEqual([]);
+  expect(checkSchemeSettings(SCHEMES, settings, true)).toEqual([]);
   expect(
     verify(settings, { "X-Acme-Signature": `t=${NOW},v1=${mac(SECRET, `${NOW}.${body}`)}` }, body).deliveryId,
   ).toBe("e1");

@@ -4,6 +4,7 @@ import { UsageError } from "../../../../src/lib/errors.ts";
 import { buildBody } from "../../../../src/plugins/sources/webhook/envelope.ts";
 import { MAX_ANSWER_BYTES } from "../../../../src/plugins/sources/webhook/post.ts";
 import { sendDelivery } from "../../../../src/plugins/sources/webhook/send.ts";
+import { SCHEMES } from "../../../support/schemes.ts";
 import { NOW, receiver, SECRET, verify } from "./deliveries.ts";
 
 const status =
@@ -23,7 +24,10 @@ function send(url, changes = {}, timeoutMs = 30_000) {
     payload: Buffer.from('{"pr":2}'),
     ...changes,
   };
-  return sendDelivery(input, { now: () => nowMs, sleep: async (ms) => void (nowMs += ms), timeoutMs });
+  return sendDelivery(
+    { ...input, schemes: SCHEMES },
+    { now: () => nowMs, sleep: async (ms) => void (nowMs += ms), timeoutMs },
+  );
 }
 
 describe("the body", () => {

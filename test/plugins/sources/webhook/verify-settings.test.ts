@@ -3,12 +3,12 @@ import { z } from "zod";
 import {
   checkSchemeSettings,
   checkSigningSecret,
-  describeScheme,
   schemeSettingsShape,
 } from "../../../../src/plugins/sources/webhook/settings.ts";
+import { SCHEMES } from "../../../support/schemes.ts";
 import { SECRET } from "./deliveries.ts";
 
-const schema = z.strictObject(schemeSettingsShape);
+const schema = z.strictObject(schemeSettingsShape(SCHEMES));
 const hmac = (keys) => ({ scheme: "hmac", hmac: { header: "X-Sig", ...keys } });
 const timed = { signed: "{{ timestamp }}.{{body}}", timestamp_header: "X-Time" };
 
@@ -25,7 +25,7 @@ test.each([
     "keys of other schemes",
     { ...hmac({}), scheme: "gitea", body_only: false, plain_token: true },
     false,
-    ["body_only", "plain_token", "hmac"],
+    ["body_only", "hmac", "plain_token"],
   ],
   ["hmac with no description", { scheme: "hmac" }, false, ["scheme"]],
   ["an unsigned body", hmac({ ...timed, signed: "{{timestamp}}" }), false, ["hmac.signed"]],
@@ -42,7 +42,7 @@ test.each([
   ["an id in the signature's header", hmac({ id_header: "X-Sig" }), false, ["hmac.id_header"]],
   ["two ids", hmac({ id_header: "X-Id", id_field: "id" }), false, ["hmac.id_field"]],
 ])("reports the right keys for %s", (_, settings, hasWindow, keys) => {
-  expect(checkSchemeSettings(schema.parse(settings), hasWindow).map(({ key }) => key)).toEqual(keys);
+  expect(checkSchemeSettings(SCHEMES, schema.parse(settings), hasWindow).map(({ key }) => key)).toEqual(keys);
 });
 
 test.each([{ scheme: "gogs" }, hmac({ header: "X-Sig:" }), hmac({ algorithm: "md5" }), hmac({ heder: "X" })])(
@@ -60,7 +60,7 @@ test.each([
   [{ scheme: "gitlab" }, SECRET],
   [{ scheme: "gitlab", plain_token: true }, "a plain token"],
 ])("%j takes the secret %s", (settings, secret) => {
-  expect(checkSigningSecret(settings, secret)).toBeUndefined();
+  expect(checkSigningSecret(SCHEMES[settings.scheme], settings, secret)).toBeUndefined();
 });
 
 test.each([
@@ -75,16 +75,14 @@ test.each([
   [{ scheme: "gitlab", plain_token: true }, "hunter2é", "ASCII"],
   [hmac({ secret_encoding: "hex" }), "hunter2A", "not hex"],
 ])("%j refuses the secret %j without quoting it", (settings, secret, cause) => {
-  expect(checkSigningSecret(settings, secret)).toContain(cause);
-  expect(checkSigningSecret(settings, secret)).not.toContain("hunter2");
+  expect(checkSigningSecret(SCHEMES[settings.scheme], settings, secret)).toContain(cause);
+  expect(checkSigningSecret(SCHEMES[settings.scheme], settings, secret)).not.toContain("hunter2");
 });
 
 test("says which schemes sign the time, and that a plain token signs nothing", () => {
-  const timeSigners = schemeSettingsShape.scheme.options.filter(
-    (scheme) => describeScheme({ scheme }).signsTime,
-  );
-  expect(timeSigners).toEqual(["standard", "agentsroom", "gitlab", "stripe", "slack", "linear"]);
-  expect(describeScheme({ scheme: "gitlab", plain_token: true })).toEqual({
+  const timeSigners = Object.keys(SCHEMES).filter((scheme) => SCHEMES[scheme].covers({ scheme }).signsTime);
+  expect(timeSigners).toEqual(["standard", "agentsroom", "stripe", "slack", "linear", "gitlab"]);
+  expect(SCHEMES.gitlab.covers({ scheme: "gitlab", plain_token: true })).toEqual({
     signsTime: false,
     signsBody: false,
   });

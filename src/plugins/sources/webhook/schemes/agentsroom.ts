@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { Delivery, Scheme, Verification } from "../../../../contracts/scheme.ts";
 import {
   BODY_AND_TIME,
@@ -22,6 +23,12 @@ import {
   valuesAfter,
 } from "../../../../core/verify/signature.ts";
 
+declare module "../../../../contracts/scheme.ts" {
+  interface SchemeSettings {
+    body_only?: boolean;
+  }
+}
+
 const SIGNATURE = "X-AgentsRoom-Signature";
 const TIMESTAMP = "X-AgentsRoom-Timestamp";
 const ID = "X-AgentsRoom-Delivery";
@@ -29,6 +36,13 @@ const BODY_FORM = { header: SIGNATURE, prefix: "sha256=", idHeader: ID };
 
 /** The secret looks like a Standard Webhooks one, but is used whole. */
 export const agentsroom: Scheme = {
+  keys: {
+    body_only: z
+      .boolean()
+      .optional()
+      .describe("For agentsroom: also accept the form that signs the body but no time and no id."),
+  },
+
   covers: (settings) => (settings.body_only ? BODY_ONLY : BODY_AND_TIME),
 
   verify(delivery) {

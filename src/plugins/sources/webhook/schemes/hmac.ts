@@ -2,6 +2,7 @@ import type {
   Delivery,
   Refusal,
   Scheme,
+  SchemeSettings,
   SettingsProblem,
   Verification,
 } from "../../../../contracts/scheme.ts";
@@ -25,13 +26,31 @@ import {
   valuesAfter,
 } from "../../../../core/verify/signature.ts";
 import { UsageError } from "../../../../lib/errors.ts";
-import type { SchemeSettings } from "../settings.ts";
-import { checkDescription, type HmacDescription, piecesOf, sameHeader } from "./hmac-description.ts";
+import { fail } from "../../../../lib/result.ts";
+import {
+  checkDescription,
+  type HmacDescription,
+  hmacDescription,
+  piecesOf,
+  sameHeader,
+} from "./hmac-description.ts";
+
+declare module "../../../../contracts/scheme.ts" {
+  interface SchemeSettings {
+    hmac?: HmacDescription;
+  }
+}
 
 const UNDESCRIBED = `The hmac scheme needs a description of the signature. Add one, such as "hmac: { header: X-Signature }".`;
 
 /** Any other sender, as the trigger's `hmac` block describes it. */
 export const describedHmac: Scheme = {
+  keys: {
+    hmac: hmacDescription
+      .optional()
+      .describe("For hmac: what the sender signs, and where it puts the signature."),
+  },
+
   covers: ({ hmac: description }) =>
     description && piecesOf(description).includes("{{timestamp}}") ? BODY_AND_TIME : BODY_ONLY,
 
@@ -72,6 +91,9 @@ export const describedHmac: Scheme = {
     if (description.id_header !== undefined) headers[description.id_header] = id;
     return headers;
   },
+
+  settingsToSend: () =>
+    fail("The hmac scheme is described in a config, which send does not read. Use standard or agentsroom."),
 };
 
 function checkSettings(settings: SchemeSettings): SettingsProblem[] {

@@ -3,6 +3,7 @@ import { BODY_AND_TIME, checkBodySignature, signBody } from "../../../../core/ve
 import { event, withJson } from "../../../../core/verify/event.ts";
 import { outsideWindow, timestampInvalid, timestampMissing } from "../../../../core/verify/refusals.ts";
 import { isJsonObject, type Json, pick } from "../../../../lib/json.ts";
+import { fail, ok } from "../../../../lib/result.ts";
 
 const FORM = { header: "Linear-Signature", prefix: "", idHeader: "Linear-Delivery" };
 const PLACE = "The body's webhookTimestamp";
@@ -26,6 +27,13 @@ export const linear: Scheme = {
     }),
 
   sign: (signing) => signBody(FORM, signing),
+
+  settingsToSend: (_, hasClaims) =>
+    hasClaims
+      ? fail(
+          "The linear scheme keeps its time in the payload, so it cannot carry claims. Use standard or agentsroom.",
+        )
+      : ok({}),
 };
 
 /** A retry may renew the time, and a capture of that retry could then come back under any id. */

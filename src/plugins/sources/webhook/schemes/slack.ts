@@ -17,7 +17,7 @@ import {
   valuesAfter,
 } from "../../../../core/verify/signature.ts";
 import { isJsonObject, type Json } from "../../../../lib/json.ts";
-import { parseForm } from "../form.ts";
+import { parseForm } from "./slack-form.ts";
 
 const SIGNATURE = "X-Slack-Signature";
 const TIMESTAMP = "X-Slack-Request-Timestamp";

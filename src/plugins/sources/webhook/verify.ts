@@ -1,12 +1,10 @@
-import type { Verification } from "../../contracts/scheme.ts";
-import { packingOf } from "../../plugins/sources/webhook/body.ts";
-import { SCHEMES } from "../../plugins/sources/webhook/schemes/index.ts";
-import { checkSigningSecret, type SchemeSettings } from "../../plugins/sources/webhook/settings.ts";
-import { unverified } from "./refusals.ts";
-
-export type { Verification } from "../../contracts/scheme.ts";
+import type { Scheme, SchemeSettings, Verification } from "../../../contracts/scheme.ts";
+import { packingOf } from "../../../core/verify/body.ts";
+import { unverified } from "../../../core/verify/refusals.ts";
+import { checkSigningSecret } from "./settings.ts";
 
 export interface VerifyInput {
+  scheme: Scheme;
   settings: SchemeSettings;
   /** Newest first. One match is enough. */
   secrets: readonly string[];
@@ -18,10 +16,12 @@ export interface VerifyInput {
 }
 
 /** Decides what a request to a hook is. No JSON is parsed until the signature has been verified. */
-export function verifyDelivery({ headers, ...input }: VerifyInput): Verification {
+export function verifyDelivery({ scheme, headers, ...input }: VerifyInput): Verification {
   const { settings } = input;
   // Anyone can sign with an empty key, so a bad secret must match nothing even if loading let it by.
-  const secrets = input.secrets.filter((secret) => checkSigningSecret(settings, secret) === undefined);
+  const secrets = input.secrets.filter(
+    (secret) => checkSigningSecret(scheme, settings, secret) === undefined,
+  );
 
   const repeated: string[] = [];
   const header = (name: string): string | undefined => {
@@ -31,7 +31,7 @@ export function verifyDelivery({ headers, ...input }: VerifyInput): Verification
     return values[0] || undefined;
   };
 
-  const verification = SCHEMES[settings.scheme].verify({ ...input, secrets, header });
+  const verification = scheme.verify({ ...input, secrets, header });
   // A proxy in front of the host may have acted on the other copy.
   if (repeated[0] !== undefined) {
     return unverified("header_repeated", `The ${repeated[0]} header was sent more than once. Send it once.`);

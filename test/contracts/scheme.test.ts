@@ -1,9 +1,19 @@
+// What every webhook scheme must do alike.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { SCHEME_NAMES } from "../../../../src/plugins/sources/webhook/schemes/index.ts";
-import { signDelivery } from "../../../../src/plugins/sources/webhook/send.ts";
-import { describeScheme } from "../../../../src/plugins/sources/webhook/settings.ts";
-import { digestKey, isRepeatOf, KEY, mac, NOW, OTHER_SECRET, refusal, SECRET, verify } from "./deliveries.ts";
+import { PLUGINS } from "../../src/plugins/index.ts";
+import {
+  digestKey,
+  isRepeatOf,
+  KEY,
+  mac,
+  NOW,
+  OTHER_SECRET,
+  refusal,
+  SECRET,
+  verify,
+} from "../plugins/sources/webhook/deliveries.ts";
+import { SCHEMES, signDelivery } from "../support/schemes.ts";
 
 const BODY = `{"id": "d1", "event_id": "d1", "title": "café \\u003c", "webhookTimestamp": ${NOW * 1000}}`;
 const standard = {
@@ -61,8 +71,15 @@ const SAMPLES = [
   ],
 ];
 
+test("no two plug-ins bring a scheme, or a key, of one name", async () => {
+  const brought = await Promise.all(PLUGINS.map((plugin) => plugin.schemes?.() ?? {}));
+  expect(brought.flatMap(Object.keys)).toEqual(Object.keys(SCHEMES));
+  const keys = Object.values(SCHEMES).flatMap(({ keys = {} }) => Object.keys(keys));
+  expect(keys).toEqual([...new Set(keys)]);
+});
+
 test("every scheme has a sample", () => {
-  expect(new Set(SAMPLES.map(([, settings]) => settings.scheme))).toEqual(new Set(SCHEME_NAMES));
+  expect(new Set(SAMPLES.map(([, settings]) => settings.scheme))).toEqual(new Set(Object.keys(SCHEMES)));
 });
 
 describe.each(SAMPLES)("%s", (_, settings, headers) => {
@@ -130,7 +147,7 @@ describe.each(SAMPLES)("%s", (_, settings, headers) => {
     }
   });
 
-  if (describeScheme(settings).signsTime) {
+  if (SCHEMES[settings.scheme].covers(settings).signsTime) {
     test.each([
       ["accepts the last moment of the window", 300_000, { kind: "event" }],
       ["refuses one moment later", 300_001, refusal(401, "timestamp_stale", true)],

@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { gunzipSync } from "node:zlib";
-import type { Delivery } from "../../../contracts/scheme.ts";
-import { decodeUnicode, isGzip } from "../../../lib/decode.ts";
-import { codeOf } from "../../../lib/errors.ts";
-import { fail, ok, type Result } from "../../../lib/result.ts";
-import { quote } from "../../../lib/text.ts";
+import type { Delivery } from "../../contracts/scheme.ts";
+import { decodeUnicode, isGzip } from "../../lib/decode.ts";
+import { codeOf } from "../../lib/errors.ts";
+import { fail, ok, type Result } from "../../lib/result.ts";
+import { quote } from "../../lib/text.ts";
 
 /** GitHub sends up to 25 MB. */
 export const MAX_BODY_BYTES = 25 * 2 ** 20;

@@ -1,3 +1,0 @@
-import { giteaLike } from "./scheme.ts";
-
-export const forgejo = giteaLike("Forgejo");
