@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { BulkheadError } from "./errors.ts";
@@ -8,6 +8,10 @@ export function installPath(...parts: string[]): string {
   let root = dirname(fileURLToPath(import.meta.url));
   while (!existsSync(join(root, "package.json")) && root !== dirname(root)) root = dirname(root);
   return join(root, ...parts);
+}
+
+export function installedVersion(): string {
+  return (JSON.parse(readFileSync(installPath("package.json"), "utf8")) as { version: string }).version;
 }
 
 /** A package holds a warden, and what goes with it, for each architecture that it was built for. */

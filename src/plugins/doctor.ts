@@ -1,3 +1,5 @@
+import type { Loaded } from "../config/load.ts";
+import type { HostClient } from "../core/types/http.ts";
 import { messageOf } from "../lib/errors.ts";
 
 export interface Check {
@@ -6,6 +8,8 @@ export interface Check {
   /** What was seen and, unless it is ok, the fix. */
   detail: string;
 }
+
+export type Doctor = (loaded: Loaded, http: HostClient) => Promise<Check[]>;
 
 /** Ok with what `probe` says, or a failure with what it throws. */
 export async function attempt(name: string, probe: () => string | Promise<string>): Promise<Check> {

@@ -5,6 +5,8 @@ import type { Schemes } from "../contracts/scheme.ts";
 import type { RunningTurn, TurnPart } from "../core/run/part.ts";
 import type { Observation } from "../core/types/observation.ts";
 import type { StoreFacet } from "../store/facet.ts";
+import type { CommandFacet } from "./cli.ts";
+import type { Doctor } from "./doctor.ts";
 import type { PartIo, ServiceIo } from "./io.ts";
 
 /** All that one folder under plugins/ can bring. Each layer is handed only the facet that it uses. */
@@ -26,4 +28,8 @@ export interface Plugin {
   part?: (running: RunningTurn, io: PartIo, observed: Observation) => Promise<TurnPart | undefined>;
   /** Background work of a serving host. It is closed after the last turn has ended. */
   service?: (io: ServiceIo) => Promise<{ close(): Promise<void> } | void>;
+  /** Commands of `bulkhead`, by name. */
+  commands?: Readonly<Record<string, CommandFacet>>;
+  /** Checks what a config relies on. */
+  doctor?: Doctor;
 }

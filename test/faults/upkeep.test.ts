@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { backUp } from "../../src/app/backup.ts";
-import { COMMANDS } from "../../src/app/cli/commands/index.ts";
+import { allCommands } from "../../src/app/cli/program.ts";
 import { THE_AGENT } from "../../src/core/audience/audience.ts";
 import { grantOps } from "../../src/engine/grants/sql.ts";
 import { queueOps } from "../../src/engine/queue/sql.ts";
@@ -217,7 +217,7 @@ const NEEDS_NO_DATA = [
 
 test("every command refuses a data folder of a newer format, and leaves it as its crashed host left it", async () => {
   const named = new Set([...USES_DATA.map((line) => line.split(" ")[0]), ...NEEDS_NO_DATA]);
-  expect(Object.keys(COMMANDS).filter((name) => !named.has(name))).toEqual([]);
+  expect((await allCommands()).filter(([name]) => !named.has(name))).toEqual([]);
   const bulkhead = project({ triggers: { work: { agent: "shell" } } });
   const live = join(bulkhead.dir, "live");
   await (await openStore(live)).close();

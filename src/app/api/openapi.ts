@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
 import { z } from "zod";
-import { installPath } from "../../lib/install.ts";
+import { installedVersion } from "../../lib/install.ts";
 import { API_BASE, route, type Route } from "./route.ts";
 import { ROUTES } from "./routes/index.ts";
 import { errorSchema, openObject } from "./schemas.ts";
@@ -66,10 +65,9 @@ export async function openApiDocument(): Promise<object> {
       responses: { 200: { description: summary, ...ok }, default: error },
     });
   }
-  const { version } = JSON.parse(readFileSync(installPath("package.json"), "utf8")) as { version: string };
   return getOpenAPI31Document({
     openapi: "3.1.0",
-    info: { title: "Bulkhead", version },
+    info: { title: "Bulkhead", version: installedVersion() },
     security: [{ token: [] }],
   });
 }

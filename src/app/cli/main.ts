@@ -1,14 +1,12 @@
 #!/usr/bin/env node
-import { readFileSync } from "node:fs";
-import { Command, CommanderError } from "commander";
+import { CommanderError } from "commander";
 import { ConfigError } from "../../config/problems.ts";
 import { EXIT_OWN_FAILURE } from "../../lib/cli/options.ts";
 import { BulkheadError, EXIT, UsageError } from "../../lib/errors.ts";
-import { installPath } from "../../lib/install.ts";
 import { errors, printJson } from "../../lib/terminal.ts";
 import { inert } from "../../lib/text.ts";
 import { startSpareThread } from "../../store/thread.ts";
-import { COMMANDS } from "./commands/index.ts";
+import { createProgram } from "./program.ts";
 
 /** Moves `--config FILE` and `--json` from before the command's name to after it. */
 function hoistOptions(args: string[]): string[] {
@@ -19,36 +17,17 @@ function hoistOptions(args: string[]): string[] {
 
 async function main(args: string[]): Promise<void> {
   if (args[0] === "run") startSpareThread();
-  const { version } = JSON.parse(readFileSync(installPath("package.json"), "utf8")) as { version: string };
-  const program = new Command("bulkhead")
-    .description(
-      "Runs AI agents on untrusted input. Each turn gets its own sandbox, holds no secret, and leaves a record.",
-    )
-    .version(version)
-    .enablePositionalOptions()
-    .exitOverride()
-    .configureOutput({ outputError: () => undefined });
-
-  // Only the command that was asked for is loaded, so that each starts fast. Completions need them all.
-  const asked = Object.entries(COMMANDS).filter(([name]) => name === args[0] && name !== "completions");
-  for (const [name, load] of asked.length > 0 ? asked : Object.entries(COMMANDS)) {
-    const command = program.command(name).enablePositionalOptions(false);
-    (await load())(command);
-    command.option("--config <file>", "the config file", "./bulkhead.yaml").option("--json", "print JSON");
-    command.configureHelp({ showGlobalOptions: true });
-    for (const inner of command.commands) inner.configureHelp({ showGlobalOptions: true });
-  }
-  await program.parseAsync(args, { from: "user" });
+  const program = await createProgram(args[0]);
+  await program.parseAsync(args, { from: "user" }).catch((error: unknown) => {
+    if (!(error instanceof CommanderError)) throw error;
+    if (/help|version/.test(error.code))
+      return void (process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage);
+    const name = program.commands.some((command) => command.name() === args[0]) ? `${args[0]} ` : "";
+    throw new UsageError(`${error.message.replace(/^error: /, "")}\nSee \`bulkhead ${name}--help\`.`);
+  });
 }
 
-function report(thrown: unknown, args: string[]): number {
-  if (thrown instanceof CommanderError && /help|version/.test(thrown.code))
-    return thrown.exitCode === 0 ? EXIT.ok : EXIT.usage;
-  const help = `See \`bulkhead ${Object.hasOwn(COMMANDS, args[0] ?? "") ? `${args[0]} ` : ""}--help\`.`;
-  const error =
-    thrown instanceof CommanderError
-      ? new UsageError(`${thrown.message.replace(/^error: /, "")}\n${help}`)
-      : thrown;
+function report(error: unknown, args: string[]): number {
   const known = error instanceof BulkheadError;
   const message = known
     ? error.message

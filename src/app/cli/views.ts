@@ -6,7 +6,7 @@ import { describeScope } from "../../core/policy/scope.ts";
 import type { NewEntry } from "../../core/types/entry.ts";
 import type { Turn } from "../../core/types/turn.ts";
 import { statusWord } from "../../lib/cli/words.ts";
-import type { Screen } from "../../lib/terminal.ts";
+import { errors, type Screen } from "../../lib/terminal.ts";
 import { clip, inert, inertLine } from "../../lib/text.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { heldContent } from "../api/held-content.ts";
@@ -43,6 +43,11 @@ export function entryLines(screen: Screen, entry: NewEntry, prefix = ""): string
     line,
     " ".repeat(prefix.length + LABEL_WIDTH + 1) + screen.paint("dim", clip(inertLine(reason), width)),
   ];
+}
+
+/** On stderr, unless it is routine. */
+export function showEntry(entry: NewEntry): void {
+  if (!isRoutine(entry)) for (const line of entryLines(errors, entry)) errors.line(line);
 }
 
 export function durationOf({ started_at: started, ended_at: ended }: Turn): string {

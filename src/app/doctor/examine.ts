@@ -6,18 +6,11 @@ import { DEFAULT_SANDBOX_UID } from "../../config/schema/file.ts";
 import { hostClient } from "../../core/egress/client.ts";
 import { Launcher } from "../../core/sandbox/launcher.ts";
 import { probeSandbox } from "../../core/sandbox/probe.ts";
-import type { HostClient } from "../../core/types/http.ts";
-import { checkOmni } from "../../plugins/chats/omni/doctor.ts";
 import { attempt, type Check } from "../../plugins/doctor.ts";
 import { openStore } from "../../store/store.ts";
 import { loadConfig } from "../config.ts";
+import { featuresWith } from "../features.ts";
 import { createDialer, createLauncher } from "../host.ts";
-
-/** Checks of what a config relies on. */
-const CONFIG_CHECKS: readonly ((loaded: Loaded, http: HostClient) => Promise<Check[]>)[] = [
-  checkData,
-  checkOmni,
-];
 
 /** The machine is checked with or without a config. */
 export async function examine(configFile: string, isRequired: boolean): Promise<Check[]> {
@@ -35,8 +28,10 @@ export async function examine(configFile: string, isRequired: boolean): Promise<
           detail: `${configFile} does not exist. Write one with \`bulkhead init\`.`,
         };
   const checks = [...(await checkMachine(loaded)), config];
-  for (const check of CONFIG_CHECKS)
-    checks.push(...(loaded ? await check(loaded, hostClient(createDialer(loaded))) : []));
+  if (!loaded) return checks;
+  checks.push(await checkData(loaded));
+  const http = hostClient(createDialer(loaded));
+  for (const { doctor } of featuresWith()) checks.push(...((await doctor?.(loaded, http)) ?? []));
   return checks;
 }
 
@@ -71,10 +66,9 @@ function checkLimits({ cgroups }: Launcher): Check {
   return { name: "limits", status: "warn", detail };
 }
 
-async function checkData({ config, vault }: Loaded): Promise<Check[]> {
-  const check = await attempt("data", async () => {
+function checkData({ config, vault }: Loaded): Promise<Check> {
+  return attempt("data", async () => {
     await (await openStore(config.data, config.database && vault.get(config.database))).close();
     return `${config.database ? "the database" : config.data} opens`;
   });
-  return [check];
 }

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { COMMANDS } from "../../../src/app/cli/commands/index.ts";
+import { allCommands } from "../../../src/app/cli/program.ts";
 import { CLI, project } from "../../support/project.ts";
 
 test("bash completes commands, options, choices and the config's own plain names, and runs nothing from it", async () => {
@@ -26,7 +26,7 @@ test("bash completes commands, options, choices and the config's own plain names
     }).trim();
   };
   const wanted = {
-    "": Object.keys(COMMANDS).join(" "),
+    "": (await allCommands()).map(([name]) => name).join(" "),
     "run --d": "--dry-run",
     "run ": "review",
     "run --config other.yaml ": "elsewhere",

@@ -1,44 +1,32 @@
-import type { Command } from "commander";
-import type { Schemes } from "../../../contracts/scheme.ts";
-import { schemesOf } from "../../../plugins/schemes.ts";
+import type { CommandFacet } from "../../../plugins/cli.ts";
 
-/** Every command, in the order of `--help`. Each is a function that defines it. */
-export const COMMANDS: Readonly<Record<string, () => Promise<(command: Command) => void>>> = {
-  init: async () => (await import("./init.ts")).init,
-  check: async () => (await import("./check.ts")).check,
-  explain: async () => (await import("./explain.ts")).explain,
-  test: async () => (await import("./test.ts")).test,
-  learn: async () => (await import("./learn.ts")).learn,
-  map: async () => (await import("./map.ts")).map,
-  doctor: async () => (await import("./doctor.ts")).doctor,
-  serve: async () => (await import("./serve.ts")).serve,
-  run: async () => (await import("./run.ts")).run,
-  send: async () => {
-    const { send } = await import("../../../plugins/sources/webhook/cli.ts");
-    const schemes = async (): Promise<Schemes> =>
-      schemesOf((await import("../../../plugins/index.ts")).PLUGINS);
-    return (command) => send(command, { schemes });
-  },
-  turns: async () => (await import("./turns.ts")).turns,
-  deliveries: async () => (await import("./deliveries.ts")).deliveries,
-  tasks: async () => (await import("../../../plugins/tools/peers/cli.ts")).tasks,
-  rooms: async () => (await import("../../../plugins/tools/peers/cli.ts")).rooms,
-  mcp: async () => (await import("../../../plugins/tools/mcp/cli.ts")).mcp,
-  inbox: async () => (await import("./inbox.ts")).inbox,
-  approve: async () => (await import("./approve.ts")).approve,
-  reject: async () => (await import("./approve.ts")).reject,
-  gate: async () => (await import("./gate.ts")).gate,
-  findings: async () => (await import("./findings.ts")).findings,
-  pause: async () => (await import("./pause.ts")).pause,
-  resume: async () => (await import("./pause.ts")).resume,
-  audit: async () => (await import("./audit.ts")).audit,
-  backup: async () => (await import("./backup.ts")).backup,
-  forget: async () => (await import("./forget.ts")).forget,
-  migrate: async () => (await import("./migrate.ts")).migrate,
-  home: async () => (await import("./home.ts")).home,
-  notify: async () => (await import("./notify.ts")).notify,
-  omni: async () => (await import("../../../plugins/chats/omni/cli.ts")).omni,
-  console: async () => (await import("./console.ts")).consoleLink,
-  tokens: async () => (await import("./tokens.ts")).tokens,
-  completions: async () => (await import("./completions.ts")).completions,
+/** The commands that no plug-in brings. */
+export const OWN_COMMANDS: Readonly<Record<string, CommandFacet>> = {
+  init: { job: "everyday", load: async () => (await import("./init.ts")).init },
+  check: { job: "everyday", load: async () => (await import("./check.ts")).check },
+  test: { job: "everyday", load: async () => (await import("./test.ts")).test },
+  run: { job: "everyday", load: async () => (await import("./run.ts")).run },
+  serve: { job: "everyday", load: async () => (await import("./serve.ts")).serve },
+  explain: { job: "rules", load: async () => (await import("./explain.ts")).explain },
+  learn: { job: "rules", load: async () => (await import("./learn.ts")).learn },
+  map: { job: "rules", load: async () => (await import("./map.ts")).map },
+  turns: { job: "watch", load: async () => (await import("./turns.ts")).turns },
+  deliveries: { job: "watch", load: async () => (await import("./deliveries.ts")).deliveries },
+  audit: { job: "watch", load: async () => (await import("./audit.ts")).audit },
+  inbox: { job: "decide", load: async () => (await import("./inbox.ts")).inbox },
+  approve: { job: "decide", load: async () => (await import("./approve.ts")).approve },
+  reject: { job: "decide", load: async () => (await import("./approve.ts")).reject },
+  gate: { job: "decide", load: async () => (await import("./gate.ts")).gate },
+  findings: { job: "decide", load: async () => (await import("./findings.ts")).findings },
+  pause: { job: "decide", load: async () => (await import("./pause.ts")).pause },
+  resume: { job: "decide", load: async () => (await import("./pause.ts")).resume },
+  console: { job: "connect", load: async () => (await import("./console.ts")).consoleLink },
+  tokens: { job: "connect", load: async () => (await import("./tokens.ts")).tokens },
+  notify: { job: "connect", load: async () => (await import("./notify.ts")).notify },
+  doctor: { job: "upkeep", load: async () => (await import("./doctor.ts")).doctor },
+  backup: { job: "upkeep", load: async () => (await import("./backup.ts")).backup },
+  forget: { job: "upkeep", load: async () => (await import("./forget.ts")).forget },
+  migrate: { job: "upkeep", load: async () => (await import("./migrate.ts")).migrate },
+  home: { job: "upkeep", load: async () => (await import("./home.ts")).home },
+  completions: { job: "upkeep", load: async () => (await import("./completions.ts")).completions },
 };

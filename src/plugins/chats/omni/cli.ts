@@ -1,24 +1,24 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
-import { loadConfig } from "../../../app/config.ts";
 import { triggerNamed } from "../../../config/load.ts";
 import { optionsOf } from "../../../lib/cli/options.ts";
 import { decodeText } from "../../../lib/decode.ts";
 import { codeOf, EXIT, UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
+import type { CommandKit } from "../../cli.ts";
 import type { OmniPolicy } from "./command/commands.ts";
 import { exportGenieFiles } from "./command/genie-export.ts";
 import { lintClaudeSettings } from "./command/lint.ts";
 
-export function omni(command: Command): void {
+export function omni(command: Command, kit: CommandKit): void {
   command.description("write or check a Claude Code allow list, for people who stay on Genie");
-  defineExport(command.command("export"));
+  defineExport(command.command("export"), kit);
   defineLint(command.command("lint"));
 }
 
-function defineExport(command: Command): void {
+function defineExport(command: Command, kit: CommandKit): void {
   command
     .description("write .claude/settings.local.json and AGENTS.md")
     .argument("[trigger]", "a chat trigger whose allow.omni to follow; without one, no config is needed")
@@ -26,7 +26,7 @@ function defineExport(command: Command): void {
     .option("--force", "replace files that exist")
     .action(async (trigger: string | undefined) => {
       const { config, json, out, force } = optionsOf<{ out: string; force?: boolean }>(command);
-      const { files, unenforced } = exportGenieFiles(await policyOf(config, trigger));
+      const { files, unenforced } = exportGenieFiles(await policyOf(kit, config, trigger));
       const targets = Object.entries(files).map(([name, text]) => ({ path: join(out, name), text }));
       const taken = targets.find(({ path }) => existsSync(path));
       if (taken && !force)
@@ -44,9 +44,9 @@ function defineExport(command: Command): void {
     });
 }
 
-async function policyOf(file: string, trigger: string | undefined): Promise<OmniPolicy> {
+async function policyOf(kit: CommandKit, file: string, trigger: string | undefined): Promise<OmniPolicy> {
   if (trigger === undefined) return { extras: [] };
-  const { config } = await loadConfig(file, { secrets: "none" });
+  const { config } = await kit.loadConfig(file, { secrets: "none" });
   const policy = triggerNamed(config, trigger).rules.omni;
   if (!policy)
     throw new UsageError(`The trigger "${trigger}" has no \`omni\` block. Name a chat trigger, or none.`);

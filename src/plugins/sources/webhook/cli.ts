@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { Schemes } from "../../../contracts/scheme.ts";
 import { optionsOf } from "../../../lib/cli/options.ts";
 import { readPayloadFile } from "../../../lib/cli/payload.ts";
 import { EXIT, UsageError } from "../../../lib/errors.ts";
@@ -7,6 +6,7 @@ import { isJsonObject, parseJson } from "../../../lib/json.ts";
 import { errors, output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
 import { formatDuration } from "../../../lib/units.ts";
+import type { CommandKit } from "../../cli.ts";
 import { sendDelivery } from "./send.ts";
 
 interface SendOptions {
@@ -18,7 +18,7 @@ interface SendOptions {
   payload: string;
 }
 
-export function send(command: Command, kit: { schemes(): Promise<Schemes> }): void {
+export function send(command: Command, kit: CommandKit): void {
   command
     .description("sign an event and post it, with retries; needs no config")
     .requiredOption("--url <url>", "the hook, such as https://bulkhead.example/hooks/review")

@@ -8,4 +8,5 @@ export const webhookPlugin: Plugin = {
     return webhookConfig(schemes);
   },
   schemes: async () => (await import("./schemes/index.ts")).schemes,
+  commands: { send: { job: "connect", load: async () => (await import("./cli.ts")).send } },
 };

@@ -1,6 +1,4 @@
 import type { Command } from "commander";
-import { entryLines, isRoutine } from "../../../app/cli/views.ts";
-import { loadConfig } from "../../../app/config.ts";
 import type { Loaded } from "../../../config/load.ts";
 import { bindPolicy, NO_RULES } from "../../../core/policy/policy.ts";
 import { ownersOfServer } from "../../../core/secrets/owner.ts";
@@ -9,19 +7,20 @@ import { BulkheadError, EXIT, UsageError } from "../../../lib/errors.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { errors, output, printJson } from "../../../lib/terminal.ts";
 import { clip, inert, inertLine, quote, suggest } from "../../../lib/text.ts";
+import type { CommandKit } from "../../cli.ts";
 import type { McpServer } from "./config.ts";
 import { shownTool, toolDigest } from "./digest.ts";
 
 const MAX_ENTRIES = 10_000;
 
-export function mcp(command: Command): void {
+export function mcp(command: Command, kit: CommandKit): void {
   command
     .description("list an MCP server's tools, with the digests to pin")
     .argument("<server>")
     .argument("[tool]", "show all that this tool's digest covers")
     .action(async (name: string, only: string | undefined) => {
       const { config: file, json } = optionsOf(command);
-      const loaded = await loadConfig(file, { secrets: { owners: ownersOfServer(name) } });
+      const loaded = await kit.loadConfig(file, { secrets: { owners: ownersOfServer(name) } });
       const { mcpServers } = loaded.config;
       const server = mcpServers.get(name);
       if (!server)
@@ -29,7 +28,7 @@ export function mcp(command: Command): void {
           `No MCP server is named ${quote(name)}. ${suggest(name, [...mcpServers.keys()])}`,
         );
 
-      const listed = await listTools(loaded, server);
+      const listed = await listTools(kit, loaded, server);
       if (only !== undefined && !listed.has(only))
         throw new UsageError(
           `${name} has no tool ${quote(only)}. ${inertLine(loaded.vault.redactor.text(suggest(only, [...listed.keys()])))}`,
@@ -63,14 +62,17 @@ export function mcp(command: Command): void {
 }
 
 /** Starts the server as a turn would, with no scope. What it does meanwhile is printed, not stored. */
-async function listTools(loaded: Loaded, server: McpServer): Promise<Map<string, JsonObject>> {
-  const [{ createHost }, { Connection }, { Door }, { Recorder }] = await Promise.all([
-    import("../../../app/host.ts"),
+async function listTools(
+  kit: CommandKit,
+  loaded: Loaded,
+  server: McpServer,
+): Promise<Map<string, JsonObject>> {
+  const [{ Connection }, { Door }, { Recorder }] = await Promise.all([
     import("./connection.ts"),
     import("../../../core/door/door.ts"),
     import("../../../core/door/recorder.ts"),
   ]);
-  const host = await createHost(loaded);
+  const host = await kit.openHost(loaded);
   const full = new AbortController();
   const recorder = new Recorder({
     redactor: loaded.vault.redactor,
@@ -80,7 +82,7 @@ async function listTools(loaded: Loaded, server: McpServer): Promise<Map<string,
     onEntry(entry) {
       const stderr = entry.data?.stderr;
       if (typeof stderr === "string") return void (stderr !== "" && errors.line(inert(stderr)));
-      if (!isRoutine(entry)) for (const line of entryLines(errors, entry)) errors.line(line);
+      host.show(entry);
     },
   });
   const door = new Door(bindPolicy(NO_RULES, {}), { recorder, isLive: () => true });

@@ -5,4 +5,5 @@ export const mcpPlugin: Plugin = {
   config: async () => (await import("./config.ts")).mcpConfig,
   preflight: async (running, io) => (await import("./part.ts")).serversOf(running, io),
   part: async (running, io) => (await import("./part.ts")).mcpPart(running, io),
+  commands: { mcp: { job: "rules", load: async () => (await import("./cli.ts")).mcp } },
 };

@@ -1,21 +1,21 @@
 import type { Command } from "commander";
-import { withStore } from "../../../app/cli/data.ts";
 import { limitOption, optionsOf } from "../../../lib/cli/options.ts";
 import { localTime, statusWord } from "../../../lib/cli/words.ts";
 import { BulkheadError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip, inertLine, quote } from "../../../lib/text.ts";
+import type { CommandKit } from "../../cli.ts";
 import { taskOps } from "./answers-sql.ts";
 import { roomOps } from "./rooms-sql.ts";
 
-export function tasks(command: Command): void {
+export function tasks(command: Command, kit: CommandKit): void {
   command
     .description("list the task cards that agents gave each other, or show one")
     .argument("[id]")
     .addOption(limitOption())
     .action(async (id: string | undefined) => {
       const { config, json, limit } = optionsOf<{ limit: number }>(command);
-      const cards = await withStore(config, (store) => store.run(taskOps.tasks, { id, limit }));
+      const cards = await kit.withStore(config, (store) => store.run(taskOps.tasks, { id, limit }));
       const [first] = cards;
       if (id !== undefined && !first)
         throw new BulkheadError(
@@ -36,14 +36,14 @@ export function tasks(command: Command): void {
     });
 }
 
-export function rooms(command: Command): void {
+export function rooms(command: Command, kit: CommandKit): void {
   command
     .description("list the latest posts in rooms")
     .argument("[room]")
     .addOption(limitOption())
     .action(async (room: string | undefined) => {
       const { config, json, limit } = optionsOf<{ limit: number }>(command);
-      const posts = await withStore(config, (store) => store.run(roomOps.allPosts, { room, limit }));
+      const posts = await kit.withStore(config, (store) => store.run(roomOps.allPosts, { room, limit }));
       if (json) return printJson(posts);
       if (posts.length === 0) return output.line("No posts. An agent adds one with `bulkhead room post`.");
       output.table(

@@ -5,4 +5,8 @@ export const peersPlugin: Plugin = {
   config: async () => (await import("./config.ts")).peersConfig,
   store: async () => (await import("./store.ts")).peersStore,
   part: async (running, io) => (await import("./part.ts")).peersPart({ ...running, io }),
+  commands: {
+    tasks: { job: "watch", load: async () => (await import("./cli.ts")).tasks },
+    rooms: { job: "watch", load: async () => (await import("./cli.ts")).rooms },
+  },
 };

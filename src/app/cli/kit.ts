@@ -1,0 +1,23 @@
+import type { CommandKit } from "../../plugins/cli.ts";
+import type { Plugin } from "../../plugins/plugin.ts";
+
+/** Each function loads what it needs, so that a command pays only for those that it calls. */
+export function commandKit(plugins?: readonly Plugin[]): CommandKit {
+  return {
+    loadConfig: async (file, options) =>
+      (await import("../config.ts")).loadConfig(file, { ...options, plugins }),
+    withStore: async (file, work) => (await import("./data.ts")).withStore(file, work),
+    async openHost(loaded) {
+      const [{ createHost }, { showEntry }] = await Promise.all([import("../host.ts"), import("./views.ts")]);
+      const { dialer, openSandbox, secretsOf, close } = await createHost(loaded, { plugins });
+      return { dialer, openSandbox, secretsOf, close, show: showEntry };
+    },
+    async schemes() {
+      const [{ schemesOf }, { featuresWith }] = await Promise.all([
+        import("../../plugins/schemes.ts"),
+        import("../features.ts"),
+      ]);
+      return schemesOf(featuresWith(plugins));
+    },
+  };
+}
