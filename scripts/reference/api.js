@@ -1,8 +1,8 @@
-import { code, page, sentence, table } from "./markdown.js";
+import { page, sentence } from "./markdown.js";
 import { importSource } from "./source.js";
+import { code, table } from "./table.js";
 
-/** The API reference as Markdown, with no title. Its headings start at the second level. */
-export async function apiReference() {
+export async function render() {
   const { paths } = await (await importSource("app/api/openapi.ts")).openApiDocument();
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, operation]) => ({
@@ -12,14 +12,15 @@ export async function apiReference() {
   );
   const callers = [...new Set(routes.map(({ description }) => description))];
   return page([
-    '`GET /api/v1/openapi.json` gives the shape of every answer. An error is `{ "error": { "code", "message" } }`.',
+    "# API routes",
+    'The routes, by who may call them. `?name` goes in the query, and `"name"` in a JSON body. `GET /api/v1/openapi.json` gives the shape of every answer. [The guide](../guides/api.md) covers tokens, paging and errors.',
     ...callers.flatMap((who) => {
       const own = routes.filter(({ description }) => description === who);
       const [title, ...notes] = who.split(/(?<=\.) /);
       return [
         `## ${title.replace(/\.$/, "")}`,
         ...notes,
-        table(["Route", "What it does", "Takes"], own.map(row)),
+        table([["Route", "What it does", "Takes"], ...own.map(row)]),
       ];
     }),
   ]);

@@ -1,14 +1,24 @@
-import { code, page, sentence, table } from "./markdown.js";
+import { page, sentence } from "./markdown.js";
 import { importSource } from "./source.js";
+import { code, table } from "./table.js";
 
 const COMMON = ["--config", "--json", "--help"];
+const EXIT_CODES = [
+  ["Exit code", "Meaning"],
+  ["0", "Success"],
+  ["1", "Failure"],
+  ["2", "Bad usage or config"],
+  ["3", "Refused"],
+  ["125", "Bulkhead's own failure in `run TRIGGER -- COMMAND`, which otherwise exits as `COMMAND` does"],
+];
 
-/** The command reference as Markdown, with no title. Its headings start at the second level. */
-export async function commandReference() {
+export async function render() {
   const program = await (await importSource("app/cli/program.ts")).createProgram();
   const jobs = [...new Set(program.commands.map((command) => command.helpGroup()))];
   return page([
-    "Every command takes `--config <file>` (default: `./bulkhead.yaml`), `--json` and `--help`.",
+    "# Commands",
+    'Every command takes `--config <file>` (default: `./bulkhead.yaml`), `--help` and `--json`. With `--json`, a list is an array, and an error is `{"error": {"code", "message"}}`. Colour follows the terminal, `NO_COLOR` and `FORCE_COLOR=1`.',
+    table(EXIT_CODES),
     ...jobs.flatMap((job) => [
       `## ${job.replace(/:$/, "")}`,
       ...program.commands
@@ -31,15 +41,12 @@ function section(command, parent) {
       code(option.flags),
       help.optionDescription(option) + (option.mandatory ? " (required)" : ""),
     ]),
-  ];
+  ].filter(([, meaning]) => meaning !== "");
   return [
     `### ${name}`,
     sentence(command.description()),
     `\`\`\`text\n${name} ${command.usage()}\n\`\`\``,
-    table(
-      ["Argument or option", "Meaning"],
-      rows.filter(([, meaning]) => meaning !== ""),
-    ),
+    rows.length > 0 && table([["Argument or option", "Meaning"], ...rows]),
     ...command.commands.flatMap((inner) => section(inner, name)),
   ];
 }

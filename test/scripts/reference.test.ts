@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { apiReference } from "../../scripts/reference/api.js";
-import { commandReference } from "../../scripts/reference/commands.js";
+import { render as apiReference } from "../../scripts/reference/api.js";
+import { render as commandReference } from "../../scripts/reference/commands.js";
 import { SERVED } from "../../src/app/api/openapi.ts";
 import { allCommands } from "../../src/app/cli/program.ts";
 

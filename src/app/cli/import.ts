@@ -1,6 +1,5 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { readClaudeSettings } from "../../authoring/learn/claude-settings.ts";
 import { importPermissions } from "../../authoring/learn/import.ts";
 import { toYaml } from "../../config/presets/print.ts";
 import { ProgramFinder } from "../../config/programs.ts";
@@ -8,6 +7,7 @@ import { decodeText } from "../../lib/decode.ts";
 import { codeOf, UsageError } from "../../lib/errors.ts";
 import { errors, output, printJson } from "../../lib/terminal.ts";
 import { inert, inertLine } from "../../lib/text.ts";
+import { readClaudeSettings } from "../../plugins/claude-settings.ts";
 
 /** The block goes to stdout and the notes to stderr, so that the block can be piped. */
 export function printImport(file: string, json: boolean): void {

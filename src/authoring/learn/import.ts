@@ -4,7 +4,7 @@ import { TOOL_NAMES, type ToolName } from "../../core/types/policy.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { quote } from "../../lib/text.ts";
 import { bashPattern, covers } from "../../plugins/chats/omni/command/claude-rules.ts";
-import type { ClaudeRule, ClaudeSettings } from "./claude-settings.ts";
+import type { ClaudeRule, ClaudeSettings } from "../../plugins/claude-settings.ts";
 
 export interface ImportNote {
   line: number;

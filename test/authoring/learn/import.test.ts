@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { type ClaudeSettings, readClaudeSettings } from "../../../src/authoring/learn/claude-settings.ts";
 import { importPermissions } from "../../../src/authoring/learn/import.ts";
+import { type ClaudeSettings, readClaudeSettings } from "../../../src/plugins/claude-settings.ts";
 import { project } from "../../support/project.ts";
 
 function imported(permissions: object) {

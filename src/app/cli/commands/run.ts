@@ -76,7 +76,7 @@ async function planManualTurn(
     errors.line(
       `${errors.paint("yellow", "warning")} A delivery of this event would be ignored: ${inertLine(vault.redactor.text(mismatch))}`,
     );
-  // A command or a rehearsal reads no transcript, so it need not wait for its conversation.
+  // A command or a dry run reads no transcript, so it need not wait for its conversation.
   return argv.length > 0 || options.dryRun ? { ...turn.value, conversation: null } : turn.value;
 }
 

@@ -1,5 +1,5 @@
-import { readClaudeSettings } from "../../../../authoring/learn/claude-settings.ts";
 import { list, quote } from "../../../../lib/text.ts";
+import { readClaudeSettings } from "../../../claude-settings.ts";
 import { bashPattern, covers, reaches } from "./claude-rules.ts";
 import { REFUSED, SERVED, SERVED_NAMES } from "./commands.ts";
 

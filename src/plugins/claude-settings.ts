@@ -1,6 +1,6 @@
 // Reads the `permissions` of a Claude Code settings file, for `omni lint` and `check --import`.
 import { z } from "zod";
-import { parseJson } from "../../lib/json.ts";
+import { parseJson } from "../lib/json.ts";
 
 export interface ClaudeRule {
   line: number;
