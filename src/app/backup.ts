@@ -17,15 +17,17 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
-import { type GrantRow, move } from "../engine/grants/rows.ts";
+import { move } from "../engine/grants/rows.ts";
 import { pauseParty } from "../engine/queue/pauses-sql.ts";
 import { BulkheadError, codeOf, messageOf, UsageError } from "../lib/errors.ts";
 import { isWithin, realPath } from "../lib/paths.ts";
 import { openEngine } from "../store/anchor.ts";
 import { writing } from "../store/db.ts";
+import { withHooks } from "../store/facet.ts";
 import { databaseFailure } from "../store/failure.ts";
 import { SqliteEngine } from "../store/sqlite.ts";
 import { DATABASE_FILE } from "../store/store.ts";
+import { hooks } from "./store/operations.ts";
 
 /** What belongs to running processes, and the database, which cannot be copied as a file. */
 const NOT_COPIED = /^(wake|ledger\/live\/.*|bulkhead\.db(-wal|-shm|-journal)?)$/;
@@ -81,7 +83,7 @@ export async function backUp(data: string, folder: string): Promise<Backup> {
 
 async function finishCopy(copy: string): Promise<string[]> {
   const engine = new SqliteEngine(copy);
-  const [result] = await engine.runBatch([{ operation: pauseUnfinished, args: undefined }]);
+  const [result] = await engine.runBatch([{ operation: withHooks(pauseUnfinished, hooks), args: undefined }]);
   engine.close();
   if (result?.status !== "fulfilled") throw result?.reason;
   // One file with no log, which a running host also tells from its own when it is copied over that.
@@ -96,10 +98,15 @@ async function finishCopy(copy: string): Promise<string[]> {
 
 /** An approval in the copy may be used, and a queued turn may run, after it is taken. A restore must repeat neither. */
 const pauseUnfinished = writing(async (db): Promise<string[]> => {
-  for (const row of await db.all<GrantRow>("SELECT * FROM grants WHERE state = 'approved'"))
+  for (const row of await db.selectFrom("grants").selectAll().where("state", "=", "approved").execute())
     await move(db, row, "void", "It was approved before a backup was taken, and may have been used since.");
-  const sql = "SELECT DISTINCT agent FROM turns WHERE status = 'queued' ORDER BY agent";
-  const agents = (await db.all<{ agent: string }>(sql)).map(({ agent }) => agent);
+  const queued = db
+    .selectFrom("turns")
+    .select("agent")
+    .distinct()
+    .where("status", "=", "queued")
+    .orderBy("agent");
+  const agents = (await queued.execute()).map(({ agent }) => agent);
   for (const party of agents) await pauseParty(db, { party, owner: null, by: "a backup", finding: null });
   return agents;
 });

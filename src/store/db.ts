@@ -20,10 +20,6 @@ export interface Db extends QueryCreator<Tables> {
   readonly sql: Sql;
   /** Runs what Kysely compiled. Each distinct text stays prepared for as long as the connection lasts. */
   query(sql: string, values: readonly SqlValue[]): Promise<Result>;
-  all<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]>;
-  get<Row>(sql: string, ...values: SqlValue[]): Promise<Row | undefined>;
-  /** Resolves to the number of rows changed. */
-  run(sql: string, ...values: SqlValue[]): Promise<number>;
 }
 
 /** A whole operation. It happens entirely or not at all, and a write is on disk when it resolves. */

@@ -14,7 +14,7 @@ import {
 } from "kysely";
 import type { Db, SqlValue, Tables } from "./db.ts";
 
-export type EngineName = "sqlite" | "postgres";
+type EngineName = "sqlite" | "postgres";
 
 const DIALECTS: Record<EngineName, Omit<Dialect, "createDriver">> = {
   sqlite: {
@@ -50,31 +50,9 @@ export class Session extends Kysely<Tables> implements Db {
   now = 0;
 
   constructor(
-    readonly engine: EngineName,
+    engine: EngineName,
     readonly query: Db["query"],
   ) {
     super({ dialect: { ...DIALECTS[engine], createDriver: () => new BorrowedDriver(query) } });
-  }
-
-  async all<Row>(text: string, ...values: SqlValue[]): Promise<Row[]> {
-    let count = 0;
-    const numbered =
-      this.engine === "sqlite"
-        ? text
-        : text.replace(/'[^']*'|\?/g, (at) => (at === "?" ? `$${++count}` : at));
-    const { rows, changes } = await this.query(numbered, values);
-    this.#changes = changes;
-    return rows as Row[];
-  }
-
-  #changes = 0;
-
-  async get<Row>(text: string, ...values: SqlValue[]): Promise<Row | undefined> {
-    return (await this.all<Row>(text, ...values))[0];
-  }
-
-  async run(text: string, ...values: SqlValue[]): Promise<number> {
-    await this.all(text, ...values);
-    return this.#changes;
   }
 }

@@ -123,7 +123,7 @@ test.each([
     await storeAt(postgres().urlOf(database, relay.port)),
     await storeAt(postgres().urlOf(database)),
   ];
-  relay.freezeAt("INSERT INTO turn_inputs", withheld);
+  relay.freezeAt('insert into "turn_inputs"', withheld);
   const stalled = admit(quiet, "a");
   await until(() => relay.isFrozen(), "the host to hold the lock");
   expect(await admit(other, "a")).toMatchObject({ status: "accepted" });

@@ -38,9 +38,9 @@ const ENGINE: Operations[] = [
 ];
 
 const facets = await Promise.all(featuresWith().flatMap(({ store }) => store?.() ?? []));
-const hooks = facets.flatMap((facet) => facet.hooks ?? []);
+export const hooks = facets.flatMap((facet) => facet.hooks ?? []);
 const groups = [...ENGINE, ...facets.flatMap((facet) => facet.operations)];
-const BY_NAME = new Map(groups.flatMap((group) => Object.values(group)).map((one) => [one.name, one]));
+export const BY_NAME = new Map(groups.flatMap((group) => Object.values(group)).map((one) => [one.name, one]));
 
 /** The operation, with every feature's hooks in reach of its transaction. */
 export function operationNamed(name: string): Operation<unknown, unknown> {

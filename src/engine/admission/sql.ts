@@ -1,10 +1,32 @@
+import type { Generated } from "kysely";
 import type { Admission, DeliveryNote } from "../../contracts/source.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import { sha256 } from "../../lib/ids.ts";
-import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { type Db, operations, reading, type Tables, writing } from "../../store/db.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 import { marked, markTurn } from "../marked-store.ts";
 import { note } from "../record/sql.ts";
 import { createTurn, isQueueFull } from "../turns/lifecycle.ts";
+
+declare module "../../store/db.ts" {
+  interface Tables {
+    seen_keys: { trigger: string; key: string; turn: string };
+    deliveries: {
+      seq: Generated<number>;
+      /** Deliveries that differ in nothing but time share a row, so a replay cannot fill the disk. */
+      fold: string | null;
+      trigger: string;
+      status: Delivery["status"];
+      code: string | null;
+      reason: string | null;
+      delivery_id: string | null;
+      turn: string | null;
+      count: number;
+      first_at: number;
+      last_at: number;
+    };
+  }
+}
 
 export interface Delivery {
   trigger: string;
@@ -20,6 +42,29 @@ export interface Delivery {
 
 export type Admitted = { status: "accepted" | "duplicate"; turn: string } | { status: "full" };
 
+const foldDelivery = prepared((db, row: Slots<Omit<Tables["deliveries"], "seq">>) =>
+  db
+    .insertInto("deliveries")
+    .values(row)
+    .onConflict((conflict) =>
+      conflict
+        .columns(["trigger", "fold"])
+        .where("fold", "is not", null)
+        .doUpdateSet((eb) => ({
+          count: eb("deliveries.count", "+", eb.ref("excluded.count")),
+          last_at: eb.ref("excluded.last_at"),
+          reason: eb.ref("excluded.reason"),
+        })),
+    )
+    .returning("count"),
+);
+
+const turnOfKey = prepared((db, { trigger, key }: Slots<{ trigger: string; key: string }>) =>
+  db.selectFrom("seen_keys").select("turn").where("trigger", "=", trigger).where("key", "=", key),
+);
+
+const insertKey = prepared((db, row: Slots<Tables["seen_keys"]>) => db.insertInto("seen_keys").values(row));
+
 export async function noteDelivery(db: Db, delivery: DeliveryNote): Promise<void> {
   const {
     trigger,
@@ -31,14 +76,18 @@ export async function noteDelivery(db: Db, delivery: DeliveryNote): Promise<void
     fold = null,
     count = 1,
   } = delivery;
-  const row = await db.get<{ count: number }>(
-    `INSERT INTO deliveries (fold, trigger, status, code, reason, delivery_id, turn, count, first_at, last_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-     ON CONFLICT (trigger, fold) WHERE fold IS NOT NULL DO UPDATE
-     SET count = deliveries.count + excluded.count, last_at = excluded.last_at, reason = excluded.reason
-     RETURNING count`,
-    ...[fold, trigger, status, code, reason, deliveryId, turn, count, db.now, db.now],
-  );
+  const row = await foldDelivery.get(db, {
+    fold,
+    trigger,
+    status,
+    code,
+    reason,
+    delivery_id: deliveryId,
+    turn,
+    count,
+    first_at: db.now,
+    last_at: db.now,
+  });
   if (!delivery.verified || row?.count !== count) return;
   const data = { trigger, status, code, reason, delivery_id: deliveryId, turn };
   await note(db, HOST_CHAIN, {
@@ -53,11 +102,7 @@ export async function admitEvent(db: Db, admission: Admission): Promise<Admitted
   const { turn, deliveryId, keys, maxOpen } = admission;
   const { trigger } = turn;
   for (const key of keys) {
-    const seen = await db.get<{ turn: string }>(
-      "SELECT turn FROM seen_keys WHERE trigger = ? AND key = ?",
-      trigger,
-      key,
-    );
+    const seen = await turnOfKey.get(db, { trigger, key });
     if (!seen) continue;
     if (admission.expectsRepeats) return { status: "duplicate", turn: seen.turn };
     const reason = `It repeats the event of turn ${seen.turn}.`;
@@ -88,7 +133,7 @@ export async function admitEvent(db: Db, admission: Admission): Promise<Admitted
     return { status: "full" };
   }
   const id = await createTurn(db, turn);
-  for (const key of new Set(keys)) await db.run("INSERT INTO seen_keys VALUES (?, ?, ?)", trigger, key, id);
+  for (const key of new Set(keys)) await insertKey.run(db, { trigger, key, turn: id });
   await noteDelivery(db, { trigger, status: "accepted", deliveryId, turn: id });
   return { status: "accepted", turn: id };
 }
@@ -105,13 +150,24 @@ export const deliveryOps = operations("delivery", {
   /** Newest first. */
   deliveries: reading(
     async (db, { limit, trigger }: { limit: number; trigger?: string }): Promise<Delivery[]> => {
-      const rows = await db.all<
-        Omit<Delivery, "first_at" | "last_at"> & { first_at: number; last_at: number }
-      >(
-        `SELECT trigger, status, code, reason, delivery_id, turn, count, first_at, last_at FROM deliveries
-       WHERE trigger = COALESCE(?, trigger) ORDER BY last_at DESC, seq DESC LIMIT ?`,
-        ...[trigger ?? null, limit],
-      );
+      const rows = await db
+        .selectFrom("deliveries")
+        .select([
+          "trigger",
+          "status",
+          "code",
+          "reason",
+          "delivery_id",
+          "turn",
+          "count",
+          "first_at",
+          "last_at",
+        ])
+        .where((eb) => eb.and({ trigger }))
+        .orderBy("last_at", "desc")
+        .orderBy("seq", "desc")
+        .limit(limit)
+        .execute();
       return rows.map((row) => ({
         ...row,
         first_at: new Date(row.first_at).toISOString(),

@@ -9,29 +9,33 @@ import type { AudienceToday } from "../hooks.ts";
 import { pauseReason } from "../queue/pauses-sql.ts";
 import { note } from "../record/sql.ts";
 import { linkOf } from "../turns/lineage.ts";
-import { leasedRow, REMOVED, toTurn, type TurnRow } from "../turns/rows.ts";
+import { findTurn, leasedRow, REMOVED, toTurn, type TurnRow } from "../turns/rows.ts";
 import { Inheritance, type TriggerFacts } from "./inherit.ts";
+
+declare module "../../store/db.ts" {
+  interface Tables {
+    folder_notes: { agent: string; note: string };
+    /** Has a row until a host has sorted what format 1 left. That takes the config, which a migration lacks. */
+    unsorted: { format: number };
+  }
+}
 
 const PAGE = 1000;
 
 type Triggers = ReadonlyMap<string, TriggerFacts>;
-type OldRow = TurnRow & { removed: number };
 
 /** Undefined when its content, or a trigger that decides it, is gone. */
-async function audienceToday(db: Db, triggers: Triggers, row?: OldRow): Promise<Audience | undefined> {
+async function audienceToday(db: Db, triggers: Triggers, row?: TurnRow): Promise<Audience | undefined> {
   const facts = row && triggers.get(row.trigger);
   if (!facts || row.removed === REMOVED.all) return undefined;
   const turn = toTurn(row);
   const { hop, chain, scope } = linkOf(turn);
   if (hop === 0) return audienceOf(facts.audience, turn.scope);
-  const first = triggers.get((await oldRow(db, chain))?.trigger ?? "");
+  const first = triggers.get((await findTurn(db, chain))?.trigger ?? "");
   if (!first) return undefined;
   const ofChain = audienceOf(first.audience, scope);
   return facts.isPeer ? audienceOf(facts.audience, turn.scope, ofChain) : ofChain;
 }
-
-const oldRow = (db: Db, id: string): Promise<OldRow | undefined> =>
-  db.get("SELECT * FROM turns WHERE id = ?", id);
 
 function hasOwnShare(policy: string | null): boolean {
   const { shares = {} } = JSON.parse(policy ?? "{}") as { shares?: Record<string, string> };
@@ -40,11 +44,16 @@ function hasOwnShare(policy: string | null): boolean {
 
 async function sortTranscriptsAndFolders(db: Db, triggers: Triggers): Promise<void> {
   const inheritance = new Inheritance(triggers);
-  const sql = `SELECT turns.*, policy
-               FROM turns LEFT JOIN turn_policies ON turn = id
-               WHERE seq > ? AND started_at IS NOT NULL ORDER BY seq LIMIT ?`;
+  const started = db
+    .selectFrom("turns")
+    .leftJoin("turn_policies", "turn", "id")
+    .selectAll("turns")
+    .select("policy")
+    .where("started_at", "is not", null)
+    .orderBy("seq")
+    .limit(PAGE);
   for (let after: number | undefined = 0; after !== undefined;) {
-    const page: (OldRow & { policy: string | null })[] = await db.all(sql, after, PAGE);
+    const page: (TurnRow & { policy: string | null })[] = await started.where("seq", ">", after).execute();
     for (const row of page) {
       const mayHaveOwned = row.removed === REMOVED.all && (triggers.get(row.trigger)?.hasOwnShare ?? true);
       inheritance.see({
@@ -55,23 +64,25 @@ async function sortTranscriptsAndFolders(db: Db, triggers: Triggers): Promise<vo
     }
     after = page.at(-1)?.seq;
   }
-  const stored = await db.all<{ trigger: string; conversation: string }>(
-    "SELECT trigger, conversation FROM transcripts",
-  );
+  const stored = await db.selectFrom("transcripts").select(["trigger", "conversation"]).execute();
   const keys = new Set(stored.map(({ trigger, conversation }) => `${trigger} ${conversation}`));
   for (const { trigger, from, to } of inheritance.transcripts()) {
     if (!keys.has(`${trigger} ${from}`) || keys.has(`${trigger} ${to}`)) continue;
     keys.add(`${trigger} ${to}`);
-    for (const table of ["transcripts", "transcript_files"])
-      await db.run(
-        `UPDATE ${table} SET conversation = ? WHERE trigger = ? AND conversation = ?`,
-        to,
-        trigger,
-        from,
-      );
+    for (const table of ["transcripts", "transcript_files"] as const)
+      await db
+        .updateTable(table)
+        .set({ conversation: to })
+        .where("trigger", "=", trigger)
+        .where("conversation", "=", from)
+        .execute();
   }
   for (const { agent, note } of inheritance.folders())
-    await db.run("INSERT INTO folder_notes VALUES (?, ?) ON CONFLICT DO NOTHING", agent, note);
+    await db
+      .insertInto("folder_notes")
+      .values({ agent, note })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
 }
 
 export const audienceOps = operations("audience", {
@@ -79,8 +90,11 @@ export const audienceOps = operations("audience", {
   settleAudience: writing(async (db, { lease, audience }: { lease: Lease; audience: Audience }) => {
     const { id, agent } = await leasedRow(db, lease);
     const party = partyOf({ agent, audience });
-    const sql = "UPDATE turns SET audience = ?, party = ? WHERE id = ?";
-    await db.run(sql, JSON.stringify(audience), party, id);
+    await db
+      .updateTable("turns")
+      .set({ audience: JSON.stringify(audience), party })
+      .where("id", "=", id)
+      .execute();
     await note(db, id, { kind: "audience", summary: `The turn acts as ${party}`, data: { audience } });
     return pauseReason(db, { agent, party });
   }),
@@ -88,19 +102,24 @@ export const audienceOps = operations("audience", {
   /** The turn's subfolder in each `own` share. */
   ownFolder: reading(async (db, { agent, audience }: Pick<Turn, "agent" | "audience">) => {
     const [one = "", other = one] = notesFor(audience);
-    const sql = "SELECT 1 FROM folder_notes WHERE agent = ? AND note IN (?, ?)";
-    return ownFolderName({ agent, audience }, (await db.get(sql, agent, one, other)) !== undefined);
+    const notes = await db
+      .selectFrom("folder_notes")
+      .select("note")
+      .where("agent", "=", agent)
+      .where("note", "in", [one, other])
+      .execute();
+    return ownFolderName({ agent, audience }, notes.length > 0);
   }),
 
-  isUnsorted: reading(async (db) => (await db.get("SELECT 1 FROM unsorted")) !== undefined),
+  isUnsorted: reading(async (db) => (await db.selectFrom("unsorted").selectAll().execute()).length > 0),
 
   /** Gives each thing that format 1 left to its audience, if it had only one. It happens once. */
   sortByAudience: writing(async (db, facts: TriggerFacts[]) => {
-    if (!(await db.run("DELETE FROM unsorted"))) return;
+    if (!(await db.deleteFrom("unsorted").returningAll().executeTakeFirst())) return;
     const triggers = new Map(facts.map((one) => [one.audience.trigger, one]));
     await sortTranscriptsAndFolders(db, triggers);
     const today: AudienceToday = async (id) => {
-      const row = await oldRow(db, id);
+      const row = await findTurn(db, id);
       const audience = await audienceToday(db, triggers, row);
       return row && audience && { agent: row.agent, audience };
     };

@@ -1,17 +1,26 @@
 import type { GateReport } from "../../core/types/observation.ts";
 import { operations, reading, writing } from "../../store/db.ts";
 
+declare module "../../store/db.ts" {
+  interface Tables {
+    observations: { agent: string; report: string; at: number };
+  }
+}
+
 export const gateOps = operations("gate", {
   /** For people to look at. The gate itself never reads it back. */
   saveObservation: writing(async (db, report: GateReport) => {
-    const sql = `INSERT INTO observations VALUES (?, ?, ?)
-                 ON CONFLICT (agent) DO UPDATE SET report = excluded.report, at = excluded.at`;
-    await db.run(sql, report.agent, JSON.stringify(report), db.now);
+    const latest = { report: JSON.stringify(report), at: db.now };
+    await db
+      .insertInto("observations")
+      .values({ agent: report.agent, ...latest })
+      .onConflict((conflict) => conflict.column("agent").doUpdateSet(latest))
+      .execute();
   }),
 
   /** The latest of each agent. */
   observations: reading(async (db): Promise<(GateReport & { observed_at: string })[]> => {
-    const rows = await db.all<{ report: string; at: number }>("SELECT * FROM observations ORDER BY agent");
+    const rows = await db.selectFrom("observations").selectAll().orderBy("agent").execute();
     return rows.map(({ report, at }) => ({
       ...(JSON.parse(report) as GateReport),
       observed_at: new Date(at).toISOString(),

@@ -1,31 +1,44 @@
+import type { Expression, SqlBool } from "kysely";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import type { Grant, GrantRequest, GrantState } from "../../core/types/grant.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { newId } from "../../lib/ids.ts";
 import { clip, quote } from "../../lib/text.ts";
-import type { Db } from "../../store/db.ts";
+import type { Db, Tables } from "../../store/db.ts";
 import { hooksOf } from "../../store/facet.ts";
 import { note } from "../record/sql.ts";
 import { endTurn } from "../turns/lifecycle.ts";
 import { type TurnRow, turnRow } from "../turns/rows.ts";
 
+declare module "../../store/db.ts" {
+  interface Tables {
+    grants: Pick<Grant, "id" | "turn" | "agent" | "type" | "summary" | "digest" | "state" | "reason"> & {
+      details: string;
+      decided_by: string | null;
+      use_within: number;
+      created_at: number;
+      expires_at: number;
+    };
+  }
+}
+
 const MAX_SUMMARY = 500;
 
-export interface GrantRow extends Pick<
-  Grant,
-  "id" | "turn" | "agent" | "type" | "summary" | "digest" | "state" | "reason"
-> {
-  details: string;
-  decided_by: string | null;
-  use_within: number;
-  created_at: number;
-  expires_at: number;
-}
+export type GrantRow = Tables["grants"];
 
 export function toGrant(row: GrantRow): Grant {
   const { id, turn, agent, type, summary, digest, state, reason } = row;
   return {
-    ...{ id, kind: "grant", turn, agent, type, summary, digest, state, by: row.decided_by, reason },
+    id,
+    kind: "grant",
+    turn,
+    agent,
+    type,
+    summary,
+    digest,
+    state,
+    by: row.decided_by,
+    reason,
     created_at: new Date(row.created_at).toISOString(),
     expires_at: new Date(row.expires_at).toISOString(),
     details: JSON.parse(row.details) as Grant["details"],
@@ -33,7 +46,7 @@ export function toGrant(row: GrantRow): Grant {
 }
 
 export async function grantRow(db: Db, id: string): Promise<GrantRow> {
-  const row = await db.get<GrantRow>("SELECT * FROM grants WHERE id = ?", id);
+  const row = await db.selectFrom("grants").selectAll().where("id", "=", id).executeTakeFirst();
   if (row) return row;
   throw new BulkheadError(
     "grant_unknown",
@@ -45,12 +58,22 @@ export async function openRequest(db: Db, turn: TurnRow, request: GrantRequest):
   const id = newId("g");
   const { type, details, digest } = request;
   const summary = clip(request.summary, MAX_SUMMARY);
-  await db.run(
-    `INSERT INTO grants (id, turn, agent, type, summary, details, digest, state, use_within, created_at, expires_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, 'open', ?, ?, ?)`,
-    ...[id, turn.id, turn.agent, type, summary, JSON.stringify(details), digest],
-    ...[request.use_within, db.now, db.now + request.answer_within],
-  );
+  await db
+    .insertInto("grants")
+    .values({
+      id,
+      turn: turn.id,
+      agent: turn.agent,
+      type,
+      summary,
+      details: JSON.stringify(details),
+      digest,
+      state: "open",
+      use_within: request.use_within,
+      created_at: db.now,
+      expires_at: db.now + request.answer_within,
+    })
+    .execute();
   await note(db, turn.id, { kind: "asked", summary, data: { grant: id, type, digest, details } });
   const grant = toGrant(await grantRow(db, id));
   for (const hooks of hooksOf(db)) await hooks.grantRequested?.(db, grant, request.answer_within);
@@ -61,11 +84,17 @@ export function isLive({ state }: Pick<Grant, "state">): boolean {
   return state === "open" || state === "approved";
 }
 
+/** `isLive` as a condition. The index `grants_live` serves only these literals. */
+export const whereLive = (db: Db): Expression<SqlBool> => db.sql`state IN ('open', 'approved')`;
+
 /** Every change of state goes through here, onto the turn's chain and the host's. */
 export async function move(db: Db, row: GrantRow, state: GrantState, summary: string): Promise<GrantRow> {
   const moved = { ...row, state, reason: state === "approved" || state === "used" ? null : summary };
-  const sql = "UPDATE grants SET state = ?, decided_by = ?, reason = ?, expires_at = ? WHERE id = ?";
-  await db.run(sql, state, row.decided_by, moved.reason, row.expires_at, row.id);
+  await db
+    .updateTable("grants")
+    .set({ state, decided_by: row.decided_by, reason: moved.reason, expires_at: row.expires_at })
+    .where("id", "=", row.id)
+    .execute();
   const { id, turn, type, digest, by, expires_at } = toGrant(moved);
   const entry = { kind: "grant", summary, data: { grant: id, turn, type, digest, state, by, expires_at } };
   const owner = await turnRow(db, turn);

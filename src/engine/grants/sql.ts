@@ -4,14 +4,27 @@ import type { Lease, Turn } from "../../core/types/turn.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { clip } from "../../lib/text.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 import { appendEntries } from "../record/sql.ts";
 import { endTurn } from "../turns/lifecycle.ts";
 import { leasedRow, toTurn, turnRow } from "../turns/rows.ts";
-import { type GrantRow, grantRow, isLive, move, openRequest, settle, toGrant } from "./rows.ts";
+import { type GrantRow, grantRow, isLive, move, openRequest, settle, toGrant, whereLive } from "./rows.ts";
 
 const MAX_NOTE = 500;
-const DUE =
-  "SELECT * FROM grants WHERE state IN ('open', 'approved') AND expires_at <= ? ORDER BY expires_at LIMIT ?";
+
+const dueGrants = prepared((db, { now, limit }: Slots<{ now: number; limit: number }>) =>
+  db
+    .selectFrom("grants")
+    .selectAll()
+    .where(whereLive(db))
+    .where("expires_at", "<=", now)
+    .orderBy("expires_at")
+    .limit(limit),
+);
+
+const grantOfTurn = prepared((db, { turn }: Slots<{ turn: string }>) =>
+  db.selectFrom("grants").selectAll().where("turn", "=", turn).where("type", "=", db.sql.lit("turn")),
+);
 
 export interface Parking {
   lease: Lease;
@@ -39,9 +52,16 @@ export const grantOps = operations("grant", {
   park: writing(async (db, { lease, request, entries, reserved }: Parking) => {
     const row = await leasedRow(db, lease);
     await appendEntries(db, row.id, entries);
-    const sql =
-      "UPDATE turns SET status = 'waiting', started_at = NULL, owner = ?, lease_expires = ? WHERE id = ?";
-    await db.run(sql, reserved ? row.owner : null, reserved ? row.lease_expires : null, row.id);
+    await db
+      .updateTable("turns")
+      .set({
+        status: "waiting",
+        started_at: null,
+        owner: reserved ? row.owner : null,
+        lease_expires: reserved ? row.lease_expires : null,
+      })
+      .where("id", "=", row.id)
+      .execute();
     const grant = await openRequest(db, row, request);
     // A cancellation that came while the gate was read would otherwise wait for a host that has let go.
     if (row.cancelled_by !== null)
@@ -63,9 +83,13 @@ export const grantOps = operations("grant", {
         );
       const decided = { ...row, decided_by: by, expires_at: db.now + row.use_within };
       // Time 0 is before every turn that is queued in the ordinary way.
-      const sql = `UPDATE turns SET status = 'queued', ready_at = CASE WHEN owner IS NULL THEN 0 END
-                   WHERE id = ? AND status = 'waiting'`;
-      if (row.type === "turn") await db.run(sql, row.turn);
+      if (row.type === "turn")
+        await db
+          .updateTable("turns")
+          .set((eb) => ({ status: "queued", ready_at: eb.case().when("owner", "is", null).then(0).end() }))
+          .where("id", "=", row.turn)
+          .where("status", "=", "waiting")
+          .execute();
       return ok(toGrant(await move(db, decided, "approved", `${by} approved ${id}.`)));
     }),
   ),
@@ -106,21 +130,26 @@ export const grantOps = operations("grant", {
 
   /** Whether a request still waits for its answer. */
   isGrantOpen: reading(async (db, id: string) => {
-    const sql = "SELECT 1 FROM grants WHERE id = ? AND state = 'open' AND expires_at > ?";
-    return (await db.get(sql, id, db.now)) !== undefined;
+    const open = db
+      .selectFrom("grants")
+      .select("id")
+      .where("id", "=", id)
+      .where("state", "=", "open")
+      .where("expires_at", ">", db.now);
+    return (await open.executeTakeFirst()) !== undefined;
   }),
 
   grantOfTurn: reading(async (db, turn: string): Promise<Grant | undefined> => {
-    const row = await db.get<GrantRow>("SELECT * FROM grants WHERE turn = ? AND type = 'turn'", turn);
+    const row = await grantOfTurn.get(db, { turn });
     return row && toGrant(row);
   }),
 
-  areGrantsDue: reading(async (db) => (await db.get(DUE, db.now, 1)) !== undefined),
+  areGrantsDue: reading(async (db) => (await dueGrants.get(db, { now: db.now, limit: 1 })) !== undefined),
 
   /** Resolves to the turns that this ended. */
   expireGrants: writing(async (db): Promise<Turn[]> => {
     const ended: Turn[] = [];
-    for (const row of await db.all<GrantRow>(DUE, db.now, 100)) {
+    for (const row of await dueGrants.all(db, { now: db.now, limit: 100 })) {
       const { state } = await settle(db, row);
       const turn = toTurn(await turnRow(db, row.turn));
       if (state === "expired" && turn.ended_at !== null) ended.push(turn);

@@ -1,6 +1,7 @@
-import { HOST_CHAIN, readEntry, type StoredEntry } from "../../core/door/chain.ts";
+import { HOST_CHAIN, readEntry } from "../../core/door/chain.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
 import { hooksOf } from "../../store/facet.ts";
+import { whereLive } from "../grants/rows.ts";
 import { headOf, note } from "../record/sql.ts";
 import { LEASE_MS } from "./leases.ts";
 
@@ -10,10 +11,16 @@ const MAX_SCANNED_ENTRIES = 5000;
 
 /** After another step back, the last one's entry lies in the future, so two equal steps stay apart. */
 async function isKnownStep(db: Db, byMs: number): Promise<boolean> {
-  const last = await db.get<StoredEntry>(
-    "SELECT * FROM entries WHERE chain = ? AND seq > ? AND kind = 'clock' ORDER BY seq DESC LIMIT 1",
-    ...[HOST_CHAIN, (await headOf(db, HOST_CHAIN)).seq - MAX_SCANNED_ENTRIES],
-  );
+  const head = await headOf(db, HOST_CHAIN);
+  const last = await db
+    .selectFrom("entries")
+    .selectAll()
+    .where("chain", "=", HOST_CHAIN)
+    .where("seq", ">", head.seq - MAX_SCANNED_ENTRIES)
+    .where("kind", "=", "clock")
+    .orderBy("seq", "desc")
+    .limit(1)
+    .executeTakeFirst();
   if (!last || last.at > db.now || db.now - last.at > SAME_STEP.withinMs) return false;
   return Math.abs(Number(readEntry(last).data.by_ms) - byMs) < SAME_STEP.sizeMs;
 }
@@ -30,12 +37,28 @@ export const clockOps = operations("clock", {
     if (await isKnownStep(db, byMs)) return;
     await note(db, HOST_CHAIN, { kind: "clock", summary, data: { by_ms: byMs } });
     if (byMs > 0) return;
-    await db.run("UPDATE grants SET expires_at = expires_at + ? WHERE state IN ('open', 'approved')", byMs);
-    await db.run("UPDATE outbox SET next_at = next_at + ? WHERE next_at IS NOT NULL", byMs);
-    await db.run("UPDATE turns SET ready_at = ready_at + ? WHERE ready_at > 0", byMs);
+    await db
+      .updateTable("grants")
+      .set((eb) => ({ expires_at: eb("expires_at", "+", byMs) }))
+      .where(whereLive(db))
+      .execute();
+    await db
+      .updateTable("outbox")
+      .set((eb) => ({ next_at: eb("next_at", "+", byMs) }))
+      .where("next_at", "is not", null)
+      .execute();
+    await db
+      .updateTable("turns")
+      .set((eb) => ({ ready_at: eb("ready_at", "+", byMs) }))
+      .where("ready_at", ">", 0)
+      .execute();
     for (const hooks of hooksOf(db)) await hooks.clockSteppedBack?.(db, byMs);
     // Cut, not moved: one that was renewed since the step is right already.
     const latest = db.now + LEASE_MS;
-    await db.run("UPDATE turns SET lease_expires = ? WHERE lease_expires > ?", latest, latest);
+    await db
+      .updateTable("turns")
+      .set({ lease_expires: latest })
+      .where("lease_expires", ">", latest)
+      .execute();
   }),
 });

@@ -1,9 +1,30 @@
 // What must reach the outside even if the host dies: written with the change that causes it, sent later.
+import type { Generated, Selectable } from "kysely";
 import { newId } from "../../lib/ids.ts";
 import type { Json } from "../../lib/json.ts";
-import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { type Db, operations, reading, type Tables, writing } from "../../store/db.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 import { checkpoint, note } from "../record/sql.ts";
 import { holdLetter } from "../turns/dry-run-sql.ts";
+
+declare module "../../store/db.ts" {
+  interface Tables {
+    outbox: {
+      seq: Generated<number>;
+      id: string;
+      kind: string;
+      lane: string;
+      turn: string | null;
+      summary: string;
+      body: string;
+      /** Rises with each claim, so a host whose lease ran out cannot put off another host's try. */
+      attempts: Generated<number>;
+      /** The next try, or the end of the lease. Null while an earlier message of the lane is unsent. */
+      next_at: number | null;
+      created_at: number;
+    };
+  }
+}
 
 export interface NewLetter {
   /** Names the courier. */
@@ -31,28 +52,58 @@ export interface Letter {
 }
 
 type Lane = Pick<NewLetter, "kind" | "lane">;
-type Row = Lane &
-  Pick<Letter, "id" | "summary" | "attempts"> & { turn: string | null; body: string; created_at: number };
+type Row = Selectable<Tables["outbox"]>;
+
+const dueOfKind = prepared((db, { kind, now, limit }: Slots<{ kind: string; now: number; limit: number }>) =>
+  db
+    .selectFrom("outbox")
+    .selectAll()
+    .where("kind", "=", kind)
+    .where("next_at", "<=", now)
+    .orderBy("next_at")
+    .limit(limit),
+);
 
 function firstInLane(db: Db, { kind, lane }: Lane): Promise<{ id: string } | undefined> {
-  return db.get("SELECT id FROM outbox WHERE kind = ? AND lane = ? ORDER BY seq LIMIT 1", kind, lane);
+  return db
+    .selectFrom("outbox")
+    .select("id")
+    .where("kind", "=", kind)
+    .where("lane", "=", lane)
+    .orderBy("seq")
+    .limit(1)
+    .executeTakeFirst();
 }
+
+const update = (db: Db, id: string) => db.updateTable("outbox").where("id", "=", id);
 
 export async function postLetter(db: Db, letter: NewLetter): Promise<void> {
   if (!letter.evenInDryRun && (await holdLetter(db, letter))) return;
   const { kind, lane, turn = null, summary, body } = letter;
   const nextAt = (await firstInLane(db, letter)) ? null : db.now + (letter.delayMs ?? 0);
-  await db.run(
-    "INSERT INTO outbox (id, kind, lane, turn, summary, body, next_at, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-    ...[newId("o"), kind, lane, turn, summary, JSON.stringify(body), nextAt, db.now],
-  );
+  await db
+    .insertInto("outbox")
+    .values({
+      id: newId("o"),
+      kind,
+      lane,
+      turn,
+      summary,
+      body: JSON.stringify(body),
+      next_at: nextAt,
+      created_at: db.now,
+    })
+    .execute();
 }
 
 async function lease(db: Db, row: Row, leaseMs: number): Promise<Letter> {
   const { id, summary } = row;
-  await db.run("UPDATE outbox SET attempts = attempts + 1, next_at = ? WHERE id = ?", db.now + leaseMs, id);
+  const attempts = row.attempts + 1;
+  await update(db, id)
+    .set({ attempts, next_at: db.now + leaseMs })
+    .execute();
   const body = JSON.parse(row.body) as Json;
-  return { id, summary, body, attempts: row.attempts + 1, ageMs: db.now - row.created_at };
+  return { id, summary, body, attempts, ageMs: db.now - row.created_at };
 }
 
 export const outboxOps = operations("outbox", {
@@ -61,9 +112,8 @@ export const outboxOps = operations("outbox", {
   /** Takes the lease on up to `limit` letters that are due, each first in its lane. */
   claimLetters: writing(
     async (db, { kind, leaseMs, limit }: { kind: string; leaseMs: number; limit: number }) => {
-      const due = "SELECT * FROM outbox WHERE kind = ? AND next_at <= ? ORDER BY next_at LIMIT ?";
       const letters: Letter[] = [];
-      for (const row of await db.all<Row>(due, kind, db.now, limit))
+      for (const row of await dueOfKind.all(db, { kind, now: db.now, limit }))
         letters.push(await lease(db, row, leaseMs));
       return letters;
     },
@@ -71,20 +121,28 @@ export const outboxOps = operations("outbox", {
 
   /** Takes the lease on the letter that a job names, unless it has been claimed or put off since `at`. */
   claimLetter: writing(async (db, { id, at, leaseMs }: { id: string; at: number; leaseMs: number }) => {
-    const row = await db.get<Row>("SELECT * FROM outbox WHERE id = ? AND next_at = ?", id, at);
+    const row = await db
+      .selectFrom("outbox")
+      .selectAll()
+      .where("id", "=", id)
+      .where("next_at", "=", at)
+      .executeTakeFirst();
     return row && lease(db, row, leaseMs);
   }),
 
   deferLetter: writing(async (db, { id, attempts, byMs }: { id: string; attempts: number; byMs: number }) => {
-    await db.run("UPDATE outbox SET next_at = ? WHERE id = ? AND attempts = ?", db.now + byMs, id, attempts);
+    await update(db, id)
+      .set({ next_at: db.now + byMs })
+      .where("attempts", "=", attempts)
+      .execute();
   }),
 
   /** The letter was sent or, with `failure`, given up. The next of its lane is due. */
   settleLetter: writing(async (db, { id, failure }: { id: string; failure?: string }) => {
-    const row = await db.get<Row>("DELETE FROM outbox WHERE id = ? RETURNING *", id);
+    const row = await db.deleteFrom("outbox").where("id", "=", id).returningAll().executeTakeFirst();
     if (!row) return;
     const next = await firstInLane(db, row);
-    if (next) await db.run("UPDATE outbox SET next_at = ? WHERE id = ?", db.now, next.id);
+    if (next) await update(db, next.id).set({ next_at: db.now }).execute();
     if (row.turn === null) return;
     const head = await note(db, row.turn, {
       kind: failure === undefined ? "sent" : "unsent",

@@ -1,8 +1,14 @@
-// Shares, their ledger and Exo's state are files of one machine. Of several hosts, only that one runs their turns.
+// Shares, their ledger and an external runtime's state are files of one machine. Of several hosts, only that one runs their turns.
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import { BulkheadError, EXIT } from "../../lib/errors.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
 import { note } from "../record/sql.ts";
+
+declare module "../../store/db.ts" {
+  interface Tables {
+    home: { id: number; machine: string; name: string };
+  }
+}
 
 /** One data folder on one machine. */
 export interface Home {
@@ -17,12 +23,15 @@ export interface Ties {
   triggers: string[];
 }
 
-const homeOf = (db: Db): Promise<Home | undefined> => db.get("SELECT machine, name FROM home");
+const homeOf = (db: Db): Promise<Home | undefined> =>
+  db.selectFrom("home").select(["machine", "name"]).executeTakeFirst();
 
 export async function setHome(db: Db, { machine, name }: Home, summary: string): Promise<void> {
-  const sql =
-    "INSERT INTO home VALUES (1, ?, ?) ON CONFLICT (id) DO UPDATE SET machine = excluded.machine, name = excluded.name";
-  await db.run(sql, machine, name);
+  await db
+    .insertInto("home")
+    .values({ id: 1, machine, name })
+    .onConflict((conflict) => conflict.column("id").doUpdateSet({ machine, name }))
+    .execute();
   await note(db, HOST_CHAIN, { kind: "home", summary, data: { machine, name } });
 }
 
@@ -34,7 +43,7 @@ export async function requireHome(db: Db, trigger: string, ties: Ties | undefine
   if (home.machine === ties.here.machine) return;
   throw new BulkheadError(
     "not_home",
-    `${trigger} uses a share or an Exo agent, so it runs only on the home host, ${home.name}. Run it there, or move the home: bulkhead home --here`,
+    `${trigger} uses a share, or a runtime that keeps its own state, so it runs only on the home host, ${home.name}. Run it there, or move the home: bulkhead home --here`,
     EXIT.refused,
   );
 }
@@ -44,9 +53,11 @@ export const homeOps = operations("home", {
 
   moveHome: writing(async (db, { here, triggers, by }: Ties & { by: string }) => {
     if ((await homeOf(db))?.machine === here.machine) return;
-    const held = await db.all<{ id: string; trigger: string }>(
-      "SELECT id, trigger FROM turns WHERE lease_expires IS NOT NULL",
-    );
+    const held = await db
+      .selectFrom("turns")
+      .select(["id", "trigger"])
+      .where("lease_expires", "is not", null)
+      .execute();
     const open = held.find(({ trigger }) => triggers.includes(trigger));
     if (open)
       throw new BulkheadError(

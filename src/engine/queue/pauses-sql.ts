@@ -1,23 +1,54 @@
+import type { Expression, SqlBool } from "kysely";
 import { agentOf } from "../../core/audience/party.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { list, quote } from "../../lib/text.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
 import { hooksOf } from "../../store/facet.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 import { note } from "../record/sql.ts";
 import type { TurnRow } from "../turns/rows.ts";
 
-/** A condition on an open row of `turns`. */
-export const NOT_PAUSED = "paused = 0";
-
-/** A pause holds its own party, and each narrower one: all of an agent's, or each `PARTY,NAME=VALUE`. */
-export function pauseHolds(paused: string, party = "turns.party", agent = "turns.agent"): string {
-  return `(${paused} = ${agent} OR substr(${party} || ',', 1, length(${paused}) + 1) = ${paused} || ',')`;
+declare module "../../store/db.ts" {
+  interface Tables {
+    pauses: { party: string; owner: string | null; paused_by: string; finding: string | null; at: number };
+  }
 }
 
-const HELD = pauseHolds("pauses.party");
-const HELD_BY_THIS = `EXISTS (SELECT 1 FROM pauses WHERE pauses.party = ? AND ${HELD})`;
-const OPEN_TURNS_OF_PARTY = `agent = ? AND status IN ('queued', 'waiting', 'running') AND ${HELD_BY_THIS}`;
+type Text = Expression<string>;
+
+/** A pause holds its own party, and each narrower one: all of an agent's, or each `PARTY,NAME=VALUE`. */
+function holds(
+  db: Db,
+  paused: Text,
+  party: Text = db.sql.ref("turns.party"),
+  agent: Text = db.sql.ref("turns.agent"),
+): Expression<SqlBool> {
+  return db.sql`(${paused} = ${agent} OR substr(${party} || ',', 1, length(${paused}) + 1) = ${paused} || ',')`;
+}
+
+/** The pauses that hold the row of `turns` in the query around it. */
+const pausesOfTurn = (db: Db) =>
+  db
+    .selectFrom("pauses")
+    .select("pauses.party")
+    .where(holds(db, db.sql.ref("pauses.party")));
+
+const asText = (db: Db, value: Text | string): Text => db.sql`CAST(${value} AS TEXT)`;
+
+const updateOpenTurns = (db: Db, party: string) =>
+  db
+    .updateTable("turns")
+    .where("agent", "=", agentOf(party))
+    .where("status", "in", ["queued", "waiting", "running"])
+    .where(holds(db, asText(db, party)));
+
+const pauseOf = prepared((db, { agent, party }: Slots<{ agent: string; party: string }>) =>
+  db
+    .selectFrom("pauses")
+    .select(["party", "paused_by"])
+    .where(holds(db, db.sql.ref("party"), asText(db, party), agent)),
+);
 
 export interface Pause {
   party: string;
@@ -35,16 +66,28 @@ type NewPause = Pick<Pause, "party" | "owner" | "by" | "finding">;
 
 /** Its running turns are ended by their hosts, as for a cancellation. Resolves to false if it was paused already. */
 export async function pauseParty(db: Db, { party, owner, by, finding }: NewPause): Promise<boolean> {
-  const sql = "INSERT INTO pauses VALUES (?, ?, ?, ?, ?) ON CONFLICT (party) DO NOTHING";
-  if (!(await db.run(sql, party, owner, by, finding, db.now))) return false;
-  await db.run(`UPDATE turns SET paused = 1 WHERE ${OPEN_TURNS_OF_PARTY}`, agentOf(party), party);
-  const running = await db.all<{ id: string }>(
-    `SELECT id FROM turns WHERE lease_expires IS NOT NULL AND status = 'running' AND ${HELD_BY_THIS}`,
-    party,
-  );
+  const added = await db
+    .insertInto("pauses")
+    .values({ party, owner, paused_by: by, finding, at: db.now })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning("party")
+    .executeTakeFirst();
+  if (!added) return false;
+  await updateOpenTurns(db, party).set({ paused: 1 }).execute();
+  const running = await db
+    .selectFrom("turns")
+    .select("id")
+    .where("lease_expires", "is not", null)
+    .where("status", "=", "running")
+    .where(holds(db, asText(db, party)))
+    .execute();
   for (const { id } of running) {
     const cause = `${by}, which paused ${party}. To run it again: bulkhead turns retry ${id}`;
-    await db.run("UPDATE turns SET cancelled_by = COALESCE(cancelled_by, ?) WHERE id = ?", cause, id);
+    await db
+      .updateTable("turns")
+      .set((eb) => ({ cancelled_by: eb.fn.coalesce("cancelled_by", eb.val(cause)) }))
+      .where("id", "=", id)
+      .execute();
   }
   const data = { party, by, finding, ended: running.map(({ id }) => id) };
   await note(db, HOST_CHAIN, { kind: "pause", summary: `${by} paused ${party}`, data });
@@ -57,17 +100,29 @@ export async function pauseReason(
   db: Db,
   turn: Pick<TurnRow, "agent" | "party">,
 ): Promise<string | undefined> {
-  const sql = `SELECT party, paused_by FROM pauses WHERE ${pauseHolds("party", "CAST(? AS TEXT)", "?")}`;
-  const pause = await db.get<{ party: string; paused_by: string }>(sql, turn.agent, turn.party);
+  const pause = await pauseOf.get(db, { agent: turn.agent, party: turn.party });
   return pause && `${pause.party} was paused by ${pause.paused_by}. To go on: bulkhead resume ${pause.party}`;
 }
 
 export async function listPauses(db: Db): Promise<Pause[]> {
-  const rows = await db.all<Omit<Pause, "agent" | "at"> & { at: number }>(
-    `SELECT party, owner, paused_by AS "by", finding, at,
-       (SELECT COUNT(*) FROM turns WHERE status = 'queued' AND ${HELD}) AS queued
-     FROM pauses ORDER BY at, party`,
-  );
+  const queued = db
+    .selectFrom("turns")
+    .select(db.fn.countAll<number>().as("total"))
+    .where("status", "=", "queued")
+    .where(holds(db, db.sql.ref("pauses.party")));
+  const rows = await db
+    .selectFrom("pauses")
+    .select([
+      "party",
+      "owner",
+      "paused_by as by",
+      "finding",
+      "at",
+      queued.$asScalar().$notNull().as("queued"),
+    ])
+    .orderBy("at")
+    .orderBy("party")
+    .execute();
   return rows.map((row) => ({ ...row, agent: agentOf(row.party), at: new Date(row.at).toISOString() }));
 }
 
@@ -83,12 +138,11 @@ export const pauseOps = operations("pause", {
         paused.length > 0 ? `These are: ${list(paused.map((one) => quote(one.party, 200)))}.` : "No one is.";
       throw new BulkheadError("not_paused", `${quote(party)} is not paused. ${others}`);
     }
-    await db.run(
-      `UPDATE turns SET paused = 0 WHERE ${OPEN_TURNS_OF_PARTY}
-       AND NOT EXISTS (SELECT 1 FROM pauses WHERE ${HELD} AND pauses.party <> ?)`,
-      ...[pause.agent, party, party],
-    );
-    await db.run("DELETE FROM pauses WHERE party = ?", party);
+    await updateOpenTurns(db, party)
+      .set({ paused: 0 })
+      .where(({ not, exists }) => not(exists(pausesOfTurn(db).where("pauses.party", "<>", party))))
+      .execute();
+    await db.deleteFrom("pauses").where("party", "=", party).execute();
     await note(db, HOST_CHAIN, { kind: "resume", summary: `${by} resumed ${party}`, data: { party, by } });
     return pause;
   }),

@@ -1,18 +1,19 @@
 import type { StoredEntry } from "../../core/door/chain.ts";
 import type { NewEntry } from "../../core/types/entry.ts";
 import type { Policy } from "../../core/types/policy.ts";
-import type { ClaimedTurn, Lease, NewTurn, Outcome, Transcript, TurnInput } from "../../core/types/turn.ts";
+import type { ClaimedTurn, Lease, NewTurn, Outcome, Transcript } from "../../core/types/turn.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 import { mapFiles, marked, markTurn } from "../marked-store.ts";
 import { appendEntries } from "../record/sql.ts";
 import { dataIn } from "../record/turn-claims.ts";
 import { createTurn, endTurn, firstOpen, type Reservation } from "../turns/lifecycle.ts";
 import { asPassed } from "../turns/lineage.ts";
-import { leasedRow, toTurn, type TurnRow, turnRow } from "../turns/rows.ts";
+import { inputOf, leasedRow, readyTurns, toTurn, type TurnRow, turnRow } from "../turns/rows.ts";
 import { transcriptKey } from "../turns/transcript-key.ts";
 import { saveTranscript } from "../turns/transcripts-sql.ts";
 import { requireHome, type Ties } from "./home-sql.ts";
-import { NOT_PAUSED, pauseReason } from "./pauses-sql.ts";
+import { pauseReason } from "./pauses-sql.ts";
 
 const REFUSAL_PAGE = 500;
 
@@ -24,11 +25,65 @@ export interface Finish {
   transcript?: Transcript | null;
 }
 
+const firstReady = prepared((db, { limit }: Slots<{ limit: number }>) =>
+  readyTurns(db).selectAll().orderBy("ready_at").orderBy("seq").limit(limit),
+);
+
+const readyById = prepared((db, { id }: Slots<{ id: string }>) =>
+  readyTurns(db).selectAll().where("id", "=", id),
+);
+
+const takeLease = prepared(
+  (db, { id, owner, now, until }: Slots<{ id: string; owner: string; now: number; until: number }>) =>
+    db
+      .updateTable("turns")
+      .set((eb) => ({
+        status: "running",
+        ready_at: null,
+        owner,
+        epoch: eb("epoch", "+", 1),
+        lease_expires: until,
+        started_at: now,
+      }))
+      .where("id", "=", id),
+);
+
+const extendLease = prepared(
+  (db, { id, owner, until }: Slots<{ id: string; owner: string; until: number }>) =>
+    db
+      .updateTable("turns")
+      .set({ lease_expires: until })
+      .where("id", "=", id)
+      .where("owner", "=", owner)
+      .where("lease_expires", "is not", null),
+);
+
+const heldTurns = prepared((db, { now }: Slots<{ now: number }>) =>
+  db
+    .selectFrom("turns")
+    .select((eb) => [
+      "id as turn",
+      "owner",
+      "epoch",
+      eb.case().when("lease_expires", "<", now).then(1).else(0).end().as("expired"),
+      "cancelled_by as cancelledBy",
+    ])
+    .where("lease_expires", "is not", null)
+    .$narrowType<{ owner: string }>(),
+);
+
+const savePolicy = prepared((db, { turn, policy }: Slots<{ turn: string; policy: string }>) =>
+  db
+    .insertInto("turn_policies")
+    .values({ turn, policy })
+    .onConflict((conflict) =>
+      conflict.column("turn").doUpdateSet((eb) => ({ policy: eb.ref("excluded.policy") })),
+    ),
+);
+
 async function claimRow(db: Db, row: TurnRow, { owner, leaseMs }: Reservation): Promise<ClaimedTurn> {
-  const sql = `UPDATE turns SET status = 'running', ready_at = NULL, owner = ?, epoch = epoch + 1, lease_expires = ?, started_at = ?
-               WHERE id = ?`;
-  await db.run(sql, owner, db.now + leaseMs, db.now, row.id);
-  const input = await db.get<TurnInput>("SELECT payload, prompt FROM turn_inputs WHERE turn = ?", row.id);
+  await takeLease.run(db, { id: row.id, owner, now: db.now, until: db.now + leaseMs });
+  const input = await inputOf(db, row.id);
   return {
     turn: toTurn({ ...row, status: "running", started_at: db.now }),
     input: input ?? { payload: "null", prompt: null },
@@ -38,10 +93,16 @@ async function claimRow(db: Db, row: TurnRow, { owner, leaseMs }: Reservation): 
 
 /** For a turn whose host did not live to count them. */
 export async function refusalsOnRecord(db: Db, turn: string): Promise<number> {
-  const sql = "SELECT * FROM entries WHERE chain = ? AND kind = 'refusal' AND seq > ? ORDER BY seq LIMIT ?";
+  const refusals = db
+    .selectFrom("entries")
+    .selectAll()
+    .where("chain", "=", turn)
+    .where("kind", "=", "refusal")
+    .orderBy("seq")
+    .limit(REFUSAL_PAGE);
   let total = 0;
   for (let after: number | undefined = 0; after !== undefined;) {
-    const page: StoredEntry[] = await db.all(sql, turn, after, REFUSAL_PAGE);
+    const page: StoredEntry[] = await refusals.where("seq", ">", after).execute();
     total += page.filter((entry) => dataIn(entry).routine !== true).length;
     after = page[REFUSAL_PAGE - 1]?.seq;
   }
@@ -51,10 +112,7 @@ export async function refusalsOnRecord(db: Db, turn: string): Promise<number> {
 export const queueOps = operations("queue", {
   /** Takes the lease on up to `limit` turns, each first in its conversation. */
   claim: writing(async (db, { limit, ...claimant }: Reservation & { limit: number }) => {
-    const rows = await db.all<TurnRow>(
-      `SELECT * FROM turns WHERE ready_at IS NOT NULL AND ${NOT_PAUSED} ORDER BY ready_at, seq LIMIT ?`,
-      limit,
-    );
+    const rows = await firstReady.all(db, { limit });
     const claimed: ClaimedTurn[] = [];
     for (const row of rows) claimed.push(await claimRow(db, row, claimant));
     return claimed;
@@ -62,8 +120,7 @@ export const queueOps = operations("queue", {
 
   /** Takes the lease on the turn that a job names, if it is first in its conversation and nobody has it. */
   claimTurn: writing(async (db, { id, ties, ...claimant }: Reservation & { id: string; ties?: Ties }) => {
-    const sql = `SELECT * FROM turns WHERE id = ? AND ready_at IS NOT NULL AND ${NOT_PAUSED}`;
-    const row = await db.get<TurnRow>(sql, id);
+    const row = await readyById.get(db, { id });
     if (!row) return undefined;
     await requireHome(db, row.trigger, ties);
     return claimRow(db, row, claimant);
@@ -96,9 +153,7 @@ export const queueOps = operations("queue", {
   start: writing(
     async (db, { lease, policy, entries }: { lease: Lease; policy: Policy; entries: NewEntry[] }) => {
       await leasedRow(db, lease);
-      const sql =
-        "INSERT INTO turn_policies VALUES (?, ?) ON CONFLICT (turn) DO UPDATE SET policy = excluded.policy";
-      await db.run(sql, lease.turn, JSON.stringify(policy));
+      await savePolicy.run(db, { turn: lease.turn, policy: JSON.stringify(policy) });
       await appendEntries(db, lease.turn, entries);
     },
   ),
@@ -129,22 +184,13 @@ export const queueOps = operations("queue", {
   /** Extends the leases on these turns, and returns those that the owner still holds. */
   renew: writing(async (db, { owner, leaseMs, turns }: Reservation & { turns: string[] }) => {
     const held: string[] = [];
-    for (const id of turns) {
-      const sql =
-        "UPDATE turns SET lease_expires = ? WHERE id = ? AND owner = ? AND lease_expires IS NOT NULL";
-      if (await db.run(sql, db.now + leaseMs, id, owner)) held.push(id);
-    }
+    for (const id of turns)
+      if (await extendLease.run(db, { id, owner, until: db.now + leaseMs })) held.push(id);
     return held;
   }),
 
   /** Every turn that some host holds. */
-  leases: reading((db) =>
-    db.all<Lease & { expired: number; cancelledBy: string | null }>(
-      `SELECT id AS turn, owner, epoch, CASE WHEN lease_expires < ? THEN 1 ELSE 0 END AS expired, cancelled_by AS "cancelledBy"
-       FROM turns WHERE lease_expires IS NOT NULL`,
-      db.now,
-    ),
-  ),
+  leases: reading((db) => heldTurns.all(db, { now: db.now })),
 
   /** Ends a turn whose host is gone. It is not run again: it may have acted already. */
   interrupt: writing(async (db, { lease, ownerIsDead }: { lease: Lease; ownerIsDead: boolean }) => {

@@ -1,3 +1,4 @@
+import type { Generated } from "kysely";
 import {
   type ChainHead,
   EMPTY_HEAD,
@@ -12,21 +13,43 @@ import type { Entry, NewEntry } from "../../core/types/entry.ts";
 import type { Lease } from "../../core/types/turn.ts";
 import { randomHex } from "../../lib/ids.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 import { leasedRow } from "../turns/rows.ts";
 
+declare module "../../store/db.ts" {
+  interface Tables {
+    entries: StoredEntry & { id: Generated<number> };
+  }
+}
+
+const lastEntry = prepared((db, { chain }: Slots<{ chain: string }>) =>
+  db
+    .selectFrom("entries")
+    .select(["seq", "hash"])
+    .where("chain", "=", chain)
+    .orderBy("seq", "desc")
+    .limit(db.sql.lit(1)),
+);
+
+const insertEntry = prepared((db, entry: Slots<StoredEntry>) => db.insertInto("entries").values(entry));
+
+const matchingEntry = prepared((db, head: Slots<ChainHead>) =>
+  db
+    .selectFrom("entries")
+    .select("seq")
+    .where((eb) => eb.and(head)),
+);
+
 export async function headOf(db: Db, chain: string): Promise<Head> {
-  const sql = "SELECT seq, hash FROM entries WHERE chain = ? ORDER BY seq DESC LIMIT 1";
-  return (await db.get<Head>(sql, chain)) ?? EMPTY_HEAD;
+  return (await lastEntry.get(db, { chain })) ?? EMPTY_HEAD;
 }
 
 export async function appendEntries(db: Db, chain: string, entries: readonly NewEntry[]): Promise<Head> {
   let head = await headOf(db, chain);
   for (const entry of entries) {
-    const { seq, kind, at, digest, hash, salt, body } = link(chain, head, entry, randomHex(SALT_BYTES));
-    const sql =
-      "INSERT INTO entries (chain, seq, kind, at, digest, hash, salt, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
-    await db.run(sql, chain, seq, kind, at, digest, hash, salt, body);
-    head = { seq, hash };
+    const stored = link(chain, head, entry, randomHex(SALT_BYTES));
+    await insertEntry.run(db, stored);
+    head = { seq: stored.seq, hash: stored.hash };
   }
   return head;
 }
@@ -56,27 +79,50 @@ export const recordOps = operations("record", {
       db,
       { chain, after = 0, limit = 1000 }: { chain: string; after?: number; limit?: number },
     ): Promise<Entry[]> => {
-      const sql = "SELECT * FROM entries WHERE chain = ? AND seq > ? ORDER BY seq LIMIT ?";
-      return (await db.all<StoredEntry>(sql, chain, after, limit)).map(readEntry);
+      const rows = await db
+        .selectFrom("entries")
+        .selectAll()
+        .where("chain", "=", chain)
+        .where("seq", ">", after)
+        .orderBy("seq")
+        .limit(limit)
+        .execute();
+      return rows.map(readEntry);
     },
   ),
 
   /** All chains, newest first. */
   recentEntries: reading(async (db, { limit }: { limit: number }): Promise<Entry[]> => {
-    const sql = "SELECT * FROM entries WHERE kind <> 'checkpoint' ORDER BY id DESC LIMIT ?";
-    return (await db.all<StoredEntry>(sql, limit)).map(readEntry);
+    const rows = await db
+      .selectFrom("entries")
+      .selectAll()
+      .where("kind", "<>", "checkpoint")
+      .orderBy("id", "desc")
+      .limit(limit)
+      .execute();
+    return rows.map(readEntry);
   }),
 
-  storedEntries: reading((db, { after, limit }: { after: { chain: string; seq: number }; limit: number }) => {
-    const sql = "SELECT * FROM entries WHERE (chain, seq) > (?, ?) ORDER BY chain, seq LIMIT ?";
-    return db.all<StoredEntry>(sql, after.chain, after.seq, limit);
-  }),
+  storedEntries: reading(
+    (
+      db,
+      { after, limit }: { after: { chain: string; seq: number }; limit: number },
+    ): Promise<StoredEntry[]> =>
+      db
+        .selectFrom("entries")
+        .selectAll()
+        .where((eb) => eb(eb.refTuple("chain", "seq"), ">", eb.tuple(after.chain, after.seq)))
+        .orderBy("chain")
+        .orderBy("seq")
+        .limit(limit)
+        .execute(),
+  ),
 
   unmatchedCheckpoints: reading(async (db, checkpoints: ChainHead[]) => {
     const unmatched: typeof checkpoints = [];
     for (const one of checkpoints) {
-      const sql = "SELECT 1 FROM entries WHERE chain = ? AND seq = ? AND hash = ?";
-      if (!(await db.get(sql, one.chain, one.seq, one.hash))) unmatched.push(one);
+      const { chain, seq, hash } = one;
+      if (!(await matchingEntry.get(db, { chain, seq, hash }))) unmatched.push(one);
     }
     return unmatched;
   }),

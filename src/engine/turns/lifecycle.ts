@@ -3,8 +3,9 @@ import { partyOf } from "../../core/audience/party.ts";
 import { describeScope } from "../../core/policy/scope.ts";
 import type { NewTurn, Outcome } from "../../core/types/turn.ts";
 import { newId, sha256 } from "../../lib/ids.ts";
-import type { Db } from "../../store/db.ts";
+import type { Db, Tables } from "../../store/db.ts";
 import { hooksOf } from "../../store/facet.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 import { pauseReason } from "../queue/pauses-sql.ts";
 import { checkpoint, note } from "../record/sql.ts";
 import { textDigest } from "../record/turn-claims.ts";
@@ -12,11 +13,85 @@ import { linkOf } from "./lineage.ts";
 import { toTurn, type TurnRow } from "./rows.ts";
 import { countEnded, indexScope } from "./timeline-sql.ts";
 
+declare module "../../store/db.ts" {
+  interface Tables {
+    open_turns: { trigger: string; total: number };
+  }
+}
+
 /** A turn that one host keeps for itself, as `bulkhead run` does. */
 export interface Reservation {
   owner: string;
   leaseMs: number;
 }
+
+type NewRow = Pick<
+  TurnRow,
+  | "id"
+  | "trigger"
+  | "agent"
+  | "party"
+  | "paused"
+  | "conversation"
+  | "scope"
+  | "origin"
+  | "audience"
+  | "ready_at"
+  | "owner"
+  | "lease_expires"
+  | "created_at"
+>;
+type Ending = Pick<TurnRow, "id" | "status" | "reason" | "reply" | "usage" | "refusals" | "ended_at">;
+
+const insertTurn = prepared((db, row: Slots<NewRow>) =>
+  db.insertInto("turns").values({ ...row, status: "queued" }),
+);
+
+const insertInput = prepared((db, input: Slots<Tables["turn_inputs"]>) =>
+  db.insertInto("turn_inputs").values(input),
+);
+
+const countOpen = prepared((db, { trigger, by }: Slots<{ trigger: string; by: number }>) =>
+  db
+    .insertInto("open_turns")
+    .values({ trigger, total: by })
+    .onConflict((conflict) =>
+      conflict.column("trigger").doUpdateSet((eb) => ({ total: eb("open_turns.total", "+", by) })),
+    ),
+);
+
+const openTotal = prepared((db, { trigger }: Slots<{ trigger: string }>) =>
+  db.selectFrom("open_turns").select("total").where("trigger", "=", trigger),
+);
+
+const setEnded = prepared((db, { id, ...ending }: Slots<Ending>) =>
+  db
+    .updateTable("turns")
+    .set({ ...ending, ready_at: null, lease_expires: null })
+    .where("id", "=", id),
+);
+
+const setReady = prepared((db, { id, now }: Slots<{ id: string; now: number }>) =>
+  db
+    .updateTable("turns")
+    .set({ ready_at: now })
+    .where("id", "=", id)
+    .where("status", "=", "queued")
+    .where("owner", "is", null)
+    .where("ready_at", "is", null),
+);
+
+const firstOfConversation = prepared(
+  (db, { trigger, conversation }: Slots<{ trigger: string; conversation: string }>) =>
+    db
+      .selectFrom("turns")
+      .select("id")
+      .where("trigger", "=", trigger)
+      .where("conversation", "=", conversation)
+      .where("ended_at", "is", null)
+      .orderBy("seq")
+      .limit(db.sql.lit(1)),
+);
 
 export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation): Promise<string> {
   const id = newId("t");
@@ -24,24 +99,24 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
   const isReady = !reserved && !(await firstOpen(db, turn));
   const party = partyOf(turn);
   const paused = Number((await pauseReason(db, { agent, party })) !== undefined);
-  await db.run(
-    `INSERT INTO turns (id, trigger, agent, party, paused, conversation, scope, origin, audience, status, ready_at, owner, lease_expires, created_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)`,
-    ...[id, trigger, agent, party, paused, conversation, JSON.stringify(scope), JSON.stringify(origin)],
-    JSON.stringify(audience),
-    ...[
-      isReady ? db.now : null,
-      reserved?.owner ?? null,
-      reserved ? db.now + reserved.leaseMs : null,
-      db.now,
-    ],
-  );
-  await indexScope(db, id, scope);
-  await db.run("INSERT INTO turn_inputs (turn, payload, prompt) VALUES (?, ?, ?)", id, payload, prompt);
-  await db.run(
-    "INSERT INTO open_turns VALUES (?, 1) ON CONFLICT (trigger) DO UPDATE SET total = open_turns.total + 1",
+  await insertTurn.run(db, {
+    id,
     trigger,
-  );
+    agent,
+    party,
+    paused,
+    conversation,
+    scope: JSON.stringify(scope),
+    origin: JSON.stringify(origin),
+    audience: JSON.stringify(audience),
+    ready_at: isReady ? db.now : null,
+    owner: reserved?.owner ?? null,
+    lease_expires: reserved ? db.now + reserved.leaseMs : null,
+    created_at: db.now,
+  });
+  await indexScope(db, id, scope);
+  await insertInput.run(db, { turn: id, payload, prompt });
+  await countOpen.run(db, { trigger, by: 1 });
   const { from, kind } = linkOf({ id, origin, scope });
   await note(db, id, {
     kind: "admitted",
@@ -63,20 +138,16 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
 
 export async function endTurn(db: Db, row: TurnRow, outcome: Outcome): Promise<void> {
   const { status, reason, reply, usage, refusals } = outcome;
-  await db.run(
-    `UPDATE turns SET status = ?, reason = ?, reply = ?, usage = ?, refusals = ?, ended_at = ?, ready_at = NULL, lease_expires = NULL
-     WHERE id = ?`,
-    ...[
-      status,
-      reason ?? null,
-      reply ?? null,
-      usage ? JSON.stringify(usage) : null,
-      refusals ?? row.refusals,
-      db.now,
-      row.id,
-    ],
-  );
-  await db.run("UPDATE open_turns SET total = total - 1 WHERE trigger = ?", row.trigger);
+  await setEnded.run(db, {
+    id: row.id,
+    status,
+    reason: reason ?? null,
+    reply: reply ?? null,
+    usage: usage ? JSON.stringify(usage) : null,
+    refusals: refusals ?? row.refusals,
+    ended_at: db.now,
+  });
+  await countOpen.run(db, { trigger: row.trigger, by: -1 });
   await countEnded(db, row, { status, usage, refusals });
   const data = { reason: reason ?? null, reply: reply ?? null, usage: usage ?? null };
   const turn = toTurn(row);
@@ -86,24 +157,16 @@ export async function endTurn(db: Db, row: TurnRow, outcome: Outcome): Promise<v
 
   // The next turn joins the back of the queue, so that one busy conversation cannot starve the rest.
   const next = await firstOpen(db, row);
-  const sql =
-    "UPDATE turns SET ready_at = ? WHERE id = ? AND status = 'queued' AND owner IS NULL AND ready_at IS NULL";
-  if (next) await db.run(sql, db.now, next.id);
+  if (next) await setReady.run(db, { id: next.id, now: db.now });
 }
 
 export async function firstOpen(
   db: Db,
   { trigger, conversation }: Pick<NewTurn, "trigger" | "conversation">,
 ): Promise<{ id: string } | undefined> {
-  if (conversation === null) return undefined;
-  const sql =
-    "SELECT id FROM turns WHERE trigger = ? AND conversation = ? AND ended_at IS NULL ORDER BY seq LIMIT 1";
-  return db.get(sql, trigger, conversation);
+  return conversation === null ? undefined : firstOfConversation.get(db, { trigger, conversation });
 }
 
 export async function isQueueFull(db: Db, trigger: string, max: number): Promise<boolean> {
-  return (
-    ((await db.get<{ total: number }>("SELECT total FROM open_turns WHERE trigger = ?", trigger))?.total ??
-      0) >= max
-  );
+  return ((await openTotal.get(db, { trigger }))?.total ?? 0) >= max;
 }

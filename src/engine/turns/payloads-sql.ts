@@ -1,11 +1,7 @@
 import { operations, reading } from "../../store/db.ts";
-import { prepared, type Slots } from "../../store/prepared.ts";
-
-const payloadOf = prepared((db, { turn }: Slots<{ turn: string }>) =>
-  db.selectFrom("turn_inputs").select("payload").where("turn", "=", turn),
-);
+import { inputOf } from "./rows.ts";
 
 export const payloadOps = operations("payload", {
   /** A turn's event as JSON text, unless it has been deleted. */
-  payloadOf: reading(async (db, turn: string) => (await payloadOf.get(db, { turn }))?.payload),
+  payloadOf: reading(async (db, turn: string) => (await inputOf(db, turn))?.payload),
 });

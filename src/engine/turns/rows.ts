@@ -1,17 +1,20 @@
+import type { Generated, Selectable, SelectQueryBuilder } from "kysely";
 import { UNKNOWN } from "../../core/audience/audience.ts";
 import type { Audience } from "../../core/types/audience.ts";
-import type { Lease, Turn, TurnStatus } from "../../core/types/turn.ts";
+import type { Lease, Turn, TurnInput, TurnStatus } from "../../core/types/turn.ts";
 import { BulkheadError, EXIT } from "../../lib/errors.ts";
 import { quote } from "../../lib/text.ts";
-import type { Db } from "../../store/db.ts";
+import type { Db, Tables } from "../../store/db.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
 
-export interface TurnRow {
-  seq: number;
+interface TurnsTable {
+  seq: Generated<number>;
   id: string;
   trigger: string;
   agent: string;
   party: string;
   conversation: string | null;
+  /** Null for a turn of format 1, and for one whose content was removed. */
   audience: string | null;
   scope: string;
   origin: string;
@@ -19,16 +22,30 @@ export interface TurnRow {
   reason: string | null;
   reply: string | null;
   usage: string | null;
-  refusals: number;
+  refusals: Generated<number>;
+  /** Set while the turn is first in its conversation and any host may claim it. */
   ready_at: number | null;
+  /** Follows the pauses while the turn is open, so that a claim need not pass over all that a paused agent has waiting. */
+  paused: Generated<number>;
   owner: string | null;
-  epoch: number;
+  epoch: Generated<number>;
   lease_expires: number | null;
   cancelled_by: string | null;
   created_at: number;
   started_at: number | null;
   ended_at: number | null;
+  removed: Generated<number>;
 }
+
+declare module "../../store/db.ts" {
+  interface Tables {
+    turns: TurnsTable;
+    turn_inputs: { turn: string; payload: string; prompt: string | null };
+    turn_policies: { turn: string; policy: string };
+  }
+}
+
+export type TurnRow = Selectable<TurnsTable>;
 
 function audienceIn({ audience, agent, party }: TurnRow): Audience {
   if (audience !== null) return JSON.parse(audience) as Audience;
@@ -39,7 +56,14 @@ export function toTurn(row: TurnRow): Turn {
   const { id, trigger, agent, conversation, status, reason, reply, refusals } = row;
   const time = (ms: number | null): string | null => (ms === null ? null : new Date(ms).toISOString());
   return {
-    ...{ id, trigger, agent, conversation, status, reason, reply, refusals },
+    id,
+    trigger,
+    agent,
+    conversation,
+    status,
+    reason,
+    reply,
+    refusals,
     audience: audienceIn(row),
     scope: JSON.parse(row.scope) as Turn["scope"],
     origin: JSON.parse(row.origin) as Turn["origin"],
@@ -50,8 +74,27 @@ export function toTurn(row: TurnRow): Turn {
   };
 }
 
+const turnById = prepared((db, { id }: Slots<{ id: string }>) =>
+  db.selectFrom("turns").selectAll().where("id", "=", id),
+);
+
+const inputByTurn = prepared((db, { turn }: Slots<{ turn: string }>) =>
+  db.selectFrom("turn_inputs").select(["payload", "prompt"]).where("turn", "=", turn),
+);
+
+export const findTurn = (db: Db, id: string): Promise<TurnRow | undefined> => turnById.get(db, { id });
+
+/** Undefined once it has been removed. */
+export const inputOf = (db: Db, turn: string): Promise<TurnInput | undefined> =>
+  inputByTurn.get(db, { turn });
+
+/** The turns that any host may claim. The index `turns_ready` serves only a literal 0. */
+export function readyTurns(db: Db): SelectQueryBuilder<Tables, "turns", object> {
+  return db.selectFrom("turns").where("ready_at", "is not", null).where("paused", "=", db.sql.lit(0));
+}
+
 export async function turnRow(db: Db, id: string): Promise<TurnRow> {
-  const row = await db.get<TurnRow>("SELECT * FROM turns WHERE id = ?", id);
+  const row = await findTurn(db, id);
   if (row) return row;
   throw new BulkheadError(
     "turn_unknown",

@@ -13,7 +13,11 @@ export const scopeOps = operations("scope", {
   completeScope: marked(
     writing(async (db, { lease, scope }: { lease: Lease; scope: Scope }) => {
       await leasedRow(db, lease);
-      await db.run("UPDATE turns SET scope = ? WHERE id = ?", JSON.stringify(scope), lease.turn);
+      await db
+        .updateTable("turns")
+        .set({ scope: JSON.stringify(scope) })
+        .where("id", "=", lease.turn)
+        .execute();
       await indexScope(db, lease.turn, scope);
       await note(db, lease.turn, {
         kind: "scope",

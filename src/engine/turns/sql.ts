@@ -1,17 +1,11 @@
-import {
-  hasEnded,
-  type Turn,
-  type TurnDetail,
-  type TurnInput,
-  type TurnStatus,
-} from "../../core/types/turn.ts";
+import { hasEnded, type Turn, type TurnDetail, type TurnStatus } from "../../core/types/turn.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import { operations, reading, writing } from "../../store/db.ts";
 import { hooksOf } from "../../store/facet.ts";
 import { checkpoint, note } from "../record/sql.ts";
 import { createTurn, endTurn } from "./lifecycle.ts";
-import { toTurn, type TurnRow, turnRow } from "./rows.ts";
+import { inputOf, toTurn, turnRow } from "./rows.ts";
 
 export interface TurnFilter {
   limit: number;
@@ -25,27 +19,40 @@ export interface TurnFilter {
 export const turnOps = operations("turn", {
   /** Newest first, however far it has to look. */
   turns: reading(async (db, { limit, scope, agent, trigger, status }: TurnFilter): Promise<Turn[]> => {
-    const given = Object.entries({ pair: scope, agent, trigger, status }).flatMap(([column, value]) =>
-      value === undefined ? [] : { column, value },
-    );
-    const [from, seq] =
+    const fits = db
+      .selectFrom("turns")
+      .selectAll("turns")
+      .where((eb) => eb.and({ agent, trigger, status }))
+      .limit(limit);
+    const query =
       scope === undefined
-        ? ["turns", "seq"]
-        : ["turn_scopes JOIN turns ON turns.seq = turn_scopes.seq", "turn_scopes.seq"];
-    const where = given.map(({ column }) => ` AND ${column} = ?`).join("");
-    const sql = `SELECT turns.* FROM ${from} WHERE 1 = 1${where} ORDER BY ${seq} DESC LIMIT ?`;
-    return (await db.all<TurnRow>(sql, ...given.map(({ value }) => value), limit)).map(toTurn);
+        ? fits.orderBy("seq", "desc")
+        : fits
+            .innerJoin("turn_scopes", "turn_scopes.seq", "turns.seq")
+            .where("pair", "=", scope)
+            .orderBy("turn_scopes.seq", "desc");
+    return (await query.execute()).map(toTurn);
   }),
 
   /** The start of the event that a turn got. Null once it has been removed. */
   turnEvent: reading(async (db, { id, max }: { id: string; max: number }) => {
-    const sql = "SELECT substr(payload, 1, ?) AS payload, prompt FROM turn_inputs WHERE turn = ?";
-    const input = await db.get<TurnInput>(sql, max + 1, id);
+    const input = await db
+      .selectFrom("turn_inputs")
+      .select((eb) => [
+        eb.fn<string>("substr", ["payload", eb.lit(1), eb.val(max + 1)]).as("payload"),
+        "prompt",
+      ])
+      .where("turn", "=", id)
+      .executeTakeFirst();
     return input ? { ...input, payload: clip(input.payload, max), cut: input.payload.length > max } : null;
   }),
 
   turn: reading(async (db, id: string): Promise<TurnDetail> => {
-    const stored = await db.get<{ policy: string }>("SELECT policy FROM turn_policies WHERE turn = ?", id);
+    const stored = await db
+      .selectFrom("turn_policies")
+      .select("policy")
+      .where("turn", "=", id)
+      .executeTakeFirst();
     return {
       ...toTurn(await turnRow(db, id)),
       policy: JSON.parse(stored?.policy ?? "null") as TurnDetail["policy"],
@@ -58,7 +65,7 @@ export const turnOps = operations("turn", {
     if (hasEnded(row.status))
       throw new BulkheadError("turn_ended", `Turn ${id} has already ended, as ${row.status}.`);
     await note(db, id, { kind: "cancel", summary: `${by} asked to cancel the turn`, data: { by } });
-    await db.run("UPDATE turns SET cancelled_by = ? WHERE id = ?", by, id);
+    await db.updateTable("turns").set({ cancelled_by: by }).where("id", "=", id).execute();
     if (row.status !== "running")
       await endTurn(db, row, { status: "cancelled", reason: `Cancelled by ${by}.` });
     return toTurn(await turnRow(db, id));
@@ -67,7 +74,7 @@ export const turnOps = operations("turn", {
   /** Queues a new turn for the same event. It gets the policy that is in force when it starts. */
   retry: writing(async (db, { id, by }: { id: string; by: string }): Promise<Turn> => {
     const old = toTurn(await turnRow(db, id));
-    const input = await db.get<TurnInput>("SELECT payload, prompt FROM turn_inputs WHERE turn = ?", id);
+    const input = await inputOf(db, id);
     if (!hasEnded(old.status))
       throw new BulkheadError("turn_open", `Turn ${id} is still ${old.status}. Wait for it, or cancel it.`);
     if (!input || old.origin.command !== undefined) {

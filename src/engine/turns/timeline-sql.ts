@@ -1,8 +1,25 @@
 // What lists, charts and metrics read. None of it costs more as the record grows.
 import type { Scope } from "../../core/types/scope.ts";
 import type { EndStatus, Outcome } from "../../core/types/turn.ts";
-import { type Db, operations, reading } from "../../store/db.ts";
-import type { TurnRow } from "./rows.ts";
+import { type Db, operations, reading, type Tables } from "../../store/db.ts";
+import { prepared, type Slots } from "../../store/prepared.ts";
+import { readyTurns, type TurnRow } from "./rows.ts";
+
+declare module "../../store/db.ts" {
+  interface Tables {
+    turn_scopes: { pair: string; seq: number };
+    daily_turns: {
+      trigger: string;
+      day: string;
+      status: EndStatus;
+      turns: number;
+      refusals: number;
+      tokens: number;
+      spend: number;
+      run_ms: number;
+    };
+  }
+}
 
 export interface Totals {
   turns: number;
@@ -11,13 +28,31 @@ export interface Totals {
   spend: number;
 }
 
+const insertScope = prepared((db, { pair, id }: Slots<{ pair: string; id: string }>) =>
+  db
+    .insertInto("turn_scopes")
+    .values({ pair, seq: db.selectFrom("turns").select("seq").where("id", "=", id) })
+    .onConflict((conflict) => conflict.doNothing()),
+);
+
+const addToDay = prepared((db, row: Slots<Tables["daily_turns"]>) =>
+  db
+    .insertInto("daily_turns")
+    .values(row)
+    .onConflict((conflict) =>
+      conflict.columns(["trigger", "day", "status"]).doUpdateSet((eb) => ({
+        turns: eb("daily_turns.turns", "+", row.turns),
+        refusals: eb("daily_turns.refusals", "+", row.refusals),
+        tokens: eb("daily_turns.tokens", "+", row.tokens),
+        spend: eb("daily_turns.spend", "+", row.spend),
+        run_ms: eb("daily_turns.run_ms", "+", row.run_ms),
+      })),
+    ),
+);
+
 export async function indexScope(db: Db, id: string, scope: Scope): Promise<void> {
   for (const [name, value] of Object.entries(scope))
-    await db.run(
-      "INSERT INTO turn_scopes SELECT ?, seq FROM turns WHERE id = ? ON CONFLICT DO NOTHING",
-      `${name}=${value}`,
-      id,
-    );
+    await insertScope.run(db, { pair: `${name}=${value}`, id });
 }
 
 export async function countEnded(
@@ -28,14 +63,16 @@ export async function countEnded(
   const tokens = usage
     ? usage.input_tokens + usage.output_tokens + usage.cache_read_tokens + usage.cache_write_tokens
     : 0;
-  await db.run(
-    `INSERT INTO daily_turns VALUES (?, ?, ?, 1, ?, ?, ?, ?) ON CONFLICT (trigger, day, status) DO UPDATE
-     SET turns = daily_turns.turns + 1, refusals = daily_turns.refusals + excluded.refusals,
-         tokens = daily_turns.tokens + excluded.tokens, spend = daily_turns.spend + excluded.spend,
-         run_ms = daily_turns.run_ms + excluded.run_ms`,
-    ...[row.trigger, new Date(db.now).toISOString().slice(0, 10), status, refusals, plausible(tokens)],
-    ...[plausible(usage?.cost_usd ?? 0), Math.max(0, db.now - (row.started_at ?? db.now))],
-  );
+  await addToDay.run(db, {
+    trigger: row.trigger,
+    day: new Date(db.now).toISOString().slice(0, 10),
+    status,
+    turns: 1,
+    refusals,
+    tokens: plausible(tokens),
+    spend: plausible(usage?.cost_usd ?? 0),
+    run_ms: Math.max(0, db.now - (row.started_at ?? db.now)),
+  });
 }
 
 /** A cost may be the agent's claim. An absurd one must not break the sums, or the storing of the turn's end. */
@@ -43,29 +80,42 @@ function plausible(amount: number): number {
   return amount >= 0 && amount <= 1e10 ? amount : 0;
 }
 
-const SUMS = "SUM(turns) AS turns, SUM(refusals) AS refusals, SUM(tokens) AS tokens, SUM(spend) AS spend";
+const sums = (db: Db) =>
+  db
+    .selectFrom("daily_turns")
+    .select(({ fn }) => [
+      fn.sum<number>("turns").as("turns"),
+      fn.sum<number>("refusals").as("refusals"),
+      fn.sum<number>("tokens").as("tokens"),
+      fn.sum<number>("spend").as("spend"),
+    ]);
 
 export const timelineOps = operations("timeline", {
   /** By the UTC day on which turns ended. A day with none has no row. */
   dailyTotals: reading((db, { trigger, since }: { trigger: string; since: string }) =>
-    db.all<Totals & { day: string; failed: number }>(
-      `SELECT day, ${SUMS}, SUM(CASE WHEN status IN ('failed', 'interrupted') THEN turns ELSE 0 END) AS failed
-       FROM daily_turns WHERE trigger = ? AND day >= ? GROUP BY day`,
-      ...[trigger, since],
-    ),
+    sums(db)
+      .select((eb) => [
+        "day",
+        eb.fn
+          .sum<number>(
+            eb.case().when("status", "in", ["failed", "interrupted"]).then(eb.ref("turns")).else(0).end(),
+          )
+          .as("failed"),
+      ])
+      .where("trigger", "=", trigger)
+      .where("day", ">=", since)
+      .groupBy("day")
+      .execute(),
   ),
 
   /** Of all hosts on this data folder, since it was made. */
-  totals: reading(async (db) => ({
-    ended: await db.all<Totals & { trigger: string; status: EndStatus; run_ms: number }>(
-      `SELECT trigger, status, ${SUMS}, SUM(run_ms) AS run_ms FROM daily_turns GROUP BY trigger, status`,
-    ),
-    open: await db.all<{ trigger: string; total: number }>("SELECT trigger, total FROM open_turns"),
-    oldestReadyAt:
-      (
-        await db.get<{ at: number | null }>(
-          "SELECT MIN(ready_at) AS at FROM turns WHERE ready_at IS NOT NULL AND paused = 0",
-        )
-      )?.at ?? null,
-  })),
+  totals: reading(async (db) => {
+    const ended = await sums(db)
+      .select(({ fn }) => ["trigger", "status", fn.sum<number>("run_ms").as("run_ms")])
+      .groupBy(["trigger", "status"])
+      .execute();
+    const open = await db.selectFrom("open_turns").selectAll().execute();
+    const oldest = await readyTurns(db).select("ready_at").orderBy("ready_at").limit(1).executeTakeFirst();
+    return { ended, open, oldestReadyAt: oldest?.ready_at ?? null };
+  }),
 });

@@ -4,6 +4,20 @@ import { mapFiles, marked } from "../marked-store.ts";
 import { toTurn, turnRow } from "./rows.ts";
 import { transcriptKey } from "./transcript-key.ts";
 
+declare module "../../store/db.ts" {
+  interface Tables {
+    transcripts: {
+      trigger: string;
+      conversation: string;
+      agent: string;
+      runtime: string;
+      session: string;
+      updated_at: number;
+    };
+    transcript_files: { trigger: string; conversation: string; path: string; bytes: Uint8Array };
+  }
+}
+
 type Conversation = { trigger: string; conversation: string | null };
 
 export async function saveTranscript(
@@ -12,34 +26,39 @@ export async function saveTranscript(
   transcript: Transcript | null,
 ): Promise<void> {
   if (conversation === null) return;
-  await db.run("DELETE FROM transcripts WHERE trigger = ? AND conversation = ?", trigger, conversation);
-  await db.run("DELETE FROM transcript_files WHERE trigger = ? AND conversation = ?", trigger, conversation);
+  for (const table of ["transcripts", "transcript_files"] as const)
+    await db
+      .deleteFrom(table)
+      .where("trigger", "=", trigger)
+      .where("conversation", "=", conversation)
+      .execute();
   if (!transcript) return;
   const { agent, runtime, session, files } = transcript;
-  await db.run(
-    "INSERT INTO transcripts VALUES (?, ?, ?, ?, ?, ?)",
-    trigger,
-    conversation,
-    agent,
-    runtime,
-    session,
-    db.now,
-  );
-  for (const { path, bytes } of files) {
-    await db.run("INSERT INTO transcript_files VALUES (?, ?, ?, ?)", trigger, conversation, path, bytes);
-  }
+  await db
+    .insertInto("transcripts")
+    .values({ trigger, conversation, agent, runtime, session, updated_at: db.now })
+    .execute();
+  for (const { path, bytes } of files)
+    await db.insertInto("transcript_files").values({ trigger, conversation, path, bytes }).execute();
 }
 
 async function readTranscript(
   db: Db,
   { trigger, conversation, agent, runtime }: Conversation & Pick<Transcript, "agent" | "runtime">,
 ): Promise<Transcript | undefined> {
-  const sql =
-    "SELECT session FROM transcripts WHERE trigger = ? AND conversation = ? AND agent = ? AND runtime = ?";
-  const row = await db.get<{ session: string }>(sql, trigger, conversation, agent, runtime);
+  if (conversation === null) return undefined;
+  const row = await db
+    .selectFrom("transcripts")
+    .select("session")
+    .where((eb) => eb.and({ trigger, conversation, agent, runtime }))
+    .executeTakeFirst();
   if (!row) return undefined;
-  const filesSql = "SELECT path, bytes FROM transcript_files WHERE trigger = ? AND conversation = ?";
-  return { agent, runtime, session: row.session, files: await db.all(filesSql, trigger, conversation) };
+  const files = await db
+    .selectFrom("transcript_files")
+    .select(["path", "bytes"])
+    .where((eb) => eb.and({ trigger, conversation }))
+    .execute();
+  return { agent, runtime, session: row.session, files };
 }
 
 export const transcriptOps = operations("transcript", {
