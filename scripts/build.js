@@ -1,9 +1,9 @@
 // Builds dist/: the `bulkhead` bin, the store's worker, the warden and the console. Also writes the config's JSON Schema.
-import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { inlining, writeLicences } from "./inline.js";
+import { writeTypes } from "./types.js";
 import { buildWarden } from "./warden.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -47,8 +47,4 @@ const { jsonSchema } = await import("../dist/schema.js");
 writeFileSync("bulkhead.schema.json", `${JSON.stringify(await jsonSchema(), null, 2)}\n`);
 
 // Only `npm run build` and `npm pack` ask for the library's declarations: they take seconds.
-if (process.argv.includes("--types")) {
-  rmSync("dist/types", { recursive: true, force: true });
-  const tsc = "node_modules/typescript/bin/tsc";
-  execFileSync(process.execPath, [tsc, "-p", "tsconfig.types.json"], { stdio: "inherit" });
-}
+if (process.argv.includes("--types")) writeTypes("dist/types");

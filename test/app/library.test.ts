@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { writeTypes } from "../../scripts/types.js";
 import { installPath } from "../../src/lib/install.ts";
 import { project } from "../support/project.ts";
 
@@ -28,15 +29,21 @@ test("the declarations type the example, and catch a wrong use", { timeout: 180_
     "wrong.ts",
     `import type { Host } from "bulkhead";\n(null! as Host).events.on("ended", (turn) => turn.verdict);`,
   );
+  made.write(
+    "merged.ts",
+    `import type { Config, Trigger } from "bulkhead";
+    export const fields = (c: Config, t: Trigger) =>
+      [c.mcpServers, c.people, c.audit, t.webhook?.windowMs, t.omni?.api, t.shares, t.agent.exo, t.rules.mcp];`,
+  );
   const tsc = (...args: string[]) =>
     spawnSync(process.execPath, [installPath("node_modules/typescript/bin/tsc"), ...args], {
       cwd: made.dir,
       encoding: "utf8",
     }).stdout;
 
-  expect(tsc("-p", installPath("tsconfig.types.json"), "--outDir", join(installed, "dist/types"))).toBe("");
+  writeTypes(join(installed, "dist/types"));
   const options = "--noEmit --strict --skipLibCheck --module nodenext --lib es2023 --types node --typeRoots";
-  expect(tsc(...options.split(" "), installPath("node_modules/@types"), "main.ts", "wrong.ts")).toMatch(
-    /^wrong.ts.*'verdict' does not exist on type 'Turn'.\n$/,
-  );
+  expect(
+    tsc(...options.split(" "), installPath("node_modules/@types"), "main.ts", "merged.ts", "wrong.ts"),
+  ).toMatch(/^wrong.ts.*'verdict' does not exist on type 'Turn'.\n$/);
 });

@@ -7,8 +7,8 @@ import type { ForgeAccess } from "../../../contracts/forge.ts";
 import type { Owner } from "../../../core/secrets/owner.ts";
 import type { Secret } from "../../../core/types/secret.ts";
 import { isPrivateChannel } from "../../../lib/loopback.ts";
-import { githubAppSchema } from "./app-schema.ts";
 import { GitHubApp, readPrivateKey } from "./app.ts";
+import { githubAppSchema } from "./schema.ts";
 
 declare module "../../../config/schema/trigger.ts" {
   interface SecretInput {
