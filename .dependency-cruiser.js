@@ -14,7 +14,7 @@ const LAYERS = [
   ["core/egress/"],
   ["core/sandbox/", "core/verify/"],
   ["core/door/", "core/audience/"],
-  ["core/secrets/", "core/policy/", "core/markdown/"],
+  ["core/secrets/", "core/policy/"],
   ["contracts/"],
   ["core/types/"],
   ["lib/"],

@@ -6,6 +6,7 @@ import { protectedPaths } from "../config/protected.ts";
 import { Authority } from "../core/egress/authority.ts";
 import { hostClient } from "../core/egress/client.ts";
 import { Dialer, type DialerSettings } from "../core/egress/dialer.ts";
+import type { InertBody } from "../core/egress/inert-upload.ts";
 import { BrokeredSandbox } from "../core/run/brokered-sandbox.ts";
 import type { TurnHost } from "../core/run/run-turn.ts";
 import { Launcher } from "../core/sandbox/launcher.ts";
@@ -94,7 +95,7 @@ async function wireHost(
   const http = hostClient(dialer);
   const authority = new Authority();
   const openSandbox: PartIo["openSandbox"] = (spec) =>
-    BrokeredSandbox.open({ launcher, authority, dialer }, spec);
+    BrokeredSandbox.open({ launcher, authority, dialer, loadInert }, spec);
   const wake = (): void => scheduler.wake();
 
   /** All that follows from one config. A reload makes another, and changes nothing in this one. */
@@ -220,6 +221,10 @@ async function wireHost(
     },
   };
   return host;
+}
+
+async function loadInert(): Promise<InertBody> {
+  return (await import("../workflows/markdown/inert.ts")).inertBody;
 }
 
 function consoleHostOf(host: Host): ConsoleHost {

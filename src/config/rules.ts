@@ -1,8 +1,8 @@
-import { isTextKey, TEXT_KEYS } from "../core/markdown/fields.ts";
 import { gitHelperRules } from "../core/policy/commands/git-helpers.ts";
 import { allowsOwnCode } from "../core/policy/commands/interpreters.ts";
 import { literalWords, parseCommandWords } from "../core/policy/commands/rule.ts";
 import { parseRequestPattern } from "../core/policy/network/rule.ts";
+import { isTextKey, TEXT_KEYS } from "../core/policy/network/text-fields.ts";
 import { NO_RULES } from "../core/policy/policy.ts";
 import { objectShape, placeholdersInShape } from "../core/policy/shape.ts";
 import { placeholdersIn } from "../core/policy/template.ts";

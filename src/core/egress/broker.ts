@@ -3,7 +3,6 @@ import type { Socket } from "node:net";
 import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import { formatSize } from "../../lib/units.ts";
-import type { Downloads } from "../../plugins/tools/shares/downloads.ts";
 import type { Door } from "../door/door.ts";
 import { wasHeld } from "../door/dry-run.ts";
 import { needsInertText } from "../policy/network/request.ts";
@@ -22,8 +21,9 @@ import { createEntrance } from "./entrance.ts";
 import { answerRefusal, Exchange } from "./exchange.ts";
 import { credentialHeader, upstreamHeaders } from "./headers.ts";
 import { answerHeldRequest } from "./held-answers.ts";
-import { inertUpload } from "./inert-upload.ts";
+import { type InertBody, inertUpload } from "./inert-upload.ts";
 import { relayResponse } from "./relay.ts";
+import type { DownloadObserver } from "./tap.ts";
 import { readUpload, type Upload } from "./upload.ts";
 import { type Forward, Upstream } from "./upstream.ts";
 
@@ -50,7 +50,9 @@ export interface HttpBrokerContext {
   holdsSecret: boolean;
   services: ReadonlyMap<string, Service>;
   routes: readonly Route[];
-  downloads?: Downloads;
+  /** The Markdown parser is large, so it is loaded when a rule first needs it. */
+  loadInert: () => Promise<InertBody>;
+  downloads?: DownloadObserver;
 }
 
 /** One sandbox's only way to the network. */
@@ -166,7 +168,9 @@ export class HttpBroker {
     const asWritten = actionOf(written);
     const upload =
       needsInertText(door.policy, asWritten) && !door.wouldRefuse(asWritten)
-        ? await inertUpload(written, target, (text) => this.context.recordRedactor.text(text))
+        ? inertUpload(written, target, await this.context.loadInert(), (text) =>
+            this.context.recordRedactor.text(text),
+          )
         : written;
     const verdict = await door.authorize(actionOf(upload), signal);
     if (wasHeld(verdict)) return answerHeldRequest(exchange, upload);

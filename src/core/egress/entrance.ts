@@ -92,7 +92,7 @@ export function createEntrance(authority: Authority, events: EntranceEvents): (s
     if (head.length > 0) socket.unshift(head);
     accept(socket, { connect: url });
   });
-  // 426 is the answer on which Codex falls back from a WebSocket to HTTP.
+  // 426 is the answer on which an agent CLI falls back from a WebSocket to HTTP.
   server.on("upgrade", ({ headers, url }: IncomingMessage, socket: Socket) => {
     turnAway(
       socket,

@@ -55,7 +55,7 @@ export function credentialHeader(
   value: string,
   target: Target,
 ): [string, string] {
-  // Git servers want Basic, and Gitea checks a token's scopes on these routes only then.
+  // Git servers want Basic, and some check a token's scopes on these routes only then.
   const isGit = GIT_ROUTE.test(`/${target.segments.filter(Boolean).join("/")}`);
   const form = isGit && (as === undefined || as === "token") ? "basic" : (as ?? "bearer");
   if (form.startsWith("header:")) return [form.slice("header:".length), value];

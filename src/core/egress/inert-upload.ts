@@ -1,17 +1,20 @@
 import { sha256 } from "../../lib/ids.ts";
-import { mapTexts } from "../markdown/fields.ts";
 import { readBody } from "../policy/network/body.ts";
 import { urlOf } from "../policy/network/target.ts";
+import { mapTexts } from "../policy/network/text-fields.ts";
 import type { Target } from "../types/request.ts";
 import type { Upload } from "./upload.ts";
 
+/** A valid JSON body, with its text fields made inert for the place that `url` names. */
+export type InertBody = (json: string, url: string) => string;
+
 /** A JSON upload as it leaves under `markdown: inert`. Its `content` holds both forms. */
-export async function inertUpload(
+export function inertUpload(
   upload: Upload,
   target: Target,
+  inertBody: InertBody,
   redact: (text: string) => string,
-): Promise<Upload> {
-  const { inertBody } = await import("../markdown/inert.ts");
+): Upload {
   const url = urlOf(target);
   const written = upload.bytes.toString();
   const sent = inertBody(written, url);

@@ -1,12 +1,12 @@
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { quote } from "../../lib/text.ts";
-import type { BodyTap } from "../../plugins/tools/shares/downloads.ts";
 import type { Redactor } from "../secrets/redactor.ts";
 import type { Exchange } from "./exchange.ts";
 import { downstreamHeaders, lengthLast } from "./headers.ts";
 import { type PackedBody, searchPacked } from "./packed.ts";
 import { type ByteFilter, pump } from "./pump.ts";
+import type { BodyTap } from "./tap.ts";
 import { canUnpack, unpacked } from "./unpack.ts";
 
 export interface RelayOptions {

@@ -1,10 +1,8 @@
 import type { Socket } from "node:net";
 import { realPath } from "../../lib/paths.ts";
 import type { Door } from "../door/door.ts";
-import type { Authority } from "../egress/authority.ts";
-import { HttpBroker } from "../egress/broker.ts";
+import { HttpBroker, type HttpBrokerContext } from "../egress/broker.ts";
 import { CLIENT_ENV, clientFiles } from "../egress/clients.ts";
-import type { Dialer } from "../egress/dialer.ts";
 import { allowsAnyProgram } from "../policy/commands/exec.ts";
 import { commandListener } from "../sandbox/commands.ts";
 import type { Launcher } from "../sandbox/launcher.ts";
@@ -46,7 +44,7 @@ export class BrokeredSandbox {
   ) {}
 
   static async open(
-    host: { launcher: Launcher; authority: Authority; dialer: Dialer },
+    host: { launcher: Launcher } & Pick<HttpBrokerContext, "authority" | "dialer" | "loadInert">,
     spec: BrokeredSpec,
   ): Promise<BrokeredSandbox> {
     const { door, installs, parts, declared, secrets } = spec;
@@ -60,6 +58,7 @@ export class BrokeredSandbox {
       doorInForce: () => inForce.door,
       authority: host.authority,
       dialer: host.dialer,
+      loadInert: host.loadInert,
       recordRedactor: secrets.redactor,
       redactorFor: (origin) => secrets.redactor.of(secrets.owners, origin),
       secretValue: (name) => secrets.credential(declared.get(name) ?? { id: name }),

@@ -1,12 +1,12 @@
 import type { EventEmitter } from "node:events";
 import type { Config } from "../../config/config.ts";
 import type { RunningTurn } from "../../core/run/part.ts";
-import { redactName } from "../../core/secrets/tokens.ts";
 import type { HostEvents } from "../../engine/events.ts";
 import type { Store } from "../../store/store.ts";
 import { wakeHosts } from "../../store/wake.ts";
 import type { Finding, FindingKind } from "./finding.ts";
 import { findingOps } from "./sql.ts";
+import { redactName } from "./tokens.ts";
 
 export interface Evidence {
   kind: FindingKind;

@@ -1,9 +1,9 @@
-import { withoutTokens } from "../../core/secrets/tokens.ts";
 import { postLetter } from "../../engine/outbox/sql.ts";
 import { newId } from "../../lib/ids.ts";
 import { clip } from "../../lib/text.ts";
 import { type Db, operations, writing } from "../../store/db.ts";
 import { dropMessages, isErased } from "../audit/erase-sql.ts";
+import { withoutTokens } from "../findings/tokens.ts";
 import { assignersOf, turnRows } from "../people/readable-sql.ts";
 import { MAX_DETAIL } from "./message.ts";
 import { ADDRESSED, type Addressed, type Fold, KEEP_MS, type Notice, RAISED } from "./notice.ts";

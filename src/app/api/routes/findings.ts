@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { redactName } from "../../../core/secrets/tokens.ts";
 import { type Finding, type FindingKind, KINDS } from "../../../oversight/findings/finding.ts";
+import { redactName } from "../../../oversight/findings/tokens.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";
 import { byId, type Call, paging, route } from "../route.ts";
 import { canDecide, note, time } from "../schemas.ts";

@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import type { Command } from "commander";
 import { Redactor } from "../../../core/secrets/redactor.ts";
-import { redactName } from "../../../core/secrets/tokens.ts";
 import { type Pause, pauseOps } from "../../../engine/queue/pauses-sql.ts";
 import { limitOption, operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { localTime } from "../../../lib/cli/words.ts";
@@ -10,6 +9,7 @@ import { output, printJson } from "../../../lib/terminal.ts";
 import { clip, inertLine } from "../../../lib/text.ts";
 import type { Finding } from "../../../oversight/findings/finding.ts";
 import { type FindingDecision, findingOps } from "../../../oversight/findings/sql.ts";
+import { redactName } from "../../../oversight/findings/tokens.ts";
 import { hereOrThere, remotable } from "../data.ts";
 
 type Paused = Pick<Pause, "party" | "by" | "queued">;

@@ -1,5 +1,6 @@
 // What a turn downloaded, and which paths in a share say no more than a download does.
 import { createHash } from "node:crypto";
+import type { BodyTap, DownloadObserver, Fetch } from "../../../core/egress/tap.ts";
 import { authorityOf } from "../../../core/policy/network/target.ts";
 import type { Target } from "../../../core/types/request.ts";
 
@@ -27,21 +28,7 @@ export interface Entry {
   download: Download;
 }
 
-export interface Fetch {
-  method: string;
-  target: Target;
-  hasBody: boolean;
-  /** Whether it may carry a credential, the broker's or the turn's own. */
-  hasSecret: boolean;
-}
-
-/** Takes the body of a 200. `end` is called only for one that was passed on whole and unchanged. */
-export interface BodyTap {
-  push(chunk: Buffer): void;
-  end(): void;
-}
-
-export class Downloads {
+export class Downloads implements DownloadObserver {
   readonly #noted: Download[] = [];
   /** Hosts that may now serve the turn's own words. */
   readonly #writtenTo = new Set<string>();

@@ -1,9 +1,9 @@
 import { urlOf } from "../../../core/policy/network/target.ts";
 import type { RunningTurn } from "../../../core/run/part.ts";
 import type { Sandbox } from "../../../core/sandbox/sandbox.ts";
-import { redactName } from "../../../core/secrets/tokens.ts";
 import { dropOps } from "../../../oversight/findings/drops-sql.ts";
 import { accessOf } from "../../../oversight/findings/drops.ts";
+import { redactName } from "../../../oversight/findings/tokens.ts";
 import type { Store } from "../../../store/store.ts";
 import type { Entry } from "./downloads.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { inertBody, inertText, MAX_TEXT_CHARACTERS } from "../../../src/core/markdown/inert.ts";
-import { homeOf } from "../../../src/core/markdown/links.ts";
+import { inertBody, inertText, MAX_TEXT_CHARACTERS } from "../../../src/workflows/markdown/inert.ts";
+import { homeOf } from "../../../src/workflows/markdown/links.ts";
 import { REVIEW } from "./samples.ts";
 
 const APP = "https://forge.example/acme/app";

@@ -1,4 +1,4 @@
-import { foldKey } from "../../lib/json.ts";
+import { foldKey } from "../../../lib/json.ts";
 
 /** The keys under which an API takes text for people to read. */
 export const TEXT_KEYS = "body title description summary text comment note message content".split(" ");

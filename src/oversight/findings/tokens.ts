@@ -1,5 +1,5 @@
+import { REDACTED, type Redactor } from "../../core/secrets/redactor.ts";
 import { clip } from "../../lib/text.ts";
-import { REDACTED, type Redactor } from "./redactor.ts";
 
 const MAX_NAME = 300;
 

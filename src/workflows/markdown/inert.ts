@@ -1,9 +1,9 @@
 // Posted text is parsed, and then written afresh in a small part of Markdown that all forges read alike.
 // Nothing is copied through, so where a forge's parser would have disagreed with ours, it never sees that.
+import { mapTexts } from "../../core/policy/network/text-fields.ts";
 import { writeBlocks } from "./blocks.ts";
 import { blot } from "./characters.ts";
 import { plainBlock } from "./code.ts";
-import { mapTexts } from "./fields.ts";
 import { type Home, homeOf } from "./links.ts";
 import { parseBlocks, TooComplex } from "./parse.ts";
 import { inertTitle } from "./words.ts";

@@ -1,8 +1,8 @@
 // Inert text, judged by the HTML that a real Gitea makes of it, and by what Gitea then does.
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { plainBlock } from "../../../src/core/markdown/code.ts";
-import { inertText } from "../../../src/core/markdown/inert.ts";
+import { plainBlock } from "../../../src/workflows/markdown/code.ts";
+import { inertText } from "../../../src/workflows/markdown/inert.ts";
 import { type Gitea, REPO, startGitea } from "../../support/gitea.ts";
 import { project, until } from "../../support/project.ts";
 import { hostileText, REVIEW, spellings } from "./samples.ts";
