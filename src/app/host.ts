@@ -13,8 +13,11 @@ import { Launcher } from "../core/sandbox/launcher.ts";
 import { Credentials } from "../core/secrets/credentials.ts";
 import { Marks } from "../core/secrets/marks.ts";
 import { ownSecrets } from "../core/secrets/own-secrets.ts";
+import type { SecretId } from "../core/types/secret.ts";
 import type { Trigger } from "../core/types/trigger.ts";
 import type { NewTurn, Turn } from "../core/types/turn.ts";
+import { sourceIo } from "../engine/admission/io.ts";
+import { type Equip, Sources } from "../engine/admission/sources.ts";
 import { sortOldData } from "../engine/audiences/settle.ts";
 import type { HostEvents } from "../engine/events.ts";
 import { withMarks } from "../engine/marked-store.ts";
@@ -27,11 +30,10 @@ import { dropOps } from "../oversight/findings/drops-sql.ts";
 import { TrafficObserver } from "../oversight/findings/traffic.ts";
 import { feedOps } from "../oversight/inbox/feed-sql.ts";
 import { OidcProvider } from "../oversight/people/oidc.ts";
-import { serveChats } from "../plugins/chats/omni/source/source.ts";
 import type { PartIo, ServiceIo } from "../plugins/io.ts";
 import type { Plugin } from "../plugins/plugin.ts";
-import { serveWebhooks } from "../plugins/sources/webhook/server.ts";
 import { openStore, type Store } from "../store/store.ts";
+import { wakeHosts } from "../store/wake.ts";
 import type { ConsoleHost } from "./api/site.ts";
 import { featuresWith } from "./features.ts";
 import { carryOver } from "./reload.ts";
@@ -40,7 +42,8 @@ import { carryOver } from "./reload.ts";
 export interface Host
   extends Readonly<Loaded>, Omit<PartIo, "config" | "turnUid">, Pick<TurnHost, "secretsOf"> {
   launcher: Launcher;
-  decoyKey: string;
+  /** What a source is given by the config now in force. */
+  equip: Equip;
   /** Opens the ports, recovers from any crash, and takes queued turns. */
   serve(): Promise<{ hooks: string; console: string }>;
   /** Runs one turn in the foreground. */
@@ -89,7 +92,7 @@ async function wireHost(
   const decoyKey = (await unmarked.run(dropOps.decoyKey)) ?? (await unmarked.run(dropOps.makeDecoyKey));
   const store = withMarks(unmarked, () => current.marks());
   const events = new EventEmitter<HostEvents>();
-  const ports: Listening[] = [];
+  const ports: { port: number }[] = [];
   const ownDialer = createDialer(loaded, ports, options.resolve);
   const dialer = options.dialer ?? ownDialer;
   const http = hostClient(dialer);
@@ -142,14 +145,39 @@ async function wireHost(
     current: () => current,
     sweep: () => launcher.sweep(),
   });
-  let chats: { close(): Promise<void> } | undefined;
+
+  const equip: Equip = (name) => {
+    const { config, vault, marks } = current;
+    const triggers = [...config.triggers.values()].filter(({ source }) => source === name);
+    const secret = (id: SecretId): string => {
+      if (triggers.some((one) => `${id}.`.startsWith(`triggers.${one.name}.${name}.`))) return vault.get(id);
+      throw new BulkheadError("secret_missing", `The secret at ${id} is not the ${name} source's.`);
+    };
+    const io = sourceIo(name, {
+      store,
+      events,
+      http,
+      redactor: vault.redactor,
+      marks,
+      secret,
+      address: config.listen,
+      queue: config.queue,
+      wake,
+      wakeHosts: () => wakeHosts(config.data),
+    });
+    return [triggers, io];
+  };
+  const sources = new Sources(
+    features.flatMap(({ name, source }) => (source ? { name, source } : [])),
+    equip,
+  );
+  let consolePort: Listening | undefined;
   const background: { close(): Promise<void> }[] = [];
 
-  const open = async (start: (host: Host) => Promise<Listening>): Promise<string> => {
-    const port = await start(host);
-    ports.push(port);
-    return port.url;
-  };
+  async function closePorts(): Promise<void> {
+    await Promise.all([sources.stop({ hasPort: true }), consolePort?.close()]);
+  }
+
   const host: Host = {
     get config() {
       return current.config;
@@ -162,17 +190,21 @@ async function wireHost(
     launcher,
     dialer,
     http,
-    decoyKey,
+    equip,
     openSandbox,
     wake,
     secretsOf: (owners) => current.host.secretsOf(owners),
     async serve() {
       try {
         const { serveConsole } = await import("./api/server.ts");
-        const hooks = await open(serveWebhooks);
-        const urls = { hooks, console: await open((host) => serveConsole(consoleHostOf(host), hooks)) };
+        await sources.start({ hasPort: true });
+        const hooks = sources.bound?.url ?? "";
+        if (sources.bound) ports.push(sources.bound);
+        consolePort = await serveConsole(consoleHostOf(host), hooks);
+        ports.push(consolePort);
+        const urls = { hooks, console: consolePort.url };
         await scheduler.takeQueue();
-        chats = await serveChats({ ...host });
+        await sources.start({ hasPort: false });
         const io: ServiceIo = {
           get config() {
             return current.config;
@@ -192,7 +224,7 @@ async function wireHost(
         }
         return urls;
       } catch (error) {
-        await Promise.all(ports.splice(0).map((port) => port.close()));
+        await closePorts();
         throw startFailure(error, host);
       }
     },
@@ -205,17 +237,14 @@ async function wireHost(
       kept.vault.shareRedactor(current.vault);
       current = snapshotOf(kept);
       wake();
-      const old = chats;
-      if (!old) return needsRestart;
-      // The new listeners come first, so that no message finds nobody listening.
-      chats = await serveChats({ ...host });
-      await old.close();
+      await sources.reload();
       return needsRestart;
     },
     runningTurns: () => scheduler.running,
     async close(graceMs = 0, hurry) {
-      await Promise.all([...ports.map((port) => port.close()), scheduler.close(graceMs, hurry)]);
-      await chats?.close();
+      await Promise.all([closePorts(), scheduler.close(graceMs, hurry)]);
+      // The others still send what the last turns have left, and store events for the next host.
+      await sources.stop();
       for (const service of background.splice(0)) await service.close();
       await store.close();
     },

@@ -2,6 +2,7 @@ import type { ConfigFacet } from "../config/facet.ts";
 import type { Forge } from "../contracts/forge.ts";
 import type { ExternalRuntime, Runtime } from "../contracts/runtime.ts";
 import type { Schemes } from "../contracts/scheme.ts";
+import type { Source } from "../contracts/source.ts";
 import type { RunningTurn, TurnPart } from "../core/run/part.ts";
 import type { Observation } from "../core/types/observation.ts";
 import type { StoreFacet } from "../store/facet.ts";
@@ -14,6 +15,8 @@ export interface Plugin {
   name: string;
   /** Its keys in bulkhead.yaml. It is given the whole list, for keys that take what others bring. */
   config?: (plugins: readonly Plugin[]) => Promise<ConfigFacet>;
+  /** Listens for the triggers that have this plug-in's name as a key. */
+  source?: Source;
   /** What `webhook.scheme` may name. */
   schemes?: () => Promise<Schemes>;
   /** Its operations and hooks. Only the store's thread asks for them. */

@@ -10,11 +10,11 @@ import { installPath } from "../../src/lib/install.ts";
 import { forgetOps } from "../../src/oversight/audit/forget-sql.ts";
 import { dropOps } from "../../src/oversight/findings/drops-sql.ts";
 import { findingOps } from "../../src/oversight/findings/sql.ts";
-import { ChatIntake } from "../../src/plugins/chats/omni/source/intake.ts";
 import { taskOps } from "../../src/plugins/tools/peers/answers-sql.ts";
 import { roomOps } from "../../src/plugins/tools/peers/rooms-sql.ts";
 import { AUDIT_KEY, configOf, INSTANCE } from "../fixtures/format-1/config.ts";
 import { agentFor, HOST_ENV, scripted } from "../plugins/runtimes/clis.ts";
+import { chatIntake } from "../support/chat-intake.ts";
 import { deliver, postgres, project } from "../support/project.ts";
 import { freePort } from "../support/upstream.ts";
 
@@ -115,7 +115,7 @@ export async function opensWhole(engine: "sqlite" | "postgres") {
   const say = async (name: string, chatId: string, sender: string, content: string) => {
     const executionContext = { identity: { platformUserId: sender } };
     const message = { content, instanceId: INSTANCE, chatId, messageId: "new", executionContext };
-    const intake = new ChatIntake(host, host.config.triggers.get(name));
+    const intake = chatIntake(host, name);
     await intake.receive(`omni.message.${INSTANCE}.${chatId}`, Buffer.from(JSON.stringify(message)));
     const turn = (await made.settled()).at(-1)!;
     expect(turn).toMatchObject({ status: "succeeded", scope: { chat: chatId, sender } });

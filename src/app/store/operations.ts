@@ -1,3 +1,4 @@
+import { cursorOps } from "../../engine/admission/cursors-sql.ts";
 import { deliveryOps } from "../../engine/admission/sql.ts";
 import { audienceOps } from "../../engine/audiences/sql.ts";
 import { gateOps } from "../../engine/grants/gate-sql.ts";
@@ -20,6 +21,7 @@ import { featuresWith } from "../features.ts";
 
 const ENGINE: Operations[] = [
   deliveryOps,
+  cursorOps,
   queueOps,
   homeOps,
   turnOps,

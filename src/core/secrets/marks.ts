@@ -1,7 +1,6 @@
 import { createHmac } from "node:crypto";
 import { unescape } from "node:querystring";
 import { ExactNumber, readJson, writeJson } from "../../lib/json.ts";
-import type { HostRedactor } from "./host-redactor.ts";
 import { REDACTED } from "./redactor.ts";
 
 const OPENING = "[redacted:";
@@ -24,10 +23,6 @@ export class Marks {
     private readonly key: string,
     private readonly forms: readonly string[],
   ) {}
-
-  static of(host: { decoyKey: string; vault: { redactor: HostRedactor } }): Marks {
-    return new Marks(host.decoyKey, host.vault.redactor.forms);
-  }
 
   /** Marks every string in a JSON-like value, keys included. */
   mark<T>(value: T): T {

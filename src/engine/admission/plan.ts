@@ -1,13 +1,14 @@
 import { audienceOf } from "../../core/audience/audience.ts";
 import { conversationOf } from "../../core/policy/conversation.ts";
 import { pinScope } from "../../core/policy/scope.ts";
+import { firstMismatch } from "../../core/policy/when.ts";
 import type { HostRedactor } from "../../core/secrets/host-redactor.ts";
 import type { Audience } from "../../core/types/audience.ts";
 import type { Scope } from "../../core/types/scope.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import type { NewTurn, Origin } from "../../core/types/turn.ts";
 import { type Json, writeJson } from "../../lib/json.ts";
-import { fail, ok, type Result } from "../../lib/result.ts";
+import { fail, type Failure, ok, type Result } from "../../lib/result.ts";
 
 /** An index of PostgreSQL takes about 2,700 bytes, with the trigger's name. SQLite's data may move there. */
 const MAX_CONVERSATION_BYTES = 2048;
@@ -20,6 +21,16 @@ export interface IncomingEvent {
   scope?: Scope;
   /** For a turn that an agent starts: the audience of its chain. */
   chain?: Audience;
+}
+
+/** As `planTurn`, for an event that has yet to pass `when`. */
+export function planEvent(
+  trigger: Trigger,
+  event: IncomingEvent & { ignoredBecause?: string },
+  secrets: HostRedactor,
+): { ok: true; value: NewTurn } | (Failure & { isIgnored?: true }) {
+  const mismatch = firstMismatch(trigger.when, event.payload) ?? event.ignoredBecause;
+  return mismatch === undefined ? planTurn(trigger, event, secrets) : { ...fail(mismatch), isIgnored: true };
 }
 
 /** Pins an event's scope, conversation and audience. It fails when the event does not fit. */

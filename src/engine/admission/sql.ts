@@ -1,5 +1,5 @@
 import type { Generated } from "kysely";
-import type { Admission, DeliveryNote } from "../../contracts/source.ts";
+import type { Admission, Admitted, DeliveryNote } from "../../contracts/source.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import { sha256 } from "../../lib/ids.ts";
 import { type Db, operations, reading, type Tables, writing } from "../../store/db.ts";
@@ -39,8 +39,6 @@ export interface Delivery {
   first_at: string;
   last_at: string;
 }
-
-export type Admitted = { status: "accepted" | "duplicate"; turn: string } | { status: "full" };
 
 const foldDelivery = prepared((db, row: Slots<Omit<Tables["deliveries"], "seq">>) =>
   db
@@ -130,7 +128,7 @@ export async function admitEvent(db: Db, admission: Admission): Promise<Admitted
       fold: `full:${sha256(turn.payload)}`,
       verified: true,
     });
-    return { status: "full" };
+    return { status: "refused", code: "queue_full", reason };
   }
   const id = await createTurn(db, turn);
   for (const key of new Set(keys)) await insertKey.run(db, { trigger, key, turn: id });

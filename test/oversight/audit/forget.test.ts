@@ -10,10 +10,9 @@ import { pruneAll } from "../../../src/oversight/audit/service.ts";
 import { verifyRecord } from "../../../src/oversight/audit/verify.ts";
 import { dropOps } from "../../../src/oversight/findings/drops-sql.ts";
 import { findingOps } from "../../../src/oversight/findings/sql.ts";
-import { isChatTrigger } from "../../../src/plugins/chats/omni/config.ts";
-import { ChatIntake } from "../../../src/plugins/chats/omni/source/intake.ts";
 import { taskOps } from "../../../src/plugins/tools/peers/answers-sql.ts";
 import { chatTurn, serving, shells } from "../../plugins/tools/peers/support.ts";
+import { chatIntake } from "../../support/chat-intake.ts";
 import { INSTANCE } from "../../support/nats.ts";
 import { deliver, project, until } from "../../support/project.ts";
 
@@ -26,7 +25,7 @@ async function chats() {
   const made = project({ triggers: { desk: { agent: "shell", omni } } });
   const host = await made.host();
   const { store } = host;
-  const intake = new ChatIntake(host, [...host.config.triggers.values()].find(isChatTrigger)!);
+  const intake = chatIntake(host);
   const receive = (topic: string, chat: string, body: object) =>
     intake.receive(`omni.${topic}.${INSTANCE}.${chat}`, Buffer.from(JSON.stringify(body)));
   const message = (chatId: string, id: string) =>

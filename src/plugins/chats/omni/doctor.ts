@@ -24,7 +24,7 @@ function checkNats({ name, omni }: ChatTrigger, vault: Vault): Promise<Check> {
   return attempt(`${name} NATS`, async () => {
     const { connectNats } = await import("./source/nats.ts");
     const { hasStream } = await import("./source/stream.ts");
-    const connection = await connectNats(omni.nats, vault);
+    const connection = await connectNats(omni.nats, (id) => vault.get(id));
     try {
       const server = `nats-server ${connection.info?.version} lets Bulkhead in`;
       if (!omni.jetstream)

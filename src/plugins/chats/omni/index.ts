@@ -1,4 +1,5 @@
 import type { Plugin } from "../../plugin.ts";
+import { chatSource } from "./source/source.ts";
 
 export const omniPlugin: Plugin = {
   name: "omni",
@@ -7,4 +8,5 @@ export const omniPlugin: Plugin = {
   part: async (running, io) => (await import("./part.ts")).chatPart(running, io),
   commands: { omni: { job: "rules", load: async () => (await import("./cli.ts")).omni } },
   doctor: async (loaded, http) => (await import("./doctor.ts")).checkOmni(loaded, http),
+  source: chatSource,
 };

@@ -1,4 +1,4 @@
-import type { Admission, DeliveryNote } from "../../../contracts/source.ts";
+import type { Admission, Admitted } from "../../../contracts/source.ts";
 import type { Lease } from "../../../core/types/turn.ts";
 import { admitEvent, noteDelivery } from "../../../engine/admission/sql.ts";
 import { marked, markTurn } from "../../../engine/marked-store.ts";
@@ -58,24 +58,26 @@ async function isRepeat(db: Db, trigger: string, key: string | null): Promise<bo
 
 export const backlogFold = (conversation: string | null): string => `chat_full:${conversation}`;
 
-async function admitMessage(db: Db, admission: ChatAdmission): Promise<DeliveryNote> {
+async function admitMessage(db: Db, admission: ChatAdmission): Promise<Admitted> {
   const { turn, instance, chat, omniTurn, backlog, deliveryId, keys } = admission;
   const { trigger, conversation } = turn;
   const open = (await openInChat.get(db, { trigger, instance, chat }))?.total ?? 0;
   // One chat must not use up the queue that all chats share.
   if (open >= backlog && !(await isRepeat(db, trigger, keys[0] ?? null))) {
     const reason = `The chat ${chat} has ${backlog} open turns. If that is no flood, raise omni.backlog.`;
-    const refused = { trigger, status: "refused", code: "chat_full", reason, deliveryId } as const;
-    await noteDelivery(db, { ...refused, fold: backlogFold(conversation), verified: true });
+    const refused = { status: "refused", code: "chat_full", reason } as const;
+    await noteDelivery(db, {
+      ...refused,
+      trigger,
+      deliveryId,
+      fold: backlogFold(conversation),
+      verified: true,
+    });
     return refused;
   }
 
   const origin = { ...turn.origin, resets: await resetsOf(db, trigger, conversation) };
   const admitted = await admitEvent(db, { ...admission, turn: { ...turn, origin } });
-  if (admitted.status === "full") {
-    const reason = "Too many turns of this trigger are waiting.";
-    return { trigger, status: "refused", code: "queue_full", reason, deliveryId };
-  }
   if (admitted.status === "accepted")
     await addChatTurn.run(db, {
       turn: admitted.turn,
@@ -85,19 +87,20 @@ async function admitMessage(db: Db, admission: ChatAdmission): Promise<DeliveryN
       omni_turn: omniTurn,
       answered: 0,
     });
-  return { trigger, deliveryId, ...admitted };
+  return admitted;
 }
 
 export const chatOps = operations("chat", {
   /** Omni opens a turn for every dispatch. One that no turn of ours will close is closed now. */
   admitChatMessage: marked(
-    writing(async (db, admission: ChatAdmission): Promise<DeliveryNote> => {
+    writing(async (db, admission: ChatAdmission): Promise<Admitted> => {
       const { omniTurn, isKept } = admission;
       const delivery = await admitMessage(db, admission);
-      if (omniTurn === null || (isKept && delivery.code === "queue_full")) return delivery;
-      const owner = delivery.turn === undefined ? undefined : toTurn(await turnRow(db, delivery.turn));
+      const comesAgain = isKept && "code" in delivery && delivery.code === "queue_full";
+      if (omniTurn === null || comesAgain) return delivery;
+      const owner = "turn" in delivery ? toTurn(await turnRow(db, delivery.turn)) : undefined;
       if (owner?.origin.omni_turn !== omniTurn)
-        await postLetter(db, closeLetter(delivery.trigger, omniTurn, "skip"));
+        await postLetter(db, closeLetter(admission.turn.trigger, omniTurn, "skip"));
       return delivery;
     }),
     {

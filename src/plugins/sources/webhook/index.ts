@@ -9,4 +9,8 @@ export const webhookPlugin: Plugin = {
   },
   schemes: async () => (await import("./schemes/index.ts")).schemes,
   commands: { send: { job: "connect", load: async () => (await import("./cli.ts")).send } },
+  source: {
+    hasPort: true,
+    listen: async (triggers, io) => (await import("./server.ts")).serveWebhooks(triggers, io),
+  },
 };

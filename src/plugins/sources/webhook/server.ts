@@ -1,27 +1,24 @@
 import { createServer, type IncomingMessage } from "node:http";
-import type { HostServices } from "../../../core/run/context.ts";
+import type { Listener, SourceIo } from "../../../contracts/source.ts";
+import type { Trigger } from "../../../core/types/trigger.ts";
 import { MAX_BODY_BYTES } from "../../../core/verify/body.ts";
 import { ByteCollector } from "../../../lib/bytes.ts";
 import { messageOf } from "../../../lib/errors.ts";
 import { guardConnections } from "../../../lib/http-server/connections.ts";
-import {
-  listen,
-  type Listening,
-  pathOf,
-  sendJson,
-  serveHealth,
-  SERVER_OPTIONS,
-} from "../../../lib/http-server/http.ts";
-import { type Answer, errorAnswer, Intake } from "./intake.ts";
+import { listen, pathOf, sendJson, serveHealth, SERVER_OPTIONS } from "../../../lib/http-server/http.ts";
+import { type Answer, errorAnswer, type Hook, receive, turnAway } from "./intake.ts";
+import { Tally } from "./tally.ts";
 
 /** Bodies are held until their signature is checked. Past this total, the oldest large ones are dropped. */
 const MAX_HELD_BYTES = 256 * 2 ** 20;
 const SMALL_BODY_BYTES = 128 * 1024;
 const MAX_CONNECTIONS = 2048;
+const NOT_FOUND = "No webhook is at this path. Post to /hooks/TRIGGER, for a trigger that has a `webhook`.";
 
 /** The one port that faces outsiders. */
-export async function serveWebhooks(host: HostServices): Promise<Listening> {
-  const intake = new Intake(host);
+export async function serveWebhooks(triggers: readonly Trigger[], first: SourceIo): Promise<Listener> {
+  let [hooks, io] = [byName(triggers), first];
+  const tally = new Tally((notes) => io.note(notes));
   let held = 0;
   const large = new Set<(result: "busy") => void>();
 
@@ -51,40 +48,48 @@ export async function serveWebhooks(host: HostServices): Promise<Listening> {
 
   const answer = async (request: IncomingMessage): Promise<Answer> => {
     const name = /^\/hooks\/([\w-]+)\/?$/.exec(pathOf(request))?.[1];
-    const trigger = name === undefined ? undefined : host.config.triggers.get(name);
-    if (!trigger?.webhook) {
-      const message =
-        "No webhook is at this path. Post to /hooks/TRIGGER, for a trigger that has a `webhook`.";
-      return name === undefined
-        ? errorAnswer(404, "not_found", message)
-        : intake.turnAway("(unknown)", 404, "not_found", message);
-    }
+    if (name === undefined) return errorAnswer(404, "not_found", NOT_FOUND);
+    if (!hooks.has(name)) return turnAway(tally, "(unknown)", 404, "not_found", NOT_FOUND);
     if (request.method !== "POST")
       return { ...errorAnswer(405, "method_not_allowed", "Use POST."), headers: { allow: "POST" } };
     const body = await readBody(request);
     if (body === "too_large")
-      return intake.turnAway(trigger.name, 413, "body_too_large", "The body is over 25 MiB. Send less.");
+      return turnAway(tally, name, 413, "body_too_large", "The body is over 25 MiB. Send less.");
     if (body === "busy")
-      return intake.turnAway(
-        trigger.name,
+      return turnAway(
+        tally,
+        name,
         503,
         "busy",
         "Too many large bodies are arriving at once. Send it again shortly.",
       );
     if (body === "gone") return errorAnswer(400, "body_unreadable", "The body was cut short.");
-    return intake.receive(trigger, trigger.webhook, request.headersDistinct, body);
+    // Looked up now, so that a slow body does not outlive a reload that took its secret or its trigger away.
+    const trigger = hooks.get(name);
+    if (!trigger) return errorAnswer(404, "not_found", NOT_FOUND);
+    return receive(io, tally, trigger, { headers: request.headersDistinct, body });
   };
 
   const server = createServer(SERVER_OPTIONS, (request, response) => {
     if (serveHealth(request, response)) return;
     void answer(request)
       .catch((error: unknown) => {
-        host.events.emit("problem", `A delivery could not be stored. ${messageOf(error)}`);
+        io.problem(`A delivery could not be stored. ${messageOf(error)}`);
         return errorAnswer(503, "store_unavailable", "The event could not be stored. Send it again shortly.");
       })
       .then(({ status, body, headers }) => sendJson(response, status, body, headers));
   });
   guardConnections(server, MAX_CONNECTIONS);
-  const listening = await listen(server, host.config.listen, "listen");
-  return { ...listening, close: () => listening.close().then(() => intake.close()) };
+  const listening = await listen(server, io.address, "listen");
+  return {
+    bound: listening,
+    reload: (next, nextIo) => ([hooks, io] = [byName(next), nextIo]),
+    close: () => listening.close().then(() => tally.close()),
+  };
+}
+
+function byName(triggers: readonly Trigger[]): Map<string, Hook> {
+  return new Map(
+    triggers.filter((one): one is Hook => one.webhook !== undefined).map((one) => [one.name, one]),
+  );
 }

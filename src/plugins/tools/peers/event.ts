@@ -1,9 +1,8 @@
 import { chainAudience, EVERYONE } from "../../../core/audience/audience.ts";
-import { firstMismatch } from "../../../core/policy/when.ts";
 import { HostRedactor } from "../../../core/secrets/host-redactor.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
 import type { NewTurn, Turn } from "../../../core/types/turn.ts";
-import { planTurn } from "../../../engine/admission/plan.ts";
+import { planEvent } from "../../../engine/admission/plan.ts";
 import { type Link, linkOf, senderOf } from "../../../engine/turns/lineage.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
@@ -42,14 +41,11 @@ export function planPeerTurn(
   }
   const from = senderOf(sender);
   const payload = { kind: link.kind, id: link.id, from, origin: scope, ...more, text };
-  const mismatch = firstMismatch(receiver.when, payload);
-  if (mismatch !== undefined) return fail(mismatch);
-
   const peer: Link = { chain, scope, by, hop: hop + 1, assigners, from, ...link };
   const origin = { source: "peer", peer };
   const prompt = takesPlainText(receiver) ? text : undefined;
   // The sender's secrets are out already. Taking out the receiver's would confirm a guess at them.
-  const planned = planTurn(receiver, { origin, payload, prompt, chain: audience }, new HostRedactor());
+  const planned = planEvent(receiver, { origin, payload, prompt, chain: audience }, new HostRedactor());
   if (!planned.ok || planned.value.conversation === null || member === null) return planned;
   // One chat must not wait for another. No scope value can hold a tab, so none can pose as a member.
   return ok({ ...planned.value, conversation: `${planned.value.conversation}\t${member}` });

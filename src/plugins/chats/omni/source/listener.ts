@@ -1,14 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NatsConnection, Subscription } from "@nats-io/transport-node";
-import type { Courier } from "../../../../contracts/sender.ts";
-import type { HostServices } from "../../../../core/run/context.ts";
-import { Marks } from "../../../../core/secrets/marks.ts";
-import type { Turn } from "../../../../core/types/turn.ts";
-import { Pump } from "../../../../engine/outbox/pump.ts";
+import type { Listener, SourceIo } from "../../../../contracts/source.ts";
+import type { Trigger } from "../../../../core/types/trigger.ts";
 import { Coalesced } from "../../../../lib/coalesce.ts";
 import { messageOf } from "../../../../lib/errors.ts";
+import { throttled } from "../../../../lib/repeats.ts";
 import { createOmniApi } from "../command/index.ts";
-import type { ChatTrigger } from "../config.ts";
+import { type ChatTrigger, isChatTrigger } from "../config.ts";
 import { chatOps } from "../sql.ts";
 import { closeCourier, replyCourier } from "./couriers.ts";
 import { ChatIntake } from "./intake.ts";
@@ -18,26 +16,36 @@ import { openConsumer } from "./stream.ts";
 
 const RETRY_MS = 500;
 const ASK_AGAIN_MS = 5000;
-const REPORT_EVERY_MS = 60_000;
 /** What may wait in memory for the store. Core NATS has no way to slow a sender. */
 const MAX_UNSTORED_BYTES = 64 * 2 ** 20;
 
+export async function listenToChats(triggers: readonly Trigger[], io: SourceIo): Promise<Listener> {
+  const all = triggers.filter(isChatTrigger);
+  const listeners = all.map(
+    (trigger) =>
+      new ChatListener(
+        io,
+        trigger,
+        all.filter((other) => other !== trigger),
+      ),
+  );
+  await Promise.all(listeners.map(({ tried }) => tried));
+  return { close: async () => void (await Promise.all(listeners.map((listener) => listener.close()))) };
+}
+
 /** One chat trigger's side of NATS. It connects again for as long as the host runs. */
-export class ChatListener {
+class ChatListener {
   /** Resolves when the first try to connect has worked or failed. */
   readonly tried: Promise<void>;
   readonly #intake: ChatIntake;
-  readonly #pumps: Pump[];
+  readonly #pumps: ReturnType<SourceIo["send"]>[];
   readonly #stop = new AbortController();
   readonly #storing = new Set<Promise<void>>();
-  readonly #reported = new Map<string, number>();
+  readonly #report = throttled((message) => this.io.problem(`${this.trigger.name}: ${message}`));
   readonly #beating = new Coalesced(
     () => this.#beat(),
     (error) => this.#report(messageOf(error)),
   );
-  readonly #onEnded = (turn: Turn): void => {
-    if (turn.trigger === this.trigger.name) this.#wakePumps();
-  };
   readonly #heart: NodeJS.Timeout;
   #running: Promise<void> | undefined;
   #connection: NatsConnection | undefined;
@@ -46,20 +54,21 @@ export class ChatListener {
   #unstoredBytes = 0;
 
   constructor(
-    private readonly host: HostServices,
+    private readonly io: SourceIo,
     private readonly trigger: ChatTrigger,
+    others: readonly ChatTrigger[],
   ) {
-    const api = createOmniApi({ url: trigger.omni.api, key: host.vault.get(trigger.omni.key) }, host.http);
-    const replies = replyCourier(trigger, () => this.#publisher);
-    const opened: Courier = {
-      ...replies,
-      send: (body, signal) => replies.send(Marks.of(host).open(body), signal),
-    };
-    const couriers = [opened, closeCourier(trigger, api)];
-    this.#intake = new ChatIntake(host, trigger);
-    this.#pumps = couriers.map((courier) => new Pump(host, courier));
+    const api = createOmniApi({ url: trigger.omni.api, key: io.secret(trigger.omni.key) }, io.http);
+    this.#intake = new ChatIntake(io, trigger, others);
+    this.#pumps = [
+      io.send(
+        trigger,
+        replyCourier(trigger, () => this.#publisher),
+        { isText: true },
+      ),
+      io.send(trigger, closeCourier(trigger, api)),
+    ];
     this.#heart = setInterval(() => void this.#beating.run(), trigger.omni.heartbeatMs);
-    host.events.on("ended", this.#onEnded);
     this.tried = new Promise((resolve) => {
       this.#running = this.#run(resolve);
     });
@@ -68,7 +77,6 @@ export class ChatListener {
   /** Call it after the last turn has ended. Until then, messages are stored for the next host. */
   async close(): Promise<void> {
     clearInterval(this.#heart);
-    this.host.events.off("ended", this.#onEnded);
     await Promise.all(this.#pumps.map((pump) => pump.close()));
     this.#stop.abort();
     await unsubscribe(this.#subscriptions);
@@ -81,7 +89,7 @@ export class ChatListener {
     const { signal } = this.#stop;
     while (!signal.aborted) {
       try {
-        const connection = (this.#connection = await connectNats(this.trigger.omni.nats, this.host.vault));
+        const connection = (this.#connection = await connectNats(this.trigger.omni.nats, this.io.secret));
         if (!signal.aborted) await this.#listen(connection, onTried);
         if (!signal.aborted) this.#report("The connection to NATS was lost. Bulkhead keeps trying.");
       } catch (error) {
@@ -157,7 +165,7 @@ export class ChatListener {
   }
 
   async #beat(): Promise<void> {
-    const open = await this.host.store.run(chatOps.openOmniTurns, this.trigger.name);
+    const open = await this.io.run(chatOps.openOmniTurns, this.trigger.name);
     const timestamp = new Date().toISOString();
     for (const { turnId, instance, chat } of open) {
       const beat = { turnId, instanceId: instance, chatId: chat, timestamp };
@@ -167,14 +175,5 @@ export class ChatListener {
 
   #wakePumps(): void {
     for (const pump of this.#pumps) pump.wake();
-  }
-
-  /** A lasting fault is told once a minute, not at every try. */
-  #report(message: string): void {
-    const now = performance.now();
-    for (const [said, at] of this.#reported) if (now - at > REPORT_EVERY_MS) this.#reported.delete(said);
-    if (this.#reported.has(message)) return;
-    this.#reported.set(message, now);
-    this.host.events.emit("problem", this.host.vault.redactor.text(`${this.trigger.name}: ${message}`));
   }
 }

@@ -6,7 +6,7 @@ import {
   type NatsConnection,
   type Subscription,
 } from "@nats-io/transport-node";
-import type { Vault } from "../../../../core/secrets/vault.ts";
+import type { SourceIo } from "../../../../contracts/source.ts";
 import { BulkheadError, messageOf } from "../../../../lib/errors.ts";
 import type { Json } from "../../../../lib/json.ts";
 import { within } from "../../../../lib/within.ts";
@@ -16,18 +16,26 @@ const NO_RESPONDERS = 503;
 const UNSUBSCRIBE_MS = 4000;
 
 /** One connection. It does not come back by itself: the library would drop what was published meanwhile. */
-export async function connectNats(settings: NatsSettings, vault: Vault): Promise<NatsConnection> {
+export async function connectNats(
+  settings: NatsSettings,
+  secret: SourceIo["secret"],
+): Promise<NatsConnection> {
   const { servers, user, password, token, creds, tls } = settings;
   try {
     return await connect({
-      ...{ servers, user, name: "bulkhead", reconnect: false, timeout: 5000, pingInterval: 15_000 },
-      pass: password && vault.get(password),
-      token: token && vault.get(token),
-      ...(creds && { authenticator: credsAuthenticator(Buffer.from(`${vault.get(creds)}\n`)) }),
-      ...(tls && { tls: { ...tls, key: tls.key && vault.get(tls.key) } }),
+      servers,
+      user,
+      name: "bulkhead",
+      reconnect: false,
+      timeout: 5000,
+      pingInterval: 15_000,
+      pass: password && secret(password),
+      token: token && secret(token),
+      ...(creds && { authenticator: credsAuthenticator(Buffer.from(`${secret(creds)}\n`)) }),
+      ...(tls && { tls: { ...tls, key: tls.key && secret(tls.key) } }),
     });
   } catch (error) {
-    const cause = `NATS at ${servers.join(", ")} cannot be used (${vault.redactor.text(messageOf(error))})`;
+    const cause = `NATS at ${servers.join(", ")} cannot be used (${messageOf(error)})`;
     throw new BulkheadError("nats_unavailable", `${cause}. Check that it runs, and omni.nats, auth and tls.`);
   }
 }

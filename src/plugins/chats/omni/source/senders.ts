@@ -42,13 +42,15 @@ export function admittedSenders(
     (isByIdAlone ? firstMismatch(ofSender, { sender }) === undefined : sender === own);
 }
 
-/** Says why a message is not for a trigger. Without the id, `not` would let everyone in. */
-export function whyIgnored(when: readonly Condition[], payload: JsonObject): string | undefined {
+/** Without the sender's id, `not` would let everyone in. */
+export function whyUnknown(when: readonly Condition[], payload: JsonObject): string | undefined {
   const unknown = when.find(({ path }) => OF_ID.includes(path) && pick(payload, path) === undefined);
-  return (
-    firstMismatch(when, payload) ??
-    (unknown && `Omni sent no ${unknown.path}, so \`when\` cannot tell who wrote. Update Omni.`)
-  );
+  return unknown && `Omni sent no ${unknown.path}, so \`when\` cannot tell who wrote. Update Omni.`;
+}
+
+/** Says why a message is not for a trigger. */
+export function whyIgnored(when: readonly Condition[], payload: JsonObject): string | undefined {
+  return firstMismatch(when, payload) ?? whyUnknown(when, payload);
 }
 
 /** Omni's context and quotes name their authors only by names that anyone can take, so where some are not admitted both go whole. */

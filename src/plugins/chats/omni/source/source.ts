@@ -1,12 +1,9 @@
-import type { HostServices } from "../../../../core/run/context.ts";
-import { isChatTrigger } from "../config.ts";
+import type { Source } from "../../../../contracts/source.ts";
 
-/** Starts every chat trigger. NATS being down is reported as a problem, and stops nothing else. */
-export async function serveChats(host: HostServices): Promise<{ close(): Promise<void> }> {
-  const triggers = [...host.config.triggers.values()].filter(isChatTrigger);
-  const listeners = await Promise.all(
-    triggers.map(async (trigger) => new (await import("./listener.ts")).ChatListener(host, trigger)),
-  );
-  await Promise.all(listeners.map(({ tried }) => tried));
-  return { close: async () => void (await Promise.all(listeners.map((listener) => listener.close()))) };
-}
+/** NATS being down is reported as a problem, and stops nothing else. */
+export const chatSource: Source = {
+  async listen(triggers, io) {
+    if (triggers.length === 0) return { close: () => Promise.resolve() };
+    return (await import("./listener.ts")).listenToChats(triggers, io);
+  },
+};

@@ -5,8 +5,7 @@ import { queueOps } from "../../../../../src/engine/queue/sql.ts";
 import { turnOps } from "../../../../../src/engine/turns/sql.ts";
 import { transcriptKey } from "../../../../../src/engine/turns/transcript-key.ts";
 import { transcriptOps } from "../../../../../src/engine/turns/transcripts-sql.ts";
-import { isChatTrigger } from "../../../../../src/plugins/chats/omni/config.ts";
-import { ChatIntake } from "../../../../../src/plugins/chats/omni/source/intake.ts";
+import { chatIntake } from "../../../../support/chat-intake.ts";
 import { INSTANCE } from "../../../../support/nats.ts";
 import { project } from "../../../../support/project.ts";
 
@@ -15,7 +14,7 @@ const KIND = { agent: "shell", runtime: "command" };
 async function chats(more: object = {}, config: object = {}) {
   const omni = { instance: INSTANCE, key: { env: "HOOK_SECRET" }, ...more };
   const host = await project({ triggers: { desk: { agent: "shell", omni } }, ...config }).host();
-  const intake = new ChatIntake(host, [...host.config.triggers.values()].find(isChatTrigger)!);
+  const intake = chatIntake(host);
   const receive = (topic: string, chat: string, body: object) =>
     intake.receive(`omni.${topic}.${INSTANCE}.${chat}`, Buffer.from(JSON.stringify(body)));
   return {

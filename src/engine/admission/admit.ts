@@ -1,0 +1,72 @@
+import type { Admission, Admitted, DeliveryNote, Event, SourceIo } from "../../contracts/source.ts";
+import type { HostRedactor } from "../../core/secrets/host-redactor.ts";
+import type { Trigger } from "../../core/types/trigger.ts";
+import { sha256 } from "../../lib/ids.ts";
+import type { Store } from "../../store/store.ts";
+import { planEvent } from "./plan.ts";
+import { deliveryOps } from "./sql.ts";
+
+export interface AdmitServices {
+  store: Pick<Store, "run">;
+  redactor: HostRedactor;
+  /** How many open turns a trigger may have. */
+  queue: number;
+  /** Has the scheduler look for a turn. */
+  wake: () => void;
+  onDelivery: (delivery: DeliveryNote) => void;
+}
+
+/** The one way from an event to a queued turn. Nothing waits before the store is called, so order holds. */
+export function admitting(source: string, services: AdmitServices): Pick<SourceIo, "admit" | "note"> {
+  const { store, redactor, queue, wake, onDelivery } = services;
+
+  const redact = (delivery: DeliveryNote): DeliveryNote => ({
+    ...delivery,
+    ...(delivery.reason !== undefined && { reason: redactor.text(delivery.reason, { clipped: true }) }),
+    deliveryId: redactor.value(delivery.deliveryId),
+  });
+
+  async function note(given: DeliveryNote[]): Promise<void> {
+    const notes = given.map(redact);
+    await store.run(deliveryOps.noteDeliveries, notes);
+    for (const delivery of notes) onDelivery(delivery);
+  }
+
+  async function admit(
+    trigger: Trigger,
+    event: Event,
+    keep = (admission: Admission): Promise<Admitted> => store.run(deliveryOps.admit, admission),
+  ): Promise<Admitted> {
+    const { payload, prompt, scope, ignoredBecause, backlog, expectsRepeats } = event;
+    const deliveryId = redactor.value(event.deliveryId);
+    const origin = { source, delivery_id: deliveryId, ...event.origin };
+    const planned = planEvent(trigger, { origin, payload, prompt, scope, ignoredBecause }, redactor);
+    if (!planned.ok) {
+      const { reason } = planned;
+      const verdict: Admitted = planned.isIgnored
+        ? { status: "ignored", code: "when", reason }
+        : { status: "refused", code: "scope_invalid", reason };
+      const fold = `${verdict.code}:${sha256(JSON.stringify(payload))}`;
+      await note([{ trigger: trigger.name, ...verdict, deliveryId, fold, verified: true }]);
+      return verdict;
+    }
+
+    const limit = backlog && backlog.max <= queue ? backlog : undefined;
+    const keeping = keep({
+      turn: { ...planned.value, conversation: event.conversation ?? planned.value.conversation },
+      deliveryId,
+      keys: event.dedupeKeys,
+      expectsRepeats,
+      maxOpen: limit?.max ?? queue,
+      whenFull: limit?.reason,
+    });
+    // Asked at once, the claim can share the admission's commit.
+    wake();
+    const admitted = await keeping;
+    if (admitted.status !== "duplicate" || !expectsRepeats)
+      onDelivery(redact({ trigger: trigger.name, deliveryId, ...admitted }));
+    return admitted;
+  }
+
+  return { admit, note };
+}
