@@ -1,4 +1,4 @@
-// Bulkhead as a library. See docs/library.md.
+// Bulkhead as a library. See docs/guides/library.md.
 export { loadConfig, type LoadOptions } from "./app/config.ts";
 export { triggerNamed, type Loaded } from "./config/load.ts";
 export type { Agent, Trigger } from "./core/types/trigger.ts";

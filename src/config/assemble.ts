@@ -18,7 +18,7 @@ export function assembleSchema({ facets, runtimes }: ConfigParts): z.ZodType<Fil
   const sources = optional(facets.map(({ source }) => source));
   const presets = facets.flatMap(({ preset }) => (preset ? [[preset.key, preset.schema] as const] : []));
   const trigger = triggerSchema(sources, secrets, allowSchema(keysOf("allow")), {
-    preset: block(Object.fromEntries(presets)).optional(),
+    preset: block(Object.fromEntries(presets)).optional().describe("Fills in a whole trigger."),
     ...keysOf("trigger"),
   });
   const schema = fileSchema(keysOf("file"), agentSchema([...runtimes.keys()], keysOf("agent")), trigger);

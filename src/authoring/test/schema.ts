@@ -13,7 +13,7 @@ const attempt = block({
   request: filledText.optional().describe("A method and a URL."),
   json: json.optional().describe("The request's JSON body."),
   body: text.optional().describe("The request's body, as text."),
-  headers: z.record(z.string(), text).optional(),
+  headers: z.record(z.string(), text).optional().describe("The request's headers."),
   mcp: filledText.optional().describe("SERVER TOOL, SERVER prompt NAME or SERVER resource URI."),
   args: object.optional().describe("The MCP call's arguments."),
   omni: filledText.optional().describe("The arguments of an `omni` command."),

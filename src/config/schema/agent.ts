@@ -17,8 +17,11 @@ const ownKeys = {
     .describe("For `command`: the program and its arguments. Prompt on stdin, reply on stdout."),
   instructions: filledText.optional().describe("A file of standing instructions."),
   owner: name.optional().describe("Who answers for this agent."),
-  model: model.optional(),
-  gate: z.enum(["refuse", "ask"]).default("refuse").describe("For a turn that could modify the agent."),
+  model: model.optional().describe("The model that the agent calls, and the provider's key."),
+  gate: z
+    .enum(["refuse", "ask"])
+    .default("refuse")
+    .describe("For a turn that could modify the agent: refuse it, or ask a person."),
   mounts: z
     .array(filledText)
     .default([])

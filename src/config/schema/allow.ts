@@ -62,7 +62,9 @@ export const allowKeys = {
 };
 
 export function allowSchema(added: z.ZodRawShape): z.ZodType {
-  return block({ presets: allowPresets, ...allowKeys, ...added }).prefault({});
+  return block({ presets: allowPresets, ...allowKeys, ...added })
+    .prefault({})
+    .describe("The policy. Whatever no rule allows is refused.");
 }
 
 export type AllowPresetName = z.output<typeof allowPresets>[number];

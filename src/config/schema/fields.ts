@@ -34,14 +34,23 @@ function within(
   return fail(`${format(read.value)} is out of range. Use ${format(min)} to ${format(max)}.`);
 }
 
+/** What editors and the reference pages say of a value's kind and range. */
+function rangeOf(kind: string, min: number, max: number, format: (value: number) => string): z.GlobalMeta {
+  return { "x-kind": kind, "x-range": `${format(min)} to ${format(max)}` };
+}
+
 /** In milliseconds. Node's timers reach 24 days. */
 export function duration(min = 1, max = 24 * 86_400_000): z.ZodType<number, string | number> {
-  return parsed((input) => within(parseDuration(input), min, max, formatDuration));
+  return parsed((input) => within(parseDuration(input), min, max, formatDuration)).meta(
+    rangeOf("duration", min, max, formatDuration),
+  );
 }
 
 /** In bytes. */
 export function size(min: number, max: number): z.ZodType<number, string | number> {
-  return parsed((input) => within(parseSize(input), min, max, formatSize));
+  return parsed((input) => within(parseSize(input), min, max, formatSize)).meta(
+    rangeOf("size", min, max, formatSize),
+  );
 }
 
 export function count(min = 1, max = 10 ** 12): z.ZodType<number, string | number> {
@@ -49,7 +58,7 @@ export function count(min = 1, max = 10 ** 12): z.ZodType<number, string | numbe
     /^\d+(_\d{3})*$/.test(String(input))
       ? within(ok(Number(String(input).replaceAll("_", ""))), min, max, String)
       : fail(`${quote(String(input))} is not a whole number. Write digits only, such as 1000.`),
-  );
+  ).meta(rangeOf("number", min, max, String));
 }
 
 /** In US dollars. */
@@ -58,7 +67,7 @@ export const money = parsed((input) => {
   return amount === undefined
     ? fail(`${quote(String(input))} is not an amount in US dollars. Write it like 2.50.`)
     : ok(Number(amount));
-});
+}).meta({ "x-kind": "dollars" });
 
 /** YAML reads `true` and `1` as other types, which people rarely mean where text is wanted. */
 export const text = z

@@ -17,20 +17,24 @@ import type { TriggerInput } from "./trigger.ts";
 export const DEFAULT_SANDBOX_UID = 65533;
 
 const price = block({
-  input: money,
-  output: money,
-  cache_read: money.optional().describe("Default: as input."),
-  cache_write: money.optional().describe("Default: twice the input price."),
+  input: money.describe("For input tokens."),
+  output: money.describe("For output tokens."),
+  cache_read: money.optional().describe("For tokens read from the cache. Default: as input."),
+  cache_write: money.optional().describe("For tokens written to the cache. Default: twice the input price."),
 });
 
 export const fileKeys = {
   version: z.literal([1, "1"]).describe("The format of this file."),
   listen: address.prefault("127.0.0.1:7420").describe("For webhooks only: the side that faces outsiders."),
-  console: address.prefault("127.0.0.1:7421").describe("For operators."),
-  data: filledText.default("./.bulkhead").describe("The data folder. Paths are relative to this file."),
+  console: address.prefault("127.0.0.1:7421").describe("For the console, the API and the metrics."),
+  data: filledText
+    .prefault("./.bulkhead")
+    .describe("The data folder, on a local disk. Paths are relative to this file."),
   database: secretSource.optional().describe("The URL of a PostgreSQL database, for several hosts."),
   concurrency: count(1, 10_000).prefault(4).describe("How many turns this host runs at once."),
-  queue: count(1, 100_000_000).prefault(100_000).describe("How many turns of one trigger may wait."),
+  queue: count(1, 100_000_000)
+    .prefault(100_000)
+    .describe("How many turns of one trigger may be unfinished. Past it, a webhook gets 429."),
   upstream: block({
     proxy: z
       .union([filledText, secretSource])
@@ -42,17 +46,23 @@ export const fileKeys = {
       .describe("Hosts reached directly: git.example, or *.example.com."),
     ca: filledText.optional().describe("A PEM file of further certificate authorities to trust."),
     silence: duration(100).prefault("10m").describe("How long a server may send nothing."),
-  }).prefault({}),
+  })
+    .prefault({})
+    .describe("How the host reaches other servers."),
   sandbox: block({
     uid: count(1, 2 ** 31)
       .prefault(DEFAULT_SANDBOX_UID)
       .describe("The uid of turns when the host runs as root."),
     cgroups: z.boolean().default(true).describe("Use cgroups for limits, where the host allows."),
-  }).prefault({}),
+  })
+    .prefault({})
+    .describe("How turns are isolated."),
   grants: block({
     answer_within: duration(100).prefault("1h").describe("How long a request waits for a person."),
     use_within: duration(100).prefault("60s").describe("How long an approval stays usable."),
-  }).prefault({}),
+  })
+    .prefault({})
+    .describe("How long requests and approvals last."),
   prices: z.record(z.string(), price).default({}).describe("By model, in US dollars for a million tokens."),
 };
 
@@ -60,8 +70,11 @@ export function fileSchema(added: z.ZodRawShape, agent: z.ZodType, trigger: z.Zo
   return block({
     ...fileKeys,
     ...added,
-    agents: z.record(name, agent).default({}),
-    triggers: z.record(name, trigger).default({}),
+    agents: z.record(name, agent).default({}).describe("What runs, by name."),
+    triggers: z
+      .record(name, trigger)
+      .default({})
+      .describe("What starts each agent, and what it may then do, by name."),
   });
 }
 

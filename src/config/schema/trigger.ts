@@ -23,9 +23,9 @@ const values = oneOrMany(z.union([text, z.null().transform(String)]));
 const scopeField = block({
   from: filledText.optional().describe("A dotted path into the payload, such as pull_request.number."),
   lookup: lookupSchema.optional(),
-  type: z.enum(["string", "integer"]).default("string"),
+  type: z.enum(["string", "integer"]).default("string").describe("An integer is a whole number from 0 up."),
   pattern: filledText.optional().describe("A regular expression that the whole value must match."),
-  one_of: oneOrMany(text).optional(),
+  one_of: oneOrMany(text).optional().describe("The only values that fit."),
   optional: z.boolean().default(false).describe("When the value is absent, rules that use it allow nothing."),
 });
 
@@ -44,15 +44,15 @@ const checkout = block({
 
 const caps = {
   tokens: count().optional().describe("Model tokens, in and out."),
-  model_calls: count().optional(),
+  model_calls: count().optional().describe("Calls to the model."),
   spend: money.optional().describe("US dollars, at the rates under `prices`."),
 };
 
 export const limitsSchema = block({
-  time: duration(100).prefault("10m"),
-  memory: size(16e6, 1e12).prefault("2GB"),
+  time: duration(100).prefault("10m").describe("How long a turn may run."),
+  memory: size(16e6, 1e12).prefault("2GB").describe("All of its processes and its own folders."),
   processes: count(4, 100_000).prefault(512).describe("Processes and threads."),
-  disk: size(1e6, 1e12).prefault("1GB").describe("All writable folders together. They are held in memory."),
+  disk: size(1e6, 1e12).prefault("1GB").describe("The turn's own folders, and what it adds to its shares."),
   output: size(1000, 256e6).prefault("16MB").describe("What the agent prints."),
   actions: count(10, 10_000_000)
     .prefault(100_000)
@@ -61,11 +61,17 @@ export const limitsSchema = block({
   daily: block(caps).default({}).describe("Caps on all turns of this trigger in one UTC day."),
 });
 
-export const envSchema = z.record(variableName, text).default({});
+export const envSchema = z
+  .record(variableName, text)
+  .default({})
+  .describe("Variables to set. They may use {{scope}} values.");
 
 const ownKeys = {
   when: z
-    .record(z.string(), z.union([values, block({ not: values })]))
+    .record(
+      z.string(),
+      z.union([values, block({ not: values.describe("The values that the path must not have.") })]),
+    )
     .default({})
     .describe("Payload paths, and the values that they must have. Other events are ignored."),
   scope: z
@@ -81,13 +87,16 @@ const ownKeys = {
   prompt: filledText
     .optional()
     .describe("May use {{scope}} values, and {{payload.path}}, which is marked untrusted."),
-  checkout: checkout.optional(),
+  checkout: checkout.optional().describe("A repository to put in /workspace before the agent starts."),
   env: envSchema,
 };
 
 export function secretsSchema(kinds: z.ZodRawShape): z.ZodType {
   const expose = z.boolean().default(false).describe("Hand the turn the real value, in place of a decoy.");
-  return z.record(variableName, block({ ...secretSourceKeys, ...kinds, expose })).default({});
+  return z
+    .record(variableName, block({ ...secretSourceKeys, ...kinds, expose }))
+    .default({})
+    .describe("Secrets, by the variable that holds each one's decoy.");
 }
 
 export function triggerSchema(
@@ -97,12 +106,12 @@ export function triggerSchema(
   added: z.ZodRawShape,
 ): z.ZodType {
   return block({
-    agent: name,
+    agent: name.describe("The agent that runs."),
     ...sources,
     ...ownKeys,
     secrets,
     allow,
-    limits: limitsSchema.prefault({}),
+    limits: limitsSchema.prefault({}).describe("A turn that reaches one of these fails."),
     ...added,
     dry_run: z
       .boolean()

@@ -25,8 +25,12 @@ export const noticesSchema = block({
     .describe("Add a line on what happened, which outsiders may have written."),
   smtp: block({
     url: urlSource.describe("smtps://HOST, or smtp://HOST for STARTTLS. One with a login is a secret."),
-    from: mailbox,
-  }).optional(),
-}).prefault({});
+    from: mailbox.describe("The sender's address."),
+  })
+    .optional()
+    .describe("The mail server for `email` channels."),
+})
+  .prefault({})
+  .describe("How people are told that something needs them.");
 
 export type ChannelInput = z.output<typeof channel>;

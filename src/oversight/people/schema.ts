@@ -29,9 +29,11 @@ export const peopleKeys = {
   people: z.record(name, personSchema).optional().describe("Who may log in. Absent: personal mode."),
   oidc: block({
     issuer: filledText.describe("The OpenID Connect provider, such as https://accounts.google.com."),
-    client_id: filledText,
-    client_secret: secretSource,
-  }).optional(),
+    client_id: filledText.describe("The client that is registered there."),
+    client_secret: secretSource.describe("That client's secret."),
+  })
+    .optional()
+    .describe("Single sign-on with OpenID Connect."),
 };
 
 export type Role = (typeof ROLES)[number];

@@ -52,7 +52,7 @@ export function reviewConfig(forges: Forges): ConfigFacet {
   return {
     preset: {
       key: KEY,
-      schema: block({ forge: z.enum([...forges.keys()]), ...keys }).describe(
+      schema: block({ forge: z.enum([...forges.keys()]).describe("The kind of forge."), ...keys }).describe(
         "A reviewer that can touch only its event's pull request.",
       ),
       expand(context, at, written) {

@@ -13,7 +13,9 @@ import { installPath } from "../../../src/lib/install.ts";
 import { CLAUDE, project, SHELL_AGENT } from "../../support/project.ts";
 
 const SHA = "a".repeat(40);
-const guide = readFileSync(installPath("docs", "pr-reviewer.md"), "utf8");
+const guide = ["pr-reviewer.md", "ci.md"]
+  .map((page) => readFileSync(installPath("docs", "guides", page), "utf8"))
+  .join("\n");
 const yamlUnder = (heading: string) =>
   new RegExp(`# ${heading}\n[^]*?\`\`\`yaml\n([^]*?)\n\`\`\``).exec(guide)![1];
 const load = async (file: string) => (await loadConfig(file, { secrets: "none" })).config;
@@ -100,10 +102,13 @@ describe.each([
   });
 });
 
-test.each(["From CI", "The same by hand"])("the guide's trigger under %s loads", async (heading) => {
-  const config = await load(withTriggers(parse(yamlUnder(heading))).file);
-  expect([config.triggers.size, config.warnings]).toEqual([1, []]);
-});
+test.each(["From CI to a review", "The same by hand"])(
+  "the guide's trigger under %s loads",
+  async (heading) => {
+    const config = await load(withTriggers(parse(yamlUnder(heading))).file);
+    expect([config.triggers.size, config.warnings]).toEqual([1, []]);
+  },
+);
 
 test("the starter loads, and one edit moves it to another forge", async () => {
   const folder = installPath("examples", "templates", "pr-review");

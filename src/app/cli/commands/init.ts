@@ -33,7 +33,7 @@ export function init(command: Command): void {
         copyFileSync(join(TEMPLATES, template, name), targetOf(name));
       // The docs are in the install, not in the user's folder.
       const text = readFileSync(join(TEMPLATES, template, CONFIG), "utf8").replace(
-        /\bdocs\/([\w-]+\.md)/g,
+        /\bdocs\/([\w/-]+\.md)/g,
         (_, page: string) => installPath("docs", page),
       );
       writeFileSync(

@@ -29,12 +29,12 @@ const stream = block({
 export const omniSchema = block({
   instance: oneOrMany(instance).describe("The Omni instances whose chats this trigger answers."),
   nats: oneOrMany(filledText).prefault("nats://127.0.0.1:4222").describe("The servers of one NATS cluster."),
-  api: filledText.default("http://127.0.0.1:8882").describe("Omni's API."),
+  api: filledText.prefault("http://127.0.0.1:8882").describe("Omni's API."),
   key: secretSource.describe("An Omni API key that no agent uses."),
   auth: block({
-    user: filledText.optional(),
-    password: secretSource.optional(),
-    token: secretSource.optional(),
+    user: filledText.optional().describe("A NATS user."),
+    password: secretSource.optional().describe("That user's password."),
+    token: secretSource.optional().describe("A NATS token."),
     creds: secretSource.optional().describe("The contents of a .creds file."),
   })
     .default({})
@@ -54,9 +54,11 @@ export const omniSchema = block({
     .describe("Keep messages that are sent while no host listens."),
   media: filledText.optional().describe("Omni's media folder. Without it, turns get no attachments."),
   apology: text
-    .default("Sorry, something went wrong. Please try again.")
+    .prefault("Sorry, something went wrong. Please try again.")
     .describe('What the chat gets when a turn does not succeed. "" sends nothing.'),
-  backlog: count(1, 100_000).prefault(100).describe("How many turns of one chat may be open."),
+  backlog: count(1, 100_000)
+    .prefault(100)
+    .describe("How many turns of one chat may be open. Further messages are recorded and dropped."),
   heartbeat: duration(100, 110_000).prefault("30s").describe("How often Omni hears that a turn is alive."),
 });
 

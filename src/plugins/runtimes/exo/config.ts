@@ -26,7 +26,7 @@ const slug = filledText.refine(
 );
 
 const exoSchema = block({
-  root: filledText.default("./.exo").describe("Exo's state folder."),
+  root: filledText.prefault("./.exo").describe("Exo's state folder."),
   agent: slug.describe("The slug of an agent that exists in Exo."),
   conversation: slug.describe("The slug of one of its conversations."),
   trusted_modules: z
@@ -35,7 +35,7 @@ const exoSchema = block({
     .describe("Digests of harness modules that need no grant."),
   workdir: filledText.optional().describe("Where Exo starts. Default: the folder that holds `root`."),
   env: z.record(variableName, text).default({}).describe("Plain variables for Exo, such as DOCKER_HOST."),
-});
+}).describe("For the runtime `exo`: the Exo agent to run.");
 
 export const exoConfig: ConfigFacet = {
   keys: () => ({ agent: { exo: exoSchema.optional() } }),

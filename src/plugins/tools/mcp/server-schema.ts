@@ -31,7 +31,7 @@ const limits = block({
   call: duration(100).prefault("60s").describe("For each answer."),
   message: size(1000, 64e6).prefault("4MB").describe("One message from the server."),
   output: size(1000, 256e6).prefault("64MB").describe("All that the server sends after one start."),
-  memory: size(16e6, 1e12).prefault("1GB"),
+  memory: size(16e6, 1e12).prefault("1GB").describe("A stdio server's own memory."),
   processes: count(4, 100_000).prefault(128).describe("Processes and threads."),
   disk: size(1e6, 1e12).prefault("256MB").describe("All writable folders together."),
 });
@@ -58,11 +58,16 @@ const serverKeys = {
     .default({})
     .describe("By tool. One whose description or schemas differ is neither listed nor callable."),
   instructions: z.boolean().default(false).describe("Pass the server's own instructions on to the agent."),
-  limits: limits.prefault({}),
+  limits: limits.prefault({}).describe("A server that passes one of these fails the call."),
 };
 
 export function mcpServersSchema(secrets: z.ZodType): z.ZodType {
-  return z.record(serverName, block({ ...serverKeys, secrets })).default({});
+  return z
+    .record(serverName, block({ ...serverKeys, secrets }))
+    .default({})
+    .describe(
+      "MCP servers whose tools a trigger may allow, by a name of up to 32 lower-case letters and digits, with single - or _ between them.",
+    );
 }
 
 export type McpServerInput = InputOf<typeof serverKeys> & Pick<TriggerInput, "secrets">;

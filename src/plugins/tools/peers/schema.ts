@@ -22,10 +22,20 @@ declare module "../../../config/schema/allow.ts" {
 }
 
 export const chainsSchema = block({
-  hops: count(1, 100).prefault(8).describe("How many steps from agent to agent one event may lead to."),
-  turns: count(1, 100_000).prefault(100).describe("How many turns the sends of one chain may start."),
-  per_minute: count(1, 1_000_000).prefault(120).describe("Sends of one trigger. Each chat counts apart."),
-}).prefault({});
+  hops: count(1, 100)
+    .prefault(8)
+    .describe(
+      "How many steps from agent to agent one event may lead to. A reply is a step, but always arrives.",
+    ),
+  turns: count(1, 100_000)
+    .prefault(100)
+    .describe("How many turns the sends of one chain may start, replies aside."),
+  per_minute: count(1, 1_000_000)
+    .prefault(120)
+    .describe("Sends and posts of one trigger. Each audience counts apart."),
+})
+  .prefault({})
+  .describe("Limits on agents that start agents.");
 
 export const peerSourceSchema = block({
   from: z.array(name).default([]).describe("The triggers whose messages, tasks and files start a turn."),
@@ -39,7 +49,7 @@ const peerRuleKeys = {
 };
 
 const roomRuleKeys = {
-  room: name,
+  room: name.describe("The room's name. Naming a room creates it."),
   post: z.boolean().optional().describe("False only reads."),
 };
 

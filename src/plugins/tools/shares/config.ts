@@ -43,7 +43,7 @@ export interface Share {
 
 const fileKeys = {
   shares: z
-    .record(name, block({ path: filledText }))
+    .record(name, block({ path: filledText.describe("The folder on the host.") }))
     .default({})
     .describe("Host folders that triggers may mount, at /shares/NAME."),
 };
@@ -52,7 +52,7 @@ const allowKeys = {
   shares: z
     .record(name, z.enum(SHARE_MODES))
     .default({})
-    .describe("The shares to mount: read, write, or own (a private subfolder for each agent or chat)."),
+    .describe("The shares to mount: read, write, or own (a private subfolder for each agent and audience)."),
   listen: z.array(count(1024, 65535)).default([]).describe("The ports of the turn's own servers."),
 };
 

@@ -13,8 +13,10 @@ import {
 import { SCHEMES } from "../../../support/schemes.ts";
 import { mac, NOW, receiver, SECRET, verify } from "./deliveries.ts";
 
-const PAGE = readFileSync(new URL("../../../../docs/webhooks.md", import.meta.url), "utf8");
-const blockUnder = (heading) => /```\w+\n(.*?)```/s.exec(PAGE.split(`# ${heading}\n`)[1])[1];
+const PAGES = ["guides/ci.md", "reference/webhooks.md"]
+  .map((page) => readFileSync(new URL(`../../../../docs/${page}`, import.meta.url), "utf8"))
+  .join("\n");
+const blockUnder = (heading) => /```\w+\n(.*?)```/s.exec(PAGES.split(`# ${heading}\n`)[1])[1];
 
 function runSnippet(url, payload) {
   const home = mkdtempSync(join(tmpdir(), "bulkhead-snippet-"));

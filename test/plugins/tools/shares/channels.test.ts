@@ -1,4 +1,4 @@
-// The rows of the table in docs/side-channels.md, on real sandboxes.
+// The rows of the table in docs/internals/side-channels.md, on real sandboxes.
 import { execSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";

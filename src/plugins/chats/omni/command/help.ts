@@ -52,7 +52,7 @@ Add \`--json\` for JSON, and \`--help\` for a command's options. \`--instance\`,
 ${off.length > 0 ? `Switched off here: ${off.join(", ")}. ` : ""}Every other command is refused, among them \`open\`, \`use\`, \`close\`, \`chats list\` and all administration. An id from another chat is "not found".`;
 }
 
-/** The table in docs/omni-commands.md, as rows of cells. */
+/** The table in docs/reference/omni-commands.md, as rows of cells. */
 export function commandTable(): string[][] {
   const code = (text: string): string => `\`${text}\``;
   return [

@@ -87,10 +87,14 @@ test("the instructions offer what the policy allows, and nothing else", () => {
 });
 
 test("the table in the docs is the command table", () => {
-  const page = readFileSync(new URL("../../../../../docs/omni-commands.md", import.meta.url), "utf8");
+  const page = readFileSync(
+    new URL("../../../../../docs/reference/omni-commands.md", import.meta.url),
+    "utf8",
+  );
   const rows = page
     .slice(page.indexOf("| Command "))
     .split("\n\n")[0]
+    .trimEnd()
     .split("\n")
     .map((line) => line.split(/\s*\|\s*/).slice(1, -1));
   expect(rows.toSpliced(1, 1)).toEqual(commandTable());
