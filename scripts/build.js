@@ -1,5 +1,6 @@
 // Builds dist/: the `bulkhead` bin, the store's worker, the warden and the console. Also writes the config's JSON Schema.
 import { chmodSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { inlining, writeLicences } from "./inline.js";
@@ -13,8 +14,6 @@ const { metafile } = await build({
   entryPoints: {
     bulkhead: "src/app/cli/main.ts",
     index: "src/index.ts",
-    "store-worker": "src/app/store/sqlite-worker.ts",
-    "postgres-worker": "src/app/store/postgres-worker.ts",
     schema: "src/app/config.ts",
   },
   outdir: "dist",
@@ -32,6 +31,32 @@ writeLicences("dist/THIRD-PARTY.txt");
 for (const name of readdirSync("dist/chunks")) {
   if (!metafile.outputs[`dist/chunks/${name}`]) rmSync(`dist/chunks/${name}`);
 }
+
+// Every command waits for the store's thread, and as one file it loads in half the time. Of the
+// features it asks only for the `store` facet, so what lies behind their other facets is left out.
+const storeFacetsOnly = {
+  name: "store-facets-only",
+  setup(bundler) {
+    bundler.onResolve({ filter: /\.ts$/ }, ({ path, kind, importer }) =>
+      kind === "dynamic-import" && !path.endsWith("/store.ts") && !importer.startsWith(resolve("src/store"))
+        ? { external: true }
+        : undefined,
+    );
+  },
+};
+await build({
+  entryPoints: {
+    "store-worker": "src/app/store/sqlite-worker.ts",
+    "postgres-worker": "src/app/store/postgres-worker.ts",
+  },
+  outdir: "dist",
+  bundle: true,
+  ...inlining,
+  plugins: [storeFacetsOnly, ...inlining.plugins],
+  platform: "node",
+  format: "esm",
+  target: "node20",
+});
 
 await build({
   entryPoints: ["app.tsx", "style.css", "index.html", "logo.svg"].map((name) => `console/${name}`),

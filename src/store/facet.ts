@@ -4,7 +4,7 @@ import type { Db, Operation, Operations } from "./db.ts";
 // eslint-disable-next-line @typescript-eslint/no-empty-object-type
 export interface Hooks {}
 
-/** What a feature brings to the store's thread. */
+/** What a feature brings to the store's thread. It lies in a `store.ts`: the build gives that thread no other file. */
 export interface StoreFacet {
   operations: Operations[];
   hooks?: Hooks;

@@ -14,7 +14,7 @@ export const GONE = "(removed)";
 /** Stands for an audience in a party's name. The agent's name alone would stand for all of them. */
 export const GONE_CHAT = `@${GONE}`;
 
-/** Entries that still have a body, and may lose it. Its values are literals, so that the host chain's index serves it. */
+/** Entries that still have a body, and may lose it. Its values are literals, as in the index `entries_removable`. */
 export function isRemovable({ sql }: Db): Expression<SqlBool> {
   return sql`body is not null and kind not in (${sql.join(LASTING_KINDS.map((kind) => sql.lit(kind)))})`;
 }

@@ -54,7 +54,8 @@ async function foldOwn(db: Db, limit: number, reader: Reader): Promise<Folded[]>
     .selectFrom("failures")
     .innerJoin("turns", "turns.id", "failures.turn")
     .select(["turns.id", "turns.trigger", "turns.agent", "origin"])
-    .where(turnsNear(db, reader))
+    // By these columns and not those of `turns`, or SQLite reads every turn of the reader's.
+    .where(turnsNear(db, reader, "failures"))
     .orderBy("failures.id")
     .execute();
   const folds = new Map<string, { id: string; total: number }>();

@@ -15,10 +15,14 @@ export function orNone(names: string[]): string[] {
 }
 
 /** The rows of `turns` that can be the reader's. Assigners lie in JSON, so `readsTurn` has the last word. */
-export function turnsNear({ sql }: Db, reader: Reader | undefined): Expression<SqlBool> {
+export function turnsNear(
+  { sql }: Db,
+  reader: Reader | undefined,
+  table: "turns" | "failures" = "turns",
+): Expression<SqlBool> {
   if (!reader) return sql`1 = 1`;
   const [agents, triggers] = [sql.join(orNone(reader.agents)), sql.join(orNone(reader.peerTriggers))];
-  return sql`(turns.agent in (${agents}) or turns.trigger in (${triggers}))`;
+  return sql`(${sql.id(table, "agent")} in (${agents}) or ${sql.id(table, "trigger")} in (${triggers}))`;
 }
 
 /** The people behind the tasks that led to a turn, from its stored origin. */

@@ -10,7 +10,7 @@ import { pruneAll } from "../../../src/oversight/audit/service.ts";
 import { verifyRecord } from "../../../src/oversight/audit/verify.ts";
 import { dropOps } from "../../../src/oversight/findings/drops-sql.ts";
 import { findingOps } from "../../../src/oversight/findings/sql.ts";
-import { taskOps } from "../../../src/plugins/tools/peers/answers-sql.ts";
+import { taskOps } from "../../../src/plugins/tools/peers/tasks-sql.ts";
 import { chatTurn, serving, shells } from "../../plugins/tools/peers/support.ts";
 import { chatIntake } from "../../support/chat-intake.ts";
 import { INSTANCE } from "../../support/nats.ts";

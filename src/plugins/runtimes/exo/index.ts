@@ -4,7 +4,7 @@ import { exo } from "./runtime.ts";
 export const exoPlugin: Plugin = {
   name: "exo",
   config: async () => (await import("./config.ts")).exoConfig,
-  store: async () => ({ operations: [(await import("./sql.ts")).exoOps] }),
+  store: async () => (await import("./store.ts")).exoStore,
   runtime: exo,
   preflight: async (running, { store }) =>
     running.trigger.agent.driver === exo && (await import("./turn.ts")).takeConversation(running, store),

@@ -8,7 +8,7 @@ import { callExo, describeExit, viewFor } from "./call.ts";
 import { viewFacts } from "./observe.ts";
 import { parseMessages, replyIn } from "./reply.ts";
 import { type ExoAgent, isExo } from "./settings.ts";
-import { exoOps } from "./sql.ts";
+import { exoOps } from "./store.ts";
 
 /** Linux takes 128 KiB in one argument. */
 const MAX_PROMPT_BYTES = 128_000;

@@ -5,8 +5,8 @@ import { BulkheadError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { clip, inertLine, quote } from "../../../lib/text.ts";
 import type { CommandKit } from "../../cli.ts";
-import { taskOps } from "./answers-sql.ts";
 import { roomOps } from "./rooms-sql.ts";
+import { taskOps } from "./tasks-sql.ts";
 
 export function tasks(command: Command, kit: CommandKit): void {
   command

@@ -1,4 +1,5 @@
 import { roomKey } from "../../../core/audience/audience.ts";
+import type { Audience } from "../../../core/types/audience.ts";
 import type { Turn } from "../../../core/types/turn.ts";
 import { marked } from "../../../engine/marked-store.ts";
 import { type Sender, senderOf } from "../../../engine/turns/lineage.ts";
@@ -8,6 +9,7 @@ import { type Db, operations, reading } from "../../../store/db.ts";
 import type { PostRow } from "./tables.ts";
 
 export type Post = { seq: number; from: Sender; text: string; at: string };
+type Stretch = { room: string; audience: Audience; after?: number; limit: number };
 
 const toPost = ({ seq, sender, text, at }: PostRow): Post => ({
   seq,
@@ -17,8 +19,8 @@ const toPost = ({ seq, sender, text, at }: PostRow): Post => ({
 });
 
 /** A room has one log for each audience. */
-function logOf(db: Db, room: string, realm: string) {
-  return db.selectFrom("room_posts").where("room", "=", room).where("realm", "=", realm);
+function logOf(db: Db, room: string, audience: Audience) {
+  return db.selectFrom("room_posts").where("room", "=", room).where("realm", "=", roomKey(audience));
 }
 
 export async function addPost(
@@ -26,15 +28,14 @@ export async function addPost(
   from: Turn,
   { room, text }: { room: string; text: string },
 ): Promise<void> {
-  const realm = roomKey(from.audience);
-  const last = await logOf(db, room, realm)
+  const last = await logOf(db, room, from.audience)
     .select(({ fn }) => fn.max("seq").as("seq"))
     .executeTakeFirst();
   await db
     .insertInto("room_posts")
     .values({
       room,
-      realm,
+      realm: roomKey(from.audience),
       seq: (last?.seq ?? 0) + 1,
       sender: JSON.stringify(senderOf(from)),
       text,
@@ -46,20 +47,15 @@ export async function addPost(
 export const roomOps = operations("room", {
   /** Oldest first: those that follow `after`, or else the latest. */
   posts: marked(
-    reading(
-      async (
-        db,
-        { room, realm, after, limit }: { room: string; realm: string; after?: number; limit: number },
-      ) => {
-        const rows = await logOf(db, room, realm)
-          .selectAll()
-          .where("seq", ">", after ?? 0)
-          .orderBy("seq", after === undefined ? "desc" : "asc")
-          .limit(limit)
-          .execute();
-        return rows.map(toPost).sort((a, b) => a.seq - b.seq);
-      },
-    ),
+    reading(async (db, { room, audience, after, limit }: Stretch) => {
+      const rows = await logOf(db, room, audience)
+        .selectAll()
+        .where("seq", ">", after ?? 0)
+        .orderBy("seq", after === undefined ? "desc" : "asc")
+        .limit(limit)
+        .execute();
+      return rows.map(toPost).sort((a, b) => a.seq - b.seq);
+    }),
     { open: (marks, posts) => posts.map((post) => ({ ...post, text: marks.open(post.text) })) },
   ),
 

@@ -10,7 +10,7 @@ import { type Asker, linkOf } from "../../../engine/turns/lineage.ts";
 import { leasedRow, toTurn } from "../../../engine/turns/rows.ts";
 import { type Db, operations, reading, writing } from "../../../store/db.ts";
 import type { FileFacts } from "./policy.ts";
-import { addPost, roomOps } from "./rooms-sql.ts";
+import { addPost } from "./rooms-sql.ts";
 import { mapCard, type TaskCard } from "./task.ts";
 
 export interface Send {
@@ -121,8 +121,6 @@ export const sendOps = operations("send", {
         file && { ...file, name: marks.open(file.name), bytes: marks.openBytes(file.bytes) },
     },
   ),
-
-  roomPosts: roomOps.posts,
 
   /** The latest turns, whose origin says if an agent started them, and the latest posts. Each newest first. */
   latestSends: reading(async (db) => ({

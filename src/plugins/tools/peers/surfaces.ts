@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
-import { roomKey } from "../../../core/audience/audience.ts";
 import { wasHeld } from "../../../core/door/dry-run.ts";
 import { decide, describeAction } from "../../../core/policy/decide.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
@@ -10,11 +9,12 @@ import type { JsonObject } from "../../../lib/json.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
 import { clip, quote } from "../../../lib/text.ts";
 import { wakeHosts } from "../../../store/wake.ts";
-import { taskOps } from "./answers-sql.ts";
 import { type PeerEvent, planPeerTurn, takesPlainText } from "./event.ts";
 import type { PeerRule, RoomAction, SendAction } from "./policy.ts";
+import { roomOps } from "./rooms-sql.ts";
 import { type Send, sendOps } from "./sends-sql.ts";
 import type { TaskCard, TaskStatus } from "./task.ts";
+import { taskOps } from "./tasks-sql.ts";
 import type { PeerTurn } from "./turn.ts";
 
 export const DELIVERIES = "/run/bulkhead/deliveries";
@@ -136,8 +136,8 @@ export class Surfaces {
     const { door, io } = this.context;
     const verdict = await door.authorize({ kind: "room", room });
     if (verdict.kind === "refuse") return fail(verdict.reason);
-    const realm = roomKey(this.context.turn.audience);
-    return ok({ posts: await io.store.run(sendOps.roomPosts, { room, realm, after, limit: PAGE }) });
+    const { audience } = this.context.turn;
+    return ok({ posts: await io.store.run(roomOps.posts, { room, audience, after, limit: PAGE }) });
   }
 
   async #send(

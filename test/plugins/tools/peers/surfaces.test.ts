@@ -4,7 +4,7 @@ import { pauseOps } from "../../../../src/engine/queue/pauses-sql.ts";
 import { turnOps } from "../../../../src/engine/turns/sql.ts";
 import { sha256 } from "../../../../src/lib/ids.ts";
 import { inboxOps } from "../../../../src/oversight/inbox/sql.ts";
-import { taskOps } from "../../../../src/plugins/tools/peers/answers-sql.ts";
+import { taskOps } from "../../../../src/plugins/tools/peers/tasks-sql.ts";
 import { exoProject } from "../../../support/exo.ts";
 import { project, SHELL_AGENT, until } from "../../../support/project.ts";
 import { call } from "../mcp/support.ts";

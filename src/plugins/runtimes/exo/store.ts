@@ -1,6 +1,7 @@
 import type { Lease } from "../../../core/types/turn.ts";
 import { leasedRow } from "../../../engine/turns/rows.ts";
 import { operations, writing } from "../../../store/db.ts";
+import type { StoreFacet } from "../../../store/facet.ts";
 
 declare module "../../../store/db.ts" {
   interface Tables {
@@ -31,3 +32,5 @@ export const exoOps = operations("exo", {
     return true;
   }),
 });
+
+export const exoStore: StoreFacet = { operations: [exoOps] };

@@ -1,0 +1,96 @@
+// Finds all that belongs to one conversation.
+import { UNKNOWN } from "../../core/audience/audience.ts";
+import { linkOf } from "../../engine/turns/lineage.ts";
+import { toTurn, type TurnRow, turnRow } from "../../engine/turns/rows.ts";
+import { transcriptKey } from "../../engine/turns/transcript-key.ts";
+import { BulkheadError } from "../../lib/errors.ts";
+import { quote } from "../../lib/text.ts";
+import type { Db } from "../../store/db.ts";
+import type { Conversation } from "./hooks.ts";
+
+const PAGE = 1000;
+
+/** A conversation, by its name or by one of its turns. A turn that belongs to none stands alone. */
+export type Forgettable = { trigger: string; conversation: string } | { turn: string };
+
+export type Found = Conversation & { rows: TurnRow[]; transcripts: Conversation[] };
+
+/** A retry holds the same event as the turn that it repeats. */
+async function firstTry(db: Db, id: string): Promise<TurnRow> {
+  for (let row = await turnRow(db, id); ;) {
+    const earlier = toTurn(row).origin.retry_of;
+    if (typeof earlier !== "string") return row;
+    row = await turnRow(db, earlier);
+  }
+}
+
+/** Adds the turns that these started through peers, and retries. Each comes later than its cause. */
+async function withOffspring(db: Db, own: TurnRow[]): Promise<TurnRow[]> {
+  const rows = new Map(own.map((row) => [row.id, row]));
+  const caused = db
+    .selectFrom("turns")
+    .selectAll()
+    .where((eb) => eb("origin", "like", '%"peer":%').or("origin", "like", '%"retry_of":%'))
+    .orderBy("seq")
+    .limit(PAGE);
+  for (let after = own[0]?.seq, page; after !== undefined; after = page.at(-1)?.seq) {
+    page = await caused.where("seq", ">", after).execute();
+    for (const row of page) {
+      const turn = toTurn(row);
+      const { chain, from } = linkOf(turn);
+      const causes = [chain, from?.turn, turn.origin.retry_of];
+      if (causes.some((id) => typeof id === "string" && rows.has(id))) rows.set(row.id, row);
+    }
+  }
+  return [...rows.values()];
+}
+
+async function transcriptsOf(db: Db, named: Conversation, rows: TurnRow[]): Promise<Conversation[]> {
+  const found = new Map<string, Conversation>();
+  const add = (keys: Conversation[]): void => keys.forEach((key) => found.set(JSON.stringify(key), key));
+  const ofTrigger = (trigger: string) =>
+    db.selectFrom("transcripts").select(["trigger", "conversation"]).where("trigger", "=", trigger);
+  const turns = rows.map(toTurn);
+  for (const turn of turns)
+    add(await ofTrigger(turn.trigger).where("conversation", "=", transcriptKey(turn)).execute());
+  // A turn of format 1 does not say which of its conversation's transcripts holds its text.
+  const whole = [named, ...turns.filter(({ audience }) => audience.id === UNKNOWN)];
+  const byName = new Map(whole.map((one) => [`${one.trigger} ${one.conversation}`, one]));
+  for (const { trigger, conversation } of byName.values()) {
+    if (conversation === null) continue;
+    // A conversation has a transcript for each audience: its name, and then a digest.
+    const alike = await ofTrigger(trigger)
+      .where(db.sql`substr(conversation, 1, ${[...conversation].length})`, "=", conversation)
+      .execute();
+    add(
+      alike.filter((key) =>
+        /^( \n?[0-9a-f]{64})?(\ndry run)?$/.test(key.conversation.slice(conversation.length)),
+      ),
+    );
+  }
+  return [...found.values()];
+}
+
+export async function findConversation(db: Db, given: Forgettable): Promise<Found> {
+  const named = "turn" in given ? await firstTry(db, given.turn) : given;
+  const { trigger, conversation } = named;
+  const own: TurnRow[] =
+    "id" in named && conversation === null
+      ? [named]
+      : await db
+          .selectFrom("turns")
+          .selectAll()
+          .where("trigger", "=", trigger)
+          .where("conversation", "=", conversation)
+          .orderBy("seq")
+          .execute();
+  // Retention may have erased the first try, and with it the conversation's name.
+  if ("turn" in given && !own.some(({ id }) => id === given.turn)) own.push(await turnRow(db, given.turn));
+  const rows = await withOffspring(db, own);
+  const transcripts = await transcriptsOf(db, named, rows);
+  if (rows.length + transcripts.length > 0) return { trigger, conversation, rows, transcripts };
+  throw new BulkheadError(
+    "conversation_unknown",
+    `The trigger ${quote(trigger)} has no conversation ${quote(conversation ?? "")}. Name one of its turns instead: bulkhead forget TURN`,
+  );
+}
