@@ -18,8 +18,10 @@ export type { Grant } from "./core/types/grant.ts";
 export type { Entry, NewEntry } from "./core/types/entry.ts";
 export type { DeliveryNote } from "./contracts/source.ts";
 
-export { type Action, decide, type Decision, type Uses } from "./core/policy/decide.ts";
-export { bindPolicy } from "./core/policy/policy.ts";
+export type { Action } from "./core/types/action.ts";
+export { decide } from "./plugins/rulebook.ts";
+export { type Decision, type Uses } from "./core/policy/decide.ts";
+export { bindPolicy } from "./plugins/rulebook.ts";
 export { type Policy, type Rules } from "./core/types/policy.ts";
 export type { Refusal } from "./contracts/scheme.ts";
 export type { Rule } from "./core/types/rule.ts";

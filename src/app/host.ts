@@ -1,4 +1,3 @@
-// The one place that wires the parts together. Every process that runs turns is a host.
 import { EventEmitter } from "node:events";
 import type { Config } from "../config/config.ts";
 import type { Loaded } from "../config/load.ts";
@@ -7,6 +6,7 @@ import { Authority } from "../core/egress/authority.ts";
 import { hostClient } from "../core/egress/client.ts";
 import { Dialer, type DialerSettings } from "../core/egress/dialer.ts";
 import type { InertBody } from "../core/egress/inert-upload.ts";
+import { rulebookOf } from "../core/policy/rulebook.ts";
 import { BrokeredSandbox } from "../core/run/brokered-sandbox.ts";
 import type { TurnHost } from "../core/run/run-turn.ts";
 import { Launcher } from "../core/sandbox/launcher.ts";
@@ -37,6 +37,7 @@ import { wakeHosts } from "../store/wake.ts";
 import type { ConsoleHost } from "./api/site.ts";
 import { featuresWith } from "./features.ts";
 import { carryOver } from "./reload.ts";
+// The one place that wires the parts together. Every process that runs turns is a host.
 
 /** `config` and `vault` are those now in force. */
 export interface Host
@@ -89,6 +90,7 @@ async function wireHost(
 ): Promise<Host> {
   await sortOldData(unmarked, loaded.config.triggers);
   const features = featuresWith(options.plugins);
+  const rulebook = rulebookOf(features);
   const decoyKey = (await unmarked.run(dropOps.decoyKey)) ?? (await unmarked.run(dropOps.makeDecoyKey));
   const store = withMarks(unmarked, () => current.marks());
   const events = new EventEmitter<HostEvents>();
@@ -123,6 +125,7 @@ async function wireHost(
       host: {
         http,
         openSandbox,
+        rulebook,
         grants: config.grants,
         guarded: () => protectedPaths(config),
         secretsOf: (owners) => ownSecrets({ vault, credentials, decoyKey }, owners),

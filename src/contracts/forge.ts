@@ -1,3 +1,4 @@
+import type { NetworkRule, RequestAction } from "../core/types/request.ts";
 import type { ShapeInput } from "../core/types/shape.ts";
 import type { JsonObject } from "../lib/json.ts";
 
@@ -22,7 +23,14 @@ export interface Forge {
   /** Paths in the payload of any event. */
   event: { repo: string; sender: string };
   pullRequests: PullRequests;
+  veto?: Veto;
 }
+
+/**
+ * Why a rule must not cover a request that fits it, since this forge reads the request in a surprising
+ * way. It can only refuse. Every veto is asked about every host, as a rule does not say what runs there.
+ */
+export type Veto = (request: RequestAction, rule: NetworkRule) => string | undefined;
 
 export interface PullRequests {
   /** Paths in the webhook's payload. */

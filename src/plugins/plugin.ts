@@ -3,6 +3,7 @@ import type { Forge } from "../contracts/forge.ts";
 import type { ExternalRuntime, Runtime } from "../contracts/runtime.ts";
 import type { Schemes } from "../contracts/scheme.ts";
 import type { Source } from "../contracts/source.ts";
+import type { Tool } from "../contracts/tool.ts";
 import type { RunningTurn, TurnPart } from "../core/run/part.ts";
 import type { Observation } from "../core/types/observation.ts";
 import type { StoreFacet } from "../store/facet.ts";
@@ -25,6 +26,8 @@ export interface Plugin {
   forges?: Readonly<Record<string, Forge>>;
   /** What an agent's `runtime` means by this plug-in's name. */
   runtime?: Runtime | ExternalRuntime;
+  /** Its kinds of action and its rules. Nothing waits for a decision, so this is loaded with the list. */
+  tool?: Tool;
   /** Awaited before the gate reads a turn's agent. A grant binds what it resolves to. */
   preflight?: (running: RunningTurn, io: PartIo) => Promise<unknown>;
   /** What it adds to a turn's sandbox, if that turn has a use for it. */

@@ -1,6 +1,6 @@
 import type { ConfigFacet } from "../../config/facet.ts";
-import { describeRules } from "../../core/policy/describe.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
+import { describeRules } from "../../plugins/rulebook.ts";
 import { describeAudience } from "./audience.ts";
 
 export interface Summary {

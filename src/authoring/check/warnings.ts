@@ -58,7 +58,7 @@ function looseWrites({ rules, scope, lookups, webhook, omni }: Trigger): Advice[
     example === undefined
       ? "Declare a value under `scope`, and use it here"
       : `Use one, such as {{${example}}}, in ${"server" in rule ? "its `args`" : "its path, `query` or `json`"}`;
-  return [...rules.network, ...rules.mcp]
+  return [...rules.network, ...(rules.mcp ?? [])]
     .filter((rule) => mayWrite(rule) && !rule.ask)
     .flatMap((rule) => {
       const faults = [
@@ -102,7 +102,7 @@ function uncheckedScope({
 }: Trigger): Advice[] {
   if (!webhook || !CI_SCHEMES.includes(webhook.settings.scheme)) return [];
   const used = [
-    ...[...rules.network, ...rules.mcp, ...lookups.map(({ rule }) => rule)].flatMap(scopeOfRule),
+    ...[...rules.network, ...(rules.mcp ?? []), ...lookups.map(({ rule }) => rule)].flatMap(scopeOfRule),
     ...[...rules.commands.map(({ text }) => text), checkout?.url, checkout?.ref].flatMap((text) =>
       placeholdersIn(text ?? ""),
     ),
@@ -123,7 +123,7 @@ function uncheckedScope({
     }));
 }
 
-function redundantRules({ commands, network, mcp, peers }: Rules): Advice[] {
+function redundantRules({ commands, network, mcp = [], peers }: Rules): Advice[] {
   return [
     ...redundant(commands, commandCovers),
     ...redundant(network, requestCovers),

@@ -3,19 +3,15 @@ import { allowsAnyProgram } from "../../core/policy/commands/exec.ts";
 import { shellLine } from "../../core/policy/commands/rule.ts";
 import { WARDEN } from "../../core/sandbox/layout.ts";
 import type { ExecAction } from "../../core/types/exec.ts";
-import type { Policy } from "../../core/types/policy.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { findExecutable, searchFolders } from "../../lib/paths.ts";
 import { quote } from "../../lib/text.ts";
-import { parseOmniArgv } from "../../plugins/chats/omni/command/argv.ts";
-import type { OmniAction } from "../../plugins/chats/omni/command/context.ts";
-import { decideOmni } from "../../plugins/chats/omni/command/decide.ts";
-import { CommandFailure } from "../../plugins/chats/omni/command/failure.ts";
-import { checkPin } from "../../plugins/chats/omni/command/run.ts";
+import { omniAction } from "../../plugins/chats/omni/command/foresee.ts";
+import { peerCallOfWords } from "../../plugins/tools/peers/foresee.ts";
 import { PEER_COMMAND } from "../../plugins/tools/peers/policy.ts";
 import { type Judge, nearestOf, refused, type Step, stepOf } from "./judge.ts";
 import { locateInTurn } from "./locate.ts";
-import { judgePeerCall, peerCallOfWords } from "./peer.ts";
+import { judgePeerCall } from "./peer.ts";
 import { type SimpleCommand, splitShellLine } from "./shell.ts";
 
 const MAX_SHELLS = 8;
@@ -66,7 +62,7 @@ function judgeCommand(judge: Judge, { argv, variables, globs }: SimpleCommand, d
     decision,
     globs ? ["Its *, ? or ~ is taken as written. A shell may expand it."] : [],
   );
-  if (trigger.agent.runtime !== "command" && !policy.tools.includes("Bash"))
+  if (trigger.agent.driver.cli && !policy.tools.includes("Bash"))
     step.notes.push("This agent has no Bash tool, so it cannot ask for a command.");
   if (decision.kind === "refuse") {
     if (isTurnsOwn && !allowsAnyProgram(policy))
@@ -107,25 +103,4 @@ export function judgeOmni(judge: Judge, argv: string[]): Step {
   const hasId = argv.some((arg) => /[0-9a-f]{8}-[0-9a-f-]{27}/i.test(arg));
   const notes = hasId && decision.kind !== "refuse" ? ["Omni is asked whether the id is this chat's."] : [];
   return stepOf(action, decision, notes);
-}
-
-/** As the broker puts it to the door, after the checks that need no answer from Omni. */
-export function omniAction({ omni, scope }: Policy, argv: string[]): OmniAction {
-  const { command, writes } = decideOmni(omni ?? { extras: [] }, argv);
-  const action: OmniAction = { kind: "omni", argv, command, writes };
-  const { instance, chat } = scope;
-  if (!omni) return action;
-  if (typeof instance !== "string" || typeof chat !== "string")
-    return {
-      ...action,
-      refusal: "This event names no instance and chat, so its turn has no `omni` command.",
-    };
-  const parsed = parseOmniArgv(argv);
-  try {
-    if (parsed.kind === "command") checkPin(parsed.invocation, { instance, chat });
-    return action;
-  } catch (error) {
-    if (!(error instanceof CommandFailure)) throw error;
-    return { ...action, refusal: error.extra.refusal ?? error.message };
-  }
 }

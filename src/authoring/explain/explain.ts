@@ -6,14 +6,14 @@ import type { Trigger } from "../../core/types/trigger.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { isJsonObject, type Json, writeJson } from "../../lib/json.ts";
 import { quote } from "../../lib/text.ts";
-import { isExo } from "../../plugins/runtimes/exo/settings.ts";
-import type { McpAction } from "../../plugins/tools/mcp/policy.ts";
+import { type McpAction, rulesOfServer } from "../../plugins/tools/mcp/policy.ts";
+import { type PeerCall, peerCallOfTool, peerCallOfWords } from "../../plugins/tools/peers/foresee.ts";
 import { PEER_COMMAND } from "../../plugins/tools/peers/policy.ts";
 import { attemptProblem, type Outcome } from "../test/config.ts";
 import type { Attempt } from "../test/schema.ts";
 import { judgeLine, judgeOmni } from "./command.ts";
 import { Judge, nearestOf, refused, type Step, stepOf } from "./judge.ts";
-import { judgePeerCall, type PeerCall, peerCallOfTool, peerCallOfWords } from "./peer.ts";
+import { judgePeerCall } from "./peer.ts";
 import { judgeRequest, plainRequest } from "./request.ts";
 import { splitShellLine } from "./shell.ts";
 
@@ -32,8 +32,11 @@ export function explainAttempt(
 ): Explanation {
   const problem = attemptProblem(attempt);
   if (problem !== undefined) throw new UsageError(problem);
-  if (isExo(trigger.agent))
-    throw new UsageError(`Exo, not Bulkhead, decides what ${trigger.name} may do. See \`bulkhead gate\`.`);
+  const { driver } = trigger.agent;
+  if (driver.external)
+    throw new UsageError(
+      `${driver.title}, not Bulkhead, decides what ${trigger.name} may do. See \`bulkhead gate\`.`,
+    );
   const steps = stepsOf(new Judge(config, trigger, scope), attempt);
   const verdict = (["refuse", "ask"] as const).find((one) => steps.some((step) => step.verdict === one));
   return { verdict: verdict ?? "allow", steps };
@@ -50,7 +53,7 @@ function stepsOf(judge: Judge, attempt: Attempt): Step[] {
 
   const action = mcpAction(attempt);
   const step = stepOf(action, judge.decide(action));
-  const sameServer = judge.policy.mcp.filter(({ server }) => server === action.server);
+  const sameServer = rulesOfServer(judge.policy, action.server);
   const nearest = step.verdict === "refuse" ? nearestOf(sameServer, step.summary, 2) : undefined;
   return [{ ...step, nearest }];
 }

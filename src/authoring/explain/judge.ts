@@ -1,17 +1,12 @@
 import type { Config } from "../../config/config.ts";
-import {
-  type Action,
-  decide,
-  type Decision,
-  describeAction,
-  type RuleFor,
-} from "../../core/policy/decide.ts";
-import { bindPolicy } from "../../core/policy/policy.ts";
+import type { Decision } from "../../core/policy/decide.ts";
+import type { Action, RuleFor } from "../../core/types/action.ts";
 import type { Policy } from "../../core/types/policy.ts";
 import type { Rule } from "../../core/types/rule.ts";
 import type { Scope } from "../../core/types/scope.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import type { JsonObject } from "../../lib/json.ts";
+import { bindPolicy, decide, describeAction } from "../../plugins/rulebook.ts";
 import type { Outcome } from "../test/config.ts";
 
 /** One decision. An attempt may take several, as `a | b` does. */

@@ -1,6 +1,6 @@
-import type { Action } from "../../core/policy/decide.ts";
 import { readBody } from "../../core/policy/network/body.ts";
 import { parseUrl } from "../../core/policy/network/target.ts";
+import type { Action } from "../../core/types/action.ts";
 import { type Json, writeJson } from "../../lib/json.ts";
 
 /** A request as `decide` takes it. A URL that the broker would not read gives an action that is refused. */

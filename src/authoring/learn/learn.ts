@@ -84,7 +84,7 @@ export async function learnFrom(
     }
   }
 
-  const { commands, network, mcp, peers } = trigger.rules;
+  const { commands, network, mcp = [], peers } = trigger.rules;
   const rules = [...commands, ...network, ...mcp, ...(peers?.routes ?? []), ...(peers?.rooms ?? [])];
   // A preset's rules come and go together, so only the trigger's own are worth naming.
   const isOwn = ({ id }: Rule): boolean => /\.allow\.(commands|network|mcp|peers|rooms)\b/.test(id);
@@ -95,7 +95,7 @@ export async function learnFrom(
     proposals: [...proposals.values()],
     skipped: [...skipped].map(([summary, reason]) => ({ summary, reason })),
     more,
-    lacks_shell: !["command", "exo"].includes(trigger.agent.runtime) && !trigger.rules.tools.includes("Bash"),
+    lacks_shell: trigger.agent.driver.cli !== undefined && !trigger.rules.tools.includes("Bash"),
     unused: unused.filter(isOwn).map(({ text, line }) => ({ text, line })),
   };
 }
@@ -106,9 +106,8 @@ function maxOf(proposal: Proposal | undefined): number {
 }
 
 /** The refusal to find a rule for. What a person turned down or an edit took away is not asked for again. */
-function wishOf({ entry: { data }, was, now, status, tool }: Replayed): JsonObject | undefined {
-  if (now.kind === "refuse")
-    return was === "refuse" ? { ...data, code: now.code, ...(tool && { blocked: tool }) } : undefined;
+function wishOf({ entry: { data }, was, now, status }: Replayed): JsonObject | undefined {
+  if (now.kind === "refuse") return was === "refuse" ? { ...data, code: now.code } : undefined;
   const lacksLogin = now.kind === "allow" && status === 401 && !("secret" in now.rule && now.rule.secret);
   return lacksLogin ? { ...data, code: "request_not_allowed" } : undefined;
 }

@@ -3,7 +3,6 @@ import { z } from "zod";
 import type { Config } from "../../config/config.ts";
 import { originMatches } from "../../core/policy/network/rule.ts";
 import { authorityOf, isSameOrigin, parseUrl } from "../../core/policy/network/target.ts";
-import { bindPolicy } from "../../core/policy/policy.ts";
 import { placeholdersIn } from "../../core/policy/template.ts";
 import { TOOL_NAMES } from "../../core/types/policy.ts";
 import type { NetworkRule, Target } from "../../core/types/request.ts";
@@ -13,6 +12,7 @@ import type { JsonObject } from "../../lib/json.ts";
 import { findExecutable, realPath, searchFolders } from "../../lib/paths.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { list } from "../../lib/text.ts";
+import { bindPolicy } from "../../plugins/rulebook.ts";
 import { commandWarnings, openValueWarnings, scopeWarnings, toolWarnings, WIDENS } from "../check/risks.ts";
 import { locateInTurn } from "../explain/locate.ts";
 import { proposeRoute } from "./propose-route.ts";
@@ -200,7 +200,7 @@ function loginFor(
 }
 
 function fitCall({ rules }: Trigger, { server, code }: JsonObject, rule: Proposal["rule"]): Fitted {
-  if (!rules.mcp.some((one) => one.server === server))
+  if (!rules.mcp?.some((one) => one.server === server))
     return fail("The trigger does not use this server. Name it under allow.mcp yourself.");
   const warnings = [
     "The server carries this out with its own logins, and Bulkhead cannot tell what it does.",

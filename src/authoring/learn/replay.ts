@@ -1,12 +1,13 @@
 import { z } from "zod";
 import type { Config } from "../../config/config.ts";
-import { type Action, decide, type Decision } from "../../core/policy/decide.ts";
+import type { Decision } from "../../core/policy/decide.ts";
 import { readBody } from "../../core/policy/network/body.ts";
 import { parseUrl } from "../../core/policy/network/target.ts";
 import { refuse } from "../../core/policy/rule.ts";
 import { readScopeValue } from "../../core/policy/scope.ts";
 import { WARDEN } from "../../core/sandbox/layout.ts";
 import { REDACTED } from "../../core/secrets/redactor.ts";
+import type { Action } from "../../core/types/action.ts";
 import type { Entry } from "../../core/types/entry.ts";
 import type { Policy } from "../../core/types/policy.ts";
 import type { Body } from "../../core/types/request.ts";
@@ -19,18 +20,17 @@ import { payloadOps } from "../../engine/turns/payloads-sql.ts";
 import { turnOps } from "../../engine/turns/sql.ts";
 import { sha256 } from "../../lib/ids.ts";
 import { type JsonObject, parseJson, pick } from "../../lib/json.ts";
+import { omniAction } from "../../plugins/chats/omni/command/foresee.ts";
+import { decide } from "../../plugins/rulebook.ts";
 import { MCP_FEATURES } from "../../plugins/tools/mcp-methods.ts";
 import { isListed } from "../../plugins/tools/model/rules.ts";
+import { roomAction } from "../../plugins/tools/peers/foresee.ts";
 import type { Store } from "../../store/store.ts";
-import { omniAction } from "../explain/command.ts";
 import { Judge } from "../explain/judge.ts";
-import { roomAction } from "../explain/peer.ts";
 import type { Outcome } from "../test/config.ts";
 
 const PAGE = 1000;
 const DECIDED = ["action", "refusal", "held"];
-/** How the model broker sums up a call that it took out. */
-const TOOL_CALL = "tool ";
 
 /** A recorded action of the agent's, put to `decide` again under the config as it is now. */
 export interface Replayed {
@@ -43,8 +43,6 @@ export interface Replayed {
   isExact: boolean;
   /** What the server answered, for a request that left. */
   status?: number;
-  /** For a call to one of the CLI's tools that the model broker took out. */
-  tool?: string;
 }
 
 const texts = z.array(z.string());
@@ -98,18 +96,15 @@ export async function replayTurn(
     const asked = kind === "response" ? unanswered.get(request) : undefined;
     if (asked && typeof data.status === "number") asked.status = data.status;
     if (!DECIDED.includes(kind) || data.routine || data.code === "turn_over") continue;
-    if (data.action === "unfit" && data.code === "tool_not_allowed" && entry.summary.startsWith(TOOL_CALL)) {
-      const tool = entry.summary.slice(TOOL_CALL.length);
+    if (data.action === "unfit" && typeof data.blocked === "string")
       replayed.push({
         turn,
         scope,
         entry,
         was: "refuse",
-        now: decideTool(judge.policy, tool),
+        now: decideTool(judge.policy, data.blocked),
         isExact: true,
-        tool,
       });
-    }
     const read = actionOf(data, judge, turn);
     if (!read) continue;
     // Omni's own answer turned this one away, and no rule had a say.
@@ -128,6 +123,7 @@ export async function replayTurn(
   return replayed;
 }
 
+/** For a call to one of the CLI's tools that the model broker took out. */
 function decideTool({ model }: Policy, tool: string): Decision {
   return model && isListed(model.rules.tools, tool)
     ? { kind: "allow", rule: { id: "tools", text: "allow.tools" } }
@@ -189,7 +185,10 @@ function actionOf(
     case "peer":
       return { action: { kind: "peer", ...read }, isExact: true };
     case "room":
-      return { action: roomAction(judge, read.room, read.text, linkOf(turn).hop + 1), isExact: true };
+      return {
+        action: roomAction(judge.config, judge.trigger, read.room, read.text, linkOf(turn).hop + 1),
+        isExact: true,
+      };
     case "task":
       return { action: { kind: "task" }, isExact: true };
     case "mcp": {

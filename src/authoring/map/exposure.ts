@@ -48,7 +48,9 @@ function waysOut(trigger: Trigger, config: Config): Exposure["ways_out"] {
     ...[...rules.network, ...serversOf(trigger, config).flatMap(serverRequests)]
       .filter((rule) => mayWrite(rule) || anyHost(rule))
       .map((rule) => ({ what: rule.text, pinned: !anyHost(rule) && scopeOfRule(rule).length > 0 })),
-    ...rules.mcp.filter(mayWrite).map((rule) => ({ what: rule.text, pinned: scopeOfRule(rule).length > 0 })),
+    ...(rules.mcp ?? [])
+      .filter(mayWrite)
+      .map((rule) => ({ what: rule.text, pinned: scopeOfRule(rule).length > 0 })),
     ...(omni ? [{ what: "its reply to the chat", pinned: true }] : []),
     ...providerTools(trigger).map((tool) => open(`the provider's ${tool}`)),
     ...shares.filter(({ mode }) => mode === "write").map(({ name }) => open(`the share ${name}`)),

@@ -93,7 +93,7 @@ function edgesOf(trigger: Trigger, config: Config): MapEdge[] {
     })),
     ...outsideEdges(from, name, trigger.secrets, requestsOf(trigger)),
     ...trigger.shares.map((share) => edge(SHARE_EDGES[share.mode], idOf("share", share.name))),
-    ...rules.mcp.map((rule) => edge(mayWrite(rule) ? "writes" : "reads", idOf("mcp", rule.server))),
+    ...(rules.mcp ?? []).map((rule) => edge(mayWrite(rule) ? "writes" : "reads", idOf("mcp", rule.server))),
     ...serversOf(trigger, config).flatMap((server): MapEdge[] => {
       const [id, owner] = [idOf("mcp", server.name), `mcp/${server.name}`];
       if (server.transport === "stdio")

@@ -133,7 +133,7 @@ function throughServers(writer: Trigger, reader: Trigger, config: Config): Way[]
   const remote = (trigger: Trigger) => serversOf(trigger, config).filter((one) => one.transport === "http");
   return remote(writer)
     .filter(({ name }) =>
-      writer.rules.mcp.some((rule) => rule.server === name && rule.feature !== "resource"),
+      writer.rules.mcp?.some((rule) => rule.server === name && rule.feature !== "resource"),
     )
     .filter(({ target }) => remote(reader).some((other) => hostId(other.target) === hostId(target)))
     .map(({ name }) => ({

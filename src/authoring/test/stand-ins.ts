@@ -61,7 +61,9 @@ export class StandIn {
       protocolVersion: rpc.params?.protocolVersion,
       capabilities: { tools: {}, prompts: {}, resources: {} },
       serverInfo: { name: "stand-in", version: "1" },
-      ...{ content: [], contents: [], messages: [] },
+      content: [],
+      contents: [],
+      messages: [],
     };
     response.end(JSON.stringify({ jsonrpc: "2.0", id: rpc.id, result }));
   }

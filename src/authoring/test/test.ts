@@ -22,7 +22,11 @@ export function runExamples(config: Config, trigger: Trigger, { scope, absent }:
   return trigger.tests.examples.map(({ attempt: written, expected, line, preset }) => {
     const result = (attempt: Attempt, verdict: Outcome | null, why: string): TestResult => ({
       example: describeAttempt(attempt),
-      ...{ attempt, expected, line, verdict, why },
+      attempt,
+      expected,
+      line,
+      verdict,
+      why,
       from_preset: preset !== undefined,
       passed: verdict !== null && expected.includes(verdict),
     });

@@ -1,16 +1,8 @@
 import type { JsonObject } from "../../lib/json.ts";
-import {
-  type Action,
-  decide,
-  type Decision,
-  describeAction,
-  exactAction,
-  type RuleFor,
-  type Verdict,
-} from "../policy/decide.ts";
-import { bindPolicy } from "../policy/policy.ts";
+import type { Decision, Verdict } from "../policy/decide.ts";
 import { refuse } from "../policy/rule.ts";
-import type { UnfitAction } from "../policy/unfit.ts";
+import type { Rulebook } from "../policy/rulebook.ts";
+import type { Action, RuleFor, UnfitAction } from "../types/action.ts";
 import type { Grant, Subject } from "../types/grant.ts";
 import type { Policy, Rules } from "../types/policy.ts";
 import type { Target } from "../types/request.ts";
@@ -41,6 +33,7 @@ export interface DoorObserver {
 }
 
 export interface DoorOptions {
+  rulebook: Rulebook;
   recorder: Pick<Recorder, "add" | "addOnce" | "flush" | "failing">;
   /** Whether the turn is still running, and this host still holds its lease. */
   isLive(): boolean;
@@ -55,6 +48,7 @@ export interface DoorOptions {
  * A door never changes. Each phase of a turn has its own, and all of them count together.
  */
 export class Door {
+  readonly rulebook: Rulebook;
   readonly recorder: DoorOptions["recorder"];
   readonly observer: DoorObserver | undefined;
   readonly dryRun: boolean;
@@ -65,6 +59,7 @@ export class Door {
     private readonly uses = new Map<string, number>(),
     private readonly tally = { refusals: 0 },
   ) {
+    this.rulebook = options.rulebook;
     this.recorder = options.recorder;
     this.observer = options.observer;
     this.dryRun = options.dryRun ?? false;
@@ -78,13 +73,13 @@ export class Door {
 
   /** The door of another phase, such as the checkout. */
   phase(rules: Rules, scope: Scope = this.policy.scope): Door {
-    return new Door(bindPolicy(rules, scope), this.options, this.uses, this.tally);
+    return new Door(this.rulebook.bindPolicy(rules, scope), this.options, this.uses, this.tally);
   }
 
   /** The door of another sandbox, such as an MCP server's. Its rules are counted apart. */
   beside(rules: Rules, recorder: Door["recorder"]): Door {
     return new Door(
-      bindPolicy(rules, this.policy.scope),
+      this.rulebook.bindPolicy(rules, this.policy.scope),
       { ...this.options, recorder },
       new Map(),
       this.tally,
@@ -103,9 +98,9 @@ export class Door {
   async authorize<A extends Action>(action: A, gone?: AbortSignal): Promise<Verdict<RuleFor<A>>> {
     // Nothing is awaited between deciding and counting, so requests side by side cannot pass `max`.
     const decision = this.options.isLive()
-      ? decide(this.policy, action, this.uses)
+      ? this.rulebook.decide(this.policy, action, this.uses)
       : refuse("turn_over", "The turn is over.");
-    const description = describeAction(action);
+    const description = this.rulebook.describeAction(action);
     this.observer?.decided(action, decision, this.policy);
     if (decision.kind === "refuse") return this.#refuse(action, description, decision);
 
@@ -163,7 +158,7 @@ export class Door {
 
   /** Whether `authorize` would refuse the action now, to spare work that only an allowed one needs. */
   wouldRefuse(action: Action): boolean {
-    return decide(this.policy, action, this.uses).kind === "refuse";
+    return this.rulebook.decide(this.policy, action, this.uses).kind === "refuse";
   }
 
   /** Records an attempt that a broker cannot read or carry out safely. Resolves to the reason. */
@@ -171,7 +166,7 @@ export class Door {
     summary: string,
     code: string,
     reason: string,
-    more: Pick<UnfitAction, "authority" | "brief"> = {},
+    more: Pick<UnfitAction, "authority" | "brief" | "details"> = {},
   ): Promise<string> {
     await this.authorize({ kind: "unfit", summary, code, reason, ...more });
     return reason;
@@ -203,7 +198,7 @@ export class Door {
   ): Promise<Grant | Refusal> {
     if (!this.options.asker)
       return refuse("not_granted", "This needs a person's approval, and only a turn can ask for one.");
-    const exact = exactAction(action);
+    const exact = this.rulebook.exactAction(action);
     if (!exact.ok)
       return refuse("too_large_to_ask", `A person must see this, and ${exact.reason}. Send less.`);
     // So that the person finds on the record what led up to the request.

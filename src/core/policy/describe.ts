@@ -1,13 +1,9 @@
-import { describeOmni } from "../../plugins/chats/omni/policy.ts";
-import { describeMcpRule } from "../../plugins/tools/mcp/policy.ts";
-import { describePeers } from "../../plugins/tools/peers/policy.ts";
-import { describeShares } from "../../plugins/tools/shares/policy.ts";
+import type { Section } from "../../contracts/tool.ts";
 import type { Rules } from "../types/policy.ts";
 import { describeNetworkRule } from "./network/request.ts";
 
-/** A policy in plain words, for the agent's instructions and for `check`. Empty sections are left out. */
-export function describeRules(rules: Rules): { title: string; items: string[] }[] {
-  const sections = [
+export function coreSections(rules: Rules): Section[] {
+  return [
     { title: "use these tools", items: rules.tools.length > 0 ? [rules.tools.join(", ")] : [] },
     {
       title: "run these programs",
@@ -21,16 +17,12 @@ export function describeRules(rules: Rules): { title: string; items: string[] }[
         (rule) => describeNetworkRule(rule) + (rule.secret ? `, logged in with ${rule.secret.name}` : ""),
       ),
     },
-    { title: "make these MCP calls", items: rules.mcp.map(describeMcpRule) },
-    describeOmni(rules),
-    ...describePeers(rules),
-    ...describeShares(rules),
   ];
-  return sections.filter(({ items }) => items.length > 0);
 }
 
-export function briefing(rules: Rules): string {
-  const sections = describeRules(rules).map(
+/** What the agent is told that it may do. */
+export function briefing(may: readonly Section[]): string {
+  const sections = may.map(
     ({ title, items }) => `You may ${title}:\n${items.map((item) => `- ${item}`).join("\n")}`,
   );
   if (sections.length === 0) return "You run in a Bulkhead sandbox, and can only read your prompt and reply.";

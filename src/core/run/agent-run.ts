@@ -65,7 +65,7 @@ export async function runAgent(
   });
   const instructions = [
     agent.instructions?.text.trim(),
-    briefing(door.policy),
+    briefing(door.rulebook.describeRules(door.policy)),
     ...parts.map((part) => part.instructions),
   ]
     .filter(Boolean)

@@ -5,7 +5,7 @@ import { formatDuration } from "../../lib/units.ts";
 import { type Asking, Door, type DoorObserver } from "../door/door.ts";
 import { isDry, whyNoDryRun } from "../door/dry-run.ts";
 import { Recorder } from "../door/recorder.ts";
-import { bindPolicy } from "../policy/policy.ts";
+import type { Rulebook } from "../policy/rulebook.ts";
 import type { OwnSecrets } from "../secrets/own-secrets.ts";
 import { type Owner, ownersOfTurn } from "../secrets/owner.ts";
 import type { NewEntry } from "../types/entry.ts";
@@ -25,6 +25,7 @@ const MAX_REPLY = 2 ** 20;
 
 /** What the host lends a turn. A reload changes none of it. */
 export interface TurnHost extends GateHost, AgentHost {
+  rulebook: Rulebook;
   secretsOf(owners: readonly Owner[]): OwnSecrets;
   /** Makes the one who hears what passes the agent's door. */
   observe(running: RunningTurn): DoorObserver & { idle(): Promise<void> };
@@ -59,7 +60,13 @@ export async function runTurn(host: TurnHost, held: HeldTurn): Promise<Turn> {
     onEntry: held.onEntry,
     onFull: () => stop(new BulkheadError("limit_actions", full)),
   });
-  const door = new Door(bindPolicy(trigger.rules, claimed.turn.scope), { recorder, isLive, asker });
+  const { rulebook } = host;
+  const door = new Door(rulebook.bindPolicy(trigger.rules, claimed.turn.scope), {
+    rulebook,
+    recorder,
+    isLive,
+    asker,
+  });
 
   const parts: TurnPart[] = [];
   let run: AgentRun = {};

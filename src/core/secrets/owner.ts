@@ -16,12 +16,12 @@ export const HOST_USE: SecretUse = { owner: "host", sentTo: [] };
 export interface SecretUser {
   name: string;
   agent: { name: string };
-  rules: { mcp: readonly { server: string }[] };
+  rules: { mcp?: readonly { server: string }[] };
 }
 
 /** A turn's own secrets: its trigger's, its agent's, its MCP servers' and the proxy's. */
 export function ownersOfTurn({ name, agent, rules }: SecretUser): Owner[] {
-  const servers = rules.mcp.map(({ server }): Owner => `mcp_servers.${server}`);
+  const servers = (rules.mcp ?? []).map(({ server }): Owner => `mcp_servers.${server}`);
   return [`triggers.${name}`, `agents.${agent.name}`, ...servers, "upstream"];
 }
 

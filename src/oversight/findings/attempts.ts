@@ -1,7 +1,7 @@
 // What one action at the door shows by itself.
-import type { Action } from "../../core/policy/decide.ts";
 import { hostMatches } from "../../core/policy/network/rule.ts";
 import { authorityOf, parseOrigin } from "../../core/policy/network/target.ts";
+import type { Action } from "../../core/types/action.ts";
 import type { Policy } from "../../core/types/policy.ts";
 import type { Refusal } from "../../core/types/rule.ts";
 import type { Evidence } from "./raise.ts";

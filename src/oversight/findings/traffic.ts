@@ -1,10 +1,11 @@
 import { partyOf } from "../../core/audience/party.ts";
 import type { DoorObserver } from "../../core/door/door.ts";
-import type { Action, Decision } from "../../core/policy/decide.ts";
+import type { Decision } from "../../core/policy/decide.ts";
 import { authorityOf, urlOf } from "../../core/policy/network/target.ts";
 import { fill } from "../../core/policy/template.ts";
 import type { RunningTurn } from "../../core/run/part.ts";
 import { foreignDecoys } from "../../core/secrets/decoys.ts";
+import type { Action } from "../../core/types/action.ts";
 import type { Policy } from "../../core/types/policy.ts";
 import type { Target } from "../../core/types/request.ts";
 import { turnOps } from "../../engine/turns/sql.ts";

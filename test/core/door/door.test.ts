@@ -3,8 +3,10 @@ import { Door } from "../../../src/core/door/door.ts";
 import { Recorder } from "../../../src/core/door/recorder.ts";
 import { parseRequestPattern } from "../../../src/core/policy/network/rule.ts";
 import { parseUrl } from "../../../src/core/policy/network/target.ts";
-import { bindPolicy, NO_RULES } from "../../../src/core/policy/policy.ts";
+import { NO_RULES } from "../../../src/core/policy/policy.ts";
+import { rulebookOf } from "../../../src/core/policy/rulebook.ts";
 import { Redactor } from "../../../src/core/secrets/redactor.ts";
+import { bindPolicy } from "../../../src/plugins/rulebook.ts";
 
 function setUp() {
   const state = { diskFull: false, live: true, written: [] };
@@ -24,6 +26,7 @@ function setUp() {
     ...parseRequestPattern("* https://api.example/**").value,
   };
   const door = new Door(bindPolicy({ ...NO_RULES, network: [rule] }, {}), {
+    rulebook: rulebookOf([]),
     recorder,
     isLive: () => state.live,
   });

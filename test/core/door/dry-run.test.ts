@@ -6,9 +6,10 @@ import { expect, onTestFinished, test } from "vitest";
 import { requestAction } from "../../../src/authoring/explain/request-action.ts";
 import { THE_AGENT } from "../../../src/core/audience/audience.ts";
 import { Door } from "../../../src/core/door/door.ts";
-import { bindPolicy } from "../../../src/core/policy/policy.ts";
+import { rulebookOf } from "../../../src/core/policy/rulebook.ts";
 import { turnOps } from "../../../src/engine/turns/sql.ts";
 import { transcriptKey } from "../../../src/engine/turns/transcript-key.ts";
+import { bindPolicy } from "../../../src/plugins/rulebook.ts";
 import { roomOps } from "../../../src/plugins/tools/peers/rooms-sql.ts";
 import { taskOps } from "../../../src/plugins/tools/peers/tasks-sql.ts";
 import { ask, call, EVERYTHING, rpc, textOf, trigger } from "../../plugins/tools/mcp/support.ts";
@@ -107,7 +108,8 @@ test("a broker that knows nothing of dry runs is refused, also at a door beside 
   const { url, made } = await poster();
   const policy = bindPolicy((await made.load()).config.triggers.get("t")!.rules, {});
   const recorder = { add: () => true, addOnce() {}, flush: async () => {}, failing: false };
-  const dry = () => new Door(policy, { recorder, isLive: () => true }).with({ dryRun: true });
+  const dry = () =>
+    new Door(policy, { rulebook: rulebookOf([]), recorder, isLive: () => true }).with({ dryRun: true });
   for (const one of [dry(), dry().phase(policy), dry().beside(policy, recorder)])
     expect(await one.authorize(requestAction("POST", `${url}/notes`))).toMatchObject({
       kind: "refuse",

@@ -6,7 +6,9 @@ import { Door } from "../../../src/core/door/door.ts";
 import { HttpBroker } from "../../../src/core/egress/broker.ts";
 import { parseRequestPattern } from "../../../src/core/policy/network/rule.ts";
 import { parseUrl } from "../../../src/core/policy/network/target.ts";
-import { bindPolicy, NO_RULES } from "../../../src/core/policy/policy.ts";
+import { NO_RULES } from "../../../src/core/policy/policy.ts";
+import { rulebookOf } from "../../../src/core/policy/rulebook.ts";
+import { bindPolicy } from "../../../src/plugins/rulebook.ts";
 
 const recorder = { add: () => true, addOnce() {}, flush: async () => {}, failing: false };
 const PATTERN = "POST http://api.example/notes";
@@ -21,7 +23,8 @@ const post = {
   headerNames: [],
   body: { kind: "none" },
 };
-const agentDoor = () => new Door(bindPolicy(rules, {}), { recorder, isLive: () => true });
+const agentDoor = () =>
+  new Door(bindPolicy(rules, {}), { rulebook: rulebookOf([]), recorder, isLive: () => true });
 const ask = async (door) => (await door.authorize(post)).code ?? "allow";
 
 test.each(["policy", "dryRun", "observer", "refusals"])("a door's %s cannot be set", (field) => {

@@ -2,14 +2,13 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { loadConfig } from "../../../src/app/config.ts";
-import { decide } from "../../../src/core/policy/decide.ts";
 import { readBody } from "../../../src/core/policy/network/body.ts";
 import { parseUrl } from "../../../src/core/policy/network/target.ts";
-import { bindPolicy } from "../../../src/core/policy/policy.ts";
 import { pinScope } from "../../../src/core/policy/scope.ts";
 import { fill } from "../../../src/core/policy/template.ts";
 import { firstMismatch } from "../../../src/core/policy/when.ts";
 import { installPath } from "../../../src/lib/install.ts";
+import { bindPolicy, decide } from "../../../src/plugins/rulebook.ts";
 import { CLAUDE, project, SHELL_AGENT } from "../../support/project.ts";
 
 const SHA = "a".repeat(40);

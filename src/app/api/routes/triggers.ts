@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { describeRules } from "../../../core/policy/describe.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
 import { readsTrigger } from "../../../oversight/people/reader.ts";
+import { describeRules } from "../../../plugins/rulebook.ts";
 import { pageOf, paging, route, word } from "../route.ts";
 import { sampleCurl, sampleSend } from "../samples.ts";
 import { deliverySchema, rulesInWords } from "../schemas.ts";

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { proposeRule } from "../../../authoring/learn/propose.ts";
 import type { Config } from "../../../config/config.ts";
-import { describeRules } from "../../../core/policy/describe.ts";
 import type { Policy } from "../../../core/types/policy.ts";
 import type { Turn } from "../../../core/types/turn.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { clip } from "../../../lib/text.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";
+import { describeRules } from "../../../plugins/rulebook.ts";
 import { wakeHosts } from "../../../store/wake.ts";
 import { heldContent } from "../held-content.ts";
 import { byId, type Call, cursorNumber, pageOf, paging, route, word } from "../route.ts";

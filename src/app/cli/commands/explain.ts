@@ -5,8 +5,6 @@ import { type Proposal, proposeRule } from "../../../authoring/learn/propose.ts"
 import { type Sample, sampleFor } from "../../../authoring/test/sample.ts";
 import type { Attempt } from "../../../authoring/test/schema.ts";
 import { triggerNamed } from "../../../config/load.ts";
-import { describeRules } from "../../../core/policy/describe.ts";
-import { bindPolicy } from "../../../core/policy/policy.ts";
 import { describeScope } from "../../../core/policy/scope.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
 import { optionsOf } from "../../../lib/cli/options.ts";
@@ -14,6 +12,7 @@ import { EXIT, UsageError } from "../../../lib/errors.ts";
 import { isJsonObject, parseJson } from "../../../lib/json.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
+import { bindPolicy, describeRules } from "../../../plugins/rulebook.ts";
 import { loadConfig } from "../../config.ts";
 
 interface ExplainOptions extends Omit<Attempt, "json" | "headers" | "args"> {

@@ -1,10 +1,9 @@
 import { basename } from "node:path";
 import type { ActionKind } from "../../../contracts/tool.ts";
 import { clip, list, quote } from "../../../lib/text.ts";
-import type { CommandRule, ExecAction, ExecCall, Program } from "../../types/exec.ts";
-import type { CommandPolicy } from "../../types/policy.ts";
+import type { CommandRule, ExecCall, Program } from "../../types/exec.ts";
+import type { Rules } from "../../types/policy.ts";
 import type { Refusal } from "../../types/rule.ts";
-import { isProbe } from "../probes.ts";
 import { refuse, UNCOVERED } from "../rule.ts";
 import { shellLine, wordsMatch } from "./rule.ts";
 import { usesOption } from "./without.ts";
@@ -12,11 +11,11 @@ import { usesOption } from "./without.ts";
 /** Variables that make the loader or libc run code from another file. */
 export const LOADER_VARIABLE = /^(LD_|GCONV_PATH$)/;
 
-export function allowsAnyProgram(policy: CommandPolicy): boolean {
+export function allowsAnyProgram(policy: Rules): boolean {
   return policy.commands.some((rule) => !rule.program);
 }
 
-export const execKind: ActionKind<CommandPolicy, ExecAction, CommandRule> = {
+export const execKind: ActionKind<"exec"> = {
   match(policy, call) {
     // Where any program may run, a library is no further power, and build tools set these.
     const variable = allowsAnyProgram(policy)
@@ -30,7 +29,7 @@ export const execKind: ActionKind<CommandPolicy, ExecAction, CommandRule> = {
     }
     const rules = [...policy.builtIn, ...policy.commands].filter((rule) => covers(rule, call));
     if (rules.length > 0) return rules.map((rule) => asLaunch(policy, rule, call) ?? rule);
-    return { ...explainMiss(policy, call), ...(isProbe(policy.builtIn, call) && { routine: true }) };
+    return explainMiss(policy, call);
   },
 
   describe: (call) => ({
@@ -47,7 +46,7 @@ export const execKind: ActionKind<CommandPolicy, ExecAction, CommandRule> = {
 };
 
 /** A `#!/usr/bin/env` script is two calls under one rule. It is asked for and counted once, at the second. */
-function asLaunch(policy: CommandPolicy, rule: CommandRule, call: ExecCall): CommandRule | undefined {
+function asLaunch(policy: Rules, rule: CommandRule, call: ExecCall): CommandRule | undefined {
   const interpreter = rule.program?.file === call.file ? rule.program.script?.interpreter : undefined;
   if (!interpreter || (!rule.ask && rule.max === undefined)) return undefined;
   const argv = [interpreter.name, ...interpreter.options, call.path, ...call.argv.slice(1)];
@@ -84,7 +83,7 @@ function argumentsFor({ file, names, script }: Program, call: ExecCall): string[
   return sameOptions && script?.paths.includes(path) ? rest : undefined;
 }
 
-function explainMiss(policy: CommandPolicy, call: ExecCall): Refusal {
+function explainMiss(policy: Rules, call: ExecCall): Refusal {
   const line = `\`${clip(commandLine(call), 200)}\``;
   const near = policy.commands.filter(({ program }) => program?.file === call.file);
   const named = near.find((rule) => argumentsFit(rule, call.argv.slice(1)))?.program;

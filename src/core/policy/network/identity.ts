@@ -1,6 +1,6 @@
 import { foldKey } from "../../../lib/json.ts";
 
-// On Gitea and GitLab these beat the Authorization header, so they would swap the caller's identity.
+// On some forges these beat the Authorization header, so they would swap the caller's identity.
 const IDENTITY_KEYS = new Set(
   `token accesstoken privatetoken jobtoken oauthtoken authtoken bearertoken feedtoken apitoken apikey
    clientsecret authorization sudo`.split(/\s+/),

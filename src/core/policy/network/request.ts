@@ -1,12 +1,11 @@
+import type { Veto } from "../../../contracts/forge.ts";
 import type { ActionKind } from "../../../contracts/tool.ts";
 import { foldKey } from "../../../lib/json.ts";
 import { clip, list, quote } from "../../../lib/text.ts";
-import type { ModelPolicy } from "../../../plugins/tools/model/policy.ts";
-import type { NetworkPolicy } from "../../types/policy.ts";
+import type { Rules } from "../../types/policy.ts";
 import type { NetworkRule, RequestAction } from "../../types/request.ts";
 import type { Refusal } from "../../types/rule.ts";
 import type { ObjectShape } from "../../types/shape.ts";
-import { modelListRefusal } from "../probes.ts";
 import { refuse, UNCOVERED } from "../rule.ts";
 import { describeShape, shapeMismatch } from "../shape.ts";
 import { exactRequest } from "./exact.ts";
@@ -16,53 +15,57 @@ import { mayHoldSlashCommand, SLASH_COMMAND_CAUSE } from "./slash-commands.ts";
 import { urlOf } from "./target.ts";
 
 const NO_KEYS: ObjectShape = { kind: "object", keys: [] };
-const READING = ["GET", "HEAD", "OPTIONS"];
+export const READING = ["GET", "HEAD", "OPTIONS"];
 
-export const requestKind: ActionKind<NetworkPolicy & ModelPolicy, RequestAction, NetworkRule> = {
-  match(policy, request) {
-    const { method, target } = request;
-    const sameOrigin = policy.network.filter((rule) => originMatches(rule, target));
-    const samePlace = sameOrigin.filter(
-      (rule) => rule.methods.includes(method) && pathMatches(rule.segments, target.segments),
+export function requestKind(vetoes: readonly Veto[]): ActionKind<"request"> {
+  return {
+    match: (policy, request) => matchRequest(policy, request, vetoes),
+    describe: ({ method, target, headerNames, content }) => ({
+      summary: `${method} ${urlOf(target)}`,
+      writes: !READING.includes(method),
+      details: { method, url: urlOf(target), headers: headerNames, ...(content && { body: { ...content } }) },
+    }),
+    exact: exactRequest,
+  };
+}
+
+function matchRequest(
+  policy: Rules,
+  request: RequestAction,
+  vetoes: readonly Veto[],
+): NetworkRule[] | Refusal {
+  const { method, target } = request;
+  const sameOrigin = policy.network.filter((rule) => originMatches(rule, target));
+  const samePlace = sameOrigin.filter(
+    (rule) => rule.methods.includes(method) && pathMatches(rule.segments, target.segments),
+  );
+  if (samePlace.length === 0) {
+    const texts = (sameOrigin.length > 0 ? sameOrigin : policy.network).map(describeNetworkRule);
+    const instead = texts.length > 0 ? `Allowed: ${list(texts, 30)}.` : "This turn has no network rules.";
+    return refuse(
+      sameOrigin.length > 0 ? "request_not_allowed" : "host_not_allowed",
+      `${name(request)} is not allowed. ${instead}`,
+      UNCOVERED,
     );
-    if (samePlace.length === 0) {
-      const probe = modelListRefusal(policy, request);
-      if (probe) return probe;
-      const texts = (sameOrigin.length > 0 ? sameOrigin : policy.network).map(describeNetworkRule);
-      const instead = texts.length > 0 ? `Allowed: ${list(texts, 30)}.` : "This turn has no network rules.";
-      return refuse(
-        sameOrigin.length > 0 ? "request_not_allowed" : "host_not_allowed",
-        `${name(request)} is not allowed. ${instead}`,
-        UNCOVERED,
-      );
-    }
-    const ambiguity = findAmbiguity(request);
-    if (ambiguity !== undefined)
-      return refuse("request_ambiguous", `${name(request)} is refused: ${ambiguity}.`, `${ambiguity}.`);
+  }
+  const ambiguity = findAmbiguity(request);
+  if (ambiguity !== undefined)
+    return refuse("request_ambiguous", `${name(request)} is refused: ${ambiguity}.`, `${ambiguity}.`);
 
-    const misses = samePlace.map((rule) => findMiss(rule, request));
-    const rules = samePlace.filter((_, index) => !misses[index]);
-    // A broad rule must not take from a narrow one its secret, or its right to a private address.
-    const rank = (rule: NetworkRule): number => (rule.secret ? 0 : 2) + (rule.exactHost ? 0 : 1);
-    if (rules.length > 0) return rules.sort((a, b) => rank(a) - rank(b));
-    return (
-      misses.find((miss) => miss !== undefined) ??
-      refuse("request_not_allowed", `${name(request)} is not allowed.`)
-    );
-  },
-
-  describe: ({ method, target, headerNames, content }) => ({
-    summary: `${method} ${urlOf(target)}`,
-    writes: !READING.includes(method),
-    details: { method, url: urlOf(target), headers: headerNames, ...(content && { body: { ...content } }) },
-  }),
-
-  exact: exactRequest,
-};
+  const misses = samePlace.map((rule) => findMiss(rule, request, vetoes));
+  const rules = samePlace.filter((_, index) => !misses[index]);
+  // A broad rule must not take from a narrow one its secret, or its right to a private address.
+  const rank = (rule: NetworkRule): number => (rule.secret ? 0 : 2) + (rule.exactHost ? 0 : 1);
+  if (rules.length > 0) return rules.sort((a, b) => rank(a) - rank(b));
+  return (
+    misses.find((miss) => miss !== undefined) ??
+    refuse("request_not_allowed", `${name(request)} is not allowed.`)
+  );
+}
 
 /** One rule that covers the request is enough, so a broader one beside it is no way round. */
-export function needsInertText(policy: NetworkPolicy & ModelPolicy, request: RequestAction): boolean {
-  const matched = policy.network.some((rule) => rule.markdown) && requestKind.match(policy, request);
+export function needsInertText(policy: Rules, request: RequestAction): boolean {
+  const matched = policy.network.some((rule) => rule.markdown) && matchRequest(policy, request, []);
   return Array.isArray(matched) && matched.some((rule) => rule.markdown);
 }
 
@@ -89,7 +92,7 @@ function findAmbiguity({ method, headerNames, body }: RequestAction): string | u
   return body.kind === "unreadable" ? `its body ${body.reason}` : undefined;
 }
 
-function findMiss(rule: NetworkRule, request: RequestAction): Refusal | undefined {
+function findMiss(rule: NetworkRule, request: RequestAction, vetoes: readonly Veto[]): Refusal | undefined {
   const miss = (code: string, cause: string): Refusal =>
     refuse(code, `${name(request)} is refused: ${cause}. Allowed: ${describeNetworkRule(rule)}.`, cause);
   const { target, body } = request;
@@ -131,21 +134,6 @@ function findMiss(rule: NetworkRule, request: RequestAction): Refusal | undefine
   }
   if (rule.slashCommands === false && mayHoldSlashCommand(target, body))
     return miss("slash_command", SLASH_COMMAND_CAUSE);
-  return escapesItsIssue(rule, request)
-    ? miss(
-        "request_ambiguous",
-        "Gitea finds a comment by its id alone, so this could change one on another issue",
-      )
-    : undefined;
-}
-
-/** Gitea ignores N in `issues/N/comments/ID`, so a rule that pins N but not the id pins nothing. */
-function escapesItsIssue(rule: NetworkRule, { method, target: { segments } }: RequestAction): boolean {
-  const at = segments.findIndex((_, index) =>
-    /^api\/v1\/repos\/[^/]+\/[^/]+\/issues\/[^/]+\/comments\/[^/]/.test(
-      segments.slice(index, index + 9).join("/"),
-    ),
-  );
-  if (at === -1 || READING.includes(method)) return false;
-  return typeof rule.segments[at + 6] === "object" && typeof rule.segments[at + 8] !== "object";
+  const vetoed = vetoes.map((veto) => veto(request, rule)).find((cause) => cause !== undefined);
+  return vetoed === undefined ? undefined : miss("request_ambiguous", vetoed);
 }

@@ -1,6 +1,5 @@
 import { sha256 } from "../../../lib/ids.ts";
 import { list } from "../../../lib/text.ts";
-import { describeRules } from "../../policy/describe.ts";
 import type { GrantRequest, GrantSettings, Subject } from "../../types/grant.ts";
 import type { ProtectedPath } from "../../types/mount.ts";
 import type { Observation } from "../../types/observation.ts";
@@ -76,7 +75,9 @@ function subjectOf(
       capabilities: capabilities.map(({ token, detail }) => `${token}: ${detail}`),
       notes,
       prompt: promptOf(running),
-      may: describeRules(door.policy).flatMap(({ title, items }) => items.map((item) => `${title}: ${item}`)),
+      may: door.rulebook
+        .describeRules(door.policy)
+        .flatMap(({ title, items }) => items.map((item) => `${title}: ${item}`)),
       observed: facts,
       event_sha256: sha256(input.payload),
       policy_sha256: sha256(JSON.stringify([door.policy, trigger, bound], withCollections)),

@@ -1,8 +1,10 @@
 import type { Plugin } from "../../plugin.ts";
+import { omniTool } from "./policy.ts";
 import { chatSource } from "./source/source.ts";
 
 export const omniPlugin: Plugin = {
   name: "omni",
+  tool: omniTool,
   config: async () => (await import("./config.ts")).omniConfig,
   store: async () => (await import("./store.ts")).omniStore,
   part: async (running, io) => (await import("./part.ts")).chatPart(running, io),

@@ -1,17 +1,26 @@
-import type { ActionKind } from "../../../contracts/tool.ts";
+import type { ActionKind, Section, Tool } from "../../../contracts/tool.ts";
 import { shellLine } from "../../../core/policy/commands/rule.ts";
 import { refuse } from "../../../core/policy/rule.ts";
+import type { Rules } from "../../../core/types/policy.ts";
 import type { Rule } from "../../../core/types/rule.ts";
 import { isEnabled, type OmniPolicy, SERVED_NAMES } from "./command/commands.ts";
 import type { OmniAction } from "./command/context.ts";
 import { decideOmni } from "./command/decide.ts";
 
-export interface ChatPolicy {
-  /** Present for a chat trigger. */
-  omni?: OmniPolicy;
+declare module "../../../core/types/policy.ts" {
+  interface Rules {
+    /** Present for a chat trigger. */
+    omni?: OmniPolicy;
+  }
 }
 
-export const omniKind: ActionKind<ChatPolicy, OmniAction, Rule> = {
+declare module "../../../core/types/action.ts" {
+  interface Actions {
+    omni: { action: OmniAction; rule: Rule };
+  }
+}
+
+const omniKind: ActionKind<"omni"> = {
   match({ omni }, { argv, refusal }) {
     if (refusal !== undefined) return refuse("omni_not_allowed", refusal);
     if (!omni) return refuse("omni_not_allowed", "Only a chat turn has the `omni` command.");
@@ -27,7 +36,9 @@ export const omniKind: ActionKind<ChatPolicy, OmniAction, Rule> = {
   }),
 };
 
-export function describeOmni({ omni }: ChatPolicy): { title: string; items: string[] } {
+export const omniTool: Tool = { kinds: { omni: omniKind }, briefing: { place: 2, sections } };
+
+function sections({ omni }: Rules): Section[] {
   const items = omni ? [SERVED_NAMES.filter((name) => isEnabled(omni, name)).join(", ")] : [];
-  return { title: "run these `omni` commands from a shell, on the turn's own chat", items };
+  return [{ title: "run these `omni` commands from a shell, on the turn's own chat", items }];
 }

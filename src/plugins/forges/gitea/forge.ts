@@ -1,5 +1,6 @@
 import type { Forge } from "../../../contracts/forge.ts";
 import { GITHUB_FAMILY, pullRequestsWith } from "../github-family.ts";
+import { escapesItsIssue } from "./veto.ts";
 
 /** Forgejo's API is the same. */
 export const giteaForge: Forge = {
@@ -13,4 +14,5 @@ export const giteaForge: Forge = {
     approval: "APPROVED",
     mergeMethod: "POST",
   }),
+  veto: escapesItsIssue,
 };

@@ -10,7 +10,7 @@ import type { McpServer } from "./config.ts";
 import { Connection } from "./connection.ts";
 import { shownTool, toolDigest } from "./digest.ts";
 import { type McpContext, redactorFor } from "./link.ts";
-import { type McpAction, mcpKind, mcpText, rulesNaming } from "./policy.ts";
+import { type McpAction, mcpKind, mcpText, rulesNaming, rulesOfServer } from "./policy.ts";
 
 const MAX_OPEN_CALLS = 32;
 const MAX_INSTRUCTIONS = 16_000;
@@ -26,7 +26,7 @@ export class McpBroker implements Endpoint {
     private readonly server: McpServer,
     private readonly context: McpContext,
   ) {
-    const rules = context.door.policy.mcp.filter((rule) => rule.server === server.name);
+    const rules = rulesOfServer(context.door.policy, server.name);
     this.features = MCP_FEATURES.filter((feature) => rules.some((rule) => rule.feature === feature));
     this.#connection = new Connection(server, context);
   }
@@ -130,8 +130,8 @@ export class McpBroker implements Endpoint {
     }
     // Clients check a result against this, and that of a held call cannot fit it.
     if (door.dryRun) for (const item of shown) delete item.outputSchema;
-    const absent = door.policy.mcp
-      .filter((rule) => rule.server === server && rule.feature === feature && feature !== "resource")
+    const absent = rulesOfServer(door.policy, server)
+      .filter((rule) => rule.feature === feature && feature !== "resource")
       .filter(({ name }) => !all.value.has(name));
     for (const { name } of absent) {
       const summary = `The MCP server ${server} has no ${feature} ${quote(name)}, which a rule names.`;

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Loaded } from "../../../config/load.ts";
-import { bindPolicy, NO_RULES } from "../../../core/policy/policy.ts";
+import { NO_RULES } from "../../../core/policy/policy.ts";
+import { rulebookOf } from "../../../core/policy/rulebook.ts";
 import { ownersOfServer } from "../../../core/secrets/owner.ts";
 import { optionsOf } from "../../../lib/cli/options.ts";
 import { BulkheadError, EXIT, UsageError } from "../../../lib/errors.ts";
@@ -85,7 +86,9 @@ async function listTools(
       host.show(entry);
     },
   });
-  const door = new Door(bindPolicy(NO_RULES, {}), { recorder, isLive: () => true });
+  // Only the server acts here, and it can only start programs and send requests.
+  const rulebook = rulebookOf([]);
+  const door = new Door(rulebook.bindPolicy(NO_RULES, {}), { rulebook, recorder, isLive: () => true });
   const connection = new Connection(server, {
     io: host,
     door,

@@ -1,7 +1,9 @@
 import type { Plugin } from "../../plugin.ts";
+import { mcpTool } from "./policy.ts";
 
 export const mcpPlugin: Plugin = {
   name: "mcp",
+  tool: mcpTool,
   config: async () => (await import("./config.ts")).mcpConfig,
   preflight: async (running, io) => (await import("./part.ts")).serversOf(running, io),
   part: async (running, io) => (await import("./part.ts")).mcpPart(running, io),

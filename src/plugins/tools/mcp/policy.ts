@@ -1,8 +1,9 @@
-import type { ActionKind } from "../../../contracts/tool.ts";
+import type { ActionKind, Tool } from "../../../contracts/tool.ts";
 import { checkSegment } from "../../../core/policy/network/target.ts";
 import { refuse, UNCOVERED } from "../../../core/policy/rule.ts";
 import { bindShape, describeShape, shapeMismatch } from "../../../core/policy/shape.ts";
 import { fill, placeholdersIn } from "../../../core/policy/template.ts";
+import type { Rules } from "../../../core/types/policy.ts";
 import type { Rule } from "../../../core/types/rule.ts";
 import type { Scope } from "../../../core/types/scope.ts";
 import type { ObjectShape } from "../../../core/types/shape.ts";
@@ -23,8 +24,16 @@ export interface McpRule extends Rule, McpItem {
   args?: ObjectShape;
 }
 
-export interface McpPolicy {
-  mcp: McpRule[];
+declare module "../../../core/types/policy.ts" {
+  interface Rules {
+    mcp?: McpRule[];
+  }
+}
+
+declare module "../../../core/types/action.ts" {
+  interface Actions {
+    mcp: { action: McpAction; rule: McpRule };
+  }
 }
 
 export interface McpAction extends McpItem {
@@ -32,11 +41,15 @@ export interface McpAction extends McpItem {
   args: JsonObject;
 }
 
-export function mcpServersOf({ mcp }: McpPolicy): string[] {
+export function mcpServersOf({ mcp = [] }: Pick<Rules, "mcp">): string[] {
   return [...new Set(mcp.map(({ server }) => server))];
 }
 
-export function bindMcpRule(rule: McpRule, scope: Scope): McpRule | undefined {
+export function rulesOfServer({ mcp = [] }: Rules, server: string): McpRule[] {
+  return mcp.filter((rule) => rule.server === server);
+}
+
+function bindMcpRule(rule: McpRule, scope: Scope): McpRule | undefined {
   const name = fill(rule.name, scope, encodeURIComponent);
   const args = rule.args && bindShape(rule.args, scope);
   if (name === undefined || (rule.args && !args)) return undefined;
@@ -45,7 +58,7 @@ export function bindMcpRule(rule: McpRule, scope: Scope): McpRule | undefined {
 }
 
 /** The rules that name an item, whatever they say of its arguments. An item with none is not listed. */
-export function rulesNaming({ mcp }: McpPolicy, { server, feature, name }: McpItem): McpRule[] {
+export function rulesNaming({ mcp = [] }: Rules, { server, feature, name }: McpItem): McpRule[] {
   return mcp.filter(
     (rule) =>
       rule.server === server &&
@@ -54,13 +67,13 @@ export function rulesNaming({ mcp }: McpPolicy, { server, feature, name }: McpIt
   );
 }
 
-export const mcpKind: ActionKind<McpPolicy, McpAction, McpRule> = {
+export const mcpKind: ActionKind<"mcp"> = {
   match(policy, action) {
     const { server, feature, name, args } = action;
     const what = `The ${feature} ${quote(name, 200)} of ${server}`;
     const named = rulesNaming(policy, action);
     if (named.length === 0) {
-      const texts = policy.mcp.filter((rule) => rule.server === server).map(describeMcpRule);
+      const texts = rulesOfServer(policy, server).map(describeMcpRule);
       const instead = texts.length > 0 ? `Allowed: ${list(texts, 30)}.` : "This turn has no rule for it.";
       return refuse(`${feature}_not_allowed`, `${what} is not allowed. ${instead}`, UNCOVERED);
     }
@@ -80,6 +93,15 @@ export const mcpKind: ActionKind<McpPolicy, McpAction, McpRule> = {
     writes: feature === "tool",
     details: { server, [feature]: name, args: withDigitsAsText(args) },
   }),
+};
+
+export const mcpTool: Tool = {
+  kinds: { mcp: mcpKind },
+  bind: ({ mcp }, scope) => (mcp ? { mcp: mcp.flatMap((rule) => bindMcpRule(rule, scope) ?? []) } : {}),
+  briefing: {
+    place: 1,
+    sections: ({ mcp = [] }) => [{ title: "make these MCP calls", items: mcp.map(describeMcpRule) }],
+  },
 };
 
 export function mcpText({ server, feature, name }: McpItem): string {

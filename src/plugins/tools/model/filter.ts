@@ -119,6 +119,7 @@ async function forwardCall(
         `tool ${tool}`,
         "tool_not_allowed",
         `The model called ${tool}, which this trigger does not allow. The call was taken out.`,
+        { details: { blocked: tool } },
       );
     }
   }

@@ -1,7 +1,9 @@
 import type { Plugin } from "../../plugin.ts";
+import { modelTool } from "./policy.ts";
 
 export const modelPlugin: Plugin = {
   name: "model",
+  tool: modelTool,
   config: async () => (await import("./config.ts")).modelConfig,
   store: async () => (await import("./store.ts")).modelStore,
   part: async (running, io) =>

@@ -1,6 +1,7 @@
-import type { ActionKind } from "../../../contracts/tool.ts";
+import type { ActionKind, Tool } from "../../../contracts/tool.ts";
 import { isSameOrigin } from "../../../core/policy/network/target.ts";
 import { refuse } from "../../../core/policy/rule.ts";
+import type { Rules } from "../../../core/types/policy.ts";
 import type { Origin, Target } from "../../../core/types/request.ts";
 import type { Rule } from "../../../core/types/rule.ts";
 import { isJsonObject, type Json } from "../../../lib/json.ts";
@@ -12,8 +13,16 @@ export interface ModelAccess extends Rule {
   rules: ModelRules;
 }
 
-export interface ModelPolicy {
-  model?: ModelAccess;
+declare module "../../../core/types/policy.ts" {
+  interface Rules {
+    model?: ModelAccess;
+  }
+}
+
+declare module "../../../core/types/action.ts" {
+  interface Actions {
+    model: { action: ModelAction; rule: ModelAccess };
+  }
 }
 
 export interface ModelAction {
@@ -25,17 +34,13 @@ export interface ModelAction {
 }
 
 /** Whether a request is a call for inference to the agent's own provider, and in which API. */
-export function modelRouteOf(
-  { model }: ModelPolicy,
-  method: string,
-  target: Target,
-): ReturnType<typeof routeOf> {
+export function modelRouteOf({ model }: Rules, method: string, target: Target): ReturnType<typeof routeOf> {
   if (!model || !isSameOrigin(model.origin, target) || target.segments.some((part) => part.includes("/")))
     return undefined;
   return routeOf(method, `/${target.segments.join("/")}`, model.basePath);
 }
 
-export const modelKind: ActionKind<ModelPolicy, ModelAction, ModelAccess> = {
+const modelKind: ActionKind<"model"> = {
   match({ model }, { api, body }) {
     if (!model) return refuse("model_not_allowed", "This agent has no model. Give it one under `model`.");
     const verdict = checkModelRequest(api, body, model.rules);
@@ -51,3 +56,5 @@ export const modelKind: ActionKind<ModelPolicy, ModelAction, ModelAccess> = {
     };
   },
 };
+
+export const modelTool: Tool = { kinds: { model: modelKind } };

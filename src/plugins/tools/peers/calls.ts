@@ -1,14 +1,14 @@
 // Every call, described once for the in-turn command and for the MCP server.
 import { z } from "zod";
+import type { Rules } from "../../../core/types/policy.ts";
 import { MAX_TEXT, withoutDecoys } from "../../../engine/turns/lineage.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
-import type { PeerPolicy } from "./policy.ts";
 import { type Answer, Surfaces } from "./surfaces.ts";
 import { TASK_CHANGES } from "./task.ts";
 import type { PeerTurn } from "./turn.ts";
 
-type Peers = NonNullable<PeerPolicy["peers"]>;
+type Peers = NonNullable<Rules["peers"]>;
 
 export interface Call {
   description: string;

@@ -1,7 +1,9 @@
 import type { Plugin } from "../../plugin.ts";
+import { peersTool } from "./policy.ts";
 
 export const peersPlugin: Plugin = {
   name: "peers",
+  tool: peersTool,
   config: async () => (await import("./config.ts")).peersConfig,
   store: async () => (await import("./store.ts")).peersStore,
   part: async (running, io) => (await import("./part.ts")).peersPart({ ...running, io }),

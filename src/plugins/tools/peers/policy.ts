@@ -1,5 +1,6 @@
-import type { ActionKind } from "../../../contracts/tool.ts";
+import type { ActionKind, Section, Tool } from "../../../contracts/tool.ts";
 import { refuse } from "../../../core/policy/rule.ts";
+import type { Rules } from "../../../core/types/policy.ts";
 import type { Refusal, Rule } from "../../../core/types/rule.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { ok } from "../../../lib/result.ts";
@@ -20,8 +21,18 @@ export interface RoomRule extends Rule {
   post: boolean;
 }
 
-export interface PeerPolicy {
-  peers?: { routes: PeerRule[]; rooms: RoomRule[]; receives: boolean; hops: number };
+declare module "../../../core/types/policy.ts" {
+  interface Rules {
+    peers?: { routes: PeerRule[]; rooms: RoomRule[]; receives: boolean; hops: number };
+  }
+}
+
+declare module "../../../core/types/action.ts" {
+  interface Actions {
+    peer: { action: SendAction; rule: PeerRule };
+    room: { action: RoomAction; rule: RoomRule };
+    task: { action: TaskAction; rule: Rule };
+  }
 }
 
 export type FileFacts = { name: string; bytes: number; sha256: string };
@@ -55,11 +66,11 @@ export interface TaskAction {
   change?: { status: string; result: string | null };
 }
 
-export function hasSurfaces({ peers }: PeerPolicy): boolean {
+export function hasSurfaces({ peers }: Pick<Rules, "peers">): boolean {
   return peers !== undefined && (peers.receives || peers.routes.length + peers.rooms.length > 0);
 }
 
-export const sendKind: ActionKind<PeerPolicy, SendAction, PeerRule> = {
+const sendKind: ActionKind<"peer"> = {
   match({ peers }, { what, to, hop }) {
     const routes = peers?.routes ?? [];
     const rules = routes.filter((rule) => rule.to === to);
@@ -80,7 +91,7 @@ export const sendKind: ActionKind<PeerPolicy, SendAction, PeerRule> = {
   exact: ({ preview }) => ok<JsonObject>(preview === undefined ? {} : { preview }),
 };
 
-export const roomKind: ActionKind<PeerPolicy, RoomAction, RoomRule> = {
+const roomKind: ActionKind<"room"> = {
   match({ peers }, { room, text, hop = 0 }) {
     const rooms = peers?.rooms ?? [];
     const named = rooms.filter((rule) => rule.room === room);
@@ -112,7 +123,7 @@ export const roomKind: ActionKind<PeerPolicy, RoomAction, RoomRule> = {
 };
 
 /** Which cards are a turn's own is for the store to say. */
-export const taskKind: ActionKind<PeerPolicy, TaskAction, Rule> = {
+const taskKind: ActionKind<"task"> = {
   match: ({ peers }) =>
     peers && (peers.receives || peers.routes.length > 0)
       ? [{ id: "tasks", text: "its own task cards" }]
@@ -125,8 +136,12 @@ export const taskKind: ActionKind<PeerPolicy, TaskAction, Rule> = {
   }),
 };
 
-/** For `check` and the agent's instructions. */
-export function describePeers({ peers }: PeerPolicy): { title: string; items: string[] }[] {
+export const peersTool: Tool = {
+  kinds: { peer: sendKind, room: roomKind, task: taskKind },
+  briefing: { place: 3, sections },
+};
+
+function sections({ peers }: Rules): Section[] {
   const noted = ({ text, max }: Rule, ...notes: (string | false)[]): string => {
     const all = [...notes, max !== undefined && `at most ${max} in a turn`].filter(Boolean);
     return all.length > 0 ? `${text} (${all.join("; ")})` : text;

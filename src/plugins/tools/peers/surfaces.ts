@@ -1,7 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import { wasHeld } from "../../../core/door/dry-run.ts";
-import { decide, describeAction } from "../../../core/policy/decide.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
 import { type Asker, type Link, linkOf, withoutDecoys } from "../../../engine/turns/lineage.ts";
 import { newId, sha256 } from "../../../lib/ids.ts";
@@ -155,13 +154,13 @@ export class Surfaces {
     };
     const unfit = (reason: string): Answer =>
       this.#turnAway(
-        describeAction(action).summary,
+        door.rulebook.describeAction(action).summary,
         "peer_declined",
         `${action.to} does not take this. ${reason}`,
       );
 
     // Tried first, so that nobody is asked to approve what could not arrive.
-    const foreseen = decide(door.policy, action);
+    const foreseen = door.rulebook.decide(door.policy, action);
     const tried = receiver && foreseen.kind !== "refuse" ? plan(receiver, foreseen.rule) : undefined;
     if (tried && !tried.planned.ok) return unfit(tried.planned.reason);
 
@@ -180,7 +179,12 @@ export class Surfaces {
     const { io, lease } = this.context;
     const { chains, queue, data } = io.config;
     const sent = await io.store.run(sendOps.send, { ...send, lease, limits: { ...chains, queue } });
-    if (sent.kind === "refuse") return this.#turnAway(describeAction(action).summary, sent.code, sent.reason);
+    if (sent.kind === "refuse")
+      return this.#turnAway(
+        this.context.door.rulebook.describeAction(action).summary,
+        sent.code,
+        sent.reason,
+      );
     io.wake();
     wakeHosts(data);
     return ok({ id: send.id, turns: sent.turns });

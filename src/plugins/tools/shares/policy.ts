@@ -1,18 +1,21 @@
+import type { Section, Tool } from "../../../contracts/tool.ts";
 import { SHARES } from "../../../core/sandbox/layout.ts";
+import type { Rules } from "../../../core/types/policy.ts";
 
 export const SHARE_MODES = ["read", "write", "own"] as const;
 export type ShareMode = (typeof SHARE_MODES)[number];
 
-/** The kernel and the watcher hold these, so no action is decided by them. */
-export interface SharePolicy {
-  shares?: Record<string, ShareMode>;
-  listen?: number[];
+declare module "../../../core/types/policy.ts" {
+  interface Rules {
+    shares?: Record<string, ShareMode>;
+    listen?: number[];
+  }
 }
 
-export function describeShares({
-  shares = {},
-  listen = [],
-}: SharePolicy): { title: string; items: string[] }[] {
+/** The kernel and the watcher hold these rules, so it has no kind of action. */
+export const sharesTool: Tool = { briefing: { place: 4, sections } };
+
+function sections({ shares = {}, listen = [] }: Rules): Section[] {
   return [
     {
       title: "use these shares",

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { loadConfig } from "../../../../src/app/config.ts";
-import { decide } from "../../../../src/core/policy/decide.ts";
-import { bindPolicy } from "../../../../src/core/policy/policy.ts";
+import { bindPolicy, decide } from "../../../../src/plugins/rulebook.ts";
 import { toolDigest } from "../../../../src/plugins/tools/mcp/digest.ts";
 import { project } from "../../../support/project.ts";
 import { trigger } from "./support.ts";

@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { describeRules } from "../../../../src/core/policy/describe.ts";
 import { Redactor } from "../../../../src/core/secrets/redactor.ts";
 import { recordOps } from "../../../../src/engine/record/sql.ts";
 import { turnOps } from "../../../../src/engine/turns/sql.ts";
 import { findingOps } from "../../../../src/oversight/findings/sql.ts";
 import { redactName } from "../../../../src/oversight/findings/tokens.ts";
+import { describeRules } from "../../../../src/plugins/rulebook.ts";
 import { approve, nextRequest } from "../../../support/exo.ts";
 import { CLAUDE, deliver, SHELL_AGENT, until } from "../../../support/project.ts";
 import { startScriptedModel } from "../../../support/scripted-model.ts";

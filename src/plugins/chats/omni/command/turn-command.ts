@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { wasHeld } from "../../../../core/door/dry-run.ts";
 import type { Dialer } from "../../../../core/egress/dialer.ts";
-import { decide } from "../../../../core/policy/decide.ts";
 import { parseUrl } from "../../../../core/policy/network/target.ts";
 import type { RunningTurn } from "../../../../core/run/part.ts";
 import type { CommandHandler } from "../../../../core/sandbox/commands.ts";
@@ -103,7 +102,7 @@ async function allowsUrl({ door }: RunningTurn, dialer: OmniIo["dialer"], url: s
     body: { kind: "none" },
   };
   // A miss is recorded once, as the `omni` command's.
-  if (decide(door.policy, request).kind !== "allow") return false;
+  if (door.rulebook.decide(door.policy, request).kind !== "allow") return false;
   const verdict = await door.authorize(request);
   if (verdict.kind !== "allow") return false;
   const socket = await dialer.dial(target.value, verdict.rule.exactHost).catch(() => undefined);

@@ -1,0 +1,77 @@
+import type { Forge } from "../../contracts/forge.ts";
+import type { ActionKind, Section, Tool } from "../../contracts/tool.ts";
+import type { JsonObject } from "../../lib/json.ts";
+import { ok, type Result } from "../../lib/result.ts";
+import { quote } from "../../lib/text.ts";
+import type { Action, RuleFor } from "../types/action.ts";
+import type { Policy, Rules } from "../types/policy.ts";
+import type { Description } from "../types/rule.ts";
+import type { Scope } from "../types/scope.ts";
+import { execKind } from "./commands/exec.ts";
+import { bindCommandRule } from "./commands/rule.ts";
+import { decideAmong, type Decision, type Uses } from "./decide.ts";
+import { coreSections } from "./describe.ts";
+import { requestKind } from "./network/request.ts";
+import { bindNetworkRule } from "./network/rule.ts";
+import { refuse } from "./rule.ts";
+
+/** The pure policy, for one set of tools. */
+export interface Rulebook {
+  /** A rule that needs a value which the scope lacks, or which is unfit for its place, is left out. */
+  bindPolicy: (rules: Rules, scope: Scope) => Policy;
+  /** The one decision behind every broker and the warden. */
+  decide: <A extends Action>(policy: Policy, action: A, uses?: Uses) => Decision<RuleFor<A>>;
+  describeAction: (action: Action) => Description;
+  exactAction: (action: Action) => Result<JsonObject>;
+  /** For the agent's instructions and for `check`. Empty sections are left out. */
+  describeRules: (rules: Rules) => Section[];
+}
+
+type AnyKind = ActionKind<Action["kind"]>;
+
+const unfitKind: ActionKind<"unfit"> = {
+  match: (_, { code, reason, brief }) => refuse(code, reason, brief),
+  describe: ({ summary, details }) => ({ summary, writes: false, details }),
+};
+
+const unknownKind: AnyKind = {
+  match: (_, { kind }) => refuse("action_unknown", `No tool has actions of the kind ${quote(String(kind))}.`),
+  describe: () => ({ summary: "an action of an unknown kind", writes: true }),
+};
+
+export function rulebookOf(
+  plugins: readonly { tool?: Tool; forges?: Readonly<Record<string, Forge>> }[],
+): Rulebook {
+  const tools = plugins.flatMap(({ tool }) => tool ?? []);
+  const vetoes = plugins
+    .flatMap(({ forges = {} }) => Object.values(forges))
+    .flatMap(({ veto }) => veto ?? []);
+  const core: Tool = { kinds: { exec: execKind, request: requestKind(vetoes), unfit: unfitKind } };
+  const kinds = new Map<string, AnyKind>();
+  for (const [name, kind] of [core, ...tools].flatMap((tool) => Object.entries(tool.kinds ?? {}))) {
+    if (kinds.has(name)) throw new Error(`Two tools have actions of the kind "${name}". Rename one.`);
+    kinds.set(name, kind as AnyKind);
+  }
+  const kindOf = ({ kind }: Action): AnyKind => kinds.get(kind) ?? unknownKind;
+  const briefings = tools.flatMap(({ briefing }) => briefing ?? []).sort((a, b) => a.place - b.place);
+
+  return {
+    bindPolicy: (rules, scope) => ({
+      ...tools.reduce((bound, tool) => ({ ...bound, ...tool.bind?.(rules, scope) }), rules),
+      scope,
+      commands: rules.commands.flatMap((rule) => bindCommandRule(rule, scope) ?? []),
+      network: rules.network.flatMap((rule) => bindNetworkRule(rule, scope) ?? []),
+    }),
+    decide(policy, action, uses = new Map()) {
+      const matched = kindOf(action).match(policy, action);
+      if (Array.isArray(matched)) return decideAmong(matched, uses);
+      return tools.map((tool) => tool.routine?.(policy, action, matched)).find(Boolean) ?? matched;
+    },
+    describeAction: (action) => kindOf(action).describe(action),
+    exactAction: (action) => kindOf(action).exact?.(action) ?? ok({}),
+    describeRules: (rules) =>
+      [...coreSections(rules), ...briefings.flatMap((one) => one.sections(rules))].filter(
+        ({ items }) => items.length > 0,
+      ),
+  };
+}
