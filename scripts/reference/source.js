@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -5,7 +6,7 @@ import { build } from "esbuild";
 /** Imports a file of src/, which Node 20 cannot do by itself. */
 export async function importSource(path) {
   // Inside the install, so that it finds node_modules and package.json.
-  const bundle = new URL(`../../.cache/reference-${crypto.randomUUID()}.js`, import.meta.url);
+  const bundle = new URL(`../../.cache/reference-${randomUUID()}.js`, import.meta.url);
   await build({
     entryPoints: [fileURLToPath(new URL(`../../src/${path}`, import.meta.url))],
     outfile: fileURLToPath(bundle),
