@@ -52,6 +52,7 @@ export interface Host
   /** Puts a config in force for new turns and requests. Resolves to the changed keys that need a restart. */
   reload(next: Loaded): Promise<string[]>;
   runningTurns(): number;
+  marks(): Marks;
   /** Turns that still run after `graceMs`, or when `hurry` fires, are interrupted. */
   close(graceMs?: number, hurry?: AbortSignal): Promise<void>;
 }
@@ -243,6 +244,7 @@ async function wireHost(
       await sources.reload();
       return needsRestart;
     },
+    marks: () => current.marks(),
     runningTurns: () => scheduler.running,
     async close(graceMs = 0, hurry) {
       await Promise.all([closePorts(), scheduler.close(graceMs, hurry)]);

@@ -50,6 +50,10 @@ export async function readConfig(
   const vault = new Vault(context.secretUses);
   await readSecrets(context, context.secrets.filter(isWanted(config, secrets)), vault);
   problems.throwIfAny();
+  if (typeof secrets === "object" && "trigger" in secrets) {
+    const others = context.secrets.filter((secret) => !isWanted(config, secrets)(secret));
+    await learnOthers(context, others, vault);
+  }
   return {
     config: {
       ...config,
@@ -136,6 +140,18 @@ export function openConfig(
   if (!input) throw new ConfigError(problems.errors);
   const secretKinds = parts.facets.flatMap(({ secret }) => secret ?? []);
   return new ConfigContext(input, problems, dirname(resolve(file)), env, secretKinds);
+}
+
+/** One trigger's turn is on the same record as all. So the redactor learns what it can without asking anyone. */
+async function learnOthers(
+  { env }: ConfigContext,
+  others: readonly DeclaredSecret[],
+  vault: Vault,
+): Promise<void> {
+  for (const { id, source } of others) {
+    const read = source.kind === "command" ? undefined : await readSecret(source, env);
+    if (read?.ok) vault.redactor.add(read.value, vault.useOf(id));
+  }
 }
 
 async function readSecrets(

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject, withDigitsAsText } from "../../lib/json.ts";
 import { clip } from "../../lib/text.ts";
-import type { Redactor } from "../secrets/redactor.ts";
+import type { Redact } from "../secrets/redactor.ts";
 import type { NewEntry } from "../types/entry.ts";
 
 /** The loss window: what a crash can cost of entries that need not be on disk first. */
@@ -19,7 +19,7 @@ const MAX_TURN_BYTES = 128 * 2 ** 20;
 export type EntryInput = Omit<NewEntry, "at">;
 
 export interface RecorderOptions {
-  redactor: Redactor;
+  redact: Redact;
   maxEntries: number;
   write(entries: NewEntry[]): Promise<void>;
   onEntry(entry: NewEntry): void;
@@ -50,7 +50,7 @@ export class Recorder {
 
   /** Returns false when the record is full or closed, and the entry was not taken. */
   add({ kind, summary, data = {} }: EntryInput): boolean {
-    const { redactor, maxEntries } = this.options;
+    const { redact, maxEntries } = this.options;
     if (this.#closed) return false;
     if (this.#entries >= maxEntries || this.#bytes > MAX_TURN_BYTES) {
       this.options.onFull();
@@ -61,8 +61,8 @@ export class Recorder {
     const entry = {
       kind,
       at: Date.now(),
-      summary: clip(redactor.text(summary, { clipped: true }), MAX_SUMMARY),
-      data: boundObject(redactor.value(withDigitsAsText(data), { clipped: true }), room),
+      summary: clip(redact(summary), MAX_SUMMARY),
+      data: boundObject(redact(withDigitsAsText(data)), room),
     };
     if (room.left < 0) entry.data.cut_at = max;
     this.#entries++;

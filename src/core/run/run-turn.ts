@@ -51,10 +51,10 @@ export interface HeldTurn {
 export async function runTurn(host: TurnHost, held: HeldTurn): Promise<Turn> {
   const { claimed, trigger, store, asker, signal, stop, isLive } = held;
   const secrets = host.secretsOf(ownersOfTurn(trigger));
-  const { redactor } = secrets;
+  const redact = secrets.forRecord(trigger.secrets);
   const full = "The turn filled its record. If it needs more entries, raise limits.actions.";
   const recorder = new Recorder({
-    redactor,
+    redact,
     maxEntries: trigger.limits.actions,
     write: store.append,
     onEntry: held.onEntry,
@@ -99,9 +99,9 @@ export async function runTurn(host: TurnHost, held: HeldTurn): Promise<Turn> {
     transcript: run.transcript,
     outcome: {
       status: outcome.status,
-      reason: outcome.reason && cut(redactor.text(outcome.reason, { clipped: true }), MAX_REASON),
+      reason: outcome.reason && cut(redact(outcome.reason), MAX_REASON),
       // Others' secrets stay in the reply, which a chat or a peer must get whole. The store marks them.
-      reply: outcome.reply && cut(redactor.ofTurn(trigger).text(outcome.reply), MAX_REPLY),
+      reply: outcome.reply && cut(secrets.redactor.ofTurn(trigger).text(outcome.reply), MAX_REPLY),
       usage: parts.find((part) => part.usage)?.usage?.(run.costUsd),
       refusals: door.refusals,
     },

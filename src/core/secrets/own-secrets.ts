@@ -4,6 +4,7 @@ import type { Credentials } from "./credentials.ts";
 import { signDecoy } from "./decoys.ts";
 import type { HostRedactor } from "./host-redactor.ts";
 import type { Owner } from "./owner.ts";
+import { type Redact, Redactor } from "./redactor.ts";
 import type { Vault } from "./vault.ts";
 
 /** What a turn or an MCP server has of the vault. Asking for another's secret throws. */
@@ -15,6 +16,8 @@ export interface OwnSecrets {
   credential(secret: Pick<Secret, "id" | "minter">): Promise<string>;
   /** A value that makes tools believe they are logged in, opens nothing, and names the turn that leaks it. */
   decoy(turn: string): string;
+  /** Redacts for the record of a sandbox with these secrets: all of the host's, and the start of an exposed one. */
+  forRecord(declared: ReadonlyMap<string, Secret>): Redact;
   /** Fewer of them, for a sandbox beside the agent's. */
   only(owners: readonly Owner[]): OwnSecrets;
 }
@@ -34,6 +37,15 @@ export function ownSecrets(
     get: (id) => vault.get(own(id)),
     credential: async (secret) => credentials.value({ ...secret, id: own(secret.id) }),
     decoy: (turn) => signDecoy(decoyKey, turn),
+    forRecord(declared) {
+      const exposed = [...declared.values()].filter(({ expose }) => expose);
+      if (exposed.length === 0) return (value) => vault.redactor.value(value);
+      const held = new Redactor(
+        exposed.map(({ id }) => vault.get(own(id))),
+        true,
+      );
+      return (value) => held.value(vault.redactor.value(value));
+    },
     only: (fewer) =>
       ownSecrets(
         all,

@@ -4,13 +4,7 @@ import { FormIndex, Scrubber } from "./scrubber.ts";
 
 export const REDACTED = "[redacted]";
 
-export interface RedactOptions {
-  /**
-   * Also takes out the start of a secret that a message cut short with an ellipsis. Only for the
-   * record: whoever can both write such text and read the result can guess a secret piece by piece.
-   */
-  clipped?: boolean;
-}
+export type Redact = <T>(value: T) => T;
 
 /** Takes known secrets out of whatever is about to be stored or printed. */
 export class Redactor {
@@ -18,7 +12,14 @@ export class Redactor {
   readonly #forms = new Map<string, number>();
   #index: FormIndex | undefined;
 
-  constructor(secrets: Iterable<string> = []) {
+  /**
+   * `clipped` also takes out the start of a secret that a message cut short with an ellipsis. Whoever can
+   * write such text and read the result can spell the secret out, so it is only for one that the writer holds.
+   */
+  constructor(
+    secrets: Iterable<string> = [],
+    private readonly clipped = false,
+  ) {
     for (const secret of secrets) this.add(secret);
   }
 
@@ -37,11 +38,11 @@ export class Redactor {
     this.#index = undefined;
   }
 
-  text(text: string, { clipped = false }: RedactOptions = {}): string {
+  text(text: string): string {
     if (text.length < MIN_SECRET_LENGTH) return text;
     // All are found before any is replaced, so that secrets which overlap go whole.
     const found: Span[] = [];
-    const isClipped = clipped && text.includes("…");
+    const isClipped = this.clipped && text.includes("…");
     for (const form of this.#forms.keys()) findForm(text, form, isClipped, found);
     let [result, done] = ["", 0];
     for (const [start, end] of found.sort(([a], [b]) => a - b)) {
@@ -52,17 +53,17 @@ export class Redactor {
   }
 
   /** Redacts every string in a JSON-like value, keys included. */
-  value<T>(value: T, options?: RedactOptions): T {
+  value<T>(value: T): T {
     // Each branch returns the same shape that it was given.
-    if (typeof value === "string") return this.text(value, options) as T;
-    if (Array.isArray(value)) return value.map((item: unknown) => this.value(item, options)) as T;
+    if (typeof value === "string") return this.text(value) as T;
+    if (Array.isArray(value)) return value.map((item: unknown) => this.value(item)) as T;
     if (value instanceof ExactNumber) {
-      const text = this.text(String(value), options);
+      const text = this.text(String(value));
       return text === String(value) ? value : (text as T);
     }
     if (typeof value !== "object" || value === null) return value;
     return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [this.text(key, options), this.value(item, options)]),
+      Object.entries(value).map(([key, item]) => [this.text(key), this.value(item)]),
     ) as T;
   }
 

@@ -22,7 +22,7 @@ export function admitting(source: string, services: AdmitServices): Pick<SourceI
 
   const redact = (delivery: DeliveryNote): DeliveryNote => ({
     ...delivery,
-    ...(delivery.reason !== undefined && { reason: redactor.text(delivery.reason, { clipped: true }) }),
+    ...(delivery.reason !== undefined && { reason: redactor.text(delivery.reason) }),
     deliveryId: redactor.value(delivery.deliveryId),
   });
 

@@ -32,7 +32,7 @@ export async function sendNotice(
   { config, vault, dialer, http }: SendIo,
   { channel, letter, consoleUrl, signal }: Sending,
 ): Promise<Failure | undefined> {
-  const summary = vault.redactor.text(letter.notice.summary, { clipped: true });
+  const summary = vault.redactor.text(letter.notice.summary);
   const message = compose(
     { ...letter, notice: { ...letter.notice, summary } },
     consoleUrl,

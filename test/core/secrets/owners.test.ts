@@ -217,3 +217,30 @@ test("a model's answer reaches Claude Code whole, and so does the transcript in 
   expect(JSON.stringify(calls.at(-1))).toContain(`Use ${IMAGE} here.`);
   expect(stored(made)).toBeNull();
 });
+
+test("the record confirms no guess at the start of a secret that the turn does not hold", async () => {
+  const guesses = `postgr… postgx… ${OWN.slice(0, 9)}…`;
+  const made = beside({ t: { agent: "shell", secrets: { OWN: { env: "OWN" } } } });
+  const { entries } = await made.run("t", { prompt: `: ${guesses}` });
+  expect(entries.find(({ kind }) => kind === "prompt")!.summary).toBe(`: ${guesses}`);
+});
+
+test("an exposed secret that a refusal cuts short is not on the record", async () => {
+  const t = {
+    agent: "shell",
+    secrets: { OWN: { env: "OWN", expose: true } },
+    allow: { commands: ["curl **"] },
+  };
+  const made = beside({ t });
+  const { refusals } = await made.sh("t", `curl -so /dev/null http://a.test/${"x".repeat(170)}/$OWN`);
+  expect(refusals[0]!.reason).toContain("x/[redacted]…");
+  expect(made.dataBytes().includes(OWN.slice(0, 9))).toBe(false);
+});
+
+test("`bulkhead run` keeps other triggers' secrets off the record too, and needs none of them", async () => {
+  const made = beside({ t: { agent: "shell" } });
+  const args = ["run", "t", "--prompt", `echo ${IMAGE}`];
+  expect(await made.cli(args)).toMatchObject({ code: 0, stdout: `${IMAGE}\n` });
+  expect(stored(made)).toBeNull();
+  expect(await made.cli(["run", "t", "--prompt", "true"], { env: { DB: "" } })).toMatchObject({ code: 0 });
+});

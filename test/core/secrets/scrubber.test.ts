@@ -99,7 +99,7 @@ test("ordinary text passes at once", () => {
 
 test("secrets that overlap, or that a message cut short, go whole", () => {
   expect(new Redactor(["abcdefgh", "efghijkl"]).text("<abcdefghijkl>")).toBe("<[redacted]>");
-  expect(new Redactor([SECRET]).text("made-up made-up/t0k… made-up", { clipped: true })).toBe(
+  expect(new Redactor([SECRET], true).text("made-up made-up/t0k… made-up")).toBe(
     "made-up [redacted]… made-up",
   );
 });

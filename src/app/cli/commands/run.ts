@@ -125,8 +125,10 @@ async function runInForeground(
   const turn = await host.run(trigger, planned, foreground).finally(() => host.close());
   if (readsStdin) process.stdin.destroy();
 
+  // What the store marked is another trigger's secret, and may be an ordinary word to this one.
+  const reply = host.marks().open(turn.reply);
   if (json) printJson(isDry(turn) ? { ...turn, held } : turn);
-  else if (!isCommand && turn.reply) output.line(inert(turn.reply));
+  else if (!isCommand && reply) output.line(inert(reply));
   if (isDry(turn) && !json) printHeld(held);
   if (sends > 0 && !json && !isCommand)
     errors.line(

@@ -76,7 +76,7 @@ async function listTools(
   const host = await kit.openHost(loaded);
   const full = new AbortController();
   const recorder = new Recorder({
-    redactor: loaded.vault.redactor,
+    redact: (value) => loaded.vault.redactor.value(value),
     maxEntries: MAX_ENTRIES,
     write: () => Promise.resolve(),
     onFull: () => full.abort(new Error("it did too much.")),

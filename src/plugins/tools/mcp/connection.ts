@@ -24,7 +24,7 @@ export class Connection {
     private readonly server: McpServer,
     private readonly context: McpContext,
   ) {
-    this.#serverDoor = serverDoor(server, context.door);
+    this.#serverDoor = serverDoor(server, context.door, context.secrets);
   }
 
   /** The value is as the server gave it. A reason is redacted. */

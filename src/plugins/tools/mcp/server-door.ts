@@ -1,18 +1,21 @@
 import type { Door } from "../../../core/door/door.ts";
 import type { EntryInput } from "../../../core/door/recorder.ts";
 import { NO_RULES } from "../../../core/policy/policy.ts";
+import type { OwnSecrets } from "../../../core/secrets/own-secrets.ts";
 import type { McpServer } from "./config.ts";
 
 /** The door for what a server does itself. It outlasts a restart, so that `max` holds for the turn. */
-export function serverDoor(server: McpServer, door: Door): Door {
+export function serverDoor(server: McpServer, door: Door, secrets: OwnSecrets): Door {
   const { name } = server;
   const { recorder } = door;
   const rules = server.transport === "stdio" ? server.rules : NO_RULES;
-  const marked = ({ kind, summary, data }: EntryInput): EntryInput => ({
-    kind,
-    summary: `MCP server ${name}: ${summary}`,
-    data: { by: `mcp_servers.${name}`, ...data },
-  });
+  const redact = secrets.forRecord(server.secrets);
+  const marked = ({ kind, summary, data }: EntryInput): EntryInput =>
+    redact({
+      kind,
+      summary: `MCP server ${name}: ${summary}`,
+      data: { by: `mcp_servers.${name}`, ...data },
+    });
   return door.beside(rules, {
     add: (entry) => recorder.add(marked(entry)),
     addOnce: (entry) => recorder.addOnce(marked(entry)),
