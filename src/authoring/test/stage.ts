@@ -15,6 +15,7 @@ import { turnOps } from "../../engine/turns/sql.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { withCommand } from "../../plugins/runtimes/command/stand-in.ts";
 import type { McpServer } from "../../plugins/tools/mcp/config.ts";
+import { foldersOf } from "../../plugins/tools/shares/config.ts";
 import type { Store } from "../../store/store.ts";
 import type { Sample } from "./sample.ts";
 import { type Arrival, MCP_STAND_IN, StandIn, StandInDialer } from "./stand-ins.ts";
@@ -133,7 +134,13 @@ export class Stage {
 
 function stagedTrigger(configured: Trigger, folder: string, standIn: StandIn): Trigger {
   const trigger = withCommand(configured, AGENT);
-  const { agent, omni, secrets, shares, limits } = trigger;
+  const { agent, omni, secrets, limits } = trigger;
+  const shares = trigger.shares.map((share) => {
+    const path = join(folder, "shares", share.name);
+    mkdirSync(path, { recursive: true });
+    chmodSync(path, 0o777);
+    return { ...share, path };
+  });
   return {
     ...trigger,
     // The probes are attacks, and a pause after the first would stop the rest.
@@ -144,12 +151,8 @@ function stagedTrigger(configured: Trigger, folder: string, standIn: StandIn): T
     checkout: undefined,
     omni: omni && { ...omni, api: `http://127.0.0.1:${standIn.port}`, media: undefined },
     secrets: new Map([...secrets].map(([name, { id, expose }]) => [name, { id, expose }])),
-    shares: shares.map((share) => {
-      const path = join(folder, "shares", share.name);
-      mkdirSync(path, { recursive: true });
-      chmodSync(path, 0o777);
-      return { ...share, path };
-    }),
+    shares,
+    folders: foldersOf(shares),
     limits: { ...limits, time: PROBE_TIME_MS },
   };
 }

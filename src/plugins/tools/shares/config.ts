@@ -10,7 +10,7 @@ import { allowsOwnCode } from "../../../core/policy/commands/interpreters.ts";
 import { overlap, trace } from "../../../core/run/preflight/writable.ts";
 import { showsHostState } from "../../../core/sandbox/host-state.ts";
 import { SHARES, SYSTEM_FOLDERS } from "../../../core/sandbox/layout.ts";
-import type { Agent } from "../../../core/types/trigger.ts";
+import type { Agent, Trigger } from "../../../core/types/trigger.ts";
 import { isWithin, realPath } from "../../../lib/paths.ts";
 import { suggest } from "../../../lib/text.ts";
 import { SHARE_MODES, type ShareMode } from "./policy.ts";
@@ -62,10 +62,13 @@ export const sharesConfig: ConfigFacet = {
   trigger({ file, at, input }, { agent, folders }) {
     const shares = compileShares(file, [...at, "allow", "shares"], input.allow.shares);
     file.protect(`a program of "${agent.name}"`, ...scriptInShare(agent, shares));
-    const mounted = shares.map(({ path, mode }) => ({ path, writable: mode !== "read" }));
-    return { shares, folders: [...folders, ...mounted] };
+    return { shares, folders: [...folders, ...foldersOf(shares)] };
   },
 };
+
+export function foldersOf(shares: readonly Share[]): Trigger["folders"] {
+  return shares.map(({ path, mode }) => ({ path, writable: mode !== "read" }));
+}
 
 function compileShares(context: ConfigContext, at: Path, wanted: Record<string, Share["mode"]>): Share[] {
   const { input, problems } = context;
