@@ -18,7 +18,6 @@ import type { Trigger } from "../core/types/trigger.ts";
 import type { NewTurn, Turn } from "../core/types/turn.ts";
 import { sourceIo } from "../engine/admission/io.ts";
 import { type Equip, Sources } from "../engine/admission/sources.ts";
-import { sortOldData } from "../engine/audiences/settle.ts";
 import type { HostEvents } from "../engine/events.ts";
 import { withMarks } from "../engine/marked-store.ts";
 import { type Foreground, Scheduler } from "../engine/queue/scheduler.ts";
@@ -37,6 +36,7 @@ import { wakeHosts } from "../store/wake.ts";
 import type { ConsoleHost } from "./api/site.ts";
 import { featuresWith } from "./features.ts";
 import { carryOver } from "./reload.ts";
+import { sortOldData } from "./store/old-data.ts";
 // The one place that wires the parts together. Every process that runs turns is a host.
 
 /** `config` and `vault` are those now in force. */

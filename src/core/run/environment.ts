@@ -5,8 +5,6 @@ import type { Scope } from "../types/scope.ts";
 import type { Trigger } from "../types/trigger.ts";
 import type { RunningTurn, TurnPart } from "./part.ts";
 
-const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
-
 /** The variables that the config gives a program: plain ones, and a decoy for each secret that is not exposed. */
 export function variablesOf(
   declared: Pick<Trigger, "env" | "secrets">,
@@ -31,8 +29,6 @@ export function environmentPart({ trigger, turn, input, secrets }: RunningTurn):
   );
   return {
     env: {
-      // No port is named, since curl reads none here. A rule for a loopback host has a listener of its own.
-      ...(trigger.rules.listen?.length && { NO_PROXY: OWN_LOOPBACK, no_proxy: OWN_LOOPBACK }),
       ...variablesOf(trigger, turn.scope, secrets, turn.id),
       ...Object.fromEntries(scope),
       BULKHEAD_TURN: turn.id,

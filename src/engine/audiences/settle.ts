@@ -10,19 +10,6 @@ import { linkOf } from "../turns/lineage.ts";
 import { turnOps } from "../turns/sql.ts";
 import { audienceOps } from "./sql.ts";
 
-/** Before the first turn on a store of format 1, gives what its turns left to their audiences. */
-export async function sortOldData(store: Store, triggers: ReadonlyMap<string, Trigger>): Promise<void> {
-  if (!(await store.run(audienceOps.isUnsorted))) return;
-  await store.run(
-    audienceOps.sortByAudience,
-    [...triggers.values()].map(({ audience, peer, shares }) => ({
-      audience,
-      isPeer: peer !== undefined,
-      hasOwnShare: shares.some(({ mode }) => mode === "own"),
-    })),
-  );
-}
-
 interface SettleIo {
   store: Store;
   marks: Marks;
@@ -42,7 +29,8 @@ export async function settleAudience(
   const link = linkOf(turn);
   const chain = link.hop === 0 ? undefined : await audienceOfChain(io, turn);
   // A reply to the chain's first trigger continues that turn.
-  const derived = chain && !trigger.peer ? chain : audienceOf(trigger.audience, turn.scope, chain);
+  const derived =
+    chain && !trigger.audience.followsChain ? chain : audienceOf(trigger.audience, turn.scope, chain);
   const audience = markAudience(io.marks, derived);
   if (isDeepStrictEqual(audience, turn.audience)) return audience;
   const paused = await io.store.run(audienceOps.settleAudience, { lease, audience });

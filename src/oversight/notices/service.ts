@@ -14,7 +14,7 @@ interface NoticesIo extends SendIo, Omit<PumpIo, "vault"> {
   boundUrl: string;
 }
 
-/** The config is read for each letter, since it can be reloaded. */
+/** The config is read for each message, since it can be reloaded. */
 export function serveNotices(io: NoticesIo): { close(): Promise<void> } {
   const sending = new Pump(io, {
     kind: ADDRESSED,

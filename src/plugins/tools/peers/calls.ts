@@ -48,7 +48,9 @@ function call<Shape extends z.ZodRawShape>(
 ): Call {
   const input = z.strictObject(shape);
   return {
-    ...{ description, isUseful, input },
+    description,
+    isUseful,
+    input,
     read(args) {
       const parsed = input.safeParse(args);
       if (parsed.success) {

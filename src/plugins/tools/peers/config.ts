@@ -30,11 +30,12 @@ export const peersConfig: ConfigFacet = {
   source: {
     key: "peer",
     schema: peerSourceSchema,
-    compile({ file, at, input }, { prompt, agent: { driver } }) {
+    compile({ file, at, input }, { prompt, audience, agent: { driver } }) {
       checkSource(file, at, input);
       // A plain command gets the payload as it is.
       return {
         peer: input.peer,
+        audience: { ...audience, followsChain: true },
         prompt: prompt ?? (driver.cli || driver.external ? DEFAULT_PROMPT : undefined),
       };
     },
