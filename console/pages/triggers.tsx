@@ -52,8 +52,8 @@ export function TriggersPage() {
   );
 }
 
-function Marks({ trigger: { webhook, chats, peer, dry_run: isDry } }: { trigger: Trigger }) {
-  const source = webhook ? `${webhook.scheme} webhook` : chats ? "chats" : peer ? "other agents" : "terminal";
+function Marks({ trigger: { webhook, chats, peer, source: key, dry_run: isDry } }: { trigger: Trigger }) {
+  const source = webhook ? `${webhook.scheme} webhook` : chats ? "chats" : peer ? "other agents" : (key ?? "terminal");
   return (
     <>
       <span class="chip">{source}</span>
@@ -105,7 +105,7 @@ export function TriggerPage({ name }: { name: string }) {
               </Panel>
               <Sending trigger={trigger} />
             </div>
-            {(trigger.webhook ?? trigger.chats) && <Deliveries trigger={name} />}
+            {trigger.source && !trigger.peer && <Deliveries trigger={name} />}
           </>
         )}
       </Await>
@@ -147,11 +147,12 @@ function Bindings({ trigger: { scope, secrets } }: { trigger: Trigger }) {
   );
 }
 
-function Sending({ trigger: { name, webhook, chats, peer } }: { trigger: Trigger }) {
+function Sending({ trigger: { name, webhook, chats, peer, starts } }: { trigger: Trigger }) {
   if (!webhook)
     return (
       <Panel title="Start a turn">
         {chats && <p>Each chat message starts a turn.</p>}
+        {starts && !chats && !peer && <p>It runs {starts}.</p>}
         {peer && (
           <ul class="stack">
             {peer.from.map((sender) => (

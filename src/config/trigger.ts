@@ -86,7 +86,7 @@ export async function compileTrigger(
   for (const source of sources) trigger = { ...trigger, ...(await source.compile(context, trigger)) };
   for (const facet of facets) trigger.rules = { ...trigger.rules, ...facet.rules?.(context, trigger) };
   for (const facet of facets) trigger = { ...trigger, ...facet.trigger?.(context, trigger) };
-  return agent && trigger;
+  return agent && { ...trigger, starts: sources[0]?.describe(trigger).starts };
 }
 
 function compileOwnKeys(

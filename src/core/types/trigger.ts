@@ -53,6 +53,8 @@ export interface Trigger {
   agent: Agent;
   /** The key that says what starts its turns. Absent when only a person does. */
   source?: string;
+  /** The source in words. It reads on from "It runs". */
+  starts?: string;
   when: Condition[];
   scope: ScopeField[];
   lookups: Lookup[];

@@ -15,6 +15,8 @@ const triggerSchema = z.object({
   agent: z.string(),
   may: rulesInWords.describe("Its rules in plain words. Empty when it can only read its prompt and reply."),
   dry_run: z.boolean(),
+  source: z.string().nullable().describe("The key that says what starts it, such as webhook. Null if only people do."),
+  starts: z.string().nullable().describe('The same in words, which read on from "It runs".'),
   chats: z.boolean().describe("Whether chat messages start it."),
   peer: z
     .object({ from: z.array(z.string()), rooms: z.array(z.string()) })
@@ -45,6 +47,8 @@ function describeTrigger({ config, hooksUrl }: View, trigger: Trigger): z.output
     agent: agent.name,
     may: describeRules(rules),
     dry_run: trigger.dryRun,
+    source: trigger.source ?? null,
+    starts: trigger.starts ?? null,
     chats: trigger.omni !== undefined,
     peer: trigger.peer ?? null,
     scope: scope.map(({ name, from, type, optional }) => ({ name, from, type, optional })),

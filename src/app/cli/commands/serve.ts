@@ -113,12 +113,13 @@ async function invitation({ config, store }: Host, bound: string, wanted: boolea
 
 function announce({ config }: Host, url: string, consoleText: string): void {
   output.line(`${output.paint("bold", "Bulkhead is listening")} on ${url}`);
-  for (const { name, webhook, omni } of config.triggers.values()) {
+  for (const { name, webhook, omni, peer, starts } of config.triggers.values()) {
     if (omni) output.line(`  ${name}: Omni's chats, on ${omni.nats.servers.join(", ")}`);
-    if (webhook)
+    else if (webhook)
       output.line(
         `  ${name}: POST ${url}/hooks/${name} ${output.paint("dim", `(${webhook.settings.scheme})`)}`,
       );
+    else if (starts && !peer) output.line(`  ${name}: ${starts}`);
   }
   output.line(`${output.paint("bold", "Console:")} ${consoleText}`);
 }
