@@ -77,7 +77,10 @@ export function parseYaml(file: string, text: string): { data: unknown; problems
     // Cut short, since the search below takes cubic time.
     const line = lines[position(error.pos[0]).line - 1]?.slice(0, 300) ?? "";
     const placeholder = /[:,[-] *[^"' ]*\{\{|\{.*: [^"']*\{\{/.test(line) && !HINTS[error.code];
-    const hint = placeholder ? "A value with {{ }} must be in quotes here." : HINTS[error.code];
+    const opening = /: +([*@])/.exec(line)?.[1];
+    const hint = placeholder
+      ? "A value with {{ }} must be in quotes here."
+      : (HINTS[error.code] ?? (opening && `A value that starts with ${opening} must be in quotes.`));
     fault(error.pos[0], hint ?? `This is not valid YAML: ${error.message}.`);
   }
   if (faults.length === 0) normalise(document, fault);

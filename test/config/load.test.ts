@@ -83,6 +83,8 @@ test.each([
   ["version: 1\nlisten: localhost", "not an address"],
   ["version: 1\ndata: &a [*a]", "refer to themselves"],
   [`version: 1\ndata: ${"[".repeat(100)}${"]".repeat(100)}`, "nested deeper"],
+  [`${HEAD}    prompt: */5 * * * *`, "starts with * must be in quotes"],
+  [`${HEAD}    prompt: @daily`, "starts with @ must be in quotes"],
   [`${HEAD}    conversation: {{pr}}`, "must be in quotes"],
   [`${HEAD}    prompt: {{pr}} is open`, "must be in quotes"],
   [`${HEAD}    prompt: “Hello”`, "typographic quotes"],

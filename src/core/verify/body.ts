@@ -6,7 +6,7 @@ import { codeOf } from "../../lib/errors.ts";
 import { fail, ok, type Result } from "../../lib/result.ts";
 import { quote } from "../../lib/text.ts";
 
-/** GitHub sends up to 25 MB. */
+/** Some forges send up to 25 MB. */
 export const MAX_BODY_BYTES = 25 * 2 ** 20;
 
 /**
