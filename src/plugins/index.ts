@@ -10,6 +10,7 @@ import { modelPlugin } from "./tools/model/index.ts";
 import { omniPlugin } from "./chats/omni/index.ts";
 import { opencodePlugin } from "./runtimes/opencode/index.ts";
 import { peersPlugin } from "./tools/peers/index.ts";
+import { schedulePlugin } from "./sources/schedule/index.ts";
 import { sharesPlugin } from "./tools/shares/index.ts";
 import { webhookPlugin } from "./sources/webhook/index.ts";
 import type { Plugin } from "./plugin.ts";
@@ -30,4 +31,5 @@ export const PLUGINS: readonly Plugin[] = [
   modelPlugin,
   mcpPlugin,
   peersPlugin,
+  schedulePlugin,
 ];

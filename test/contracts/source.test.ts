@@ -4,6 +4,7 @@ import type { SourceIo } from "../../src/contracts/source.ts";
 import { deliveryOps } from "../../src/engine/admission/sql.ts";
 import { turnOps } from "../../src/engine/turns/sql.ts";
 import { PLUGINS } from "../../src/plugins/index.ts";
+import { clockAt } from "../plugins/sources/schedule/clock.ts";
 import { natsServer, omniOn } from "../support/nats.ts";
 import { deliver, HOOK_SECRET, project, until } from "../support/project.ts";
 
@@ -25,6 +26,20 @@ const DRIVERS = {
       path: "content",
       mark: (n) => `e${n}`,
       send: (n) => omni.send({ chat: "1", text: `e${n}`, fields: { messageId: `e${n}` } }),
+    };
+  },
+  async schedule() {
+    const clock = clockAt("2027-01-01T00:30Z");
+    const mark = (n) => `2027-01-01T0${n}:00:00Z`;
+    return {
+      block: "@hourly",
+      options: { plugins: clock.plugins },
+      path: "due",
+      mark,
+      async send(n) {
+        await clock.idle();
+        for (const time of [`2027-01-01T0${n - 1}:59Z`, mark(n)]) await clock.set(time);
+      },
     };
   },
 };
