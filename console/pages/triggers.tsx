@@ -53,7 +53,13 @@ export function TriggersPage() {
 }
 
 function Marks({ trigger: { webhook, chats, peer, source: key, dry_run: isDry } }: { trigger: Trigger }) {
-  const source = webhook ? `${webhook.scheme} webhook` : chats ? "chats" : peer ? "other agents" : (key ?? "terminal");
+  const source = webhook
+    ? `${webhook.scheme} webhook`
+    : chats
+      ? "chats"
+      : peer
+        ? "other agents"
+        : (key ?? "terminal");
   return (
     <>
       <span class="chip">{source}</span>

@@ -63,6 +63,13 @@ const FIXED = {
       "Exit 1",
     ],
   ],
+  Schedules: [
+    [
+      "Open turns of one trigger",
+      "{count src/plugins/sources/schedule MAX_OPEN_TURNS}",
+      "The due time is skipped",
+    ],
+  ],
   Config: [
     [
       "The file",

@@ -15,7 +15,10 @@ const triggerSchema = z.object({
   agent: z.string(),
   may: rulesInWords.describe("Its rules in plain words. Empty when it can only read its prompt and reply."),
   dry_run: z.boolean(),
-  source: z.string().nullable().describe("The key that says what starts it, such as webhook. Null if only people do."),
+  source: z
+    .string()
+    .nullable()
+    .describe("The key that says what starts it, such as webhook. Null if only people do."),
   starts: z.string().nullable().describe('The same in words, which read on from "It runs".'),
   chats: z.boolean().describe("Whether chat messages start it."),
   peer: z

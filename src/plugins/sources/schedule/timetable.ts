@@ -14,7 +14,8 @@ export interface Timetable {
   upTo(ms: number): number;
 }
 
-const FORM = 'Write minute, hour, day, month and weekday, such as "0 3 * * mon-fri", or a word such as "@daily".';
+const FORM =
+  'Write minute, hour, day, month and weekday, such as "0 3 * * mon-fri", or a word such as "@daily".';
 
 /** `timezone` has passed `checkZone`. */
 export function readTimetable(text: string, timezone: string): Result<Timetable> {

@@ -30,7 +30,11 @@ test.each([
   [zoned("BST"), 9, "an area and a city"],
   [zoned("+01:00"), 9, "an area and a city"],
   ['schedule: { cron: "0 3 * * *", time_zone: UTC }', 7, "timezone"],
-  ['webhook: { scheme: github, secret: { env: HOOK_SECRET } }\n    schedule: "@daily"', expect.any(Number), "one source"],
+  [
+    'webhook: { scheme: github, secret: { env: HOOK_SECRET } }\n    schedule: "@daily"',
+    expect.any(Number),
+    "one source",
+  ],
 ])("%j is refused at its line", async (lines, line, words) => {
   await expect(project(yaml(lines)).load()).rejects.toMatchObject({
     problems: [{ line, message: expect.stringContaining(words) }],

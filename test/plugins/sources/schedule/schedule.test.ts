@@ -21,7 +21,8 @@ async function scheduled(schedule, start: string, { trigger = {}, ...options } =
   return {
     bulkhead,
     clock,
-    fired: async () => (await run(turnOps.turns, { limit: 99 })).map(({ origin }) => origin.delivery_id).reverse(),
+    fired: async () =>
+      (await run(turnOps.turns, { limit: 99 })).map(({ origin }) => origin.delivery_id).reverse(),
     deliveries: () => run(deliveryOps.deliveries, { limit: 99 }),
     async reload(next) {
       bulkhead.configure(next);
@@ -167,7 +168,9 @@ test("a due time that the store cannot take is told once, and tried until it can
 
 test("behind a slow turn, the sixth due time is skipped and noted, and later ones run again", async () => {
   const trigger = { prompt: "read -t 600 <> <(:)", conversation: "one" };
-  const { bulkhead, clock, fired, deliveries } = await scheduled("0 * * * *", "2027-01-01T00:30Z", { trigger });
+  const { bulkhead, clock, fired, deliveries } = await scheduled("0 * * * *", "2027-01-01T00:30Z", {
+    trigger,
+  });
   const hours = (...list) => list.map((hour) => `2027-01-01T0${hour}:00:00Z`);
   for (const time of hours(1, 2, 3, 4, 5, 6)) await clock.set(time);
   expect((await deliveries())[0]).toMatchObject({
