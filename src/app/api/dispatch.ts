@@ -5,6 +5,7 @@ import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type Context, Hono } from "hono";
 import { quote } from "../../lib/text.ts";
 import { mayDecide } from "../../oversight/people/person.ts";
+import { wakeHosts } from "../../store/wake.ts";
 import { isFromOtherSite } from "./guards.ts";
 import { checked, readJsonBody, readParams, readQuery } from "./input.ts";
 import { SERVED } from "./openapi.ts";
@@ -45,7 +46,7 @@ async function serve(site: Site, route: Route, c: Context<Env>): Promise<Respons
     throw new HttpError(401, "unauthenticated", "The login has ended. Log in again.");
   const host = viewOf(site, caller);
   await requireAccess(host, caller, route, params);
-  const answer = await route.handle({
+  const call = {
     ...caller,
     host,
     signal,
@@ -53,8 +54,14 @@ async function serve(site: Site, route: Route, c: Context<Env>): Promise<Respons
     query: checked("query", route.query, readQuery(incoming)),
     body: checked("body", route.body, sent),
     lastEventId: incoming.headersDistinct["last-event-id"]?.[0],
-  });
-  return answer instanceof Streamed ? stream(site, host, answer, c) : replyJson(answer);
+  };
+  try {
+    const answer = await route.handle(call);
+    return answer instanceof Streamed ? stream(site, host, answer, c) : replyJson(answer);
+  } finally {
+    // Also after a refusal, which may have found a request expired, and so ended its turn.
+    if (route.method === "POST") wakeHosts(host.config.data);
+  }
 }
 
 async function requireAccess(

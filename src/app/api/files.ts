@@ -14,7 +14,10 @@ const TYPES = new Map([
 ]);
 
 /** A file of the web app. Any path that names no file is one of its views, and gets index.html. */
-export async function appFile(folder: string, path: string): Promise<{ type: string; bytes: Buffer }> {
+export async function appFile(
+  folder: string,
+  path: string,
+): Promise<{ type: string; bytes: Buffer<ArrayBuffer> }> {
   const type = TYPES.get(extname(path));
   // No part starts with a dot and nothing is decoded, so the path cannot leave the folder.
   const name = type === undefined ? "index.html" : /^(\/[\w-][\w.-]*)+$/.exec(path)?.[0];

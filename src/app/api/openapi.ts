@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { installedVersion } from "../../lib/install.ts";
-import { API_BASE, route, type Route } from "./route.ts";
+import { API_BASE, get, type Route } from "./route.ts";
 import { ROUTES } from "./routes/index.ts";
 import { errorSchema, openObject } from "./schemas.ts";
 
@@ -13,9 +13,7 @@ const ACCESS = {
 /** All that is served under /api/v1: the table, and the document that describes it. */
 export const SERVED: Readonly<Record<string, Route>> = {
   ...ROUTES,
-  openapi: route({
-    method: "GET",
-    path: "/openapi.json",
+  openapi: get("/openapi.json", {
     summary: "This document",
     access: "viewer",
     answer: openObject<object>("OpenAPI 3.1."),

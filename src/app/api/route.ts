@@ -51,14 +51,15 @@ export interface Route<
 }
 
 /** Ties the types of a handler to its schemas. */
-export function route<
-  P extends z.ZodObject,
-  Q extends z.ZodObject,
-  B extends z.ZodObject,
-  A extends z.ZodType,
->(definition: Route<P, Q, B, A>): Route<P, Q, B, A> {
-  return definition;
-}
+const routeOf =
+  (method: Route["method"]) =>
+  <P extends z.ZodObject, Q extends z.ZodObject, B extends z.ZodObject, A extends z.ZodType>(
+    path: string,
+    definition: Omit<Route<P, Q, B, A>, "method" | "path">,
+  ): Route<P, Q, B, A> => ({ method, path, ...definition });
+
+export const get = routeOf("GET");
+export const post = routeOf("POST");
 
 export const MAX_PAGE = 200;
 export const word = z.string().min(1).max(300);

@@ -59,7 +59,11 @@ export class HttpError extends Error {
   }
 }
 
-export function reply(type: string, body: string | Buffer, { status = 200, headers = {} } = {}): Response {
+export function reply(
+  type: string,
+  body: string | Uint8Array<ArrayBuffer>,
+  { status = 200, headers = {} } = {},
+): Response {
   const full = type.startsWith("text/") ? `${type}; charset=utf-8` : type;
   const length = String(Buffer.byteLength(body));
   return new Response(body, {

@@ -79,7 +79,7 @@ export class OidcProvider {
       name,
       String(value),
     ]);
-    return new Response(answer.body, { status: answer.status, headers: received });
+    return new Response(new Uint8Array(answer.body), { status: answer.status, headers: received });
   };
 
   async #discover(): Promise<Configuration> {

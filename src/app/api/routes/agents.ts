@@ -5,8 +5,7 @@ import type { JsonObject } from "../../../lib/json.ts";
 import { quote } from "../../../lib/text.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";
 import { readsAgent } from "../../../oversight/people/reader.ts";
-import { wakeHosts } from "../../../store/wake.ts";
-import { route, word } from "../route.ts";
+import { get, post, word } from "../route.ts";
 import { canDecide, openObject, time } from "../schemas.ts";
 import { HttpError } from "../site.ts";
 
@@ -46,9 +45,7 @@ const byParty = z.object({
 const partyOwner = { agentOf: (_: unknown, { party }: { party: string }) => agentOf(party) };
 
 export const agentRoutes = {
-  agents: route({
-    method: "GET",
-    path: "/agents",
+  agents: get("/agents", {
     summary: "All agents, or an owner's own",
     access: "viewer",
     answer: z.object({ items: z.array(agentSchema) }),
@@ -79,18 +76,14 @@ export const agentRoutes = {
     },
   }),
 
-  pauses: route({
-    method: "GET",
-    path: "/pauses",
+  pauses: get("/pauses", {
     summary: "All paused agents and audiences, oldest first",
     access: "viewer",
     answer: z.object({ items: z.array(pauseSchema) }),
     handle: async ({ host }) => ({ items: await host.store.pauses() }),
   }),
 
-  pause: route({
-    method: "POST",
-    path: "/agents/{party}/pause",
+  pause: post("/agents/{party}/pause", {
     summary: "End the running turns of an agent or one of its audiences, and let its new events wait",
     access: partyOwner,
     params: byParty,
@@ -98,22 +91,17 @@ export const agentRoutes = {
     async handle({ host: { config, store }, params: { party }, person }) {
       const agent = config.agents.get(agentOf(party));
       if (!agent) throw new HttpError(404, "agent_unknown", `No agent is named ${quote(agentOf(party))}.`);
-      const changed = await store.pause({ party, owner: agent.owner ?? null, by: person.name });
-      wakeHosts(config.data);
-      return { changed };
+      return { changed: await store.pause({ party, owner: agent.owner ?? null, by: person.name }) };
     },
   }),
 
-  resume: route({
-    method: "POST",
-    path: "/agents/{party}/resume",
+  resume: post("/agents/{party}/resume", {
     summary: "Let a paused agent or audience run again",
     access: partyOwner,
     params: byParty,
     answer: z.object({ queued: z.int().describe("The events that waited.") }),
-    async handle({ host: { config, store }, params: { party }, person }) {
+    async handle({ host: { store }, params: { party }, person }) {
       const { queued } = await store.resume({ party, by: person.name });
-      wakeHosts(config.data);
       return { queued };
     },
   }),

@@ -2,15 +2,13 @@ import { z } from "zod";
 import { auditPage, exportAudit } from "../audit-search.ts";
 import { EXPORTS } from "../audit-text.ts";
 import { signedSchema } from "../checkpoints.ts";
-import { cursorNumber, pageOf, paging, route, Streamed } from "../route.ts";
+import { cursorNumber, get, pageOf, paging, Streamed } from "../route.ts";
 import { auditEntrySchema } from "../schemas.ts";
 
 const search = z.string().max(300).optional().describe("Words that an entry must all hold.");
 
 export const auditRoutes = {
-  audit: route({
-    method: "GET",
-    path: "/audit",
+  audit: get("/audit", {
     summary: "The record in sentences, newest first",
     access: "viewer",
     query: z.object({
@@ -28,9 +26,7 @@ export const auditRoutes = {
     },
   }),
 
-  verifyAudit: route({
-    method: "GET",
-    path: "/audit/verify",
+  verifyAudit: get("/audit/verify", {
     summary: "Check that no entry was changed, removed or moved. Not for owners",
     access: "viewer",
     query: z.object({
@@ -47,9 +43,7 @@ export const auditRoutes = {
     handle: ({ host, signal, query }) => host.verify({ kept: query.checkpoints === "kept", signal }),
   }),
 
-  exportAudit: route({
-    method: "GET",
-    path: "/audit/export",
+  exportAudit: get("/audit/export", {
     summary: "The record as a file, oldest first",
     access: "viewer",
     query: z.object({ format: z.enum(["jsonl", "csv"]).default("jsonl"), search }),

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { withSentence } from "../audit-text.ts";
-import { type Call, cursorNumber, paging, route, Streamed } from "../route.ts";
+import { type Call, cursorNumber, get, paging, Streamed } from "../route.ts";
 import { auditEntrySchema, turnSchema } from "../schemas.ts";
 import { listed } from "./turns.ts";
 
@@ -42,9 +42,7 @@ async function* follow(call: Call, from: number): AsyncGenerator<string> {
 }
 
 export const eventRoutes = {
-  events: route({
-    method: "GET",
-    path: "/events",
+  events: get("/events", {
     summary: "Each new entry of the record, and the state of each turn that got one, as server-sent events",
     access: "viewer",
     query: z.object({

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { type Finding, type FindingKind, KINDS } from "../../../oversight/findings/finding.ts";
 import { redactName } from "../../../oversight/findings/tokens.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";
-import { byId, type Call, paging, route } from "../route.ts";
+import { byId, type Call, get, paging, post } from "../route.ts";
 import { canDecide, note, time } from "../schemas.ts";
 import type { View } from "../view.ts";
 
@@ -50,9 +50,7 @@ function decide(
 }
 
 export const findingRoutes = {
-  findings: route({
-    method: "GET",
-    path: "/findings",
+  findings: get("/findings", {
     summary: "Findings, most recently seen first",
     access: "viewer",
     query: z.object({ limit: paging.limit, status: z.enum(["open", "any"]).default("open") }),
@@ -62,9 +60,7 @@ export const findingRoutes = {
     }),
   }),
 
-  finding: route({
-    method: "GET",
-    path: "/findings/{id}",
+  finding: get("/findings/{id}", {
     summary: "One finding",
     access: "viewer",
     params: byId,
@@ -75,9 +71,7 @@ export const findingRoutes = {
     },
   }),
 
-  closeFinding: route({
-    method: "POST",
-    path: "/findings/{id}/close",
+  closeFinding: post("/findings/{id}/close", {
     summary: "Mark a finding as dealt with, or no longer expected. The caller must own all of its agents",
     access: findingOwners,
     params: byId,
@@ -86,9 +80,7 @@ export const findingRoutes = {
     handle: (call) => decide("closed", call),
   }),
 
-  expectFinding: route({
-    method: "POST",
-    path: "/findings/{id}/expect",
+  expectFinding: post("/findings/{id}/expect", {
     summary: "Stop reporting these parties at these places. The caller must own all of its agents",
     access: findingOwners,
     params: byId,

@@ -4,8 +4,7 @@ import type { JsonObject } from "../../../lib/json.ts";
 import type { Result } from "../../../lib/result.ts";
 import { INBOX_KINDS, type InboxItem } from "../../../oversight/inbox/item.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";
-import { wakeHosts } from "../../../store/wake.ts";
-import { byId, paging, route } from "../route.ts";
+import { byId, get, paging, post } from "../route.ts";
 import { canDecide, note, openObject, time } from "../schemas.ts";
 import { HttpError } from "../site.ts";
 import type { View } from "../view.ts";
@@ -52,17 +51,13 @@ const grantOwner = {
   agentOf: async ({ store }: View, { id }: { id: string }) => (await store.grant(id)).agent,
 };
 
-/** A refused answer may have found the request expired, which ends its turn. So hosts are woken either way. */
-function answered({ config }: View, answer: Result<Grant>): Grant {
-  wakeHosts(config.data);
+function answered(answer: Result<Grant>): Grant {
   if (answer.ok) return answer.value;
   throw new HttpError(409, "grant_refused", answer.reason);
 }
 
 export const inboxRoutes = {
-  inbox: route({
-    method: "GET",
-    path: "/inbox",
+  inbox: get("/inbox", {
     summary:
       "What needs a person: requests, findings, pauses, then failed turns. Of each, the caller's own first, oldest first",
     access: "viewer",
@@ -95,9 +90,7 @@ export const inboxRoutes = {
     },
   }),
 
-  grant: route({
-    method: "GET",
-    path: "/grants/{id}",
+  grant: get("/grants/{id}", {
     summary: "A request in full, and what became of it",
     access: "viewer",
     params: byId,
@@ -108,21 +101,17 @@ export const inboxRoutes = {
     },
   }),
 
-  approve: route({
-    method: "POST",
-    path: "/grants/{id}/approve",
+  approve: post("/grants/{id}/approve", {
     summary: "Grant a request, for one use",
     access: grantOwner,
     params: byId,
     body: z.object({ digest: z.string().max(64).describe("That of the request which the person saw.") }),
     answer: grantSchema,
     handle: async ({ host, params: { id }, body: { digest }, person }) =>
-      answered(host, await host.store.approve({ id, digest, by: person.name })),
+      answered(await host.store.approve({ id, digest, by: person.name })),
   }),
 
-  reject: route({
-    method: "POST",
-    path: "/grants/{id}/reject",
+  reject: post("/grants/{id}/reject", {
     summary: "Refuse a request",
     access: grantOwner,
     params: byId,
@@ -130,7 +119,7 @@ export const inboxRoutes = {
     answer: grantSchema,
     async handle({ host, params: { id }, body, person }) {
       const reason = body.reason && host.redactor.text(body.reason);
-      return answered(host, await host.store.reject({ id, reason, by: person.name }));
+      return answered(await host.store.reject({ id, reason, by: person.name }));
     },
   }),
 };

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { AccessMap } from "../../../authoring/map/types.ts";
 import { realPath } from "../../../lib/paths.ts";
-import { route } from "../route.ts";
+import { get } from "../route.ts";
 
 const [text, texts] = [z.string(), z.array(z.string())];
 
@@ -48,9 +48,7 @@ const mapSchema = z.object({
 }) satisfies z.ZodType<AccessMap>;
 
 export const mapRoutes = {
-  map: route({
-    method: "GET",
-    path: "/map",
+  map: get("/map", {
     summary: "What the config in force makes possible, as `bulkhead map --json` prints it",
     access: "viewer",
     answer: mapSchema,

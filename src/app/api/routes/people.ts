@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { mayDecide } from "../../../oversight/people/person.ts";
 import { ROLES } from "../../../oversight/people/schema.ts";
-import { byId, route } from "../route.ts";
+import { byId, get, post } from "../route.ts";
 import { time } from "../schemas.ts";
 
 const token = z.object({
@@ -16,9 +16,7 @@ const token = z.object({
 });
 
 export const peopleRoutes = {
-  me: route({
-    method: "GET",
-    path: "/me",
+  me: get("/me", {
     summary: "Who is asking, and the agents that they may decide for",
     access: "viewer",
     answer: z.object({
@@ -37,9 +35,7 @@ export const peopleRoutes = {
     }),
   }),
 
-  logout: route({
-    method: "POST",
-    path: "/logout",
+  logout: post("/logout", {
     summary: "End the caller's session. A token is not affected",
     access: "viewer",
     answer: z.object({ ended: z.boolean() }),
@@ -48,18 +44,14 @@ export const peopleRoutes = {
     }),
   }),
 
-  tokens: route({
-    method: "GET",
-    path: "/tokens",
+  tokens: get("/tokens", {
     summary: "All API tokens, without their values",
     access: "admin",
     answer: z.object({ items: z.array(token) }),
     handle: async ({ host }) => ({ items: await host.store.tokens() }),
   }),
 
-  revokeToken: route({
-    method: "POST",
-    path: "/tokens/{id}/revoke",
+  revokeToken: post("/tokens/{id}/revoke", {
     summary: "Revoke an API token",
     access: "admin",
     params: byId,

@@ -1,7 +1,7 @@
 // What passed between agents.
 import { z } from "zod";
 import { TASK_CHANGES, type TaskCard } from "../../../plugins/tools/peers/task.ts";
-import { MAX_PAGE, paging, route, word } from "../route.ts";
+import { get, MAX_PAGE, paging, word } from "../route.ts";
 import { time } from "../schemas.ts";
 import { foundLines, lineSchema, loggedLines } from "../traffic.ts";
 
@@ -29,9 +29,7 @@ const postSchema = z.object({
 });
 
 export const teamRoutes = {
-  traffic: route({
-    method: "GET",
-    path: "/traffic",
+  traffic: get("/traffic", {
     summary: "Who talked to whom, from the latest 200 findings, 5,000 turns and 5,000 posts",
     access: "viewer",
     answer: z.object({ items: z.array(lineSchema) }),
@@ -44,9 +42,7 @@ export const teamRoutes = {
     },
   }),
 
-  tasks: route({
-    method: "GET",
-    path: "/tasks",
+  tasks: get("/tasks", {
     summary: "The latest task cards, newest first",
     access: "viewer",
     query: z.object({ limit: paging.limit }),
@@ -54,9 +50,7 @@ export const teamRoutes = {
     handle: async ({ host, query }) => ({ items: await host.store.tasks(query) }),
   }),
 
-  posts: route({
-    method: "GET",
-    path: "/posts",
+  posts: get("/posts", {
     summary: "The latest posts in rooms, newest first",
     access: "viewer",
     query: z.object({ limit: paging.limit, room: word.optional() }),

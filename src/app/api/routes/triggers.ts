@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Trigger } from "../../../core/types/trigger.ts";
 import { readsTrigger } from "../../../oversight/people/reader.ts";
 import { describeRules } from "../../../plugins/rulebook.ts";
-import { pageOf, paging, route, word } from "../route.ts";
+import { get, pageOf, paging, word } from "../route.ts";
 import { sampleCurl, sampleSend } from "../samples.ts";
 import { deliverySchema, rulesInWords } from "../schemas.ts";
 import { unknown, type View } from "../view.ts";
@@ -69,9 +69,7 @@ function named({ config, reader }: View, name: string): Trigger {
 }
 
 export const triggerRoutes = {
-  triggers: route({
-    method: "GET",
-    path: "/triggers",
+  triggers: get("/triggers", {
     summary: "All triggers, or an owner's own, and what each may do",
     access: "viewer",
     answer: z.object({ items: z.array(triggerSchema) }),
@@ -82,9 +80,7 @@ export const triggerRoutes = {
     }),
   }),
 
-  trigger: route({
-    method: "GET",
-    path: "/triggers/{name}",
+  trigger: get("/triggers/{name}", {
     summary: "One trigger",
     access: "viewer",
     params: byName,
@@ -92,9 +88,7 @@ export const triggerRoutes = {
     handle: ({ host, params }) => describeTrigger(host, named(host, params.name)),
   }),
 
-  daily: route({
-    method: "GET",
-    path: "/triggers/{name}/daily",
+  daily: get("/triggers/{name}/daily", {
     summary: "A trigger's ended turns, refusals and spend for each UTC day, oldest first",
     access: "viewer",
     params: byName,
@@ -114,9 +108,7 @@ export const triggerRoutes = {
     },
   }),
 
-  deliveries: route({
-    method: "GET",
-    path: "/deliveries",
+  deliveries: get("/deliveries", {
     summary: "Deliveries, most recently seen first, with why any was refused or ignored",
     access: "viewer",
     query: z.object({ ...paging, trigger: word.optional() }),

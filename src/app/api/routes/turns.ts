@@ -7,9 +7,8 @@ import type { JsonObject } from "../../../lib/json.ts";
 import { clip } from "../../../lib/text.ts";
 import { mayDecide } from "../../../oversight/people/person.ts";
 import { describeRules } from "../../../plugins/rulebook.ts";
-import { wakeHosts } from "../../../store/wake.ts";
 import { heldContent } from "../held-content.ts";
-import { byId, type Call, cursorNumber, pageOf, paging, route, word } from "../route.ts";
+import { byId, cursorNumber, get, pageOf, paging, post, word } from "../route.ts";
 import { entrySchema, openObject, rulesInWords, turnSchema, turnStatus } from "../schemas.ts";
 import type { View } from "../view.ts";
 
@@ -49,16 +48,8 @@ export function listed(turn: Turn): Turn {
   return { ...turn, reply: turn.reply && clip(turn.reply, MAX_LISTED_REPLY) };
 }
 
-async function act(name: "cancel" | "retry", { host, params, person }: Call<{ id: string }>): Promise<Turn> {
-  const turn = await host.store[name]({ id: params.id, by: person.name });
-  wakeHosts(host.config.data);
-  return turn;
-}
-
 export const turnRoutes = {
-  turns: route({
-    method: "GET",
-    path: "/turns",
+  turns: get("/turns", {
     summary: "Turns, newest first, with replies cut at 2,000 characters",
     access: "viewer",
     query: z.object({
@@ -82,9 +73,7 @@ export const turnRoutes = {
     },
   }),
 
-  turn: route({
-    method: "GET",
-    path: "/turns/{id}",
+  turn: get("/turns/{id}", {
     summary: "A turn, with its event and the policy that it was bound to",
     access: "viewer",
     params: byId,
@@ -118,9 +107,7 @@ export const turnRoutes = {
     },
   }),
 
-  record: route({
-    method: "GET",
-    path: "/turns/{id}/record",
+  record: get("/turns/{id}/record", {
     summary: "A turn's record, oldest first. An entry's `seq` serves as a cursor too",
     access: "viewer",
     params: byId,
@@ -143,29 +130,23 @@ export const turnRoutes = {
     },
   }),
 
-  cancel: route({
-    method: "POST",
-    path: "/turns/{id}/cancel",
+  cancel: post("/turns/{id}/cancel", {
     summary: "End a turn that waits or runs",
     access: turnOwner,
     params: byId,
     answer: turnSchema,
-    handle: (call) => act("cancel", call),
+    handle: ({ host, params, person }) => host.store.cancel({ id: params.id, by: person.name }),
   }),
 
-  retry: route({
-    method: "POST",
-    path: "/turns/{id}/retry",
+  retry: post("/turns/{id}/retry", {
     summary: "Queue a new turn for the same event",
     access: turnOwner,
     params: byId,
     answer: turnSchema,
-    handle: (call) => act("retry", call),
+    handle: ({ host, params, person }) => host.store.retry({ id: params.id, by: person.name }),
   }),
 
-  dismiss: route({
-    method: "POST",
-    path: "/turns/{id}/dismiss",
+  dismiss: post("/turns/{id}/dismiss", {
     summary: "Take a failed turn out of the inbox, with its trigger's earlier failures",
     access: turnOwner,
     params: byId,
