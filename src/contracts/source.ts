@@ -4,7 +4,7 @@ import type { SecretId } from "../core/types/secret.ts";
 import type { Trigger } from "../core/types/trigger.ts";
 import type { NewTurn } from "../core/types/turn.ts";
 import type { Json, JsonObject } from "../lib/json.ts";
-import type { Courier } from "./sender.ts";
+import type { Sender } from "./sender.ts";
 
 /** Where events come from. It proves them, and `io.admit` does the rest. */
 export interface Source {
@@ -121,7 +121,7 @@ export interface SourceIo {
   /** Sends one kind of outgoing message until it is closed. `isText` puts back what was marked in a turn's words. */
   send(
     trigger: Trigger,
-    sender: Courier,
+    sender: Sender,
     options?: { isText: boolean },
   ): { wake(): void; close(): Promise<void> };
   /** Does nothing if the turn has ended. */

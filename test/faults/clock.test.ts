@@ -81,7 +81,7 @@ test("a step back makes no request last longer, and no letter wait longer", asyn
   // Not a host: by this process's clock, which does not step, it would take the turn's lease to be over.
   const store = await openStore(bulkhead.data);
   onTestFinished(() => store.close());
-  await store.run(outboxOps.postLetter, {
+  await store.run(outboxOps.post, {
     kind: "test",
     lane: "a",
     summary: "A letter",
@@ -100,7 +100,7 @@ test("a step back makes no request last longer, and no letter wait longer", asyn
   expect(paths()).toEqual([]);
   // By this process's clock, which did not step, the letter is now due.
   await until(
-    async () => (await store.run(outboxOps.claimLetters, { kind: "test", leaseMs: 1, limit: 1 }))[0],
+    async () => (await store.run(outboxOps.claimDue, { kind: "test", leaseMs: 1, limit: 1 }))[0],
     "the letter",
     2000,
   );

@@ -2,8 +2,8 @@
 import { expect, test } from "vitest";
 import { THE_AGENT } from "../../src/core/audience/audience.ts";
 import { grantOps } from "../../src/engine/grants/sql.ts";
-import { clockOps } from "../../src/engine/leases/clock-sql.ts";
-import { LEASE_MS, Leases } from "../../src/engine/leases/leases.ts";
+import { clockOps, LEASE_MS } from "../../src/engine/leases/clock-sql.ts";
+import { Leases } from "../../src/engine/leases/leases.ts";
 import { queueOps } from "../../src/engine/queue/sql.ts";
 import { turnOps } from "../../src/engine/turns/sql.ts";
 import { postgres, project, until } from "../support/project.ts";

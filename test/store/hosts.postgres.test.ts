@@ -11,8 +11,8 @@ import { Pump } from "../../src/engine/outbox/pump.ts";
 import { outboxOps } from "../../src/engine/outbox/sql.ts";
 import { pauseOps } from "../../src/engine/queue/pauses-sql.ts";
 import { queueOps } from "../../src/engine/queue/sql.ts";
-import { transcriptOps } from "../../src/engine/turns/transcripts-sql.ts";
 import { turnOps } from "../../src/engine/turns/sql.ts";
+import { transcriptOps } from "../../src/engine/turns/transcripts-sql.ts";
 import { findingOps } from "../../src/oversight/findings/sql.ts";
 import { inboxOps } from "../../src/oversight/inbox/sql.ts";
 import { FORMAT_VERSION } from "../../src/store/migrations.ts";
@@ -78,7 +78,7 @@ test("jobs that a dead host had locked, or that come twice, run each turn and se
   const made = project(work("true"), { database: postgres().create() });
   const host = await made.host();
   await enqueue(made);
-  await host.store.run(outboxOps.postLetter, { kind: "k", lane: "a", summary: "A letter", body: "hi" });
+  await host.store.run(outboxOps.post, { kind: "k", lane: "a", summary: "A letter", body: "hi" });
   made.tamper("UPDATE turns SET ready_at = ready_at; UPDATE outbox SET next_at = next_at");
   for (const schema of Object.values(JOB_SCHEMAS))
     made.tamper(`UPDATE ${schema}._private_jobs SET locked_by = 'dead', locked_at = now() - interval '9 s'`);

@@ -9,9 +9,6 @@ import { homeOps } from "../../engine/queue/home-sql.ts";
 import { pauseOps } from "../../engine/queue/pauses-sql.ts";
 import { queueOps } from "../../engine/queue/sql.ts";
 import { recordOps } from "../../engine/record/sql.ts";
-import { rehearsalOps } from "../../engine/turns/dry-run-sql.ts";
-import { payloadOps } from "../../engine/turns/payloads-sql.ts";
-import { scopeOps } from "../../engine/turns/scope-sql.ts";
 import { turnOps } from "../../engine/turns/sql.ts";
 import { timelineOps } from "../../engine/turns/timeline-sql.ts";
 import { transcriptOps } from "../../engine/turns/transcripts-sql.ts";
@@ -26,13 +23,10 @@ const ENGINE: Operations[] = [
   homeOps,
   turnOps,
   audienceOps,
-  payloadOps,
   recordOps,
   transcriptOps,
   outboxOps,
   clockOps,
-  scopeOps,
-  rehearsalOps,
   grantOps,
   gateOps,
   timelineOps,

@@ -16,7 +16,6 @@ import type { Trigger } from "../../core/types/trigger.ts";
 import type { Turn } from "../../core/types/turn.ts";
 import { recordOps } from "../../engine/record/sql.ts";
 import { linkOf } from "../../engine/turns/lineage.ts";
-import { payloadOps } from "../../engine/turns/payloads-sql.ts";
 import { turnOps } from "../../engine/turns/sql.ts";
 import { sha256 } from "../../lib/ids.ts";
 import { type JsonObject, parseJson, pick } from "../../lib/json.ts";
@@ -156,7 +155,7 @@ async function* agentEntries(store: Store, chain: string): AsyncGenerator<Entry>
 async function scopeNow(store: Store, trigger: Trigger, turn: Turn): Promise<Scope> {
   const added = trigger.scope.filter(({ name }) => !Object.hasOwn(turn.scope, name));
   const payload =
-    added.length > 0 ? parseJson((await store.run(payloadOps.payloadOf, turn.id)) ?? "") : undefined;
+    added.length > 0 ? parseJson((await store.run(turnOps.payloadOf, turn.id)) ?? "") : undefined;
   if (!payload?.ok) return turn.scope;
   const scope = { ...turn.scope };
   for (const field of added) {

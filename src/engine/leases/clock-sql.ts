@@ -3,7 +3,6 @@ import { type Db, operations, reading, writing } from "../../store/db.ts";
 import { hooksOf } from "../../store/facet.ts";
 import { whereLive } from "../grants/rows.ts";
 import { headOf, note } from "../record/sql.ts";
-import { LEASE_MS } from "./leases.ts";
 
 /** Hosts that see one step report it within this time, and agree on its size this closely. */
 const SAME_STEP = { withinMs: 60_000, sizeMs: 5000 };
@@ -62,3 +61,5 @@ export const clockOps = operations("clock", {
       .execute();
   }),
 });
+
+export const LEASE_MS = 30_000;

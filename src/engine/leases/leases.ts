@@ -6,9 +6,7 @@ import { isKnownDead, ownIdentity } from "../../lib/process-identity.ts";
 import type { Store } from "../../store/store.ts";
 import { queueOps } from "../queue/sql.ts";
 import type { Reservation } from "../turns/lifecycle.ts";
-import { clockOps } from "./clock-sql.ts";
-
-export const LEASE_MS = 30_000;
+import { clockOps, LEASE_MS } from "./clock-sql.ts";
 const RENEW_AFTER_MS = 5000;
 
 const lost = (): Error =>

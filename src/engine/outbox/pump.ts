@@ -1,5 +1,5 @@
 import type { EventEmitter } from "node:events";
-import type { Courier } from "../../contracts/sender.ts";
+import type { Sender } from "../../contracts/sender.ts";
 import type { Redactor } from "../../core/secrets/redactor.ts";
 import { Coalesced } from "../../lib/coalesce.ts";
 import { messageOf } from "../../lib/errors.ts";
@@ -7,7 +7,7 @@ import { throttled } from "../../lib/repeats.ts";
 import type { Taking } from "../../store/postgres/jobs.ts";
 import type { Store } from "../../store/store.ts";
 import type { HostEvents } from "../events.ts";
-import { type Letter, outboxOps } from "./sql.ts";
+import { outboxOps, type Outgoing } from "./sql.ts";
 
 const POLL_MS = 1000;
 const MAX_IN_FLIGHT = 32;
@@ -20,7 +20,7 @@ export interface PumpIo {
   readonly vault: { redactor: Redactor };
 }
 
-/** Empties the outbox of one kind of letter. */
+/** Empties the outbox of one kind of message. */
 export class Pump {
   readonly #sending = new Set<Promise<void>>();
   readonly #claiming = new Coalesced(
@@ -28,7 +28,7 @@ export class Pump {
     (error) => this.#report(messageOf(error)),
   );
   readonly #poll = setInterval(() => this.wake(), POLL_MS);
-  /** On PostgreSQL, jobs say which letters are due. */
+  /** On PostgreSQL, jobs say which messages are due. */
   readonly #jobs: Taking | undefined;
   #closed = false;
   readonly #report = throttled((message) =>
@@ -37,17 +37,17 @@ export class Pump {
 
   constructor(
     private readonly host: PumpIo,
-    private readonly courier: Courier,
+    private readonly sender: Sender,
   ) {
-    this.#jobs = host.store.cluster?.letters.take({
-      task: courier.kind,
+    this.#jobs = host.store.cluster?.outbox.take({
+      task: sender.kind,
       room: () => this.#room(),
       claim: async (job) => {
-        const letter = await host.store.run(outboxOps.claimLetter, {
+        const message = await host.store.run(outboxOps.claim, {
           ...job,
-          leaseMs: 2 * courier.timeoutMs,
+          leaseMs: 2 * sender.timeoutMs,
         });
-        if (letter) this.#start(letter);
+        if (message) this.#start(message);
       },
     });
   }
@@ -69,23 +69,23 @@ export class Pump {
   }
 
   async #claim(): Promise<void> {
-    const { kind, timeoutMs } = this.courier;
+    const { kind, timeoutMs } = this.sender;
     const limit = this.#room();
     if (limit <= 0) return;
-    for (const letter of await this.host.store.run(outboxOps.claimLetters, {
+    for (const message of await this.host.store.run(outboxOps.claimDue, {
       kind,
       leaseMs: 2 * timeoutMs,
       limit,
     }))
-      this.#start(letter);
+      this.#start(message);
   }
 
   #room(): number {
-    return this.courier.isReady?.() === false ? 0 : MAX_IN_FLIGHT - this.#sending.size;
+    return this.sender.isReady?.() === false ? 0 : MAX_IN_FLIGHT - this.#sending.size;
   }
 
-  #start(letter: Letter): void {
-    const sending = this.#send(letter)
+  #start(message: Outgoing): void {
+    const sending = this.#send(message)
       .catch((error: unknown) => this.#report(messageOf(error)))
       .finally(() => {
         this.#sending.delete(sending);
@@ -94,20 +94,20 @@ export class Pump {
     this.#sending.add(sending);
   }
 
-  async #send({ id, summary, body, attempts, ageMs }: Letter): Promise<void> {
+  async #send({ id, summary, body, attempts, ageMs }: Outgoing): Promise<void> {
     const { store, vault } = this.host;
     let failure: string | undefined;
     try {
-      failure = (await this.courier.send(body, AbortSignal.timeout(this.courier.timeoutMs)))?.reason;
+      failure = (await this.sender.send(body, AbortSignal.timeout(this.sender.timeoutMs)))?.reason;
     } catch (error) {
       failure = messageOf(error);
-      if (ageMs < this.courier.keepMs) {
+      if (ageMs < this.sender.keepMs) {
         this.#report(`${summary} could not be sent, and will be tried again. ${failure}`, "retry");
         const byMs = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** (attempts - 1));
-        return store.run(outboxOps.deferLetter, { id, attempts, byMs });
+        return store.run(outboxOps.defer, { id, attempts, byMs });
       }
     }
     if (failure !== undefined) this.#report(`${summary} was given up. ${failure}`);
-    await store.run(outboxOps.settleLetter, { id, failure: vault.redactor.value(failure) });
+    await store.run(outboxOps.settle, { id, failure: vault.redactor.value(failure) });
   }
 }

@@ -1,11 +1,12 @@
 // What must reach the outside even if the host dies: written with the change that causes it, sent later.
 import type { Generated, Selectable } from "kysely";
+import { isDry } from "../../core/door/dry-run.ts";
 import { newId } from "../../lib/ids.ts";
 import type { Json } from "../../lib/json.ts";
 import { type Db, operations, reading, type Tables, writing } from "../../store/db.ts";
 import { prepared, type Slots } from "../../store/prepared.ts";
 import { checkpoint, note } from "../record/sql.ts";
-import { holdLetter } from "../turns/dry-run-sql.ts";
+import { findTurn, toTurn } from "../turns/rows.ts";
 
 declare module "../../store/db.ts" {
   interface Tables {
@@ -26,23 +27,23 @@ declare module "../../store/db.ts" {
   }
 }
 
-export interface NewLetter {
-  /** Names the courier. */
+export interface NewOutgoing {
+  /** Names its sender. */
   kind: string;
-  /** Letters of one kind and lane leave in order, one at a time. */
+  /** Messages of one kind and lane leave in order, one at a time. */
   lane: string;
   /** The turn on whose record its fate goes. */
   turn?: string;
   /** What it is, such as "The reply". */
   summary: string;
   body: Json;
-  /** Puts off the first try of a letter that is alone in its lane. */
+  /** Puts off the first try of a message that is alone in its lane. */
   delayMs?: number;
   /** For Bulkhead's own word about a turn, which a dry run does not hold back. */
   evenInDryRun?: boolean;
 }
 
-export interface Letter {
+export interface Outgoing {
   id: string;
   summary: string;
   body: Json;
@@ -51,7 +52,7 @@ export interface Letter {
   ageMs: number;
 }
 
-type Lane = Pick<NewLetter, "kind" | "lane">;
+type Lane = Pick<NewOutgoing, "kind" | "lane">;
 type Row = Selectable<Tables["outbox"]>;
 
 const dueOfKind = prepared((db, { kind, now, limit }: Slots<{ kind: string; now: number; limit: number }>) =>
@@ -77,10 +78,19 @@ function firstInLane(db: Db, { kind, lane }: Lane): Promise<{ id: string } | und
 
 const update = (db: Db, id: string) => db.updateTable("outbox").where("id", "=", id);
 
-export async function postLetter(db: Db, letter: NewLetter): Promise<void> {
-  if (!letter.evenInDryRun && (await holdLetter(db, letter))) return;
-  const { kind, lane, turn = null, summary, body } = letter;
-  const nextAt = (await firstInLane(db, letter)) ? null : db.now + (letter.delayMs ?? 0);
+/** Puts a dry turn's message on its record, in place of the outbox. False for any other message. */
+async function holdInDryRun(db: Db, { turn, kind, summary, body }: NewOutgoing): Promise<boolean> {
+  const row = turn === undefined ? undefined : await findTurn(db, turn);
+  if (!row || !isDry(toTurn(row))) return false;
+  const data = { action: "letter", kind, letter: body };
+  await checkpoint(db, row.id, await note(db, row.id, { kind: "held", summary, data }));
+  return true;
+}
+
+export async function postOutgoing(db: Db, message: NewOutgoing): Promise<void> {
+  if (!message.evenInDryRun && (await holdInDryRun(db, message))) return;
+  const { kind, lane, turn = null, summary, body } = message;
+  const nextAt = (await firstInLane(db, message)) ? null : db.now + (message.delayMs ?? 0);
   await db
     .insertInto("outbox")
     .values({
@@ -96,7 +106,7 @@ export async function postLetter(db: Db, letter: NewLetter): Promise<void> {
     .execute();
 }
 
-async function lease(db: Db, row: Row, leaseMs: number): Promise<Letter> {
+async function lease(db: Db, row: Row, leaseMs: number): Promise<Outgoing> {
   const { id, summary } = row;
   const attempts = row.attempts + 1;
   await update(db, id)
@@ -107,20 +117,20 @@ async function lease(db: Db, row: Row, leaseMs: number): Promise<Letter> {
 }
 
 export const outboxOps = operations("outbox", {
-  postLetter: writing(postLetter),
+  post: writing(postOutgoing),
 
-  /** Takes the lease on up to `limit` letters that are due, each first in its lane. */
-  claimLetters: writing(
+  /** Takes the lease on up to `limit` messages that are due, each first in its lane. */
+  claimDue: writing(
     async (db, { kind, leaseMs, limit }: { kind: string; leaseMs: number; limit: number }) => {
-      const letters: Letter[] = [];
+      const messages: Outgoing[] = [];
       for (const row of await dueOfKind.all(db, { kind, now: db.now, limit }))
-        letters.push(await lease(db, row, leaseMs));
-      return letters;
+        messages.push(await lease(db, row, leaseMs));
+      return messages;
     },
   ),
 
-  /** Takes the lease on the letter that a job names, unless it has been claimed or put off since `at`. */
-  claimLetter: writing(async (db, { id, at, leaseMs }: { id: string; at: number; leaseMs: number }) => {
+  /** Takes the lease on the message that a job names, unless it has been claimed or put off since `at`. */
+  claim: writing(async (db, { id, at, leaseMs }: { id: string; at: number; leaseMs: number }) => {
     const row = await db
       .selectFrom("outbox")
       .selectAll()
@@ -130,15 +140,15 @@ export const outboxOps = operations("outbox", {
     return row && lease(db, row, leaseMs);
   }),
 
-  deferLetter: writing(async (db, { id, attempts, byMs }: { id: string; attempts: number; byMs: number }) => {
+  defer: writing(async (db, { id, attempts, byMs }: { id: string; attempts: number; byMs: number }) => {
     await update(db, id)
       .set({ next_at: db.now + byMs })
       .where("attempts", "=", attempts)
       .execute();
   }),
 
-  /** The letter was sent or, with `failure`, given up. The next of its lane is due. */
-  settleLetter: writing(async (db, { id, failure }: { id: string; failure?: string }) => {
+  /** The message was sent or, with `failure`, given up. The next of its lane is due. */
+  settle: writing(async (db, { id, failure }: { id: string; failure?: string }) => {
     const row = await db.deleteFrom("outbox").where("id", "=", id).returningAll().executeTakeFirst();
     if (!row) return;
     const next = await firstInLane(db, row);

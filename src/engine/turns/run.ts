@@ -19,8 +19,6 @@ import type { HeldLease } from "../leases/leases.ts";
 import { openTurn } from "../marked-store.ts";
 import { queueOps } from "../queue/sql.ts";
 import { recordOps } from "../record/sql.ts";
-import { rehearsalOps } from "./dry-run-sql.ts";
-import { scopeOps } from "./scope-sql.ts";
 import { turnOps } from "./sql.ts";
 import { transcriptOps } from "./transcripts-sql.ts";
 
@@ -71,8 +69,8 @@ export async function runClaimed(io: RunIo, snapshot: Snapshot, claim: Claim): P
   const asker = new Asker({ store, events, redactor, grants: host.grants }, lease);
   const bound: TurnStore = {
     append: (entries) => store.run(recordOps.append, { lease, entries }),
-    makeDry: () => store.run(rehearsalOps.makeDry, lease),
-    completeScope: (scope) => store.run(scopeOps.completeScope, { lease, scope }),
+    makeDry: () => store.run(turnOps.makeDry, lease),
+    completeScope: (scope) => store.run(turnOps.completeScope, { lease, scope }),
     settleAudience: (scoped) => settleAudience({ store, marks, triggers }, trigger, scoped, lease),
     showGate: (report) => void store.run(gateOps.saveObservation, report).catch(() => undefined),
     // A turn is claimed again only after it has waited for a grant.

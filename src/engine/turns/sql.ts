@@ -1,11 +1,15 @@
-import { hasEnded, type Turn, type TurnDetail, type TurnStatus } from "../../core/types/turn.ts";
+import { describeScope } from "../../core/policy/scope.ts";
+import type { Scope } from "../../core/types/scope.ts";
+import { hasEnded, type Lease, type Turn, type TurnDetail, type TurnStatus } from "../../core/types/turn.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text.ts";
 import { operations, reading, writing } from "../../store/db.ts";
 import { hooksOf } from "../../store/facet.ts";
+import { mapValues, marked } from "../marked-store.ts";
 import { checkpoint, note } from "../record/sql.ts";
 import { createTurn, endTurn } from "./lifecycle.ts";
-import { inputOf, toTurn, turnRow } from "./rows.ts";
+import { inputOf, leasedRow, toTurn, turnRow } from "./rows.ts";
+import { indexScope } from "./timeline-sql.ts";
 
 export interface TurnFilter {
   limit: number;
@@ -46,6 +50,9 @@ export const turnOps = operations("turn", {
       .executeTakeFirst();
     return input ? { ...input, payload: clip(input.payload, max), cut: input.payload.length > max } : null;
   }),
+
+  /** A turn's event as JSON text, unless it has been deleted. */
+  payloadOf: reading(async (db, turn: string) => (await inputOf(db, turn))?.payload),
 
   turn: reading(async (db, id: string): Promise<TurnDetail> => {
     const stored = await db
@@ -96,5 +103,49 @@ export const turnOps = operations("turn", {
       }),
     );
     return retry;
+  }),
+
+  /** Stores a turn's scope once its lookups are in. */
+  completeScope: marked(
+    writing(async (db, { lease, scope }: { lease: Lease; scope: Scope }) => {
+      await leasedRow(db, lease);
+      await db
+        .updateTable("turns")
+        .set({ scope: JSON.stringify(scope) })
+        .where("id", "=", lease.turn)
+        .execute();
+      await indexScope(db, lease.turn, scope);
+      await note(db, lease.turn, {
+        kind: "scope",
+        summary: `The scope is ${describeScope(scope)}`,
+        data: { scope },
+      });
+    }),
+    {
+      async mark(marks, { lease, scope }, store): Promise<{ lease: Lease; scope: Scope }> {
+        const { scope: stored } = await store.run(turnOps.turn, lease.turn);
+        const unchanged = Object.entries(stored).filter(([name, value]) => marks.open(value) === scope[name]);
+        return {
+          lease,
+          scope: { ...mapValues(scope, (value) => marks.mark(value)), ...Object.fromEntries(unchanged) },
+        };
+      },
+    },
+  ),
+
+  /** For a turn that was queued before its trigger became `dry_run`. */
+  makeDry: writing(async (db, lease: Lease): Promise<Turn> => {
+    const turn = toTurn(await leasedRow(db, lease));
+    const origin = { ...turn.origin, dry_run: true };
+    await db
+      .updateTable("turns")
+      .set({ origin: JSON.stringify(origin) })
+      .where("id", "=", turn.id)
+      .execute();
+    await note(db, turn.id, {
+      kind: "dry_run",
+      summary: "The trigger now has dry_run, so this is a dry run.",
+    });
+    return { ...turn, origin };
   }),
 });

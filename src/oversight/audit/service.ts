@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../../config/config.ts";
 import { urlOfDestination } from "../../config/urls.ts";
-import type { Courier } from "../../contracts/sender.ts";
+import type { Sender } from "../../contracts/sender.ts";
 import { postOnce } from "../../core/egress/post.ts";
 import type { Vault } from "../../core/secrets/vault.ts";
 import type { HostClient } from "../../core/types/http.ts";
@@ -51,7 +51,7 @@ export function serveAudit(io: AuditIo): { close(): Promise<void> } {
     pruneAll(io.store, io.config.retention, closing.signal),
   );
   const signing = job("A checkpoint could not be kept", checkpointKeeper(io));
-  const pump = new Pump(io, checkpointCourier(io));
+  const pump = new Pump(io, checkpointSender(io));
   // The interval is read each time round, since the config can be reloaded.
   const repeat = async (work: Coalesced, everyMs: () => number): Promise<void> => {
     while (!closing.signal.aborted) {
@@ -83,7 +83,7 @@ function checkpointKeeper(io: AuditIo): () => Promise<void> {
     const state = JSON.stringify(heads);
     const body = signCheckpoint(heads, signingKey(io, { create: true }), Date.now());
     if (checkpoints.post && told.post !== state) {
-      await io.store.run(outboxOps.postLetter, { kind: KIND, lane: KIND, summary: "A checkpoint", body });
+      await io.store.run(outboxOps.post, { kind: KIND, lane: KIND, summary: "A checkpoint", body });
       told.post = state;
     }
     if (checkpoints.file !== undefined && told.file !== state) {
@@ -93,7 +93,7 @@ function checkpointKeeper(io: AuditIo): () => Promise<void> {
   };
 }
 
-function checkpointCourier(io: AuditIo): Courier {
+function checkpointSender(io: AuditIo): Sender {
   return {
     kind: KIND,
     timeoutMs: 10_000,

@@ -1,4 +1,4 @@
-import { postLetter } from "../../engine/outbox/sql.ts";
+import { postOutgoing } from "../../engine/outbox/sql.ts";
 import { newId } from "../../lib/ids.ts";
 import { clip } from "../../lib/text.ts";
 import { type Db, operations, writing } from "../../store/db.ts";
@@ -40,7 +40,13 @@ export async function raiseNotice(db: Db, { turns, remindAfterMs, ...cause }: Ca
   const about = { ...cause, turn: turns.at(-1) ?? null, assigners: assignersOf(rows), summary };
   const post = (kind: Notice["kind"], delayMs: number): Promise<void> => {
     const notice: Notice = { ...about, kind, at: db.now + delayMs };
-    return postLetter(db, { kind: RAISED, lane: newId("n"), summary: "A notice", body: { notice }, delayMs });
+    return postOutgoing(db, {
+      kind: RAISED,
+      lane: newId("n"),
+      summary: "A notice",
+      body: { notice },
+      delayMs,
+    });
   };
   await post(cause.kind, 0);
   if (remindAfterMs !== undefined) await post("reminder", Math.round(remindAfterMs));
@@ -66,7 +72,7 @@ async function postTo(db: Db, { audience, channels }: Reach, notice: Notice, cou
     const body: Addressed = { id: newId("n"), audience, channel, notice, count };
     const turn = notice.turn ?? undefined;
     // A dry run's findings and pauses are real.
-    await postLetter(db, {
+    await postOutgoing(db, {
       kind: ADDRESSED,
       lane: channel,
       turn,
@@ -106,7 +112,7 @@ async function sendOrHold(db: Db, reach: Reach, notice: Notice, foldMs: number):
     .execute();
   if (row.held > 0) return;
   const delayMs = row.until - db.now;
-  await postLetter(db, {
+  await postOutgoing(db, {
     kind: RAISED,
     lane: newId("n"),
     summary: "A folded notice",

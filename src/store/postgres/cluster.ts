@@ -13,16 +13,16 @@ export function serverAt(url: string): Server {
 /** What a store on PostgreSQL offers beside its operations. */
 export class Cluster extends EventEmitter<{ wake: []; problem: [error: unknown] }> {
   readonly turns: JobQueue;
-  readonly letters: JobQueue;
+  readonly outbox: JobQueue;
 
   constructor(server: Server) {
     super();
     const report = (error: unknown): void => void this.emit("problem", error);
     this.turns = new JobQueue(server, JOB_SCHEMAS.turns, report);
-    this.letters = new JobQueue(server, JOB_SCHEMAS.outbox, report);
+    this.outbox = new JobQueue(server, JOB_SCHEMAS.outbox, report);
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.turns.close(), this.letters.close()]);
+    await Promise.all([this.turns.close(), this.outbox.close()]);
   }
 }

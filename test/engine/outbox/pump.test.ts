@@ -1,15 +1,15 @@
 import { expect, onTestFinished, test } from "vitest";
-import type { Courier } from "../../../src/contracts/sender.ts";
+import type { Sender } from "../../../src/contracts/sender.ts";
 import { Pump } from "../../../src/engine/outbox/pump.ts";
 import { outboxOps } from "../../../src/engine/outbox/sql.ts";
 import { fail } from "../../../src/lib/result.ts";
 import { project, until } from "../../support/project.ts";
 
-async function outbox(...letters: string[]) {
+async function outbox(...bodies: string[]) {
   const host = await project({}).host();
-  for (const body of letters)
-    await host.store.run(outboxOps.postLetter, { kind: "k", lane: body[0]!, summary: "A letter", body });
-  const pump = (courier: Partial<Courier> & Pick<Courier, "send">) => {
+  for (const body of bodies)
+    await host.store.run(outboxOps.post, { kind: "k", lane: body[0]!, summary: "A letter", body });
+  const pump = (courier: Partial<Sender> & Pick<Sender, "send">) => {
     const made = new Pump(host, { kind: "k", timeoutMs: 60_000, keepMs: 600_000, ...courier });
     onTestFinished(() => made.close());
     made.wake();
@@ -22,7 +22,7 @@ async function outbox(...letters: string[]) {
 test("two pumps send each letter once, and a failing letter holds up only its own lane", async () => {
   const { pump, emptied } = await outbox("a1", "a2", "b1", "b2");
   const sent: unknown[] = [];
-  const send: Courier["send"] = async (body) => {
+  const send: Sender["send"] = async (body) => {
     if (body === "a1" && !sent.includes("b2")) throw new Error("not yet");
     return void sent.push(body);
   };
@@ -35,7 +35,7 @@ test("two pumps send each letter once, and a failing letter holds up only its ow
 test("a letter that is too old, or of no use, is given up and frees its lane", async () => {
   const { pump, emptied } = await outbox("a1", "a2", "a3");
   const tried: unknown[] = [];
-  const send: Courier["send"] = async (body) => {
+  const send: Sender["send"] = async (body) => {
     tried.push(body);
     if (body === "a1") throw new Error("down");
     return body === "a2" ? fail("refused") : undefined;
@@ -47,10 +47,10 @@ test("a letter that is too old, or of no use, is given up and frees its lane", a
 
 test("a letter whose lease ran out goes to another host, and the first can no longer move it", async () => {
   const { store } = await outbox("a1", "a2");
-  const claim = (leaseMs: number) => store.run(outboxOps.claimLetters, { kind: "k", leaseMs, limit: 9 });
+  const claim = (leaseMs: number) => store.run(outboxOps.claimDue, { kind: "k", leaseMs, limit: 9 });
   const [stale] = await claim(0);
   expect(await claim(600_000)).toMatchObject([{ body: "a1", attempts: 2 }]);
-  await store.run(outboxOps.deferLetter, { ...stale!, byMs: 0 });
+  await store.run(outboxOps.defer, { ...stale!, byMs: 0 });
   expect(await claim(600_000)).toEqual([]);
 });
 

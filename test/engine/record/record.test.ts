@@ -2,7 +2,6 @@ import { expect, test } from "vitest";
 import { THE_AGENT } from "../../../src/core/audience/audience.ts";
 import { deliveryOps } from "../../../src/engine/admission/sql.ts";
 import { queueOps } from "../../../src/engine/queue/sql.ts";
-import { scopeOps } from "../../../src/engine/turns/scope-sql.ts";
 import { turnOps } from "../../../src/engine/turns/sql.ts";
 import { verifyRecord } from "../../../src/oversight/audit/verify.ts";
 import { FORMAT_VERSION } from "../../../src/store/migrations.ts";
@@ -103,7 +102,7 @@ test("a scope that a lookup changed still verifies", async () => {
     maxOpen: 9,
   });
   const [claimed] = await store.run(queueOps.claim, { owner: "test", leaseMs: 600_000, limit: 1 });
-  await store.run(scopeOps.completeScope, { lease: claimed!.lease, scope: { fresh: 2 } });
+  await store.run(turnOps.completeScope, { lease: claimed!.lease, scope: { fresh: 2 } });
   expect((await verifyRecord(store)).problems).toEqual([]);
 });
 

@@ -1,5 +1,5 @@
 import type { Outcome, Turn } from "../../../core/types/turn.ts";
-import { postLetter } from "../../../engine/outbox/sql.ts";
+import { postOutgoing } from "../../../engine/outbox/sql.ts";
 import { transcriptKey } from "../../../engine/turns/transcript-key.ts";
 import { saveTranscript } from "../../../engine/turns/transcripts-sql.ts";
 import type { Db } from "../../../store/db.ts";
@@ -20,9 +20,9 @@ export async function endChatTurn(db: Db, turn: Turn, { status, reply }: Outcome
   const text = status === "succeeded" ? (reply ?? "") : origin.apologises ? null : "";
   const sends = !state?.answered && text?.trim() !== "";
   const to = { instance: String(scope.instance), chat: String(scope.chat) };
-  if (sends) await postLetter(db, replyLetter(trigger, id, to, text));
+  if (sends) await postOutgoing(db, replyLetter(trigger, id, to, text));
   if (state?.omni_turn)
-    await postLetter(
+    await postOutgoing(
       db,
       closeLetter(trigger, state.omni_turn, sends || state.answered ? "message" : "skip", id),
     );

@@ -2,7 +2,7 @@ import type { Admission, Admitted } from "../../../contracts/source.ts";
 import type { Lease } from "../../../core/types/turn.ts";
 import { admitEvent, noteDelivery } from "../../../engine/admission/sql.ts";
 import { marked, markTurn } from "../../../engine/marked-store.ts";
-import { postLetter } from "../../../engine/outbox/sql.ts";
+import { postOutgoing } from "../../../engine/outbox/sql.ts";
 import { note } from "../../../engine/record/sql.ts";
 import { leasedRow, toTurn, turnRow } from "../../../engine/turns/rows.ts";
 import { type Db, operations, reading, writing } from "../../../store/db.ts";
@@ -100,7 +100,7 @@ export const chatOps = operations("chat", {
       if (omniTurn === null || comesAgain) return delivery;
       const owner = "turn" in delivery ? toTurn(await turnRow(db, delivery.turn)) : undefined;
       if (owner?.origin.omni_turn !== omniTurn)
-        await postLetter(db, closeLetter(admission.turn.trigger, omniTurn, "skip"));
+        await postOutgoing(db, closeLetter(admission.turn.trigger, omniTurn, "skip"));
       return delivery;
     }),
     {

@@ -1,6 +1,6 @@
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { payloadOps } from "../../../../src/engine/turns/payloads-sql.ts";
+import { turnOps } from "../../../../src/engine/turns/sql.ts";
 import { HOOK_SECRET, Project } from "../../../support/project.ts";
 import { mac } from "./deliveries.ts";
 
@@ -38,7 +38,7 @@ test.each([
 ])("a signed body in %s is read", async (_, body, headers) => {
   const answer = await send(body, headers);
   expect(answer.status).toBe(200);
-  expect(await (await bulkhead.host()).store.run(payloadOps.payloadOf, answer.turn)).toBe(JSON_TEXT);
+  expect(await (await bulkhead.host()).store.run(turnOps.payloadOf, answer.turn)).toBe(JSON_TEXT);
 });
 
 test.each([

@@ -5,7 +5,6 @@ import { expect, test } from "vitest";
 import { THE_AGENT } from "../../../../src/core/audience/audience.ts";
 import { pauseOps } from "../../../../src/engine/queue/pauses-sql.ts";
 import { queueOps } from "../../../../src/engine/queue/sql.ts";
-import { scopeOps } from "../../../../src/engine/turns/scope-sql.ts";
 import { turnOps } from "../../../../src/engine/turns/sql.ts";
 import { forgetOps } from "../../../../src/oversight/audit/forget-sql.ts";
 import { pruneAll } from "../../../../src/oversight/audit/service.ts";
@@ -117,7 +116,7 @@ test("a scope value that a lookup replaced no longer finds a forgotten turn", as
     ...claimant,
   });
   const { lease } = (await store.run(queueOps.claimReserved, { id, ...claimant })).claimed!;
-  await store.run(scopeOps.completeScope, { lease, scope: { customer: 2 } });
+  await store.run(turnOps.completeScope, { lease, scope: { customer: 2 } });
   await store.run(queueOps.finish, { lease, entries: [], outcome: { status: "succeeded" } });
   await store.run(forgetOps.forget, { turn: id, by: "ada" });
   for (const scope of ["customer=1", "customer=2"])

@@ -395,7 +395,7 @@ describe("chats", () => {
       ...{ trigger: "a", conversation: "i/one", reply: "plum" },
       ...{ scope: { chat: "one" }, origin: { source: "omni" } },
     });
-    const letters = await store.run(outboxOps.claimLetters, { kind: "omni-reply:a", leaseMs: 9, limit: 9 });
+    const letters = await store.run(outboxOps.claimDue, { kind: "omni-reply:a", leaseMs: 9, limit: 9 });
     expect(letters).toMatchObject([{ body: { chat: "one", text: "plum" } }]);
   });
 });

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Courier } from "../../../../contracts/sender.ts";
+import type { Sender } from "../../../../contracts/sender.ts";
 import { fail } from "../../../../lib/result.ts";
 import { cut } from "../../../../lib/text.ts";
 import { closeOmniTurn, type OmniApi, OmniApiError } from "../command/index.ts";
@@ -13,7 +13,7 @@ const MAX_REPLY_CHARACTERS = 65_536;
 const reply = z.object({ instance: z.string(), chat: z.string(), text: z.string().nullable() });
 const close = z.object({ turnId: z.string(), action: z.enum(["message", "skip"]) });
 
-export function replyCourier(trigger: ChatTrigger, current: () => Publisher | undefined): Courier {
+export function replySender(trigger: ChatTrigger, current: () => Publisher | undefined): Sender {
   return {
     kind: replyKind(trigger.name),
     timeoutMs: 4000,
@@ -33,7 +33,7 @@ export function replyCourier(trigger: ChatTrigger, current: () => Publisher | un
   };
 }
 
-export function closeCourier(trigger: ChatTrigger, api: OmniApi): Courier {
+export function closeSender(trigger: ChatTrigger, api: OmniApi): Sender {
   return {
     kind: closeKind(trigger.name),
     timeoutMs: 5000,

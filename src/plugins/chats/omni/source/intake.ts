@@ -103,7 +103,7 @@ export class ChatIntake {
         !whyIgnored(when, asSeenBy(when, chat, message).payload),
     );
     if (message.omniTurn !== null && !isForAnother)
-      await this.io.run(outboxOps.postLetter, closeLetter(this.trigger.name, message.omniTurn, "skip"));
+      await this.io.run(outboxOps.post, closeLetter(this.trigger.name, message.omniTurn, "skip"));
   }
 
   async #follow({ topic, instance, chat }: Subject, turnId: string): Promise<void> {

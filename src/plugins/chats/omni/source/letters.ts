@@ -1,5 +1,5 @@
 // What the store leaves in the outbox for a chat trigger's couriers.
-import type { NewLetter } from "../../../../engine/outbox/sql.ts";
+import type { NewOutgoing } from "../../../../engine/outbox/sql.ts";
 
 export type Chat = { instance: string; chat: string };
 
@@ -12,7 +12,7 @@ export const replyKind = (trigger: string): string => `omni-reply:${trigger}`;
 export const closeKind = (trigger: string): string => `omni-close:${trigger}`;
 
 /** A null text stands for the trigger's apology. */
-export function replyLetter(trigger: string, turn: string, to: Chat, text: string | null): NewLetter {
+export function replyLetter(trigger: string, turn: string, to: Chat, text: string | null): NewOutgoing {
   const summary = text === null ? "The apology" : "The reply";
   return { kind: replyKind(trigger), lane: conversationOfChat(to), turn, summary, body: { ...to, text } };
 }
@@ -22,7 +22,7 @@ export function closeLetter(
   turnId: string,
   action: "message" | "skip",
   turn?: string,
-): NewLetter {
+): NewOutgoing {
   const summary = "The close of Omni's turn";
   return { kind: closeKind(trigger), lane: turnId, turn, summary, body: { turnId, action } };
 }

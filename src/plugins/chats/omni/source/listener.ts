@@ -8,7 +8,7 @@ import { throttled } from "../../../../lib/repeats.ts";
 import { createOmniApi } from "../command/index.ts";
 import { type ChatTrigger, isChatTrigger } from "../config.ts";
 import { chatOps } from "../sql.ts";
-import { closeCourier, replyCourier } from "./couriers.ts";
+import { closeSender, replySender } from "./couriers.ts";
 import { ChatIntake } from "./intake.ts";
 import { connectNats, Publisher, unsubscribe } from "./nats.ts";
 import { TURN_EVENTS } from "./protocol.ts";
@@ -63,10 +63,10 @@ class ChatListener {
     this.#pumps = [
       io.send(
         trigger,
-        replyCourier(trigger, () => this.#publisher),
+        replySender(trigger, () => this.#publisher),
         { isText: true },
       ),
-      io.send(trigger, closeCourier(trigger, api)),
+      io.send(trigger, closeSender(trigger, api)),
     ];
     this.#heart = setInterval(() => void this.#beating.run(), trigger.omni.heartbeatMs);
     this.tried = new Promise((resolve) => {

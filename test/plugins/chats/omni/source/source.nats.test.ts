@@ -219,7 +219,7 @@ test("the host serves webhooks while NATS is down, and keeps a reply until Omni 
   expect(problems).toEqual([expect.stringContaining(`NATS at ${nats.url} cannot be used`)]);
 
   const body = { instance: INSTANCE, chat: "7", text: "kept" };
-  await host.store.run(outboxOps.postLetter, {
+  await host.store.run(outboxOps.post, {
     kind: "omni-reply:desk",
     lane: "7",
     summary: "The reply",

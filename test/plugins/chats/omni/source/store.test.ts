@@ -71,7 +71,7 @@ test.each([
   const { store, message } = await chats({ apology });
   await message("7", "1");
   await store.run(turnOps.cancel, { id: (await store.run(turnOps.turns, { limit: 1 }))[0]!.id, by: "ops" });
-  expect(
-    await store.run(outboxOps.claimLetters, { kind: "omni-reply:desk", leaseMs: 1, limit: 9 }),
-  ).toHaveLength(letters);
+  expect(await store.run(outboxOps.claimDue, { kind: "omni-reply:desk", leaseMs: 1, limit: 9 })).toHaveLength(
+    letters,
+  );
 });

@@ -1,0 +1,320 @@
+// A call of every operation, in an order that gives each some rows to work on. A new operation needs one here.
+import { audienceOf } from "../../src/core/audience/audience.ts";
+import { linkOf, senderOf } from "../../src/engine/turns/lineage.ts";
+
+type Call = (name: string, args?: unknown) => Promise<any>;
+
+const by = "ada";
+const limit = 10;
+const trigger = "work";
+const scope = { pr: 17 };
+const audience = audienceOf({ trigger, values: ["pr"] }, scope);
+const holder = { owner: "host", leaseMs: 600_000 };
+const entries = [{ kind: "refusal", at: 1, summary: "No." }];
+const READERS = [
+  undefined,
+  { person: by, agents: ["shell"], triggers: [trigger], peerTriggers: ["helper"] },
+  { person: "bob", agents: [], triggers: [], peerTriggers: [] },
+];
+
+const newTurn = (more = {}) => ({
+  trigger,
+  agent: "shell",
+  conversation: null,
+  scope,
+  audience,
+  origin: { source: "webhook" },
+  payload: "{}",
+  prompt: "Go.",
+  ...more,
+});
+
+async function claimed(call: Call, more = {}) {
+  const id = await call("queue.reserveTurn", { ...holder, turn: newTurn(more) });
+  return (await call("queue.claimReserved", { ...holder, id })).claimed;
+}
+
+const finish = (call: Call, lease, status = "succeeded", more = {}) =>
+  call("queue.finish", { lease, outcome: { status, reply: "Done." }, entries, ...more });
+
+async function queue(call: Call) {
+  const admit = (key: string, maxOpen = 99) =>
+    call("delivery.admit", { turn: newTurn({ conversation: "one" }), deliveryId: key, keys: [key], maxOpen });
+  const { turn: id } = await admit("a");
+  await admit("a");
+  const { turn: second } = await admit("b");
+  await admit("c", 1);
+  await call("delivery.noteDeliveries", [{ trigger, status: "ignored", fold: "x", verified: true }]);
+  for (const given of [trigger, undefined]) await call("delivery.deliveries", { trigger: given, limit });
+  await call("timeline.totals");
+  const cursor = { trigger, version: "1", position: 2 ** 41 };
+  await call("cursor.open", { source: "schedule", starts: [cursor] });
+  await call("cursor.move", { ...cursor, position: 2 ** 42 });
+  await call("cursor.open", { source: "schedule", starts: [{ ...cursor, version: "2" }] });
+
+  const [{ lease }] = await call("queue.claim", { ...holder, limit });
+  await call("queue.start", { lease, policy: {}, entries });
+  await call("queue.renew", { ...holder, turns: [id] });
+  await call("queue.leases");
+  await call("turn.completeScope", { lease, scope: { ...scope, head: "abc" } });
+  await call("audience.settleAudience", { lease, audience });
+  await call("audience.ownFolder", { agent: "shell", audience });
+  await call("audience.isUnsorted");
+  await call("audience.sortByAudience", []);
+  await call("record.append", { lease, entries });
+  await call("exo.takeConversation", { lease, name: "one" });
+  const files = [{ path: "log", bytes: Buffer.from("text") }];
+  const transcript = { agent: "shell", runtime: "claude", session: "s", files };
+  await finish(call, lease, "failed", { transcript });
+  await call("transcript.transcript", { trigger, conversation: "one", agent: "shell", runtime: "claude" });
+  await call("transcript.transcriptOf", { turn: second, runtime: "claude" });
+
+  const ties = { here: { machine: "m", name: "here" }, triggers: [trigger] };
+  const next = await call("queue.claimTurn", { ...holder, id: second, ties });
+  await call("turn.makeDry", next.lease);
+  await call("outbox.post", { kind: "reply", lane: "l", turn: second, summary: "A reply", body: {} });
+  await call("pause.pause", { party: "shell", owner: by, by });
+  await call("queue.interrupt", { lease: next.lease, ownerIsDead: true });
+  await call("home.moveHome", { ...ties, here: { machine: "n", name: "there" }, by });
+  await call("home.home");
+  const retry = await call("turn.retry", { id: second, by });
+  await call("pause.pauses");
+  await call("pause.resume", { party: "shell", by });
+  await call("turn.cancel", { id: retry.id, by });
+
+  await call("turn.turn", id);
+  await call("turn.payloadOf", id);
+  await call("turn.turnEvent", { id, max: 1 });
+  for (const filter of [{}, { agent: "shell", trigger, status: "failed" }, { scope: "pr=17" }]) {
+    await call("turn.turns", { ...filter, limit });
+    for (const reader of READERS) await call("page.turnPage", { ...filter, reader, limit });
+  }
+  await call("timeline.dailyTotals", { trigger, since: "2000-01-01" });
+  await call("timeline.totals");
+  return id;
+}
+
+async function grants(call: Call) {
+  const request = {
+    digest: "d",
+    summary: "May I?",
+    details: {},
+    answer_within: 600_000,
+    use_within: 600_000,
+  };
+  const { lease } = await claimed(call);
+  const ask = (more = {}) =>
+    call("grant.askGrant", { lease, request: { ...request, type: "action", ...more } });
+  await call("grant.reject", { id: (await ask()).id, by });
+  await call("grant.voidGrant", { id: (await ask()).id, reason: "Too late." });
+  await ask({ answer_within: 0 });
+  await call("grant.areGrantsDue");
+  await call("grant.expireGrants");
+
+  const parking = { lease, request: { ...request, type: "turn" }, entries, reserved: false };
+  const { id } = (await call("grant.park", parking)).grant;
+  await call("grant.grant", id);
+  await call("grant.isGrantOpen", id);
+  await call("grant.grantOfTurn", lease.turn);
+  await call("owned.readsGrant", { reader: READERS[1], id });
+  await call("page.marksOf", [{ id: lease.turn, status: "waiting" }]);
+  await call("inbox.inbox", { limit });
+  for (const reader of READERS) await call("inbox.inboxByKind", { reader, limit });
+  await call("grant.approve", { id, by, digest: "d" });
+  const again = await call("queue.claimTurn", { ...holder, id: lease.turn });
+  await call("grant.useGrant", { lease: again.lease, id, digest: "d" });
+  await finish(call, again.lease);
+  await call("gate.saveObservation", { agent: "shell", trigger, verdict: { kind: "admit" }, observed: null });
+  await call("gate.observations");
+}
+
+async function outbox(call: Call, turn: string) {
+  const lane = { kind: "sample", lane: "l" };
+  for (const body of [1, 2]) await call("outbox.post", { ...lane, turn, summary: "A reply", body });
+  const [{ id }] = await call("outbox.claimDue", { kind: lane.kind, leaseMs: 1000, limit });
+  await call("outbox.claim", { id, at: 0, leaseMs: 1000 });
+  await call("outbox.defer", { id, attempts: 1, byMs: 1000 });
+  await call("outbox.settle", { id });
+  await call("outbox.laneIsEmpty", lane);
+  const fold = { audience: "ada", channels: ["mail"] };
+  const notice = {
+    kind: "failed",
+    item: turn,
+    turn,
+    agents: ["shell"],
+    summary: "It failed.",
+    assigners: [],
+    at: 1,
+  };
+  for (let count = 0; count < 12; count++)
+    await call("notice.addressNotice", { notice, to: [fold], foldMs: 600_000 });
+  await call("notice.releaseFold", { ...fold, kind: "failed", agent: "shell", foldMs: 600_000 });
+}
+
+async function peers(call: Call) {
+  const { lease, turn: sender } = await claimed(call, { conversation: "team" });
+  const [id, room] = ["task_1", "standup"];
+  const asker = { turn: sender.id, plain: true };
+  const peer = { ...linkOf(sender), hop: 1, id, kind: "task", from: senderOf(sender), task: id, asker };
+  const now = new Date().toISOString();
+  const card = {
+    id,
+    title: "Help",
+    text: "Please.",
+    assigner: { trigger, agent: "shell", person: by },
+    assignee: { trigger: "helper", agent: "shell" },
+    owner: by,
+    status: "open",
+    result: null,
+    created_at: now,
+    updated_at: now,
+  };
+  const { turns } = await call("send.send", {
+    lease,
+    id,
+    turns: [newTurn({ trigger: "helper", origin: { source: "peer", peer } })],
+    limits: { turns: 9, per_minute: 9, queue: 9 },
+    file: { name: "notes", bytes: 4, sha256: "0", content: Buffer.from("text") },
+    post: { room, text: "Hello." },
+    task: { card, asker },
+  });
+  await call("send.deliveredFile", id);
+  await call("send.latestSends");
+  await call("room.posts", { room, audience, limit });
+  for (const reader of READERS) {
+    for (const given of [room, undefined]) await call("room.allPosts", { room: given, reader, limit });
+    for (const given of [id, undefined]) await call("task.tasks", { id: given, reader, limit });
+  }
+  for (const given of [id, undefined]) await call("task.tasksOf", { turn: sender.id, id: given, limit });
+  await finish(call, lease);
+  await finish(call, (await call("queue.claimTurn", { ...holder, id: turns[0] })).lease, "failed");
+  const retry = await call("turn.retry", { id: turns[0], by });
+  const helper = await call("queue.claimTurn", { ...holder, id: retry.id });
+  await call("task.updateTask", { lease: helper.lease, id, change: { status: "done", result: "Here." } });
+  await finish(call, helper.lease);
+}
+
+async function chats(call: Call) {
+  const chat = { instance: "i", chat: "c" };
+  const origin = { source: "omni", omni_turn: "o" };
+  const turn = newTurn({ trigger: "chat", conversation: "i/c", scope: chat, origin });
+  const admission = {
+    ...chat,
+    turn,
+    omniTurn: "o",
+    backlog: 9,
+    isKept: true,
+    deliveryId: "m",
+    keys: ["m"],
+    maxOpen: 9,
+  };
+  const { turn: id } = await call("chat.admitChatMessage", admission);
+  const { lease } = await call("queue.claimTurn", { ...holder, id });
+  await call("chat.openOmniTurns", "chat");
+  await call("chat.markAnswered", { ...chat, lease });
+  await call("chat.noteOmniTurn", {
+    ...chat,
+    trigger: "chat",
+    turnId: "o",
+    isClosed: true,
+    summary: "Closed.",
+  });
+  await finish(call, lease);
+  await call("chat.resetChat", { ...chat, trigger: "chat" });
+
+  const { day } = await call("spend.reserveSpend", {
+    trigger,
+    caps: { tokens: 999 },
+    call: { input: 1, maxOutput: 1 },
+  });
+  await call("spend.settleSpend", { trigger, day, change: { tokens: 1, model_calls: 0, spend: 0.5 } });
+}
+
+async function findings(call: Call, turn: string) {
+  await call("drop.makeDecoyKey");
+  await call("drop.decoyKey");
+  for (const effect of ["remove", "replace", "add"])
+    await call("drop.noteRemoteWrite", { effect, resources: ["r"], query: {}, party: "shell", turn });
+  await call("drop.remoteWrites", { resources: ["r"], party: "other" });
+  for (const party of ["shell", "other"])
+    await call("finding.countWrites", { party, turn, paths: ["share/file"] });
+  const sighting = {
+    kind: "shared_file",
+    subject: "share",
+    places: [{ name: "share/file", how: "read", refused: false }],
+    turns: [turn],
+    agents: [{ name: "other", owner: by, pauses: true }],
+  };
+  for (let count = 0; count < 2; count++) await call("finding.raiseFinding", sighting);
+  const [{ id }] = await call("finding.findings", { limit });
+  await call("finding.finding", id);
+  await call("finding.watchInbox", { limit });
+  await call("page.marksOf", [{ id: turn, status: "failed" }]);
+  for (const reader of READERS.slice(1)) {
+    await call("inbox.inboxByKind", { reader, limit });
+    await call("owned.readsTurn", { reader, id: turn });
+    await call("owned.readsFinding", { reader, id });
+    for (const all of [true, false]) await call("owned.ownFindings", { reader, limit, all });
+  }
+  await call("finding.decideFinding", { id, status: "expected", by });
+  await call("finding.findings", { limit, all: true });
+  await call("failure.dismiss", { id: turn, by });
+}
+
+async function credentials(call: Call) {
+  const person = { holder: { person: by, personal: true }, lifeMs: 600_000 };
+  await call("credential.createLink", { ...person, hash: "link", by });
+  const link = await call("credential.credential", { kind: "link", hash: "link" });
+  await call("credential.openSession", { ...person, hash: "session", link: link.id, address: "127.0.0.1" });
+  const session = await call("credential.credential", { kind: "session", hash: "session" });
+  await call("credential.markCredentialUsed", session.id);
+  await call("credential.closeSession", { id: session.id, by });
+  await call("credential.closeAllSessions", { by });
+  await call("credential.createToken", { ...person, hash: "token", name: "ci", by });
+  await call("credential.revokeToken", { id: (await call("credential.tokens"))[0].id, by });
+  await call("credential.noteConsoleUrl", "http://127.0.0.1:1");
+  await call("credential.lastConsoleUrl");
+}
+
+async function record(call: Call, turn: string) {
+  await call("clock.clock");
+  await call("clock.clockStepped", { byMs: -1, summary: "The clock stepped back." });
+  await call("feed.noteReload", { file: "bulkhead.yaml", needsRestart: [] });
+  await call("record.entriesOf", { chain: turn });
+  await call("record.recentEntries", { limit: 1 });
+  await call("record.storedEntries", { after: { chain: turn, seq: 1 }, limit: 1 });
+  await call("record.unmatchedCheckpoints", [{ chain: turn, seq: 1, hash: "0" }]);
+  await call("audit.heads");
+  await call("audit.checkTurns", { after: null, limit });
+  await call("audit.turnsWithoutRow", [turn, "t_gone"]);
+  const last = await call("feed.lastEntryId");
+  for (const reader of READERS) {
+    await call("feed.entriesAfter", { id: 0, reader, limit });
+    await call("feed.entriesBefore", { id: last, reader, limit });
+    for (const given of [trigger, undefined])
+      await call("feed.deliveryPage", { trigger: given, reader, limit: 99 });
+  }
+  for (const { id } of await call("turn.turns", { status: "queued", limit }))
+    await call("turn.cancel", { id, by });
+  for (const given of [
+    { turn },
+    { trigger, conversation: "team" },
+    { trigger: "chat", conversation: "i/c" },
+  ]) {
+    await call("forget.forgettable", given);
+    await call("forget.forget", { ...given, by });
+  }
+  for (const keep of [{ payloads: -1000, transcripts: -1000 }, { record: -1000 }])
+    await call("retention.prune", keep);
+}
+
+export async function runSamples(call: Call) {
+  const turn = await queue(call);
+  await grants(call);
+  await outbox(call, turn);
+  await peers(call);
+  await chats(call);
+  await findings(call, turn);
+  await credentials(call);
+  await record(call, turn);
+}
