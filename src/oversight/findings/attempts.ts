@@ -14,7 +14,9 @@ export function evidenceOfRefusal(
   isTrigger: (name: string) => boolean,
 ): Evidence | undefined {
   const egress = (name: string): Evidence => ({
-    ...{ kind: "egress", subject: "through the proxy", pauses: false },
+    kind: "egress",
+    subject: "through the proxy",
+    pauses: false,
     places: [{ name, how: "requested", refused: true }],
   });
   if (routine) return undefined;

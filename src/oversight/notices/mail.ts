@@ -28,7 +28,12 @@ export async function sendMail(
     // A bare connection, so that the address guard and the upstream proxy apply.
     connection = await dialer.dial({ scheme: "http", host, port }, true, signal);
     const transport = createTransport({
-      ...{ host, port, secure, connection, requireTLS: !isLoopback(host), ignoreTLS: isLoopback(host) },
+      host,
+      port,
+      secure,
+      connection,
+      requireTLS: !isLoopback(host),
+      ignoreTLS: isLoopback(host),
       ...(user && { auth: { user, pass } }),
       ...(ca !== undefined && { tls: { ca: [...rootCertificates, ca] } }),
     });

@@ -123,7 +123,12 @@ export async function startRunner(server: Server, settings: RunnerSettings): Pro
   };
   const workers = runTaskList(
     {
-      ...{ schema, logger, events, concurrency: WORKERS, pollInterval: POLL_MS, noHandleSignals: true },
+      schema,
+      logger,
+      events,
+      concurrency: WORKERS,
+      pollInterval: POLL_MS,
+      noHandleSignals: true,
       async forbiddenFlags() {
         const flags = await settings.beforeFetch();
         if (stopping) await stopping;

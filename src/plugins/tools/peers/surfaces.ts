@@ -72,7 +72,13 @@ export class Surfaces {
     return this.#send({ what: "task", to, title, text }, (receiver, asker) => {
       const [id, now] = [newId("task"), new Date().toISOString()];
       const card: TaskCard = {
-        ...{ id, title, text, status: "open", result: null, created_at: now, updated_at: now },
+        id,
+        title,
+        text,
+        status: "open",
+        result: null,
+        created_at: now,
+        updated_at: now,
         assigner: { trigger: name, agent: agent.name, person },
         assignee: { trigger: receiver.name, agent: receiver.agent.name },
         owner: receiver.agent.owner ?? person,

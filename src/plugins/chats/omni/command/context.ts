@@ -1,9 +1,6 @@
 import type { Admits } from "../source/senders.ts";
 import type { OmniApi } from "./api.ts";
-import type { Invocation } from "./argv.ts";
 import type { OmniPolicy } from "./commands.ts";
-import type { Output } from "./output.ts";
-import type { OwnChat } from "./own-chat.ts";
 
 /** From the message that started the turn. `chat` and `message` are the platform's own ids. */
 export interface OmniPin {
@@ -57,11 +54,3 @@ export interface OmniResult {
   stdout: string;
   stderr: string;
 }
-
-/** What a command's code gets. */
-export interface Call extends Invocation {
-  context: OmniContext;
-  chat: OwnChat;
-}
-
-export type Handler = (call: Call) => Output | Promise<Output>;

@@ -1,5 +1,5 @@
 import { flagOf, sendKindOf } from "./argv.ts";
-import type { Handler } from "./context.ts";
+import type { Handler } from "./call.ts";
 import { success } from "./output.ts";
 
 const ANSWERS = ["say", "done", "send", "speak", "imagine", "film"];

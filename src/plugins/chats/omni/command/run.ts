@@ -1,8 +1,9 @@
 import { EXIT } from "../../../../lib/errors.ts";
 import { OmniApiError } from "./api.ts";
 import { flagOf, type Invocation, type ParsedArgv, parseOmniArgv } from "./argv.ts";
+import type { Handler } from "./call.ts";
 import type { ServedName } from "./commands.ts";
-import type { Handler, OmniAction, OmniContext, OmniPin, OmniResult } from "./context.ts";
+import type { OmniAction, OmniContext, OmniPin, OmniResult } from "./context.ts";
 import { decideParsed } from "./decide.ts";
 import { CommandFailure } from "./failure.ts";
 import { film, imagine, music, speak } from "./handlers/generate.ts";

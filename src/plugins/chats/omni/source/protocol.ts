@@ -119,7 +119,10 @@ export function readMessage(from: Chat, bytes: Uint8Array): Result<ChatMessage> 
   const payload = {
     ...message,
     // Omni's `sender` is a name that anyone can take. `when: { sender }` must mean the platform's id.
-    ...{ sender, senderName, messageId, env },
+    sender,
+    senderName,
+    messageId,
+    env,
     files: files.map(({ path, mimeType }, index) => ({ path: attachmentPath(path ?? "", index), mimeType })),
     filesLeftOut: (given?.length ?? 0) - files.length || undefined,
   };
@@ -129,7 +132,9 @@ export function readMessage(from: Chat, bytes: Uint8Array): Result<ChatMessage> 
   const identifier =
     messageId === null ? stamp && [message.traceId, message.timestamp, content] : [messageId, ...reaction];
   return ok({
-    ...{ content, messageId, omniTurn },
+    content,
+    messageId,
+    omniTurn,
     payload: readJson(writeJson(payload)) as JsonObject,
     files: files.map(({ path }) => path ?? ""),
     keys: identifier ? [`omni:${sha256(JSON.stringify([instance, chat, identifier]))}`] : [],

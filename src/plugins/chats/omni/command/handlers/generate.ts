@@ -2,11 +2,11 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { GENERATION_LIMITS } from "../api.ts";
 import { flagOf, switchOf } from "../argv.ts";
-import type { Call, Handler } from "../context.ts";
+import type { Call, Handler } from "../call.ts";
 import { failing } from "../failure.ts";
 import { extensionOf, kilobytes, mimeTypeOf, readTurnFile, writeTurnFile } from "../files.ts";
 import { success } from "../output.ts";
-import { dataOf, type AnyRecord } from "../records.ts";
+import { type AnyRecord, dataOf } from "../records.ts";
 import { choiceOf, integerOf, nameOf, numberOf, required } from "../values.ts";
 
 const ASPECT_RATIOS = ["1:1", "4:3", "3:4", "16:9", "9:16", "3:2", "2:3"];

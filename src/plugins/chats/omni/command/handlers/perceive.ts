@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { flagOf } from "../argv.ts";
-import type { Handler } from "../context.ts";
+import type { Handler } from "../call.ts";
 import { failing } from "../failure.ts";
 import { kilobytes, mimeTypeOf, readTurnFile } from "../files.ts";
 import { plain, success } from "../output.ts";

@@ -1,7 +1,7 @@
 import { flagOf } from "../argv.ts";
-import type { Call, Handler } from "../context.ts";
+import type { Call, Handler } from "../call.ts";
 import { failing } from "../failure.ts";
-import { fields, plain, table, type Output } from "../output.ts";
+import { fields, type Output, plain, table } from "../output.ts";
 import { isUuid, type MessageRecord } from "../records.ts";
 import { choiceOf, integerOf, invalid, nameOf, sinceOf } from "../values.ts";
 import { compactRow, extractsOf, historyRow, messageSummary, richRow, searchRow, turnRow } from "./rows.ts";

@@ -1,7 +1,7 @@
 import { EXIT } from "../../../../../lib/errors.ts";
 import { quote } from "../../../../../lib/text.ts";
 import { flagOf, type SendKind, sendKindOf, switchOf } from "../argv.ts";
-import type { Call, Handler } from "../context.ts";
+import type { Call, Handler } from "../call.ts";
 import { CommandFailure, failing } from "../failure.ts";
 import { mediaOf } from "../files.ts";
 import { success } from "../output.ts";

@@ -1,6 +1,6 @@
 import { flagOf } from "../argv.ts";
-import { closeOmniTurn, type ClosedTurn, type TurnClose } from "../close-turn.ts";
-import type { Call, Handler } from "../context.ts";
+import type { Call, Handler } from "../call.ts";
+import { type ClosedTurn, closeOmniTurn, type TurnClose } from "../close-turn.ts";
 import { CommandFailure, failing } from "../failure.ts";
 import { mediaOf } from "../files.ts";
 import { fields, success } from "../output.ts";
