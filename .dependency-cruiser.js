@@ -51,7 +51,7 @@ export default {
       name: "shared-file-imports-plug-in",
       comment: "Only plugins/index.ts lists plug-ins.",
       severity: "error",
-      from: { path: "^src/plugins/([^/]+/)?[^/]+$", pathNot: "^src/plugins/index.ts" },
+      from: { path: "^src/plugins/[^/]*/?[^/]+$", pathNot: "^src/plugins/index.ts" },
       to: { path: "^src/plugins/[^/]+/[^/]+/" },
     },
     { name: "cycle", severity: "error", from: {}, to: { circular: true } },
