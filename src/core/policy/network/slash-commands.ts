@@ -1,7 +1,7 @@
 import type { Json } from "../../../lib/json.ts";
 import type { Body, Target } from "../../types/request.ts";
 
-// GitLab drops every \r before it looks, and folds case beyond ASCII. Only `//`, `/*` and `/ ` are no command.
+// Some forges drop every \r before they look, and fold case beyond ASCII. Only `//`, `/*` and `/ ` are no command.
 const COMMAND_LINE = /(^|\n)[^\S\n]*\/\r*[^/*\s]/;
 
 export const SLASH_COMMAND_CAUSE =
