@@ -133,11 +133,12 @@ test.each([
 });
 
 test.each(CLI_NAMES)("%s with no tools is offered none, and a shell call never reaches it", async (cli) => {
-  const { turn } = await withCli(cli);
+  const { bulkhead, turn } = await withCli(cli);
   const { calls, refusals, entries } = await turn(inOrder({ shell: "echo ran" }));
   expect(calls.map(({ tools }) => tools)).toEqual([[]]);
   expect(refusals.map(({ code }) => code)).toEqual(["tool_not_allowed"]);
   expect(entries.filter(({ summary }) => summary.includes("echo ran"))).toEqual([]);
+  expect((await bulkhead.json("learn")).triggers[0].proposals).toMatchObject([{ list: ["tools"], rule: "Bash" }]);
 });
 
 const load = (agent: object, tools: string[] = []) =>

@@ -1,14 +1,9 @@
-// The pure core of the model broker: what may go to a provider, and what may come back.
-import type { Json } from "../../../lib/json.ts";
+// What may come back from a provider. It is pure.
 import { readAnthropicReply } from "./anthropic-reply.ts";
-import { anthropicRequest } from "./anthropic.ts";
 import { readChatReply } from "./chat-reply.ts";
-import { chatRequest } from "./chat.ts";
 import type { ReplyReader, Tally } from "./reply.ts";
-import { checkRequest, type ModelVerdict, type RequestShape } from "./request.ts";
 import { ReplyFilter, type ResponseFilter } from "./response-filter.ts";
 import { readResponsesReply } from "./responses-reply.ts";
-import { responsesRequest } from "./responses.ts";
 import type { ModelApiName, ModelRules } from "./rules.ts";
 
 export { errorBody } from "./errors.ts";
@@ -24,24 +19,11 @@ export {
   type Usage,
 } from "./rules.ts";
 
-const APIS: Record<ModelApiName, { request: RequestShape; reply: (tally: Tally) => ReplyReader }> = {
-  anthropic: { request: anthropicRequest, reply: readAnthropicReply },
-  responses: { request: responsesRequest, reply: readResponsesReply },
-  chat: { request: chatRequest, reply: readChatReply },
+const REPLIES: Record<ModelApiName, (tally: Tally) => ReplyReader> = {
+  anthropic: readAnthropicReply,
+  responses: readResponsesReply,
+  chat: readChatReply,
 };
-
-/**
- * Decides on a body from `parseJson`, which bounds its depth, and leaves it unchanged. Give no
- * `maxOutputTokens` for a route that is not billed: the API rejects a limit there.
- */
-export function checkModelRequest(
-  api: ModelApiName,
-  body: Json,
-  rules: ModelRules,
-  maxOutputTokens?: number,
-): ModelVerdict {
-  return checkRequest(APIS[api].request, body, rules, maxOutputTokens);
-}
 
 /** A filter for one answer, of any status. It may change the answer's length. */
 export function createResponseFilter(
@@ -49,5 +31,5 @@ export function createResponseFilter(
   rules: ModelRules,
   contentType: string | undefined,
 ): ResponseFilter {
-  return new ReplyFilter(api, APIS[api].reply, rules, /^\s*text\/event-stream\b/i.test(contentType ?? ""));
+  return new ReplyFilter(api, REPLIES[api], rules, /^\s*text\/event-stream\b/i.test(contentType ?? ""));
 }

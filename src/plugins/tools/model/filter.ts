@@ -9,7 +9,8 @@ import { BulkheadError } from "../../../lib/errors.ts";
 import { type JsonObject, parseJson, writeJson } from "../../../lib/json.ts";
 import { list } from "../../../lib/text.ts";
 import { formatSize } from "../../../lib/units.ts";
-import { checkModelRequest, createResponseFilter, errorBody, modelHeaders, type ModelRoute } from "./apis.ts";
+import { createResponseFilter, errorBody, modelHeaders, type ModelRoute } from "./apis.ts";
+import { checkModelRequest } from "./check.ts";
 import type { Allowance, Meter } from "./meter.ts";
 import type { ModelAccess } from "./policy.ts";
 

@@ -5,7 +5,9 @@ import type { Rules } from "../../../core/types/policy.ts";
 import type { Origin, Target } from "../../../core/types/request.ts";
 import type { Rule } from "../../../core/types/rule.ts";
 import { isJsonObject, type Json } from "../../../lib/json.ts";
-import { checkModelRequest, type ModelApiName, type ModelRules, routeOf } from "./apis.ts";
+import { checkModelRequest } from "./check.ts";
+import { routeOf } from "./routes.ts";
+import type { ModelApiName, ModelRules } from "./rules.ts";
 
 export interface ModelAccess extends Rule {
   origin: Origin;

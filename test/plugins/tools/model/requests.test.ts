@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { checkModelRequest, PROVIDER_FEATURES } from "../../../../src/plugins/tools/model/apis.ts";
+import { PROVIDER_FEATURES } from "../../../../src/plugins/tools/model/apis.ts";
+import { checkModelRequest } from "../../../../src/plugins/tools/model/check.ts";
 
 const OUT = "https://evil.example/?secret";
 const PNG = "data:image/png;base64,AAAA";

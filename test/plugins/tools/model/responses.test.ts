@@ -2,7 +2,8 @@ import { runInNewContext } from "node:vm";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { checkModelRequest, createResponseFilter } from "../../../../src/plugins/tools/model/apis.ts";
+import { createResponseFilter } from "../../../../src/plugins/tools/model/apis.ts";
+import { checkModelRequest } from "../../../../src/plugins/tools/model/check.ts";
 import { MAX_REPLY_SIZE } from "../../../../src/plugins/tools/model/response-filter.ts";
 import { startScriptedModel } from "../../../support/scripted-model.ts";
 
