@@ -107,12 +107,7 @@ describe.each(CLI_NAMES)("the CLI %s", (cli) => {
       { type: "text", text: "Done." },
     ]);
     const { store } = await bulkhead.host();
-    const kept = await store.run(transcriptOps.transcript, {
-      trigger: "t",
-      conversation: "c",
-      agent: "a",
-      runtime: cli,
-    });
+    const kept = await store.run(transcriptOps.transcriptOf, { turn: first.turn.id, runtime: cli });
     expect(Buffer.concat(kept!.files.map(({ bytes }) => bytes)).toString()).not.toContain("smuggled");
 
     const second = await turn(inOrder({ shell: "echo second-in-$PWD" }, { text: "Again." }), "second-prompt");

@@ -138,7 +138,9 @@ test.each(CLI_NAMES)("%s with no tools is offered none, and a shell call never r
   expect(calls.map(({ tools }) => tools)).toEqual([[]]);
   expect(refusals.map(({ code }) => code)).toEqual(["tool_not_allowed"]);
   expect(entries.filter(({ summary }) => summary.includes("echo ran"))).toEqual([]);
-  expect((await bulkhead.json("learn")).triggers[0].proposals).toMatchObject([{ list: ["tools"], rule: "Bash" }]);
+  // Offered no tool, the scripted model calls `Bash`, which opens nothing under OpenCode's names.
+  const learned = cli === "opencode" ? [] : [{ list: ["tools"], rule: "Bash" }];
+  expect((await bulkhead.json("learn")).triggers[0].proposals).toMatchObject(learned);
 });
 
 const load = (agent: object, tools: string[] = []) =>
