@@ -5,7 +5,7 @@ import { saveTranscript } from "../../../engine/turns/transcripts-sql.ts";
 import type { Db } from "../../../store/db.ts";
 import { prepared, type Slots } from "../../../store/prepared.ts";
 import { resetsOf } from "./resets-sql.ts";
-import { closeLetter, replyLetter } from "./source/letters.ts";
+import { outgoingClose, outgoingReply } from "./source/outgoing.ts";
 
 const dropChatTurn = prepared((db, { id }: Slots<{ id: string }>) =>
   db.deleteFrom("chat_turns").where("turn", "=", id).returning(["answered", "omni_turn"]),
@@ -20,11 +20,11 @@ export async function endChatTurn(db: Db, turn: Turn, { status, reply }: Outcome
   const text = status === "succeeded" ? (reply ?? "") : origin.apologises ? null : "";
   const sends = !state?.answered && text?.trim() !== "";
   const to = { instance: String(scope.instance), chat: String(scope.chat) };
-  if (sends) await postOutgoing(db, replyLetter(trigger, id, to, text));
+  if (sends) await postOutgoing(db, outgoingReply(trigger, id, to, text));
   if (state?.omni_turn)
     await postOutgoing(
       db,
-      closeLetter(trigger, state.omni_turn, sends || state.answered ? "message" : "skip", id),
+      outgoingClose(trigger, state.omni_turn, sends || state.answered ? "message" : "skip", id),
     );
 
   // The chat was reset while this turn was open.

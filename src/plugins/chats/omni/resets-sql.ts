@@ -3,7 +3,7 @@ import { HOST_CHAIN } from "../../../core/door/chain.ts";
 import { note } from "../../../engine/record/sql.ts";
 import type { Db } from "../../../store/db.ts";
 import { prepared, type Slots } from "../../../store/prepared.ts";
-import { type Chat, conversationOfChat } from "./source/letters.ts";
+import { type Chat, conversationOfChat } from "./source/outgoing.ts";
 
 declare module "../../../store/db.ts" {
   interface Tables {

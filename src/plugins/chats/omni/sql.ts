@@ -8,7 +8,7 @@ import { leasedRow, toTurn, turnRow } from "../../../engine/turns/rows.ts";
 import { type Db, operations, reading, writing } from "../../../store/db.ts";
 import { prepared, type Slots } from "../../../store/prepared.ts";
 import { resetChat, resetsOf } from "./resets-sql.ts";
-import { type Chat, closeLetter } from "./source/letters.ts";
+import { type Chat, outgoingClose } from "./source/outgoing.ts";
 
 export interface ChatAdmission extends Admission, Chat {
   omniTurn: string | null;
@@ -100,7 +100,7 @@ export const chatOps = operations("chat", {
       if (omniTurn === null || comesAgain) return delivery;
       const owner = "turn" in delivery ? toTurn(await turnRow(db, delivery.turn)) : undefined;
       if (owner?.origin.omni_turn !== omniTurn)
-        await postOutgoing(db, closeLetter(admission.turn.trigger, omniTurn, "skip"));
+        await postOutgoing(db, outgoingClose(admission.turn.trigger, omniTurn, "skip"));
       return delivery;
     }),
     {

@@ -9,7 +9,7 @@ import type { RequestAction } from "../../../../core/types/request.ts";
 import { outboxOps } from "../../../../engine/outbox/sql.ts";
 import type { Store } from "../../../../store/store.ts";
 import type { OmniSettings } from "../config.ts";
-import { conversationOfChat, replyKind } from "../source/letters.ts";
+import { conversationOfChat, replyKind } from "../source/outgoing.ts";
 import { chatOps } from "../sql.ts";
 import { createOmniApi } from "./api.ts";
 import type { OmniPolicy } from "./commands.ts";

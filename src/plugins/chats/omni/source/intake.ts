@@ -3,7 +3,7 @@ import { outboxOps } from "../../../../engine/outbox/sql.ts";
 import { sha256 } from "../../../../lib/ids.ts";
 import type { ChatTrigger } from "../config.ts";
 import { chatOps } from "../sql.ts";
-import { type Chat, closeLetter, conversationOfChat } from "./letters.ts";
+import { type Chat, outgoingClose, conversationOfChat } from "./outgoing.ts";
 import {
   type ChatMessage,
   readMessage,
@@ -103,7 +103,7 @@ export class ChatIntake {
         !whyIgnored(when, asSeenBy(when, chat, message).payload),
     );
     if (message.omniTurn !== null && !isForAnother)
-      await this.io.run(outboxOps.post, closeLetter(this.trigger.name, message.omniTurn, "skip"));
+      await this.io.run(outboxOps.post, outgoingClose(this.trigger.name, message.omniTurn, "skip"));
   }
 
   async #follow({ topic, instance, chat }: Subject, turnId: string): Promise<void> {

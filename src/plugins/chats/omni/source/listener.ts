@@ -8,10 +8,10 @@ import { throttled } from "../../../../lib/repeats.ts";
 import { createOmniApi } from "../command/index.ts";
 import { type ChatTrigger, isChatTrigger } from "../config.ts";
 import { chatOps } from "../sql.ts";
-import { closeSender, replySender } from "./couriers.ts";
 import { ChatIntake } from "./intake.ts";
 import { connectNats, Publisher, unsubscribe } from "./nats.ts";
 import { TURN_EVENTS } from "./protocol.ts";
+import { closeSender, replySender } from "./sending.ts";
 import { openConsumer } from "./stream.ts";
 
 const RETRY_MS = 500;

@@ -6,7 +6,7 @@ import { type JsonObject, parseJson, readJson, writeJson } from "../../../../lib
 import { fail, ok, type Result } from "../../../../lib/result.ts";
 import { quote } from "../../../../lib/text.ts";
 import { attachmentPath, MAX_ATTACHMENTS } from "../attachments.ts";
-import type { Chat } from "./letters.ts";
+import type { Chat } from "./outgoing.ts";
 
 export const MAX_MESSAGE_BYTES = 256 * 1024;
 

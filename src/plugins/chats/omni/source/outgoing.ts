@@ -1,4 +1,4 @@
-// What the store leaves in the outbox for a chat trigger's couriers.
+// What the store leaves in the outbox for a chat trigger to send.
 import type { NewOutgoing } from "../../../../engine/outbox/sql.ts";
 
 export type Chat = { instance: string; chat: string };
@@ -12,12 +12,12 @@ export const replyKind = (trigger: string): string => `omni-reply:${trigger}`;
 export const closeKind = (trigger: string): string => `omni-close:${trigger}`;
 
 /** A null text stands for the trigger's apology. */
-export function replyLetter(trigger: string, turn: string, to: Chat, text: string | null): NewOutgoing {
+export function outgoingReply(trigger: string, turn: string, to: Chat, text: string | null): NewOutgoing {
   const summary = text === null ? "The apology" : "The reply";
   return { kind: replyKind(trigger), lane: conversationOfChat(to), turn, summary, body: { ...to, text } };
 }
 
-export function closeLetter(
+export function outgoingClose(
   trigger: string,
   turnId: string,
   action: "message" | "skip",

@@ -4,8 +4,8 @@ import { fail } from "../../../../lib/result.ts";
 import { cut } from "../../../../lib/text.ts";
 import { closeOmniTurn, type OmniApi, OmniApiError } from "../command/index.ts";
 import type { ChatTrigger } from "../config.ts";
-import { closeKind, replyKind } from "./letters.ts";
 import type { Publisher } from "./nats.ts";
+import { closeKind, replyKind } from "./outgoing.ts";
 
 /** Escaped, it still fits in the 1 MB that NATS takes by default. */
 const MAX_REPLY_CHARACTERS = 65_536;
