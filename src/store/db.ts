@@ -16,6 +16,8 @@ export interface Result {
 export interface Db extends QueryCreator<Tables> {
   /** The time of this transaction, in milliseconds. */
   readonly now: number;
+  /** The store's file. A database server has none. */
+  readonly file?: string;
   readonly fn: FunctionModule<Tables, keyof Tables>;
   readonly sql: Sql;
   /** Runs what Kysely compiled. Each distinct text stays prepared for as long as the connection lasts. */

@@ -52,6 +52,7 @@ export class Session extends Kysely<Tables> implements Db {
   constructor(
     engine: EngineName,
     readonly query: Db["query"],
+    readonly file?: string,
   ) {
     super({ dialect: { ...DIALECTS[engine], createDriver: () => new BorrowedDriver(query) } });
   }

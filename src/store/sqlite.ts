@@ -17,9 +17,10 @@ export interface Call {
 export class SqliteEngine {
   readonly #database: Database.Database;
   readonly #statements = new Map<string, Database.Statement<SqlValue[]>>();
-  readonly db = new Session("sqlite", (sql, values) => Promise.resolve(this.#query(sql, values)));
+  readonly db: Session;
 
   constructor(private readonly file: string) {
+    this.db = new Session("sqlite", (sql, values) => Promise.resolve(this.#query(sql, values)), file);
     this.#database = new Database(file, { timeout: BUSY_TIMEOUT_MS });
     try {
       const format = this.#format();

@@ -5,7 +5,7 @@ import type { ClaimedTurn, Lease, NewTurn, Outcome, Transcript } from "../../cor
 import { type Db, operations, reading, writing } from "../../store/db.ts";
 import { prepared, type Slots } from "../../store/prepared.ts";
 import { mapFiles, marked, markTurn } from "../marked-store.ts";
-import { appendEntries } from "../record/sql.ts";
+import { appendEntries, note } from "../record/sql.ts";
 import { dataIn } from "../record/turn-claims.ts";
 import { createTurn, endTurn, firstOpen, type Reservation } from "../turns/lifecycle.ts";
 import { asPassed } from "../turns/lineage.ts";
@@ -14,6 +14,10 @@ import { transcriptKey } from "../turns/transcript-key.ts";
 import { saveTranscript } from "../turns/transcripts-sql.ts";
 import { requireHome, type Ties } from "./home-sql.ts";
 import { pauseReason } from "./pauses-sql.ts";
+import { hasRoomFor } from "./reserve.ts";
+
+const TRANSCRIPT_NOT_KEPT =
+  "The transcript was not stored, since the last of the disk is kept for new events. The next turn will not know of this one.";
 
 const REFUSAL_PAGE = 500;
 
@@ -163,7 +167,10 @@ export const queueOps = operations("queue", {
       const row = await leasedRow(db, lease);
       await appendEntries(db, lease.turn, entries);
       const key = { trigger: row.trigger, conversation: transcriptKey(toTurn(row)) };
-      if (transcript !== undefined) await saveTranscript(db, key, transcript);
+      const bytes = transcript?.files.reduce((sum, file) => sum + file.bytes.length, 0);
+      if (bytes !== undefined && !(await hasRoomFor(db, bytes)))
+        await note(db, row.id, { kind: "note", summary: TRANSCRIPT_NOT_KEPT });
+      else if (transcript !== undefined) await saveTranscript(db, key, transcript);
       await endTurn(db, row, outcome);
       return toTurn(await turnRow(db, row.id));
     }),

@@ -4,6 +4,7 @@ import { refuse } from "../../../core/policy/rule.ts";
 import type { Refusal } from "../../../core/types/rule.ts";
 import type { Lease, NewTurn, Turn } from "../../../core/types/turn.ts";
 import { marked, markTurn } from "../../../engine/marked-store.ts";
+import { hasRoomFor } from "../../../engine/queue/reserve.ts";
 import { note } from "../../../engine/record/sql.ts";
 import { createTurn, isQueueFull } from "../../../engine/turns/lifecycle.ts";
 import { type Asker, linkOf } from "../../../engine/turns/lineage.ts";
@@ -27,7 +28,7 @@ export type Sent = { kind: "sent"; turns: string[] };
 
 const MAX_TRAFFIC_ROWS = 5000;
 
-async function overLimit(db: Db, sender: Turn, { turns, limits }: Send): Promise<Refusal | undefined> {
+async function overLimit(db: Db, sender: Turn, { turns, limits, file, post }: Send): Promise<Refusal | undefined> {
   const { chain } = linkOf(sender);
   const started = await db
     .selectFrom("sends")
@@ -54,6 +55,10 @@ async function overLimit(db: Db, sender: Turn, { turns, limits }: Send): Promise
     if (await isQueueFull(db, trigger, limits.queue))
       return refuse("queue_full", `Too many turns of ${trigger} are waiting. Try again later.`);
   }
+  const texts = [post?.text, ...turns.flatMap(({ payload, prompt }) => [payload, prompt])];
+  const bytes = texts.reduce((sum, text) => sum + Buffer.byteLength(text ?? ""), file?.content.length ?? 0);
+  if (!(await hasRoomFor(db, bytes)))
+    return refuse("disk_reserve", "The host has no room for this: the last of its disk is kept for new events.");
   return undefined;
 }
 

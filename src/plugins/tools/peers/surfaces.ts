@@ -7,6 +7,7 @@ import { newId, sha256 } from "../../../lib/ids.ts";
 import type { JsonObject } from "../../../lib/json.ts";
 import { fail, ok, type Result } from "../../../lib/result.ts";
 import { clip, quote } from "../../../lib/text.ts";
+import { formatSize } from "../../../lib/units.ts";
 import { wakeHosts } from "../../../store/wake.ts";
 import { type PeerEvent, planPeerTurn, takesPlainText } from "./event.ts";
 import type { PeerRule, RoomAction, SendAction } from "./policy.ts";
@@ -182,15 +183,21 @@ export class Surfaces {
   }
 
   async #store(action: SendAction | RoomAction, send: Omit<Send, "lease" | "limits">): Answer {
-    const { io, lease } = this.context;
+    const { io, lease, door, trigger, delivered } = this.context;
     const { chains, queue, data } = io.config;
+    const { summary } = door.rulebook.describeAction(action);
+    // Not the stored size, which would tell that the file holds another's secret.
+    const bytes = send.file?.bytes ?? 0;
+    if (delivered.bytes + bytes > trigger.limits.disk) {
+      const reason = `A turn may deliver ${formatSize(trigger.limits.disk)} in all (limits.disk), and this would be more.`;
+      return this.#turnAway(summary, "limit_disk", reason);
+    }
+    delivered.bytes += bytes;
     const sent = await io.store.run(sendOps.send, { ...send, lease, limits: { ...chains, queue } });
-    if (sent.kind === "refuse")
-      return this.#turnAway(
-        this.context.door.rulebook.describeAction(action).summary,
-        sent.code,
-        sent.reason,
-      );
+    if (sent.kind === "refuse") {
+      delivered.bytes -= bytes;
+      return this.#turnAway(summary, sent.code, sent.reason);
+    }
     io.wake();
     wakeHosts(data);
     return ok({ id: send.id, turns: sent.turns });

@@ -12,4 +12,6 @@ export interface PeerIo {
 /** The turn that sends, and its way to the others. */
 export interface PeerTurn extends RunningTurn {
   io: PeerIo;
+  /** The files that it has delivered, or is storing. */
+  delivered: { bytes: number };
 }
