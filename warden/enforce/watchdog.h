@@ -32,8 +32,8 @@ enum limit disk_check(const struct limits *limits, bool last);
 
 /* written.c */
 struct written {
-  uint64_t made;    /* bytes in files that are newer than the turn */
-  uint64_t changed; /* bytes in the older ones that changed; UINT64_MAX if some cannot be seen */
+  uint64_t made;    /* bytes in files that are newer than the turn, and those known to be added to others */
+  uint64_t changed; /* bytes in the other files that changed; UINT64_MAX if some cannot be seen */
 };
 struct written count_written(char *const *folders, size_t count, struct timespec since);
 

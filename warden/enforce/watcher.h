@@ -4,6 +4,9 @@
 
 struct program;
 
+#define SIZE_UNKNOWN UINT64_MAX
+#define SIZE_UNTOUCHED (UINT64_MAX - 1)
+
 struct watcher {
   /* Setting up. */
   void (*add_share)(const char *target, bool writable, struct reader *message);
@@ -23,6 +26,10 @@ struct watcher {
   /* The exec check, before the host is asked and before the program's first instruction. */
   int (*open_program)(pid_t tid, int directory, const char *path);
   bool (*may_run)(pid_t pid);
+
+  /* The disk limit: whether this turn may have changed a share, and a file's bytes before it changed that. */
+  bool (*may_have_changed)(const struct statx *share);
+  uint64_t (*size_before)(const struct statx *file);
 };
 
 /* NULL in a turn with no watched share. */

@@ -1,6 +1,8 @@
-/* Adds up what has been written to the shares since a moment. What the turn hides counts as without bound. */
-#include "calls.h"
+/* Adds up what the turn has written to the shares. What it hides counts as without bound. */
 #include "watchdog.h"
+#include "watcher.h"
+
+#include <sys/sysmacros.h>
 
 enum { MAX_DEPTH = 256, LEAST_BYTES = 4096, PAUSE_EVERY = 512 };
 
@@ -9,7 +11,7 @@ struct tally {
   struct timespec since;
   dev_t scratch;
   unsigned long steps;
-  bool hidden;
+  bool may_have_written, hidden;
 };
 
 /* The turn must not write on through a long count. The signal is repeated, since a timer can undo it. */
@@ -21,22 +23,32 @@ static bool is_since(struct statx_timestamp time, struct timespec since) {
   return time.tv_sec > since.tv_sec || (time.tv_sec == since.tv_sec && time.tv_nsec >= since.tv_nsec);
 }
 
+/* Only in a watched share is it known who changed a file. */
+static uint64_t bytes_before(const struct statx *file) {
+  return watcher ? watcher->size_before(file) : SIZE_UNKNOWN;
+}
+
 static void add_file(struct tally *tally, const struct statx *file) {
-  uint64_t bytes = file->stx_blocks * 512;
+  uint64_t bytes = file->stx_blocks * 512, before = bytes_before(file);
+  if (before == SIZE_UNTOUCHED) return;
   if (bytes < LEAST_BYTES) bytes = LEAST_BYTES;
+  if (before != SIZE_UNKNOWN) bytes = bytes > before ? bytes - before : 0;
   bool is_new = file->stx_mask & STATX_BTIME && is_since(file->stx_btime, tally->since);
   /* A file with several names is met under each, unless one of them lies outside. */
   if (is_new) tally->written.made += S_ISDIR(file->stx_mode) ? bytes : bytes / (file->stx_nlink ?: 1);
+  else if (before != SIZE_UNKNOWN) tally->written.made += bytes;
   else if (is_since(file->stx_ctime, tally->since)) tally->written.changed += bytes;
 }
 
 static void add_tree(struct tally *tally, int parent, const char *name, int depth) {
   struct statx file;
   step_on(tally);
-  if (statx(parent, name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &file)) {
+  if (inspect(parent, name, &file)) {
     tally->hidden |= errno != ENOENT;
     return;
   }
+  if (depth == 0 && watcher && !watcher->may_have_changed(&file)) return;
+  tally->may_have_written = true;
   add_file(tally, &file);
   if (!S_ISDIR(file.stx_mode)) return;
 
@@ -55,11 +67,12 @@ static void add_tree(struct tally *tally, int parent, const char *name, int dept
 }
 
 static void add_if_nameless(struct tally *tally, pid_t tid, int number) {
-  struct stat file;
+  struct statx file;
   int fd = caller_fd(tid, number);
   if (fd < 0) return;
-  if (!fstat(fd, &file) && !file.st_nlink && file.st_dev != tally->scratch)
-    tally->written.changed += file.st_blocks * 512;
+  if (!inspect(fd, "", &file) && !file.stx_nlink && bytes_before(&file) != SIZE_UNTOUCHED &&
+      makedev(file.stx_dev_major, file.stx_dev_minor) != tally->scratch)
+    tally->written.changed += file.stx_blocks * 512;
   close_socket(fd);
 }
 
@@ -90,7 +103,8 @@ struct written count_written(char *const *folders, size_t count, struct timespec
   struct tally tally = {.since = since, .scratch = scratch.st_dev};
   for (size_t index = 0; index < count; index++) add_tree(&tally, AT_FDCWD, folders[index], 0);
   struct process process = {0};
-  for (DIR *all = list_processes(); next_process(all, &process);) add_nameless(&tally, &process);
+  if (tally.may_have_written)
+    for (DIR *all = list_processes(); next_process(all, &process);) add_nameless(&tally, &process);
   if (tally.steps >= PAUSE_EVERY) kill(-1, SIGCONT);
   if (tally.hidden) tally.written.changed = UINT64_MAX;
   return tally.written;

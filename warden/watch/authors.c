@@ -70,6 +70,8 @@ void mark(const struct place *place, enum change change) {
   if (change == REPLACE) drop_replaced(&marks, true);
   mark_inode(place);
   add_self(place->key, &marks, change);
+  note_growth(place->fd, change);
+  if (change == CREATE && place->parent_key && place->parent >= 0) note_growth(place->parent, ATTRIBUTE);
   check_watchers(place->parent_key, place);
 }
 

@@ -42,6 +42,7 @@ long move(struct call *call) {
   }
   if (!from->key) return 0;
   mark_inode(to);
+  note_growth(to->parent, ATTRIBUTE);
   if (!links) mark_removal(from, false), sighted(SAW_REMOVAL, old, "", false);
   mark(from, takes_over ? TAKE_OVER : CHANGE);
   if (flags & RENAME_EXCHANGE) mark(to, TAKE_OVER);

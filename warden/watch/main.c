@@ -43,6 +43,8 @@ static const struct watcher SHARE_WATCHER = {
     .judge_name = judge_name,
     .open_program = open_watched_program,
     .may_run = may_run_mapped,
+    .may_have_changed = may_have_changed,
+    .size_before = size_before,
 };
 
 static void start(struct reader *message) {

@@ -47,6 +47,11 @@ bool was_verified(const struct place *place, const unsigned char *digest);
 void note_verified(const struct place *place, const unsigned char *digest);
 void forget_authors(const struct place *place);
 
+/* growth.c */
+void note_growth(int fd, enum change change);
+bool may_have_changed(const struct statx *share);
+uint64_t size_before(const struct statx *file);
+
 /* verify.c, sha256.c */
 enum { SHA256_BYTES = 32 };
 void verify_entry(struct reader *message);

@@ -13,7 +13,10 @@ const CHECK_EVERY_CHARACTERS = 2 ** 20;
 
 function measure(path: string): { free: number; reserve: number } {
   const { bavail, blocks, bsize } = statfsSync(path);
-  return { free: bavail * bsize, reserve: Math.min(RESERVE_BYTES, Math.floor(blocks * bsize * RESERVE_PART)) };
+  return {
+    free: bavail * bsize,
+    reserve: Math.min(RESERVE_BYTES, Math.floor(blocks * bsize * RESERVE_PART)),
+  };
 }
 
 /**
@@ -22,7 +25,10 @@ function measure(path: string): { free: number; reserve: number } {
  */
 export async function hasRoomFor(db: Db, bytes: number): Promise<boolean> {
   if (db.file === undefined) return true;
-  const { rows } = await db.query("SELECT page_count * page_size AS size FROM pragma_page_count, pragma_page_size", []);
+  const { rows } = await db.query(
+    "SELECT page_count * page_size AS size FROM pragma_page_count, pragma_page_size",
+    [],
+  );
   const onlyInLog = Math.max(0, (rows[0] as { size: number }).size - statSync(db.file).size);
   const { free, reserve } = measure(db.file);
   return free - onlyInLog - 2 * bytes >= reserve;

@@ -1,36 +1,46 @@
 // The host runs on a small file system of its own, which holds its data and its shares.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { serve, WEBHOOK } from "../../faults/host.ts";
-import { deliver, project, until } from "../../support/project.ts";
+import { agentFor, HOST_ENV, scripted } from "../../plugins/runtimes/clis.ts";
+import { deliver, project, SHELL_AGENT, until } from "../../support/project.ts";
 
 const MB = 1e6;
 const SIZE = 600 * MB;
 const OVER = { status: "failed", reason: expect.stringContaining("disk limit of 10MB") };
 
-async function onSmallDisk() {
+async function onSmallDisk(more: { agents?: object; triggers?: object } = {}) {
   const trigger = (shares: object, disk: string) => ({
     agent: "shell",
     webhook: WEBHOOK,
     prompt:
       "cd /shares/* || cd /tmp; eval \"$(python3 -c \"import json; print(json.load(open('/run/bulkhead/event.json'))['script'])\")\"; exit",
-    allow: { commands: ["**"], shares },
+    allow: { commands: ["**"], shares, peers: [{ to: "sink", deliver: "allow" }] },
     limits: { disk },
   });
   const made = project(
     {
       data: "./disk/data",
+      agents: { shell: SHELL_AGENT, ...more.agents },
       shares: { memory: { path: "./disk/memory" }, output: { path: "./disk/output" } },
       triggers: {
         own: trigger({ memory: "own" }, "10MB"),
         write: trigger({ output: "write" }, "10MB"),
         roomy: trigger({ memory: "own" }, "100MB"),
         plain: trigger({}, "10MB"),
+        large: trigger({ output: "write" }, "100MB"),
+        sender: trigger({}, "100MB"),
+        sink: {
+          agent: "shell",
+          peer: { from: ["own", "write", "roomy", "plain", "large", "sender"] },
+          prompt: "true",
+        },
+        ...more.triggers,
       },
     },
-    { database: null },
+    { database: null, env: HOST_ENV },
   );
   const disk = join(made.dir, "disk");
   mkdirSync(disk);
@@ -55,36 +65,35 @@ const python = (code: string) =>
 const NAMELESS = "f = open('f', 'w+b'); os.unlink('f'); f.write(bytes(6 << 20)); f.flush()";
 
 test.for([
-  ["one large file", "own", "head -c 2G /dev/zero > big"],
-  ["one large file", "write", "head -c 2G /dev/zero > big"],
-  ["a file written just before the exit", "own", "head -c 11M /dev/zero > big"],
-  ["a share and the scratch space together", "own", "head -c 6M /dev/zero | tee part > /tmp/part"],
-  ["many empty files", "own", "for n in {1..20000}; do : > $n; done"],
-  ["a folder that cannot be listed", "own", "mkdir -m 300 d; head -c 2G /dev/zero > d/big"],
-  ["space that is only allocated", "own", "fallocate -l 590M big || fallocate --posix -l 590M big"],
+  ["one large file", "head -c 2G /dev/zero > big"],
+  ["a file written just before the exit", "head -c 11M /dev/zero > big"],
+  ["a share and the scratch space together", "head -c 6M /dev/zero | tee part > /tmp/part"],
+  ["many empty files", "for n in {1..20000}; do : > $n; done"],
+  ["a folder that cannot be listed", "mkdir -m 300 d; head -c 2G /dev/zero > d/big"],
+  ["space that is only allocated", "fallocate -l 590M big || fallocate --posix -l 590M big"],
   [
     "a shared mapping",
-    "own",
+
     python(
       "f = open('f', 'w+b'); f.truncate(500 << 20); m = mmap.mmap(f.fileno(), 0)\nfor at in range(0, len(m), 4096): m[at] = 1",
     ),
   ],
-  ["deleted files that are open", "own", python(`kept = []\nfor n in range(4): ${NAMELESS}; kept.append(f)`)],
+  ["deleted files that are open", python(`kept = []\nfor n in range(4): ${NAMELESS}; kept.append(f)`)],
   [
     "deleted files of a process that hides them",
-    "own",
+
     python(`ctypes.CDLL(None).prctl(4, 0); kept = []\nfor n in range(4): ${NAMELESS}; kept.append(f)`),
   ],
   [
     "deleted files in a socket's queue",
-    "own",
+
     python(
       `a, b = socket.socketpair()\nfor n in range(4): ${NAMELESS}; socket.send_fds(a, [b'x'], [f.fileno()]); f.close()`,
     ),
   ],
-] as const)("%s counts against limits.disk (%s)", async ([, trigger, script]) => {
+] as const)("%s counts against limits.disk", async ([, script]) => {
   const disk = await onSmallDisk();
-  expect(await disk.run(trigger, script)).toMatchObject(OVER);
+  for (const trigger of ["own", "write"]) expect(await disk.run(trigger, script)).toMatchObject(OVER);
   expect(disk.free()).toBeGreaterThan(SIZE / 2);
 });
 
@@ -104,6 +113,73 @@ test("a turn is not charged for files that it has removed again, or for what oth
   writeFileSync(`${disk.inside}/other`, Buffer.alloc(50 * MB));
   writeFileSync(`${disk.inside}/output/go`, "");
   expect(await ended).toMatchObject({ status: "succeeded" });
+});
+
+test("in a `write` share too, what a turn adds to an older file counts, under any name", async () => {
+  const disk = await onSmallDisk();
+  writeFileSync(`${disk.inside}/output/old`, Buffer.alloc(50 * MB), { mode: 0o666 });
+  execFileSync("bash", [
+    "-c",
+    `cd ${disk.inside}; chmod 666 output/old; for n in {1..9}; do ln output/old $n; done`,
+  ]);
+  expect(await disk.run("write", "head -c 5M /dev/zero >> old")).toMatchObject({ status: "succeeded" });
+  expect(await disk.run("write", "exec 3>> old; mv old new; head -c 15M /dev/zero >&3")).toMatchObject(OVER);
+});
+
+test.for([
+  ["has written nothing", "true", "mkdir -m 300 closed"],
+  ["has written a little", "head -c 5M /dev/zero > small", "true"],
+  ["has added a line to a large file", "echo line >> old", "true"],
+  ["holds a file that the other removes", ": > small; exec 3< old", "rm old; head -c 50M /dev/zero > new"],
+] as const)("a turn that %s is not charged for another's writes to its share", async ([, ours, theirs]) => {
+  const disk = await onSmallDisk();
+  await disk.run("large", "head -c 50M /dev/zero > old");
+  const ended = disk.run("write", `${ours}; until [ -e go ]; do sleep 0.2; done`);
+  const isSleeping = (pid: number) => spawnSync("cat", [`/proc/${pid}/comm`]).stdout.toString() === "sleep\n";
+  await until(() => disk.host.processes().some(isSleeping), "the turn to wait");
+  const other = await disk.run("large", `${theirs}; head -c 30M /dev/zero > big; : > go`);
+  expect([other, await ended]).toMatchObject([{ status: "succeeded" }, { status: "succeeded" }]);
+});
+
+const deliveries = (count: number) =>
+  `head -c 4M /dev/zero > /tmp/f; for n in {1..${count}}; do bulkhead deliver sink /tmp/f > /dev/null & done 2> /tmp/said; wait; head -1 /tmp/said >&2; exit 1`;
+
+test("delivered files count against the sender's limits.disk, side by side too", async () => {
+  const disk = await onSmallDisk();
+  const { reason } = await disk.run("plain", deliveries(6));
+  expect(reason).toContain("A turn may deliver 10MB in all (limits.disk)");
+  await disk.run("own", "true"); // turns start in the order of their events
+  expect(disk.host.all("started").filter(({ trigger }) => trigger === "sink").length).toBeLessThanOrEqual(2);
+  await until(() => disk.host.all("ended").filter(({ trigger }) => trigger === "sink").length === 2, "both");
+});
+
+test("delivered files leave the store its reserve, and intake goes on", async () => {
+  const disk = await onSmallDisk();
+  execFileSync("fallocate", ["-l", `${disk.free() - SIZE / 8 - 20 * MB}`, `${disk.inside}/other`]);
+  const { reason } = await disk.run("sender", deliveries(12));
+  expect(reason).toContain("kept for new events");
+  expect(disk.free()).toBeGreaterThan(SIZE / 8);
+  await disk.host.said("ended", ({ trigger }) => trigger === "sink");
+  expect(await disk.run("plain", "true")).toMatchObject({ status: "succeeded" });
+});
+
+test("a transcript is not stored in the reserve, and the one before it stays", async () => {
+  let heard = "";
+  const model = await scripted(({ text, prompt }) => {
+    heard = text;
+    if (prompt.includes("second-words"))
+      spawnSync("fallocate", ["-l", `${disk.free() - SIZE / 8 + MB}`, `${disk.inside}/other`]);
+    return { text: "Done." };
+  });
+  const disk = await onSmallDisk({
+    agents: { cli: agentFor("claude", model.url) },
+    triggers: { talk: { agent: "cli", webhook: WEBHOOK, conversation: "c", prompt: "{{payload.script}}" } },
+  });
+  for (const words of ["first-words", "second-words", "third-words"]) {
+    expect(await disk.run("talk", words)).toMatchObject({ status: "succeeded" });
+    rmSync(`${disk.inside}/other`, { force: true });
+  }
+  expect(heard.match(/\w+-words/g)).toEqual(["first-words", "third-words"]);
 });
 
 test("turns that each stay under their limit leave the store its reserve, and intake goes on", async () => {

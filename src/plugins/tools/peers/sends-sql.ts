@@ -28,7 +28,11 @@ export type Sent = { kind: "sent"; turns: string[] };
 
 const MAX_TRAFFIC_ROWS = 5000;
 
-async function overLimit(db: Db, sender: Turn, { turns, limits, file, post }: Send): Promise<Refusal | undefined> {
+async function overLimit(
+  db: Db,
+  sender: Turn,
+  { turns, limits, file, post }: Send,
+): Promise<Refusal | undefined> {
   const { chain } = linkOf(sender);
   const started = await db
     .selectFrom("sends")
@@ -58,7 +62,10 @@ async function overLimit(db: Db, sender: Turn, { turns, limits, file, post }: Se
   const texts = [post?.text, ...turns.flatMap(({ payload, prompt }) => [payload, prompt])];
   const bytes = texts.reduce((sum, text) => sum + Buffer.byteLength(text ?? ""), file?.content.length ?? 0);
   if (!(await hasRoomFor(db, bytes)))
-    return refuse("disk_reserve", "The host has no room for this: the last of its disk is kept for new events.");
+    return refuse(
+      "disk_reserve",
+      "The host has no room for this: the last of its disk is kept for new events.",
+    );
   return undefined;
 }
 
