@@ -16,7 +16,8 @@ import { execFile } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-import { checkModelRequest, createResponseFilter } from "./src/plugins/tools/model/apis.ts";
+import { createResponseFilter } from "./src/plugins/tools/model/apis.ts";
+import { checkModelRequest } from "./src/plugins/tools/model/check.ts";
 import { startScriptedModel } from "./test/support/scripted-model.ts";
 
 const { rules, answers } = JSON.parse(process.argv[2]);
