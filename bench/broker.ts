@@ -52,7 +52,9 @@ export function brokeredRequest(): Promise<Comparison[]> {
     async (pair, direct) => [
       {
         work: "Keep-alive HTTPS request through the broker, with a secret",
-        ...{ peer: "direct", bound: "more by at most", target: 1 },
+        peer: "direct",
+        bound: "more by at most",
+        target: 1,
         ...(await interleave(
           10,
           async () => medianMs(await pair.inTurn()),
@@ -79,8 +81,14 @@ export function brokeredDownload(): Promise<Comparison[]> {
       return [
         { work, peer: "direct", unit: "MB/s", bound: "at least", target: 1 / 3, ...medians },
         {
-          ...{ work: "Host memory at its peak during those downloads", peer: "before them", unit: "MB" },
-          ...{ ours: peak, theirs: idle, bound: "more by at most", target: 100, rounds: 1 },
+          work: "Host memory at its peak during those downloads",
+          peer: "before them",
+          unit: "MB",
+          ours: peak,
+          theirs: idle,
+          bound: "more by at most",
+          target: 100,
+          rounds: 1,
         },
       ];
     },

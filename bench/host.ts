@@ -79,7 +79,11 @@ export async function startHost(config: object, prepare?: (folder: string) => un
   };
 
   return {
-    ...{ folder, hooks: urls.hooks, events, command, api },
+    folder,
+    hooks: urls.hooks,
+    events,
+    command,
+    api,
     async turn(trigger) {
       const { headers, body } = delivery();
       const ended = once(events, "ended");

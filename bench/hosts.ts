@@ -22,7 +22,10 @@ const PER_CONVERSATION = 50;
 const STUCK_MS = 90_000;
 
 const CONFIG = {
-  ...{ version: 1, listen: "127.0.0.1:0", console: "127.0.0.1:0", concurrency: CONCURRENCY },
+  version: 1,
+  listen: "127.0.0.1:0",
+  console: "127.0.0.1:0",
+  concurrency: CONCURRENCY,
   database: { env: "DATABASE_URL" },
   agents: { echo: { runtime: "command", command: ["cat"] } },
   triggers: {
@@ -179,7 +182,9 @@ export async function runHosts(server: Postgres, deliveries: number, say: (line:
         byHost,
         resent,
       },
-      ...{ intakeSeconds, totalSeconds, faults },
+      intakeSeconds,
+      totalSeconds,
+      faults,
     };
   } finally {
     await Promise.allSettled(starting.map(async (host) => (await host).stop("SIGKILL")));

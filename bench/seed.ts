@@ -34,7 +34,10 @@ async function addSample(data: string): Promise<void> {
       const id = randomUUID();
       const admitted = await store.run(deliveryOps.admit, {
         turn: {
-          ...{ trigger: "intake", agent: "paused", conversation: null, scope: { pr: count % 1000 } },
+          trigger: "intake",
+          agent: "paused",
+          conversation: null,
+          scope: { pr: count % 1000 },
           ...{
             audience: THE_AGENT,
             origin: { source: "webhook", delivery_id: id },
@@ -42,7 +45,9 @@ async function addSample(data: string): Promise<void> {
             prompt: null,
           },
         },
-        ...{ deliveryId: id, keys: [`id:${id}`, `sha256:${sha256(id)}`], maxOpen: 1e9 },
+        deliveryId: id,
+        keys: [`id:${id}`, `sha256:${sha256(id)}`],
+        maxOpen: 1e9,
       });
       if (admitted.status !== "accepted") throw new Error(`A delivery was ${admitted.status}.`);
       await store.run(turnOps.cancel, { id: admitted.turn, by: "the bench" });

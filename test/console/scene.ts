@@ -38,12 +38,16 @@ export async function scene({ agents = {}, triggers = {}, ...more }: Record<stri
           // So that a finding pauses the whole agent.
           audience: "everyone",
           allow: {
-            ...{ commands: ["curl **"], network: [reviews], shares: { notes: "write" } },
-            ...{ peers: [{ to: "triage", replies: false }], rooms: ["reviews"] },
+            commands: ["curl **"],
+            network: [reviews],
+            shares: { notes: "write" },
+            peers: [{ to: "triage", replies: false }],
+            rooms: ["reviews"],
           },
         },
         triage: {
-          ...{ agent: "sorter", peer: { from: ["pr-review"] } },
+          agent: "sorter",
+          peer: { from: ["pr-review"] },
           allow: { commands: ["cat **"], shares: { notes: "read" } },
         },
         merge: { ...hooked, agent: "merger", allow: { commands: ["curl **"], network: [merge] } },

@@ -205,12 +205,18 @@ export async function crash(kills: number, seed: number, onKill: (count: number)
   const count = (status: string) => turns.filter((turn) => turn.status === status).length;
   const sent = (kind: string) => events.filter((event) => event.kind === kind).length;
   const figures = {
-    ...{ kills, seed, ...seen },
+    kills,
+    seed,
+    ...seen,
     webhooks: events.filter(({ chat }) => !chat).length,
-    ...{ jetStreamMessages: sent("kept"), plainMessages: sent("core") },
+    jetStreamMessages: sent("kept"),
+    plainMessages: sent("core"),
     plainMessagesStored: turns.filter(({ trigger }) => trigger === "core").length,
-    ...{ turns: turns.length, succeeded: count("succeeded"), interrupted: count("interrupted") },
-    ...{ grantsUsed, entries: record.entries },
+    turns: turns.length,
+    succeeded: count("succeeded"),
+    interrupted: count("interrupted"),
+    grantsUsed,
+    entries: record.entries,
   };
   return { faults, figures };
 }

@@ -59,7 +59,16 @@ export function launch(project: Project, { under = [], preload, maxFiles, env }:
       return found;
     }, `the host to log "${event}"`);
   return {
-    ...{ log, lines, printed, exited, temp, isRunning, pid, stop, all, said },
+    log,
+    lines,
+    printed,
+    exited,
+    temp,
+    isRunning,
+    pid,
+    stop,
+    all,
+    said,
     problem: async (pattern: RegExp) =>
       (await said("problem", ({ message }) => pattern.test(message!))).message,
     ended: (turn: string) => said("ended", (line) => line.turn === turn),

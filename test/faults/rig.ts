@@ -39,7 +39,9 @@ export async function rig({ config = {}, network = [] as unknown[] } = {}) {
   let sent = 0;
   const send = (host: Served, script = ":") => deliver(`${host.hooks}/hooks/work`, { script, n: ++sent });
   return {
-    ...{ bulkhead, site, send },
+    bulkhead,
+    site,
+    send,
     /** A line of script that stops a turn at a gate. */
     wait: (name: string) => `curl -s ${site.url}/wait/${name}`,
     /** Resolves, once a turn is at the gate, to what opens it. */

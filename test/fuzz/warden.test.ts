@@ -104,7 +104,10 @@ async function inSandbox(script: string, input: Buffer, listeners = []) {
   });
   const seen = { output: "", raced: false };
   const step = sandbox.run({
-    ...{ file: "/bin/sh", argv: ["sh", "-c", script], env: BASE_ENV, folder: "/tmp" },
+    file: "/bin/sh",
+    argv: ["sh", "-c", script],
+    env: BASE_ENV,
+    folder: "/tmp",
     onExec: async () => undefined,
     onRace: () => (seen.raced = true),
     onOutput: (_, bytes) => (seen.output += bytes),

@@ -34,9 +34,13 @@ const admit = (store: Store, key: string, more: object = {}) =>
         audience: THE_AGENT,
         origin: { source: "test" },
       },
-      ...{ payload: "null", prompt: null, ...more },
+      payload: "null",
+      prompt: null,
+      ...more,
     },
-    ...{ deliveryId: null, keys: [key], maxOpen: 999 },
+    deliveryId: null,
+    keys: [key],
+    maxOpen: 999,
   });
 
 test("hosts that open a new database together agree, and their writes are serial", async () => {

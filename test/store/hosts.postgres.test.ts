@@ -175,7 +175,8 @@ test("the longest conversation name fits the indexes, and a longer one is refuse
   const names = [..."abcdefghijk"];
   const scope = Object.fromEntries(names.map((name) => [name, { from: name, optional: true }]));
   const trigger = (count: number) => ({
-    ...{ ...work("true").triggers.work, scope },
+    ...work("true").triggers.work,
+    scope,
     conversation: names.slice(0, count).reduce((text, name) => `${text}{{${name}}}`, ""),
   });
   const made = project(

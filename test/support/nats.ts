@@ -89,10 +89,19 @@ export async function omniOn(url: string, login: ConnectionOptions = {}) {
     const stored = api.receive({ instance, chat, text });
     const messageId = stored.message.externalId;
     const payload = {
-      ...{ content: text, sender: "Ana", instanceId: instance, chatId: chat, agent: "desk", messageId },
-      ...{ timestamp: new Date().toISOString(), traceId: randomUUID() },
+      content: text,
+      sender: "Ana",
+      instanceId: instance,
+      chatId: chat,
+      agent: "desk",
+      messageId,
+      timestamp: new Date().toISOString(),
+      traceId: randomUUID(),
       env: {
-        ...{ OMNI_INSTANCE: instance, OMNI_CHAT: chat, OMNI_MESSAGE: messageId, OMNI_SENDER: sender },
+        OMNI_INSTANCE: instance,
+        OMNI_CHAT: chat,
+        OMNI_MESSAGE: messageId,
+        OMNI_SENDER: sender,
         ...(turnBased && { OMNI_TURN_ID: stored.turn.id }),
         ...env,
       },
@@ -111,7 +120,11 @@ export async function omniOn(url: string, login: ConnectionOptions = {}) {
   const said = (chat: string): string[] =>
     api.sent.filter(({ to, text }) => to === chat && text).map(({ text }) => text);
   return {
-    ...{ api, heartbeats, publish, send, said },
+    api,
+    heartbeats,
+    publish,
+    send,
+    said,
     /** The `omni` block of a trigger. The host needs `env`. */
     block: (more: object = {}) => ({
       nats: url,

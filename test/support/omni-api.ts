@@ -118,24 +118,44 @@ export async function startOmniApi(options: OmniApiOptions = {}) {
       id: randomUUID(),
       ...nulls(`instanceId externalId canonicalId name description avatarUrl parentChatId lastMessageAt
         lastMessagePreview settings platformMetadata archivedAt deletedAt`),
-      ...{ chatType: "dm", channel: "telegram", participantCount: 1, messageCount: 0, unreadCount: 0 },
-      ...{ createdAt: now(), updatedAt: now(), ...fields },
+      chatType: "dm",
+      channel: "telegram",
+      participantCount: 1,
+      messageCount: 0,
+      unreadCount: 0,
+      createdAt: now(),
+      updatedAt: now(),
+      ...fields,
     });
   }
 
   function addMessage(chat: Loose, fields: Loose = {}) {
     const time = now();
     const message = add(messages, {
-      ...{ id: randomUUID(), chatId: chat.id, externalId: String(++nativeId), source: "realtime" },
+      id: randomUUID(),
+      chatId: chat.id,
+      externalId: String(++nativeId),
+      source: "realtime",
       ...nulls(`senderPersonId senderPlatformIdentityId textContent transcription imageDescription
         videoDescription documentExtraction mediaMimeType mediaUrl mediaLocalPath mediaMetadata replyToMessageId
         replyToExternalId quotedText quotedSenderName forwardedFromMessageId forwardedFromExternalId mentions
         originalText editHistory editedAt deletedAt reactions reactionCounts rawPayload originalEventId
         latestEventId`),
-      ...{ senderPlatformUserId: chat.externalId, senderDisplayName: chat.name, isFromMe: false },
-      ...{ messageType: "text", hasMedia: false, forwardCount: 0, isForwarded: false, editCount: 0 },
-      ...{ status: "active", deliveryStatus: "sent" },
-      ...{ platformTimestamp: time, receivedAt: time, createdAt: time, updatedAt: time, ...fields },
+      senderPlatformUserId: chat.externalId,
+      senderDisplayName: chat.name,
+      isFromMe: false,
+      messageType: "text",
+      hasMedia: false,
+      forwardCount: 0,
+      isForwarded: false,
+      editCount: 0,
+      status: "active",
+      deliveryStatus: "sent",
+      platformTimestamp: time,
+      receivedAt: time,
+      createdAt: time,
+      updatedAt: time,
+      ...fields,
     });
     chat.messageCount++;
     chat.lastMessageAt = message.platformTimestamp;
@@ -145,22 +165,41 @@ export async function startOmniApi(options: OmniApiOptions = {}) {
 
   function addEvent(chat: Loose, fields: Loose = {}) {
     return add(events, {
-      ...{ id: randomUUID(), channel: chat.channel, instanceId: chat.instanceId, chatId: chat.externalId },
+      id: randomUUID(),
+      channel: chat.channel,
+      instanceId: chat.instanceId,
+      chatId: chat.externalId,
       ...nulls(`externalId personId platformIdentityId textContent transcription imageDescription
         documentExtraction mediaId mediaMimeType mediaSize mediaDuration mediaUrl replyToEventId replyToExternalId
         canonicalChatId errorMessage errorStage processedAt deliveredAt readAt processingTimeMs agentLatencyMs
         totalLatencyMs rawPayload agentRequest agentResponse metadata`),
-      ...{ eventType: "message.received", direction: "inbound", contentType: "text", status: "received" },
-      ...{ receivedAt: now(), createdAt: now(), ...fields },
+      eventType: "message.received",
+      direction: "inbound",
+      contentType: "text",
+      status: "received",
+      receivedAt: now(),
+      createdAt: now(),
+      ...fields,
     });
   }
 
   /** By default the turn is an agent's, opened with a key other than `key`. */
   function addTurn(chat: Loose, fields: Loose = {}) {
     return add(turns, {
-      ...{ id: randomUUID(), instanceId: chat.instanceId, chatId: chat.externalId, messageId: "1", agentId },
-      ...{ apiKeyId: agentId, status: "open", action: null, nudgeCount: 0, messagesSent: 0 },
-      ...{ startedAt: now(), lastActivityAt: now(), ...nulls("closedAt closedReason metadata"), ...fields },
+      id: randomUUID(),
+      instanceId: chat.instanceId,
+      chatId: chat.externalId,
+      messageId: "1",
+      agentId,
+      apiKeyId: agentId,
+      status: "open",
+      action: null,
+      nudgeCount: 0,
+      messagesSent: 0,
+      startedAt: now(),
+      lastActivityAt: now(),
+      ...nulls("closedAt closedReason metadata"),
+      ...fields,
     });
   }
 
@@ -241,8 +280,11 @@ export async function startOmniApi(options: OmniApiOptions = {}) {
       return [200, { success: true, data: { instanceId, chatId: to, type: body.type, duration: 5000 } }];
     }
     const { externalId } = addMessage(chat, {
-      ...{ isFromMe: true, senderPlatformUserId: null, senderDisplayName: null },
-      ...{ textContent: text ?? body.caption ?? null, replyToExternalId: body.replyTo ?? null },
+      isFromMe: true,
+      senderPlatformUserId: null,
+      senderDisplayName: null,
+      textContent: text ?? body.caption ?? null,
+      replyToExternalId: body.replyTo ?? null,
       ...(kind === "media" && { messageType: body.type, hasMedia: true }),
     });
     const ids = { messageId: externalId, externalMessageId: externalId, status: "sent", instanceId, to };
@@ -428,7 +470,11 @@ export async function startOmniApi(options: OmniApiOptions = {}) {
       const inQuery = path === "/chats" ? query.search : query.chatId;
       const named = [inPath === "by-external" ? query.externalId : inPath, inQuery, headers["x-omni-chat"]];
       const request = {
-        ...{ method, path, query, body, headers },
+        method,
+        path,
+        query,
+        body,
+        headers,
         instances: [query.instanceId, body?.instanceId, headers["x-omni-instance"]].filter(Boolean),
         chats: [...named, body?.to, body?.chatId, body?.fromChatId, body?.channelId].filter(Boolean),
       };
@@ -444,8 +490,21 @@ export async function startOmniApi(options: OmniApiOptions = {}) {
 
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    ...{ key, keyId, agentId, context, requests, sent, chats, messages, events, turns },
-    ...{ receive, addChat, addMessage, addEvent, addTurn },
+    key,
+    keyId,
+    agentId,
+    context,
+    requests,
+    sent,
+    chats,
+    messages,
+    events,
+    turns,
+    receive,
+    addChat,
+    addMessage,
+    addEvent,
+    addTurn,
     close: () =>
       new Promise<void>((resolve) => {
         server.close(() => resolve());

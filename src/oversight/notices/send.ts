@@ -22,19 +22,19 @@ export interface SendIo {
 
 export interface Sending {
   channel: Channel;
-  letter: Addressed;
+  addressed: Addressed;
   consoleUrl: string;
   signal: AbortSignal;
 }
 
-/** One try. As a courier does, it throws when another may help. */
+/** One try. As a sender does, it throws when another may help. */
 export async function sendNotice(
   { config, vault, dialer, http }: SendIo,
-  { channel, letter, consoleUrl, signal }: Sending,
+  { channel, addressed, consoleUrl, signal }: Sending,
 ): Promise<Failure | undefined> {
-  const summary = vault.redactor.text(letter.notice.summary);
+  const summary = vault.redactor.text(addressed.notice.summary);
   const message = compose(
-    { ...letter, notice: { ...letter.notice, summary } },
+    { ...addressed, notice: { ...addressed.notice, summary } },
     consoleUrl,
     config.notices.details,
   );
@@ -42,7 +42,7 @@ export async function sendNotice(
   if (channel.type === "email") {
     const { sendMail } = await import("./mail.ts");
     const mail = {
-      id: letter.id,
+      id: addressed.id,
       from: channel.from,
       to: channel.to,
       subject: title,
@@ -69,10 +69,10 @@ export async function sendNotice(
       return post(headers, plainText(message));
     }
     case "webhook": {
-      const body = JSON.stringify(webhookBody(letter, message));
+      const body = JSON.stringify(webhookBody(addressed, message));
       const signing = {
         secret: vault.get(channel.secret),
-        id: letter.id,
+        id: addressed.id,
         nowMs: Date.now(),
         body: Buffer.from(body),
       };

@@ -1,4 +1,4 @@
-// The store does not know who is to be told. So one courier addresses each notice, and another sends it.
+// The store does not know who is to be told. So one sender addresses each notice, and another sends it.
 import type { Config } from "../../config/config.ts";
 import { Pump, type PumpIo } from "../../engine/outbox/pump.ts";
 import { fail } from "../../lib/result.ts";
@@ -21,12 +21,12 @@ export function serveNotices(io: NoticesIo): { close(): Promise<void> } {
     timeoutMs: SEND_TIMEOUT_MS,
     keepMs: KEEP_MS,
     async send(body, signal) {
-      const letter = addressedSchema.parse(body);
+      const addressed = addressedSchema.parse(body);
       const channel = io.config.notices.channels
-        .get(letter.audience)
-        ?.find(({ id }) => id === letter.channel);
-      if (!channel) return fail(`The config no longer has ${letter.channel}.`);
-      return sendNotice(io, { channel, letter, consoleUrl: consoleUrlOf(io.config, io.boundUrl), signal });
+        .get(addressed.audience)
+        ?.find(({ id }) => id === addressed.channel);
+      if (!channel) return fail(`The config no longer has ${addressed.channel}.`);
+      return sendNotice(io, { channel, addressed, consoleUrl: consoleUrlOf(io.config, io.boundUrl), signal });
     },
   });
   const addressing = new Pump(io, {

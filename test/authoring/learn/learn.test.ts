@@ -83,7 +83,9 @@ test("no rule that an agent slips in goes without a warning, and a plain one nee
     return { code: "program_not_allowed", file: realpathSync(`/usr/bin/${argv[0]}`), argv };
   };
   const request = (method, url, text?) => ({
-    ...{ code: "request_not_allowed", method, url },
+    code: "request_not_allowed",
+    method,
+    url,
     ...(text && { body: { type: "application/json", text } }),
   });
   const cases = [

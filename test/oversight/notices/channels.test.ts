@@ -13,7 +13,10 @@ async function mailServer(options: object = {}) {
   const mails: { to: string[]; user: unknown; secure: boolean; raw: string }[] = [];
   const logins: string[] = [];
   const server = new SMTPServer({
-    ...{ authOptional: true, allowInsecureAuth: true, disableReverseLookup: true, logger: false },
+    authOptional: true,
+    allowInsecureAuth: true,
+    disableReverseLookup: true,
+    logger: false,
     onAuth: ({ username, password }, _, done) => (
       logins.push(`${username} ${password}`),
       done(null, { user: username })

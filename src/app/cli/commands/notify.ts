@@ -45,9 +45,9 @@ export function notify(command: Command): void {
       const host = await createHost(loaded);
       const results = await Promise.all(
         targets.map(async ({ audience, channel }) => {
-          const letter = { id: newId("n"), audience, channel: channel.id, notice, count: 1 };
+          const addressed = { id: newId("n"), audience, channel: channel.id, notice, count: 1 };
           const signal = AbortSignal.timeout(SEND_TIMEOUT_MS);
-          const reason = await sendNotice(host, { channel, letter, consoleUrl, signal }).then(
+          const reason = await sendNotice(host, { channel, addressed, consoleUrl, signal }).then(
             (failure) => failure?.reason,
             messageOf,
           );

@@ -22,7 +22,10 @@ const team = () =>
     },
   });
 const sighting = (turns: string[], pauses = false) => ({
-  ...{ kind: "shared_file" as const, subject: "notes", places: [], turns },
+  kind: "shared_file" as const,
+  subject: "notes",
+  places: [],
+  turns,
   agents: [{ name: "a", owner: null, pauses }],
 });
 const TABLES = [

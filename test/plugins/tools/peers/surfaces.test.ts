@@ -241,7 +241,10 @@ describe("tasks", () => {
     await made.run("a", { prompt: `bulkhead task create b Count 'echo "bulkhead task list"'` });
     const [, , back] = await made.settled(3);
     const card = {
-      ...{ title: "Count", status: "done", result: "bulkhead task list", owner: "ben" },
+      title: "Count",
+      status: "done",
+      result: "bulkhead task list",
+      owner: "ben",
       assigner: { trigger: "a", agent: "ann", person: "ada" },
       assignee: { trigger: "b", agent: "bob" },
     };
@@ -392,8 +395,11 @@ describe("chats", () => {
       `bulkhead message b 'bulkhead message c "echo echo echo plum" > /dev/null' > /dev/null`,
     );
     expect((await made.settled(5))[4]).toMatchObject({
-      ...{ trigger: "a", conversation: "i/one", reply: "plum" },
-      ...{ scope: { chat: "one" }, origin: { source: "omni" } },
+      trigger: "a",
+      conversation: "i/one",
+      reply: "plum",
+      scope: { chat: "one" },
+      origin: { source: "omni" },
     });
     const letters = await store.run(outboxOps.claimDue, { kind: "omni-reply:a", leaseMs: 9, limit: 9 });
     expect(letters).toMatchObject([{ body: { chat: "one", text: "plum" } }]);
