@@ -43,4 +43,18 @@ export default tseslint.config(
       ],
     },
   },
+  {
+    files: ["src/**/*.ts"],
+    ignores: ["src/store/kysely.ts"],
+    rules: {
+      "@typescript-eslint/no-restricted-imports": [
+        "error",
+        {
+          paths: [
+            { name: "kysely", allowTypeImports: true, message: "The main thread would load it. Use db.sql." },
+          ],
+        },
+      ],
+    },
+  },
 );

@@ -30,7 +30,9 @@ export function prepared<Values extends Record<keyof Values, SqlValue>, Row>(
 
   const compile = (db: Db, values: Values) => {
     const slots = Object.keys(values).map((name) => [name, db.sql.val(new Slot(name))]);
-    const query = build(db, Object.fromEntries(slots) as Slots<Values>).compile();
+    const { sql, parameters } = build(db, Object.fromEntries(slots) as Slots<Values>).compile();
+    // Kysely's array is frozen, which makes it slow to map.
+    const query = { sql, parameters: [...parameters] };
     compiled.set(db, query);
     return query;
   };

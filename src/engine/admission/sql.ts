@@ -40,7 +40,11 @@ export interface Delivery {
   last_at: string;
 }
 
-const foldDelivery = prepared((db, row: Slots<Omit<Tables["deliveries"], "seq">>) =>
+type NewDelivery = Omit<Tables["deliveries"], "seq">;
+
+const insertDelivery = prepared((db, row: Slots<NewDelivery>) => db.insertInto("deliveries").values(row));
+
+const foldDelivery = prepared((db, row: Slots<NewDelivery>) =>
   db
     .insertInto("deliveries")
     .values(row)
@@ -74,7 +78,7 @@ export async function noteDelivery(db: Db, delivery: DeliveryNote): Promise<void
     fold = null,
     count = 1,
   } = delivery;
-  const row = await foldDelivery.get(db, {
+  const row = {
     fold,
     trigger,
     status,
@@ -85,8 +89,10 @@ export async function noteDelivery(db: Db, delivery: DeliveryNote): Promise<void
     count,
     first_at: db.now,
     last_at: db.now,
-  });
-  if (!delivery.verified || row?.count !== count) return;
+  };
+  if (fold === null) await insertDelivery.run(db, row);
+  else if ((await foldDelivery.get(db, row))?.count !== count) return;
+  if (!delivery.verified) return;
   const data = { trigger, status, code, reason, delivery_id: deliveryId, turn };
   await note(db, HOST_CHAIN, {
     kind: "delivery",

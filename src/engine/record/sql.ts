@@ -44,8 +44,14 @@ export async function headOf(db: Db, chain: string): Promise<Head> {
   return (await lastEntry.get(db, { chain })) ?? EMPTY_HEAD;
 }
 
-export async function appendEntries(db: Db, chain: string, entries: readonly NewEntry[]): Promise<Head> {
-  let head = await headOf(db, chain);
+/** `known` spares the search for the chain's head. */
+export async function appendEntries(
+  db: Db,
+  chain: string,
+  entries: readonly NewEntry[],
+  known?: Head,
+): Promise<Head> {
+  let head = known ?? (await headOf(db, chain));
   for (const entry of entries) {
     const stored = link(chain, head, entry, randomHex(SALT_BYTES));
     await insertEntry.run(db, stored);
@@ -55,8 +61,8 @@ export async function appendEntries(db: Db, chain: string, entries: readonly New
 }
 
 /** Appends one entry, timed now. */
-export function note(db: Db, chain: string, entry: Omit<NewEntry, "at">): Promise<Head> {
-  return appendEntries(db, chain, [{ ...entry, at: db.now }]);
+export function note(db: Db, chain: string, entry: Omit<NewEntry, "at">, known?: Head): Promise<Head> {
+  return appendEntries(db, chain, [{ ...entry, at: db.now }], known);
 }
 
 export async function checkpoint(db: Db, chain: string, head: Head): Promise<void> {

@@ -1,5 +1,6 @@
 // The two ends of a turn's life. Every operation that starts or ends one goes through these.
 import { partyOf } from "../../core/audience/party.ts";
+import { EMPTY_HEAD } from "../../core/door/chain.ts";
 import { describeScope } from "../../core/policy/scope.ts";
 import type { NewTurn, Outcome } from "../../core/types/turn.ts";
 import { newId, sha256 } from "../../lib/ids.ts";
@@ -118,7 +119,7 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
   await insertInput.run(db, { turn: id, payload, prompt });
   await countOpen.run(db, { trigger, by: 1 });
   const { from, kind } = linkOf({ id, origin, scope });
-  await note(db, id, {
+  const admitted = {
     kind: "admitted",
     summary:
       `${trigger} admitted from ${from ? `${from.trigger} (${kind})` : origin.source} ${describeScope(scope)}`.trimEnd(),
@@ -132,7 +133,8 @@ export async function createTurn(db: Db, turn: NewTurn, reserved?: Reservation):
       payload_sha256: sha256(payload),
       prompt_sha256: textDigest(prompt),
     },
-  });
+  };
+  await note(db, id, admitted, EMPTY_HEAD);
   return id;
 }
 

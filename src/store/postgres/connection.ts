@@ -2,7 +2,6 @@ import { Socket } from "node:net";
 import pg from "pg";
 import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
 import type { Result, SqlValue } from "../db.ts";
-import { Session } from "../kysely.ts";
 import { decodeText, encodeValue } from "./values.ts";
 import { SCHEMA } from "./names.ts";
 import { describeServer, type Server } from "./url.ts";
@@ -73,8 +72,6 @@ export class Connection {
   readonly #socket = new Socket();
   readonly #client: pg.Client;
   readonly #statements = new Map<string, { name: string; text: string }>();
-  /** What operations are given. */
-  readonly db = new Session("postgres", (sql, values) => this.#query(sql, values));
 
   private constructor(
     server: Server,
@@ -105,7 +102,7 @@ export class Connection {
   }
 
   async all<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]> {
-    return (await this.#query(sql, values)).rows as Row[];
+    return (await this.query(sql, values)).rows as Row[];
   }
 
   async listen(channel: string, listener: () => void): Promise<void> {
@@ -122,7 +119,7 @@ export class Connection {
     this.#socket.destroy();
   }
 
-  async #query(sql: string, values: readonly SqlValue[]): Promise<Result> {
+  async query(sql: string, values: readonly SqlValue[]): Promise<Result> {
     const statement = this.#statements.get(sql) ?? {
       name: `s${this.#statements.size}`,
       text: sql,

@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BulkheadError, codeOf } from "../../lib/errors.ts";
 import type { Operation } from "../db.ts";
+import { Session } from "../kysely.ts";
 import { Connection, explainFailure, STALL_MS } from "./connection.ts";
 import { WAKE_CHANNEL, WRITE_LOCK } from "./names.ts";
 import { requireKnownFormat } from "./schema.ts";
@@ -61,6 +62,12 @@ function nextReads(waiting: readonly Call[]): Call[] {
 
 export class PostgresEngine {
   readonly #writer = randomUUID();
+  /** What operations are given. They run only between `#begin` and the commit. */
+  readonly #db = new Session("postgres", (sql, values) =>
+    this.#connection
+      ? this.#connection.query(sql, values)
+      : Promise.reject(new Error("the connection was lost")),
+  );
   #batches = 0;
   #wroteLast = false;
   #connection: Connection | undefined;
@@ -111,7 +118,7 @@ export class PostgresEngine {
     for (const call of (writes ? nextWrites : nextReads)(this.#waiting).slice(0, MAX_BATCH)) {
       if (answers.size > 0) await connection.script("RELEASE call; SAVEPOINT call");
       try {
-        const value = await call.operation.run(connection.db, call.args);
+        const value = await call.operation.run(this.#db, call.args);
         answers.set(call, () => call.resolve(value));
       } catch (error) {
         await connection.script("ROLLBACK TO call").catch(() => {
@@ -145,7 +152,7 @@ export class PostgresEngine {
     if (!row?.now) throw new Error("its table `format` is empty");
     // A newer Bulkhead may have migrated it since this one started.
     requireKnownFormat(this.server, row.version);
-    connection.db.now = row.now;
+    this.#db.now = row.now;
     return connection;
   }
 
