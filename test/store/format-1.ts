@@ -6,6 +6,7 @@ import { expect } from "vitest";
 import { pauseOps } from "../../src/engine/queue/pauses-sql.ts";
 import { turnOps } from "../../src/engine/turns/sql.ts";
 import { transcriptOps } from "../../src/engine/turns/transcripts-sql.ts";
+import { sha256 } from "../../src/lib/ids.ts";
 import { installPath } from "../../src/lib/install.ts";
 import { forgetOps } from "../../src/oversight/audit/forget-sql.ts";
 import { dropOps } from "../../src/oversight/findings/drops-sql.ts";
@@ -169,5 +170,12 @@ export async function opensWhole(engine: "sqlite" | "postgres") {
   const kept = await store.run(transcriptOps.transcript, { ...mixed, agent: "talker", runtime: "claude" });
   expect(oldWords(Buffer.from(kept!.files[0]!.bytes).toString())).toEqual(["old-mixed-ana", "old-mixed-ben"]);
   expect(await store.run(forgetOps.forget, { ...mixed, by: "ada" })).toMatchObject({ transcripts: 2 });
+
+  // A chat's old folder ends with the chat.
+  const chats = await store.run(turnOps.turns, { limit: 99, trigger: "bank" });
+  const direct = chats.findLast(({ scope }) => scope.chat === "direct")!;
+  expect((await made.json("forget", direct.id, "--yes")).folders).toMatchObject([
+    expect.stringContaining(`teller@${sha256(`teller@${INSTANCE}/direct`).slice(0, 32)}`),
+  ]);
   expect(await made.json("audit", "verify")).toMatchObject({ ok: true, problems: [] });
 }

@@ -85,6 +85,21 @@ async function sortTranscriptsAndFolders(db: Db, triggers: Triggers): Promise<vo
       .execute();
 }
 
+/** The turn's subfolder in each `own` share. */
+export async function ownFolder(
+  db: Db,
+  { agent, audience }: Pick<Turn, "agent" | "audience">,
+): Promise<string> {
+  const [one = "", other = one] = notesFor(audience);
+  const notes = await db
+    .selectFrom("folder_notes")
+    .select("note")
+    .where("agent", "=", agent)
+    .where("note", "in", [one, other])
+    .execute();
+  return ownFolderName({ agent, audience }, notes.length > 0);
+}
+
 export const audienceOps = operations("audience", {
   /** Resolves to the reason, if the turn's new party is paused. */
   settleAudience: writing(async (db, { lease, audience }: { lease: Lease; audience: Audience }) => {
@@ -99,17 +114,7 @@ export const audienceOps = operations("audience", {
     return pauseReason(db, { agent, party });
   }),
 
-  /** The turn's subfolder in each `own` share. */
-  ownFolder: reading(async (db, { agent, audience }: Pick<Turn, "agent" | "audience">) => {
-    const [one = "", other = one] = notesFor(audience);
-    const notes = await db
-      .selectFrom("folder_notes")
-      .select("note")
-      .where("agent", "=", agent)
-      .where("note", "in", [one, other])
-      .execute();
-    return ownFolderName({ agent, audience }, notes.length > 0);
-  }),
+  ownFolder: reading(ownFolder),
 
   isUnsorted: reading(async (db) => (await db.selectFrom("unsorted").selectAll().execute()).length > 0),
 

@@ -1,7 +1,9 @@
-import { UNKNOWN } from "../../core/audience/audience.ts";
+import { audienceOf, UNKNOWN } from "../../core/audience/audience.ts";
 import { agentOf } from "../../core/audience/party.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
+import type { AudienceRule } from "../../core/types/audience.ts";
 import type { Turn } from "../../core/types/turn.ts";
+import { ownFolder } from "../../engine/audiences/sql.ts";
 import { dataIn } from "../../engine/record/turn-claims.ts";
 import { linkOf } from "../../engine/turns/lineage.ts";
 import { toTurn } from "../../engine/turns/rows.ts";
@@ -120,22 +122,50 @@ async function mentionsOnHost(
   return seqs;
 }
 
+function refuseIfOpen({ rows }: Found): void {
+  const open = rows.find((row) => row.ended_at === null);
+  if (!open) return;
+  const fix = `Wait for it, or end it: bulkhead turns cancel ${open.id}`;
+  throw new BulkheadError(
+    "turn_open",
+    `Turn ${open.id} is still ${open.status}, so nothing was removed. ${fix}`,
+  );
+}
+
+/** Of each agent that took part. Only an audience that belongs to one trigger is bounded by its conversation. */
+async function endingFolders(db: Db, found: Found, rule: AudienceRule | undefined): Promise<string[]> {
+  if (found.conversation === null) return [];
+  const ending = firstTurnsOf(found)
+    // A turn of format 1 stored no audience, and its folder can have gone to that of today.
+    .map(({ audience, scope }) => (audience.id === UNKNOWN && rule ? audienceOf(rule, scope) : audience))
+    .filter(({ trigger }) => trigger === found.trigger);
+  const names = new Set<string>();
+  for (const audience of new Map(ending.map((one) => [one.id, one])).values())
+    for (const agent of new Set(found.rows.map((row) => row.agent)))
+      names.add(await ownFolder(db, { agent, audience }));
+  return [...names];
+}
+
 export const forgetOps = operations("forget", {
   /** What `forget` would remove. */
   forgettable: reading(async (db, given: Forgettable) => summarise(await findConversation(db, given))),
+
+  /** The names of the `own` folders that end with the conversation. It fails where `forget` would. */
+  endingFolders: reading(async (db, { rules, ...given }: Forgettable & { rules: AudienceRule[] }) => {
+    const found = await findConversation(db, given);
+    refuseIfOpen(found);
+    return endingFolders(
+      db,
+      found,
+      rules.find(({ trigger }) => trigger === found.trigger),
+    );
+  }),
 
   /** The database's files can still hold the bytes until `compactDatabase` has run. */
   forget: writing(async (db, { by, ...given }: Forgettable & Remover): Promise<Forgotten> => {
     const found = await findConversation(db, given);
     const { trigger, conversation, rows, transcripts } = found;
-    const open = rows.find((row) => row.ended_at === null);
-    if (open) {
-      const fix = `Wait for it, or end it: bulkhead turns cancel ${open.id}`;
-      throw new BulkheadError(
-        "turn_open",
-        `Turn ${open.id} is still ${open.status}, so nothing was removed. ${fix}`,
-      );
-    }
+    refuseIfOpen(found);
     const turns = new Set(rows.map(({ id }) => id));
     const findings = await forgetFindings(db, turns, audiencesOf(found), { by });
     for (const row of rows) await eraseTurn(db, row, { by });

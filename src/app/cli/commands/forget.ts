@@ -3,9 +3,11 @@ import { storePlaceOf } from "../../../config/database.ts";
 import { operatorName, optionsOf } from "../../../lib/cli/options.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
-import { list, quote } from "../../../lib/text.ts";
+import { inertLine, list, quote } from "../../../lib/text.ts";
 import { forgetOps, type Forgotten } from "../../../oversight/audit/forget-sql.ts";
+import { removeOwnFolders } from "../../../plugins/tools/shares/remove.ts";
 import { compactDatabase } from "../../../store/compact.ts";
+import { loadConfig } from "../../config.ts";
 import { withStore } from "../data.ts";
 
 function describe({ trigger, conversation, turns, transcripts }: Forgotten): string {
@@ -25,18 +27,25 @@ export function forget(command: Command): void {
       if (!yes) {
         const found = await withStore(config, (store) => store.run(forgetOps.forgettable, target));
         throw new UsageError(
-          `This would remove ${describe(found)}. It cannot be undone. To go ahead, add --yes.`,
+          `This would remove ${describe(found)}${found.conversation === null ? "" : ", and its `own` folders"}. It cannot be undone. To go ahead, add --yes.`,
         );
       }
-      const forgotten = await withStore(config, (store) =>
-        store.run(forgetOps.forget, { ...target, by: operatorName() }),
-      );
+      const triggers = [...(await loadConfig(config, { secrets: "none" })).config.triggers.values()];
+      const forgotten = await withStore(config, async (store) => {
+        // The folders go first: once the turns are erased, nothing says which they were.
+        const rules = triggers.map(({ audience }) => audience);
+        const folders = removeOwnFolders(
+          triggers,
+          await store.run(forgetOps.endingFolders, { ...target, rules }),
+        );
+        return { ...(await store.run(forgetOps.forget, { ...target, by: operatorName() })), folders };
+      });
       const place = await storePlaceOf(config);
       await compactDatabase(place);
-      if (json) printJson(forgotten);
-      else
-        output.line(
-          `Removed ${describe(forgotten)}. Backups and exports still hold it${place.database ? ", and PostgreSQL's files and log may" : ""}.`,
-        );
+      if (json) return printJson(forgotten);
+      for (const folder of forgotten.folders) output.line(`Removed ${inertLine(folder)}.`);
+      output.line(
+        `Removed ${describe(forgotten)}. Backups and exports still hold it${place.database ? ", and PostgreSQL's files and log may" : ""}.`,
+      );
     });
 }

@@ -47,6 +47,10 @@ export async function sharesPart(
   const ownFolder = hasOwn
     ? await io.store.run(audienceOps.ownFolder, { agent: turn.agent, audience: turn.audience })
     : "";
+  if (hasOwn) {
+    const summary = `The turn's folder in each \`own\` share is ${ownFolder}`;
+    door.recorder.add({ kind: "note", summary, data: { folder: ownFolder } });
+  }
   const mounts = trigger.shares
     .map((share) => mountShare(io.config, observed, share, ownFolder))
     // A write to a file passes no door, so in a dry run the kernel holds it back.

@@ -25,7 +25,7 @@ import { sha256 } from "../../../lib/ids.ts";
 import { realPath } from "../../../lib/paths.ts";
 import { clashOf, placeFault, type Share } from "./config.ts";
 
-const O_PATH = 0o10000000;
+export const O_PATH = 0o10000000;
 
 /** Any path may have changed since the config was loaded, and since the gate read it. */
 export function mountShare(
