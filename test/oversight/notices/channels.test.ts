@@ -46,10 +46,10 @@ async function tryFirstChannel(made: Project) {
     summary: "",
     at: 0,
   };
-  const letter = { id: "n_1", audience: "*", channel: channel.id, notice, count: 1 };
+  const addressed = { id: "n_1", audience: "*", channel: channel.id, notice, count: 1 };
   return sendNotice(host, {
     channel,
-    letter,
+    addressed,
     consoleUrl: "http://console",
     signal: AbortSignal.timeout(30_000),
   });
