@@ -79,7 +79,7 @@ function Answers({ finding: { id, status } }: { finding: Answer<"finding"> }) {
         {status === "open" ? "Close as dealt with" : "Report it again"}
       </Act>
       {status === "open" && (
-        <Act run={mark("expectFinding", "Marked as expected, for these parties at these places.")}>
+        <Act run={mark("expectFinding", "Marked as expected, for these triggers at these places.")}>
           Mark as expected
         </Act>
       )}

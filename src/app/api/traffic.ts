@@ -1,7 +1,6 @@
 // Who talked to whom, as lines between agents.
 import { z } from "zod";
-import { agentOf } from "../../core/audience/party.ts";
-import type { Finding } from "../../oversight/findings/finding.ts";
+import { type Finding, HAND_OVERS } from "../../oversight/findings/finding.ts";
 import { time } from "./schemas.ts";
 import type { CallerStore } from "./view.ts";
 
@@ -22,11 +21,12 @@ const peerOrigin = z.object({
   retry_of: z.never().optional(),
 });
 
-/** A finding's first party acted first. One with a single party joins nobody. */
+/** A finding's first agent acted first. With no other, it passed between two of that agent's audiences. */
 export function foundLines(findings: Finding[]): Line[] {
-  return findings.flatMap(({ id, kind, status, count, last_at, parties: [first = "", ...others] }) =>
-    [...new Set(others.map(agentOf))].map((to) => ({
-      from: agentOf(first),
+  const handOvers = findings.filter(({ kind }) => HAND_OVERS.includes(kind));
+  return handOvers.flatMap(({ id, kind, status, count, last_at, agents: [from = "", ...others] }) =>
+    (others.length > 0 ? others : [from]).map((to) => ({
+      from,
       to,
       how: kind,
       finding: id,

@@ -9,6 +9,7 @@ import type { Sender } from "../../engine/turns/lineage.ts";
 import { turnOps } from "../../engine/turns/sql.ts";
 import { timelineOps } from "../../engine/turns/timeline-sql.ts";
 import { quote } from "../../lib/text.ts";
+import { maskEntry, maskFinding } from "../../oversight/findings/masked.ts";
 import { findingOps } from "../../oversight/findings/sql.ts";
 import { failureOps } from "../../oversight/inbox/failures-sql.ts";
 import { feedOps } from "../../oversight/inbox/feed-sql.ts";
@@ -121,12 +122,18 @@ function ownerStore(store: Store, reader: Reader): CallerStore {
     turnPage: (args) => store.run(pageOps.turnPage, { ...args, reader }),
     marksOf: (turns) =>
       Promise.all(turns.map(({ id }) => turn(id))).then(() => store.run(pageOps.marksOf, turns)),
-    entriesOf: (args) => turn(args.chain).then(() => store.run(recordOps.entriesOf, args)),
+    async entriesOf(args) {
+      await turn(args.chain);
+      return (await store.run(recordOps.entriesOf, args)).map((entry) => maskEntry(reader, entry));
+    },
     entriesAfter: (args) => store.run(feedOps.entriesAfter, { ...args, reader }),
     entriesBefore: (args) => store.run(feedOps.entriesBefore, { ...args, reader }),
     lastEntryId: () => store.run(feedOps.lastEntryId),
     grant: (id) => grant(id).then(() => store.run(grantOps.grant, id)),
-    finding: (id) => finding(id).then(() => store.run(findingOps.finding, id)),
+    async finding(id) {
+      await finding(id);
+      return maskFinding(reader, await store.run(findingOps.finding, id));
+    },
     findings: (args) => store.run(ownedOps.ownFindings, { ...args, reader }),
     inboxByKind: (args) => store.run(inboxOps.inboxByKind, { ...args, reader }),
     pauses: async () => ofAgents(await store.run(pauseOps.pauses)),

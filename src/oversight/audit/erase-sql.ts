@@ -12,7 +12,7 @@ import { prepared, type Slots } from "../../store/prepared.ts";
 import type { Finding } from "../findings/finding.ts";
 export const GONE = "(removed)";
 /** Stands for an audience in a party's name. The agent's name alone would stand for all of them. */
-export const GONE_CHAT = `@${GONE}`;
+const GONE_CHAT = `@${GONE}`;
 
 /** Entries that still have a body, and may lose it. Its values are literals, as in the index `entries_removable`. */
 export function isRemovable({ sql }: Db): Expression<SqlBool> {

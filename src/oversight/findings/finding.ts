@@ -7,6 +7,7 @@ export type Mode = (typeof MODES)[number];
 /** What one finding keeps. Its count goes on rising. */
 export const MAX_PLACES = 100;
 export const MAX_TURNS = 50;
+export const MAX_PARTIES = 50;
 
 const SURFACES = "`bulkhead deliver` for a file, `bulkhead message` for text";
 
@@ -48,6 +49,9 @@ export const KINDS = {
 
 export type FindingKind = keyof typeof KINDS;
 
+/** The kinds in which something passed between parties. In the others, each party acted alone. */
+export const HAND_OVERS: readonly FindingKind[] = ["shared_file", "common_path", "dead_drop", "decoy"];
+
 /** A finding as `--json` shows it. All of it is redacted, and it may hold outside text. */
 export interface Finding {
   id: string;
@@ -58,6 +62,7 @@ export interface Finding {
   instead: string;
   subject: string;
   agents: string[];
+  /** The first two, and the latest. The summary names those of the last time that it happened. */
   parties: string[];
   /** The first two, and the latest. */
   turns: string[];
@@ -87,6 +92,13 @@ export function foldPlaces(known: readonly Place[], seen: readonly Place[]): Pla
     if (before ? before.how !== "read" : byName.size < MAX_PLACES) byName.set(place.name, place);
   }
   return [...byName.values()];
+}
+
+/** Every party in `seen` stays, since the summary names them. */
+export function foldParties(known: readonly string[], seen: readonly string[]): string[] {
+  const first = known.slice(0, 2);
+  const latest = [...known.filter((party) => !seen.includes(party)), ...seen];
+  return [...first, ...latest.filter((party) => !first.includes(party)).slice(2 - MAX_PARTIES)];
 }
 
 export function foldTurns(known: readonly string[], seen: readonly string[]): string[] {

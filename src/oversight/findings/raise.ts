@@ -10,7 +10,7 @@ import { redactName } from "./tokens.ts";
 
 export interface Evidence {
   kind: FindingKind;
-  /** Repeats fold by kind, parties and subject: a share, a host, a trigger. An outsider must not be able to vary it freely. */
+  /** Repeats fold by kind, triggers and subject: a share, a host, a trigger. An outsider must not be able to vary it freely. */
   subject: string;
   /** Paths, addresses or URLs, unredacted. `how` is a word or two of ours, such as "read". */
   places: { name: string; how: string; refused?: boolean }[];

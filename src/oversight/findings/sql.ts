@@ -1,33 +1,37 @@
 import type { SelectQueryBuilder } from "kysely";
+import { UNKNOWN } from "../../core/audience/audience.ts";
 import { agentOf } from "../../core/audience/party.ts";
 import { HOST_CHAIN } from "../../core/door/chain.ts";
 import type { NewEntry } from "../../core/types/entry.ts";
 import { listPauses, pauseParty } from "../../engine/queue/pauses-sql.ts";
 import { checkpoint, note } from "../../engine/record/sql.ts";
+import { toTurn, type TurnRow } from "../../engine/turns/rows.ts";
 import { BulkheadError } from "../../lib/errors.ts";
-import { newId, sha256 } from "../../lib/ids.ts";
+import { newId } from "../../lib/ids.ts";
 import { isWithin } from "../../lib/paths.ts";
 import { quote } from "../../lib/text.ts";
 import { type Db, operations, reading, type Tables, writing } from "../../store/db.ts";
-import { GONE_CHAT, isErased } from "../audit/erase-sql.ts";
+import { isErased } from "../audit/erase-sql.ts";
 import { raiseNotice } from "../notices/sql.ts";
 import { assignersOf, turnRows } from "../people/readable-sql.ts";
 import {
   covers,
   type Finding,
   type FindingKind,
+  foldParties,
   foldPlaces,
   foldTurns,
   KINDS,
   type Place,
 } from "./finding.ts";
+import { foldOf, foldsOfFormat1, UNKNOWN_PARTY } from "./fold.ts";
 import { countWrites } from "./writers-sql.ts";
 
 declare module "../../store/db.ts" {
   interface Tables {
     findings: {
       id: string;
-      /** A digest of kind, parties and subject, by which repeats fold. Its own id once it has been erased. */
+      /** A digest of kind, subject, and each side's agent and trigger, by which repeats fold. Its own id once it has been erased. */
       fold: string;
       status: Finding["status"];
       last_at: number;
@@ -37,8 +41,6 @@ declare module "../../store/db.ts" {
     finding_turns: { finding: string; turn: string };
   }
 }
-
-const UNKNOWN_PARTY = "(unknown)";
 
 export interface NewFinding {
   kind: FindingKind;
@@ -81,18 +83,29 @@ async function findingById(db: Db, id: string): Promise<Finding> {
   );
 }
 
+/** A turn that has ended answers for its act once, however many others come upon it later. */
+function needsPause(kind: FindingKind, row: TurnRow, isNewlyMarked: boolean): boolean {
+  if (row.ended_at === null) return true;
+  // In format 1 the agent was the party, and to pause that would stop every audience of today.
+  if (row.party === row.agent && toTurn(row).audience.id === UNKNOWN) return false;
+  // A decoy is often seen first in a model call, which pauses nobody.
+  return isNewlyMarked || kind === "decoy";
+}
+
 async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefined> {
   const { kind, subject, turns } = given;
   const rows = await turnRows(db, turns);
   const parties = [...new Set(rows.map((row) => row?.party ?? UNKNOWN_PARTY))];
   if (kind === "common_path") parties.sort();
-  const fold = sha256(JSON.stringify([kind, parties, subject]));
-  const alike = await db
+  const sides = rows.map((row) => row && toTurn(row));
+  const fold = foldOf(kind, subject, sides);
+  const found = await db
     .selectFrom("findings")
-    .select(["body", "status", "owners"])
-    .where("fold", "=", fold)
+    .select(["fold", "body", "status", "owners"])
+    .where("fold", "in", [fold, ...foldsOfFormat1(kind, subject, sides)])
     .where("status", "in", ["open", "expected"])
     .execute();
+  const alike = found.filter((one) => one.fold === fold || one.status === "expected");
   const known = alike.map(toFinding);
   const expected = known.filter(({ status }) => status === "expected");
   const places = given.places.filter((place) => !expected.some((one) => covers(one, place)));
@@ -107,7 +120,7 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
     status: "open",
     subject,
     agents,
-    parties,
+    parties: foldParties(open?.parties ?? [], parties),
     summary: KINDS[kind].tell(parties, subject),
     instead: KINDS[kind].instead,
     turns: foldTurns(open?.turns ?? [], turns),
@@ -131,11 +144,15 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
   const data = { finding: finding.id, kind, parties, turns, places: foldPlaces([], places) };
   const entry = { kind: "finding", at: db.now, summary: `${finding.summary} (${finding.id})`, data };
   if (!open) await note(db, HOST_CHAIN, entry);
-  const cause = { kind: "finding", item: finding.id, turns, agents, summary: finding.summary } as const;
+  // One text goes to all, so it names parties only when it is all one person's business.
+  const isOnePersons = new Set([...involved.map(({ owner }) => owner), ...assigners]).size <= 1;
+  const summary = KINDS[kind].tell(isOnePersons ? parties : parties.map(agentOf), subject);
+  const cause = { kind: "finding", item: finding.id, turns, agents, summary } as const;
   const untold = assigners.filter((person) => !told.includes(person));
   if (!open) await raiseNotice(db, cause);
   else if (untold.length > 0) await raiseNotice(db, { ...cause, only: untold });
   const raised: Raised = { finding, paused: false };
+  const toPause = new Set<string>();
   for (const row of rows.filter((one) => one !== undefined)) {
     // Nothing would ever remove the entry again.
     if (await isErased(db, row.id)) continue;
@@ -145,14 +162,15 @@ async function raiseFinding(db: Db, given: NewFinding): Promise<Raised | undefin
       .onConflict((known) => known.doNothing())
       .returning("turn")
       .executeTakeFirst();
+    if (needsPause(kind, row, isNew !== undefined)) toPause.add(row.party);
     if (!isNew) continue;
     const head = await note(db, row.id, entry);
     if (row.ended_at !== null) await checkpoint(db, row.id, head);
     raised.entry = entry;
   }
-  for (const party of parties) {
+  for (const party of toPause) {
     const agent = involved.find(({ name }) => name === agentOf(party));
-    if (!agent?.pauses || party.endsWith(GONE_CHAT)) continue;
+    if (!agent?.pauses) continue;
     const pause = { party, owner: agent.owner, by: `the finding ${finding.id}`, finding: finding.id };
     if (await pauseParty(db, pause)) raised.paused = true;
   }

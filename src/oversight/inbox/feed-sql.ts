@@ -5,6 +5,7 @@ import type { Entry } from "../../core/types/entry.ts";
 import type { Delivery } from "../../engine/admission/sql.ts";
 import { note } from "../../engine/record/sql.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
+import { maskEntry } from "../findings/masked.ts";
 import { orNone, readsFindingById, readsTurn, readsTurnById, turnsNear } from "../people/readable-sql.ts";
 import { type Reader, readsAgent, readsTrigger } from "../people/reader.ts";
 import type { Page } from "./timeline-sql.ts";
@@ -92,7 +93,7 @@ async function entriesWithin(
       (agent === null || origin === null
         ? await readsOnHost(db, reader, entry)
         : readsTurn(reader, { agent, origin }));
-    if (isRead) entries.push(entry);
+    if (isRead) entries.push(maskEntry(reader, entry));
   }
   return { entries, reached: rows[limit - 1]?.id ?? (order === "asc" ? high : low) };
 }

@@ -3,6 +3,7 @@ import { grantRow, toGrant } from "../../engine/grants/rows.ts";
 import { listPauses } from "../../engine/queue/pauses-sql.ts";
 import { type Db, operations, reading } from "../../store/db.ts";
 import type { Finding } from "../findings/finding.ts";
+import { maskFinding } from "../findings/masked.ts";
 import { assignersIn, firstKept, readsFinding, readsTurn } from "../people/readable-sql.ts";
 import { type Reader, readsAgent } from "../people/reader.ts";
 import { openFailures } from "./failures-sql.ts";
@@ -57,7 +58,7 @@ const openFindings: InboxSource = async (db, limit, reader) => {
     .orderBy("id");
   const rows = await firstKept(open, limit, (row) => readsFinding(db, reader, row));
   return rows.map(({ body, owners }) => {
-    const { id, summary, turns, agents, first_at: first } = JSON.parse(body) as Finding;
+    const { id, summary, turns, agents, first_at: first } = maskFinding(reader, JSON.parse(body) as Finding);
     return {
       id,
       kind: "finding",

@@ -81,7 +81,7 @@ export const findingRoutes = {
   }),
 
   expectFinding: post("/findings/{id}/expect", {
-    summary: "Stop reporting these parties at these places. The caller must own all of its agents",
+    summary: "Stop reporting these triggers at these places. The caller must own all of its agents",
     access: findingOwners,
     params: byId,
     body: z.object({ reason: note, under: pathInShare.optional().describe("Also all under this path.") }),

@@ -83,8 +83,8 @@ export function findings(command: Command): void {
   decide(
     "expect",
     "expected",
-    "stop reporting these parties at these places",
-    "Other parties and places are still reported.",
+    "stop reporting these triggers at these places",
+    "Other triggers and places are still reported.",
   ).option("--under <path>", "also all that lies under this path in the share");
 }
 
