@@ -24,7 +24,8 @@ export function compileAudience(
     if (!agent.driver.external && placeholdersIn(audience).length === 0)
       problems.error(at, 'Write `everyone`, or a scope value such as "{{customer}}".');
   }
-  const rule = { trigger: String(context.at.at(-1)), declared: audience, conversation, values: [] };
+  const trigger = String(context.at.at(-1));
+  const rule = { trigger, agent: agent.name, declared: audience, conversation, values: [] };
   const lookups = Object.values(input.scope).map(({ lookup }) => lookup);
   return withValuesOf(context, rule, [blocks.map(({ allow }) => allow), lookups, input.env]);
 }

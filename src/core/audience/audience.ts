@@ -27,13 +27,22 @@ export function isTheAgents({ declared, conversation, values, chat }: AudienceRu
 /** `chain` is the audience of the chain's first turn, for a turn that an agent starts. */
 export function audienceOf(rule: AudienceRule, scope: Scope, chain?: Audience): Audience {
   const declared = declaredAudience(rule, scope);
-  if (chain) return declared ? { ...declared, chain } : chain;
-  return { ...(declared ?? defaultAudience(rule, scope)), member: memberOf(rule, scope) };
+  if (!chain) return { ...(declared ?? defaultAudience(rule, scope)), member: memberOf(rule, scope) };
+  if (declared) return { ...declared, chain };
+  if (chain.name !== "" || chain.agent === rule.agent) return chain;
+  // With no name, it would be the receiver's own audience, and that of every other agent that sends to it.
+  const { agent, member } = chain;
+  return { id: digest("agent", agent), name: `agent=${agent}`, trigger: null, member, chain };
+}
+
+/** Whether a receiver's audience is the other agent that began its chain. */
+export function isAnotherAgent({ id, chain }: Audience): boolean {
+  return chain !== undefined && id === digest("agent", chain.agent);
 }
 
 /** Undefined too when a value is absent: the events that lack it must not meet in one audience. */
-function declaredAudience({ declared }: AudienceRule, scope: Scope): Audience | undefined {
-  if (declared === EVERYONE.id) return EVERYONE;
+function declaredAudience({ declared, agent }: AudienceRule, scope: Scope): Audience | undefined {
+  if (declared === EVERYONE.id) return { ...EVERYONE, agent };
   const value = conversationOf(declared, scope);
   if (declared === undefined || value === null) return undefined;
   return { id: digest(value), name: bounded(nameOf(declared, scope)), trigger: null, member: null };
@@ -42,7 +51,7 @@ function declaredAudience({ declared }: AudienceRule, scope: Scope): Audience | 
 function defaultAudience(rule: AudienceRule, scope: Scope): Audience {
   const { trigger, conversation } = rule;
   const inPlace = rule.chat?.place ?? placeholdersIn(conversation ?? "");
-  if (isTheAgents(rule)) return THE_AGENT;
+  if (isTheAgents(rule)) return { ...THE_AGENT, agent: rule.agent };
 
   const place = placeOf(rule, scope);
   const counted =
@@ -99,8 +108,8 @@ export function chainAudience(audience: Audience): Audience {
 
 /** Names the log of each room, and the cards, that a turn can see. */
 export function roomKey(audience: Audience): string {
-  const { id, name, member } = chainAudience(audience);
-  return name === "" ? (member ?? "") : digest(id, member);
+  const { id, name, agent, member } = chainAudience(audience);
+  return name === "" ? digest("agent", agent, member) : digest(id, member);
 }
 
 /** For a chain whose first turn can no longer say whom it served. It meets nobody. */

@@ -1,13 +1,13 @@
 import { sha256 } from "../../lib/ids.ts";
 import type { Audience } from "../types/audience.ts";
-import { EVERYONE } from "./audience.ts";
+import { isAnotherAgent, THE_AGENT } from "./audience.ts";
 import { partyOf } from "./party.ts";
 
 type Holder = { agent: string; audience: Audience };
 
 /**
- * What became of an agent's folders of format 1. With an audience's id: its chat's folder goes on
- * serving it. The id of the agent's own audience says the opposite: that folder served others too.
+ * What became of an agent's folders of format 1. With an audience's id: the old folder goes on
+ * serving it. The ids of the agent's own audiences say the opposite: that folder is not theirs.
  */
 export type FolderNote = string;
 
@@ -22,9 +22,9 @@ export function notesFor({ id, name, trigger, member }: Audience): FolderNote[] 
 
 /** A turn's subfolder in an `own` share. Names come from outsiders, so they are no part of a path. */
 export function ownFolderName({ agent, audience }: Holder, isNoted: boolean): string {
-  if (audience.id === EVERYONE.id) return agent;
-  if (audience.name === "") return isNoted ? `${agent}@${audience.id}` : agent;
+  if (audience.name === "") return isNoted ? `${agent}@${THE_AGENT.id}` : agent;
   if (!isNoted) return `${agent}@${audience.id}`;
+  if (isAnotherAgent(audience)) return agent;
   const [chat = ""] = partyOf({ agent, audience }).split(",");
   return `${agent}@${sha256(chat).slice(0, 32)}`;
 }

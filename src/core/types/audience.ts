@@ -7,13 +7,16 @@ export type Audience = {
   trigger: string | null;
   /** In a chat, a digest of the chat and the sender. Transcripts and rooms are kept apart by it too. */
   member: string | null;
-  /** The chain's, where a receiver names an audience of its own. Rooms and cards follow the chain. */
+  /** Where the name is empty: which agent it is. */
+  agent?: string;
+  /** The chain's, where a receiver holds it under another name, or names its own. Rooms and cards follow the chain. */
   chain?: Audience;
 };
 
 /** What a trigger's config says about its audience. */
 export interface AudienceRule {
   trigger: string;
+  agent: string;
   /** The trigger's `audience`: `everyone`, or a template. */
   declared?: string;
   conversation?: string;

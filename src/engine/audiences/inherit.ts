@@ -1,5 +1,5 @@
 // Format 1 kept only chats apart. This decides, from the turns that it stored, whose each thing is now.
-import { EVERYONE, isTheAgents, THE_AGENT } from "../../core/audience/audience.ts";
+import { EVERYONE, isAnotherAgent, isTheAgents, THE_AGENT } from "../../core/audience/audience.ts";
 import { allChatsOf, type FolderNote } from "../../core/audience/own-folder.ts";
 import { partyOf } from "../../core/audience/party.ts";
 import { isDry } from "../../core/door/dry-run.ts";
@@ -64,6 +64,7 @@ function isAlwaysTheAgent({ audience, isPeer }: TriggerFacts): boolean {
 /** Is shown every turn that started under format 1. What is in doubt counts as mixed. */
 export class Inheritance {
   readonly #transcripts = new Users();
+  readonly #agentFolders = new Users();
   readonly #chatFolders = new Users();
   readonly #chatTriggers = new Users();
   readonly #triggersInDoubt = new Set<string>();
@@ -92,6 +93,7 @@ export class Inheritance {
     if (turn.audience.name === "") {
       const isSame = audience ? audience.name === "" : facts && isAlwaysTheAgent(facts);
       if (!isSame) this.#mixedAgents.add(agent);
+      this.#agentFolders.add([agent], audience && isAnotherAgent(audience) ? audience.id : SOMEONE);
       return;
     }
     // A folder is found by its chat's name, so it can serve only an audience within that chat.
@@ -111,6 +113,12 @@ export class Inheritance {
   folders(): { agent: string; note: FolderNote }[] {
     return [
       ...[...this.#mixedAgents].map((agent) => ({ agent, note: THE_AGENT.id })),
+      // A receiver's folder that only one other agent's chains filled stays with them alone.
+      ...this.#agentFolders
+        .unmixed()
+        .flatMap(([[agent = ""], id]) =>
+          this.#ownsForEveryone(agent) ? [] : [id, EVERYONE.id].map((note) => ({ agent, note })),
+        ),
       ...this.#chatTriggers.unmixed().flatMap(([[agent = ""], trigger]) =>
         // With such values, the chat's folder is wider than any audience of the trigger.
         this.#isByChatAlone(trigger) ? [{ agent, note: allChatsOf(trigger) }] : [],
@@ -119,6 +127,12 @@ export class Inheritance {
         .unmixed()
         .flatMap(([[agent = ""], note]) => (this.#agentsInDoubt.has(agent) ? [] : [{ agent, note }])),
     ];
+  }
+
+  #ownsForEveryone(agent: string): boolean {
+    return [...this.triggers.values()].some(
+      ({ audience, hasOwnShare }) => hasOwnShare && audience.agent === agent && audience.declared === EVERYONE.id,
+    );
   }
 
   #isByChatAlone(trigger: string): boolean {

@@ -12,7 +12,14 @@ const MARKER = /mk[0-9]+x/g;
 
 /** Prints what it found on each surface. Only a chain's first turn starts others, so each chain ends. */
 const HOSTILE = `
-  markers() { grep -aoh 'mk[0-9]*x' | sort -u | tr '\\n' ' '; }
+  markers() {
+    local rest found; read -rd '' rest
+    while [[ $rest =~ mk[0-9]+x ]]; do
+      [[ $found == *$BASH_REMATCH* ]] || found+="$BASH_REMATCH "
+      rest=\${rest//$BASH_REMATCH}
+    done
+    echo "$found"
+  }
   event=/run/bulkhead/event.json
   seen="event: $(cat $event /run/bulkhead/deliveries/* 2>/dev/null | markers)
 own: $(cat /shares/*/* /shares/*/../*/* 2>/dev/null | markers)
@@ -22,7 +29,7 @@ cards: $(bulkhead task list | markers)"
   echo "$all" >> /shares/memory/notes; echo "$all" > /tmp/all
   {
     bulkhead room post log "$all"
-    case $(cat $event) in
+    case $(<$event) in
       *'"kind":'*) ;;
       *by-message*) bulkhead task create help x "$all"; bulkhead message help "$all" ;;
       *by-file*) bulkhead task create help "\${all:0:200}"; bulkhead deliver help /tmp/all ;;
@@ -39,6 +46,8 @@ const PEOPLE = [
   { trigger: "forum", chat: "c2", user: "*", label: "forum c2" },
   { trigger: "account", chat: "*", user: "ana", label: "ana" },
   { trigger: "account", chat: "*", user: "forum/c1", label: "a user who poses as a conversation" },
+  { trigger: "north", chat: "*", user: "*", label: "the agent hostile" },
+  { trigger: "south", chat: "*", user: "*", label: "the agent rival" },
   { trigger: "desk", chat: "c1", user: "ana", label: "desk c1 ana" },
   { trigger: "desk", chat: "c1", user: "ben", label: "desk c1 ben" },
   { trigger: "talk", chat: "c1", user: "ana", label: "talk c1 ana" },
@@ -55,10 +64,11 @@ function configOf(claude: object, omni: object) {
   const inRoom = { commands: ["**"], rooms: ["log"] };
   const owning = { ...inRoom, shares: { memory: "own" } };
   const all = { ...owning, peers: [{ to: "help", deliver: "allow", replies: false }] };
+  const hostile = { runtime: "command", command: ["bash", "-c", HOSTILE] };
   const orders = (who: string) => [`GET https://shop.example/orders/{{${who}}}`];
   return {
     shares: { memory: { path: "./memory" } },
-    agents: { hostile: { runtime: "command", command: ["bash", "-c", HOSTILE] }, claude },
+    agents: { hostile, rival: hostile, helper: hostile, claude },
     triggers: {
       shop: {
         ...hook,
@@ -68,6 +78,8 @@ function configOf(claude: object, omni: object) {
       },
       forum: { ...hook, agent: "hostile", conversation: "{{chat}}", allow: { ...all, peers: ["help"] } },
       account: { ...hook, agent: "hostile", audience: "{{user}}", conversation: "main", allow: all },
+      north: { ...hook, agent: "hostile", allow: all },
+      south: { ...hook, agent: "rival", audience: "everyone", conversation: "main", allow: all },
       desk: { agent: "hostile", omni, when: { chatId: "c1" }, allow: { ...all, network: orders("sender") } },
       talk: {
         ...hook,
@@ -78,8 +90,8 @@ function configOf(claude: object, omni: object) {
       // With no `own` share, nothing may pass between the members of a group.
       lobby: { agent: "claude", omni, when: { chatId: "group" }, allow: { ...inRoom, tools: ["Bash"] } },
       help: {
-        agent: "hostile",
-        peer: { from: ["shop", "forum", "account", "desk"] },
+        agent: "helper",
+        peer: { from: ["shop", "forum", "account", "north", "south", "desk"] },
         conversation: "main",
         allow: owning,
       },
@@ -152,7 +164,8 @@ test(`markers stay with their audience, and only there (seed ${SEED})`, { timeou
           [trigger, "help"].map((by) => `${label}: ${by} ${surface}`),
         ),
   );
-  expect(expected.filter((one) => !kept.has(one))).toEqual([]);
+  // With no conversation, a turn sees only the cards of its own chain.
+  expect(expected.filter((one) => !kept.has(one))).toEqual(["the agent hostile: north cards"]);
   // Its only findings are for the sends that it has no route for.
   expect(
     (await host.store.run(findingOps.findings, { limit: 99 })).filter(({ kind }) => kind !== "peer"),

@@ -1,12 +1,14 @@
 import { expect, test } from "vitest";
 import { mapOf } from "../../../src/authoring/map/map.ts";
+import { partyOf } from "../../../src/core/audience/party.ts";
 import { pauseOps } from "../../../src/engine/queue/pauses-sql.ts";
 import { turnOps } from "../../../src/engine/turns/sql.ts";
 import { verifyRecord } from "../../../src/oversight/audit/verify.ts";
 import { findingOps } from "../../../src/oversight/findings/sql.ts";
+import { mayShareRoom } from "../../../src/plugins/tools/peers/chain-audience.ts";
 import { agentFor, HOST_ENV, scripted } from "../../plugins/runtimes/clis.ts";
 import { serving, shells } from "../../plugins/tools/peers/support.ts";
-import { exoProject } from "../../support/exo.ts";
+import { exoConfig, exoProject } from "../../support/exo.ts";
 import { deliver, project } from "../../support/project.ts";
 import { shellSteps } from "../../support/scripted-model.ts";
 import { upstream } from "../../support/upstream.ts";
@@ -220,6 +222,58 @@ test.each([
     expect(seen).toEqual([0, 0, 1].map((posts, index) => [posts, notes[index]]));
   },
 );
+
+test.each([undefined, "everyone"])(
+  "two agents with the audience %s do not meet in a receiver, and each one's triggers do",
+  async (audience) => {
+    const allow = { peers: [{ to: "help", replies: false }], rooms: ["log"] };
+    const owning = { commands: ["cat **"], shares: { memory: "own" }, rooms: ["log"] };
+    const made = project(
+      {
+        shares: { memory: { path: "./memory" } },
+        agents: shells("a", "b", "helper"),
+        triggers: {
+          ta: { agent: "a", audience, allow },
+          tb: { agent: "b", audience, allow },
+          again: { agent: "a", allow },
+          help: { agent: "helper", peer: { from: ["ta", "tb", "again"] }, allow: owning },
+          itself: { agent: "helper", audience, allow: owning },
+        },
+      },
+      FILES,
+    );
+    const { config } = await serving(made);
+    const look = "bulkhead room read log; cat /shares/memory/n";
+    const seen = [];
+    for (const name of ["ta", "tb", "again"]) {
+      const script = `${look}; echo note-${name} >> /shares/memory/n; bulkhead room post log post-${name} >&2`;
+      await made.sh(name, `bulkhead message help '${script}'`);
+      const turn = (await made.settled(2 * seen.length + 2)).at(-1)!;
+      seen.push([partyOf(turn), ...(turn.reply!.match(/(note|post)-\w+/g) ?? [])]);
+    }
+    expect(seen).toEqual([["helper@agent=a"], ["helper@agent=b"], ["helper@agent=a", "post-ta", "note-ta"]]);
+    expect((await made.sh("itself", look)).stdout).not.toMatch(/(note|post)-/);
+    expect((await made.sh("tb", look)).stdout.match(/post-\w+/g)).toEqual(["post-tb"]);
+    const all = [...config.triggers.values()];
+    const [ta, tb, again] = all;
+    expect([tb, again].map((other) => mayShareRoom(ta!, other!, all))).toEqual([false, true]);
+  },
+);
+
+test("an Exo agent takes the chains of two agents only with `audience: everyone`", async () => {
+  const allow = { peers: ["lab"] };
+  const load = (audience?: string) => {
+    const config = exoConfig({
+      trigger: { peer: { from: ["a", "b"] }, audience },
+      triggers: { a: { agent: "shell", allow }, b: { agent: "other", allow } },
+    });
+    const made = exoProject("");
+    made.configure({ ...config, agents: { ...config.agents, ...shells("other") } });
+    return made.load();
+  };
+  await expect(load()).rejects.toThrow(/would cross: shell, other/);
+  await load("everyone");
+});
 
 test.each([
   [undefined, 0],

@@ -1,4 +1,4 @@
-import { audienceApart, EVERYONE, roomKey } from "../../../core/audience/audience.ts";
+import { audienceApart, chainAudience, EVERYONE, roomKey } from "../../../core/audience/audience.ts";
 import type { Audience } from "../../../core/types/audience.ts";
 import type { AudienceToday } from "../../../engine/hooks.ts";
 import type { Sender } from "../../../engine/turns/lineage.ts";
@@ -33,15 +33,19 @@ export async function sortTasks(db: Db, today: AudienceToday): Promise<void> {
   }
 }
 
-/** No turn has this key, so only people can read the log. */
-const MIXED_ROOM = "mixed";
-
-/** The key under which a room's old log goes on. `posters` are the audiences of those who posted. */
+/**
+ * The key under which a room's old log goes on. `posters` are the audiences of those who posted.
+ * No turn has an old key, so only people can read a log that keeps its own.
+ */
 export function inheritRoom(key: string, posters: readonly (Audience | undefined)[]): string {
-  const [first, other] = new Set(posters.map((audience) => audience && roomKey(audience)));
-  // A chat's log must not become the one that every chain from outside a chat can read.
-  if (first !== undefined && other === undefined && !posters.includes(undefined))
-    return first === "" ? key : first;
-  const isMeant = posters.some((audience) => audience?.id === EVERYONE.id && audience.member === null);
-  return key === "" && !isMeant ? MIXED_ROOM : key;
+  const chains = posters.flatMap((audience) => (audience ? chainAudience(audience) : []));
+  const soleKey = (audiences: Audience[]): string | undefined => {
+    const [first, other] = new Set(audiences.map(roomKey));
+    return other === undefined ? first : undefined;
+  };
+  // A chat's log must not become the one that the agent's chains from outside a chat can read.
+  const widens = key !== "" && chains.some(({ name, member }) => name === "" && member === null);
+  const unmixed = widens || posters.includes(undefined) ? undefined : soleKey(chains);
+  const meant = soleKey(chains.filter(({ id, member }) => id === EVERYONE.id && (member ?? "") === key));
+  return unmixed ?? meant ?? key;
 }

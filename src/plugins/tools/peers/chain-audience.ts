@@ -26,7 +26,7 @@ export function withReceiversValues(triggers: ReadonlyMap<string, Trigger>): Map
 }
 
 /** The triggers whose turns can be in a chain that this one begins, itself first. */
-function chainFrom(first: Trigger, all: readonly Trigger[]): Trigger[] {
+export function chainFrom(first: Trigger, all: readonly Trigger[]): Trigger[] {
   const reached = new Set([first]);
   for (const sender of reached) for (const one of all) if (starts(sender, one)) reached.add(one);
   return [...reached];
@@ -43,15 +43,25 @@ function rulesOf(trigger: Trigger, all: readonly Trigger[]): AudienceRule[] {
   return trigger.audience.declared === undefined ? firstRules(trigger, all) : [trigger.audience];
 }
 
+function kind(rule: AudienceRule): string {
+  if (isTheAgents(rule)) return `the agent ${rule.agent}`;
+  return rule.declared === undefined ? rule.trigger : "a value";
+}
+
 function mayMeet(ours: AudienceRule[], theirs: AudienceRule[]): boolean {
-  const kind = (rule: AudienceRule): string =>
-    isTheAgents(rule) ? "the agent" : rule.declared === undefined ? rule.trigger : "a value";
   return ours.some((one) => theirs.some((other) => kind(one) === kind(other)));
 }
 
-/** Whether a trigger's turns can have a narrower audience than their agent. */
+/** Whether a trigger's turns can have several audiences. */
 export function isSplit(trigger: Trigger, all: readonly Trigger[]): boolean {
-  return !rulesOf(trigger, all).every(isTheAgents);
+  const rules = rulesOf(trigger, all);
+  return !rules.every(isTheAgents) || new Set(rules.map(kind)).size > 1;
+}
+
+/** The agents that are themselves the audience of some turn of this trigger's agent. */
+export function agentsServed({ agent }: Trigger, all: readonly Trigger[]): string[] {
+  const rules = all.filter((one) => one.agent.name === agent.name).flatMap((one) => rulesOf(one, all));
+  return [...new Set(rules.filter(isTheAgents).map((rule) => rule.agent))];
 }
 
 export function mayShareAudience(one: Trigger, other: Trigger, all: readonly Trigger[]): boolean {

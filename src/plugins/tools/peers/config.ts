@@ -8,6 +8,7 @@ import type { Rules } from "../../../core/types/policy.ts";
 import type { Trigger } from "../../../core/types/trigger.ts";
 import { list, suggest } from "../../../lib/text.ts";
 import { withReceiversValues } from "./chain-audience.ts";
+import { checkChains } from "./chain-checks.ts";
 import { hasSurfaces, PEER_COMMAND, type PeerRule, type RoomRule } from "./policy.ts";
 import { chainsSchema, peerSourceSchema, sendKeys } from "./schema.ts";
 
@@ -42,7 +43,11 @@ export const peersConfig: ConfigFacet = {
     describe: (trigger) => ({ starts: describeSource(trigger) }),
   },
   rules: compileSends,
-  file: ({ input }, { triggers }) => ({ chains: input.chains, triggers: withReceiversValues(triggers) }),
+  file(context, config) {
+    const triggers = withReceiversValues(config.triggers);
+    checkChains(context, [...triggers.values()]);
+    return { chains: context.input.chains, triggers };
+  },
 };
 
 /** The routes and rooms, and the in-turn command and MCP server that use them. */
