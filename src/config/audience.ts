@@ -3,7 +3,9 @@ import { placeholdersIn } from "../core/policy/template.ts";
 import type { AudienceRule } from "../core/types/audience.ts";
 import type { Agent } from "../core/types/trigger.ts";
 import type { TriggerContext } from "./facet.ts";
+import type { Problems } from "./problems.ts";
 import type { AllowBlock } from "./schema/allow.ts";
+import type { TriggerInput } from "./schema/trigger.ts";
 
 /** Every placeholder in a part of the config, so that a new kind of rule counts with no line here. */
 export function usedIn(part: unknown): string[] {
@@ -27,21 +29,47 @@ export function compileAudience(
   const trigger = String(context.at.at(-1));
   const rule = { trigger, agent: agent.name, declared: audience, conversation, values: [] };
   const lookups = Object.values(input.scope).map(({ lookup }) => lookup);
-  return withValuesOf(context, rule, [blocks.map(({ allow }) => allow), lookups, input.env]);
+  const checkout = { ...input.checkout, commit: undefined, base: undefined };
+  return withValuesOf(context, rule, [blocks.map(({ allow }) => allow), lookups, input.env, checkout]);
 }
 
 /** Keeps turns apart by the scope values that this part of the config uses. */
-export function withValuesOf(
-  { names, input }: TriggerContext,
-  rule: AudienceRule,
-  part: unknown,
-): AudienceRule {
-  const { checkout } = input;
+export function withValuesOf({ names, input }: TriggerContext, rule: AudienceRule, part: unknown): AudienceRule {
   // These change with each push, also where a rule uses them to post a status.
-  const ofOnePush = usedIn([checkout?.commit, checkout?.base]);
-  const values = [
-    ...usedIn(part).filter((name) => !ofOnePush.includes(name)),
-    ...usedIn(checkout?.url),
-  ].filter((name) => names.scope.includes(name) && !input.scope[name]?.lookup);
+  const ofOnePush = usedIn(input.checkout?.commit);
+  // A lookup's result counts as its inputs, unless one of those is left out here.
+  const standsForItself = (name: string): boolean =>
+    !input.scope[name]?.lookup || valuesBehind(input, name).some((one) => ofOnePush.includes(one));
+  const values = [...usedIn(part).filter((name) => !ofOnePush.includes(name)), ...usedIn(input.checkout?.url)].filter(
+    (name) => names.scope.includes(name) && standsForItself(name),
+  );
   return { ...rule, values: [...new Set([...rule.values, ...values])].sort() };
+}
+
+/** A scope value, and all that it is looked up by. */
+export function valuesBehind({ scope }: TriggerInput, name: string): string[] {
+  const names = new Set([name]);
+  for (const one of names) for (const used of usedIn(scope[one]?.lookup)) names.add(used);
+  return [...names];
+}
+
+/** The scope values that come from such a path of the event, or are looked up by one that does. */
+export function valuesFrom(input: TriggerInput, fits: (path: string) => boolean): string[] {
+  const paths = (name: string): string[] => valuesBehind(input, name).flatMap((one) => input.scope[one]?.from ?? []);
+  return Object.keys(input.scope).filter((name) => paths(name).some(fits));
+}
+
+/** `chosen` are the values that `who` chooses. With one, they could name another's audience. */
+export function refuseChosenAudience(
+  problems: Problems,
+  { trigger, declared }: AudienceRule,
+  chosen: readonly string[],
+  { who, instead }: { who: string; instead: string },
+): void {
+  const name = usedIn(declared).find((one) => chosen.includes(one));
+  if (name !== undefined)
+    problems.error(
+      ["triggers", trigger, "audience"],
+      `${who} chooses {{${name}}}, and so could open another audience's folder and transcript. Use ${instead}.`,
+    );
 }

@@ -22,6 +22,8 @@ export interface AudienceRule {
   conversation?: string;
   /** The scope values that decide what a turn can read. */
   values: string[];
+  /** Set by a source that knows them: the scope values that whoever wrote the event chooses freely. */
+  selfChosen?: string[];
   /** Set by a source whose turns another agent starts: they are derived from their chain's audience. */
   followsChain?: true;
   /** Set by a chat source: the scope values that name the chat, and the one that names who wrote. */

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { describeAudience } from "../../../src/authoring/check/audience.ts";
 import { audienceOf } from "../../../src/core/audience/audience.ts";
+import { ownFolderName } from "../../../src/core/audience/own-folder.ts";
 import { project } from "../../support/project.ts";
 
 const scope = { chat: { from: "chat" }, user: { from: "user" }, sha: { from: "sha" } };
@@ -21,7 +22,7 @@ test.each([
     "a value in the prompt alone",
     { prompt: "{{user}}" },
     "",
-    "the agent shell: nothing tells this trigger's events apart",
+    "the agent shell, the same for every event. To keep events apart, name a scope value in `audience`",
   ],
   ["a conversation", { conversation: "{{chat}}" }, "t/c%201", "each conversation {{chat}} of this trigger"],
   ["a fixed conversation", { conversation: "main" }, "t/main", "the conversation main of this trigger"],
@@ -29,7 +30,7 @@ test.each([
     "a conversation and a rule",
     { conversation: "{{chat}}", allow: { network: [ORDERS] } },
     "t/c%201,user=ana",
-    "each conversation {{chat}}, {{user}} of this trigger",
+    "each {{user}} in each conversation {{chat}} of this trigger",
   ],
   ["a command rule", { allow: { commands: ["cat {{user}}"] } }, ...BY_USER],
   [
@@ -45,6 +46,24 @@ test.each([
     { checkout: { ...checkout, url: "https://forge.example/{{user}}.git" } },
     ...BY_USER,
   ],
+  ["a checkout's ref", { checkout: { ...checkout, ref: "refs/heads/{{user}}" } }, ...BY_USER],
+  ["a ref, but not a base", { checkout: { ...checkout, ref: "{{user}}", base: "{{chat}}" } }, ...BY_USER],
+  ["a base that a rule uses too", { checkout: { ...checkout, base: "{{user}}" }, allow: { network: [ORDERS] } }, ...BY_USER],
+  [
+    "what confirms a checkout",
+    { checkout: { ...checkout, confirm: { url: "https://forge.example/{{user}}", expect: { a: "{{sha}}", b: "{{chat}}" } } } },
+    "t/,chat=c%201,user=ana",
+    "each combination of {{chat}} and {{user}} of this trigger",
+  ],
+  [
+    "what is looked up by a commit",
+    {
+      checkout,
+      scope: { ...scope, user: { lookup: { request: "GET https://forge.example/{{sha}}", pick: "author" } } },
+      allow: { network: [ORDERS] },
+    },
+    ...BY_USER,
+  ],
   [
     "a lookup's input for its result",
     { scope: { ...scope, id: { lookup: { request: ORDERS, pick: "id" } } }, env: { ID: "{{id}}" } },
@@ -54,9 +73,9 @@ test.each([
     "a chat",
     { omni, scope: {} },
     "i/c 1",
-    "each chat of this trigger, with transcripts and rooms apart by sender",
+    "each chat of this trigger. Transcripts and rooms are also kept apart by sender",
   ],
-  ["a value of its own", { audience: "{{user}}", conversation: "{{chat}}" }, "ana", "each {{user}}"],
+  ["a value of its own", { audience: "{{user}}", conversation: "{{chat}}" }, "ana", "each {{user}}, here and in any trigger whose `audience` has that value"],
   [
     "everyone",
     { audience: "everyone", allow: { network: [ORDERS] } },
@@ -90,6 +109,65 @@ test.each([
   ["{{usr}}", /\{\{usr\}\} is not in this trigger's scope/],
 ])("the audience %s is refused", async (audience, message) => {
   await expect(load({ audience })).rejects.toThrow(message);
+});
+
+test("each branch has one folder, over its pushes", async () => {
+  const { audience } = await load({ checkout: { ...checkout, ref: "refs/heads/{{user}}" } });
+  const folder = (user: string, sha: string) =>
+    ownFolderName({ agent: "shell", audience: audienceOf(audience, { user, sha }) }, false);
+  expect(new Set([folder("a", "1"), folder("a", "2"), folder("b", "1")]).size).toBe(2);
+});
+
+const lookUp = { lookup: { request: "GET https://shop.example/{{word}}", pick: "id" } };
+const receiver = (from: string, audience: string) => ({
+  agent: "shell",
+  peer: { from: ["chat"] },
+  scope: { word: { from }, id: lookUp },
+  audience,
+});
+const chat = (audience?: string) => ({
+  agent: "shell",
+  omni,
+  scope: { word: { from: "senderName" }, id: lookUp },
+  audience,
+  allow: { peers: ["help"] },
+});
+
+test.each([
+  [chat("{{word}}"), receiver("origin.sender", "{{word}}"), /Whoever writes in the chat chooses \{\{word/],
+  [chat("{{id}}"), receiver("origin.sender", "{{word}}"), /Whoever writes in the chat chooses \{\{id/],
+  [chat(), receiver("text", "{{word}}"), /The sending agent chooses \{\{word/],
+  [chat(), receiver("task.title", "{{id}}"), /The sending agent chooses \{\{id/],
+  [chat(), receiver("origin.word", "{{id}}"), /Whoever writes to "chat" chooses \{\{id/],
+  [chat("{{sender}}"), receiver("origin.sender", "{{id}}"), undefined],
+])("nobody picks their own audience (%#)", async (first, help, message) => {
+  const loading = project({ triggers: { chat: first, help } }).load();
+  if (message) await expect(loading).rejects.toThrow(message);
+  else expect((await loading).config.triggers.size).toBe(2);
+});
+
+test.each([
+  ["another repository", "acme/lib", {}, true],
+  ["the same repository", "acme/app", {}, false],
+  ["another repository that `when` keeps out", "acme/lib", { when: { "from.trigger": "one" } }, false],
+  ["another repository, and no rule for either", "acme/lib", { allow: { commands: ["cat {{pr}}"] } }, false],
+])("a receiver gets a pull request's number from %s", async (_, repo, more, isRefused) => {
+  const reviewer = (name: string) => ({
+    agent: "shell",
+    scope: { pr: { from: "pr" }, sha: { from: "sha" } },
+    checkout: { ...checkout, url: `https://forge.example/${name}.git`, ref: "refs/pull/{{pr}}/head" },
+    allow: { peers: ["label"] },
+  });
+  const label = {
+    agent: "shell",
+    peer: { from: ["one", "two"] },
+    scope: { pr: { from: "origin.pr" } },
+    allow: { network: ["POST https://forge.example/api/v1/repos/acme/app/issues/{{pr}}/labels"] },
+    ...more,
+  };
+  const loading = project({ triggers: { one: reviewer("acme/app"), two: reviewer(repo), label } }).load();
+  if (isRefused) await expect(loading).rejects.toThrow(/in acme\/app, but "two" supplies it from acme\/lib/);
+  else expect((await loading).config.triggers.size).toBe(3);
 });
 
 test("`check` prints each trigger's audience", async () => {

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import type { z } from "zod";
 import { readTextFile } from "../../../config/agent.ts";
+import { refuseChosenAudience, valuesFrom } from "../../../config/audience.ts";
 import type { ConfigContext } from "../../../config/context.ts";
 import type { ConfigFacet, TriggerContext } from "../../../config/facet.ts";
 import type { Path } from "../../../config/problems.ts";
@@ -99,9 +100,11 @@ function compileChat({ file, at, input }: TriggerContext, trigger: Trigger): Par
   if (!input.omni) return {};
   checkChatTrigger(file, at, input);
   checkQueue(file, trigger.name, input.omni);
+  const selfChosen = valuesFrom(input, (path) => SELF_CHOSEN.test(path));
+  refuseChosenAudience(file.problems, trigger.audience, selfChosen, { who: "Whoever writes in the chat", instead: "{{sender}} or {{chat}}" });
   return {
     omni: compileSettings(file, [...at, "omni"], input.omni, trigger.name),
-    audience: { ...trigger.audience, chat: CHAT },
+    audience: { ...trigger.audience, chat: CHAT, selfChosen },
     scope: [...BUILT_IN_SCOPE, ...trigger.scope],
     prompt: trigger.prompt ?? (trigger.agent.driver.cli && DEFAULT_PROMPT),
   };

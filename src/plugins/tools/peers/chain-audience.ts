@@ -15,7 +15,7 @@ export function withReceiversValues(triggers: ReadonlyMap<string, Trigger>): Map
       .flatMap(({ scope, audience }) =>
         scope.filter(({ name }) => audience.values.includes(name)).map(({ from }) => from),
       );
-    const ofOnePush = usedIn([first.checkout?.commit, first.checkout?.base]);
+    const ofOnePush = usedIn(first.checkout?.commit);
     const passed = first.scope
       .map(({ name }) => name)
       .filter((name) => paths.includes(`origin.${name}`) && !ofOnePush.includes(name));
@@ -26,15 +26,19 @@ export function withReceiversValues(triggers: ReadonlyMap<string, Trigger>): Map
 }
 
 /** The triggers whose turns can be in a chain that this one begins, itself first. */
-export function chainFrom(first: Trigger, all: readonly Trigger[]): Trigger[] {
+function chainFrom(first: Trigger, all: readonly Trigger[]): Trigger[] {
   const reached = new Set([first]);
   for (const sender of reached) for (const one of all) if (starts(sender, one)) reached.add(one);
   return [...reached];
 }
 
-/** The rules of the triggers that can begin a chain with a turn of this one. */
+/** The triggers that can begin a chain with a turn of this receiver. */
+export function firstsOf(receiver: Trigger, all: readonly Trigger[]): Trigger[] {
+  return all.filter((one) => !one.peer && chainFrom(one, all).includes(receiver));
+}
+
 function firstRules(trigger: Trigger, all: readonly Trigger[]): AudienceRule[] {
-  const firsts = trigger.peer ? all.filter((one) => !one.peer && chainFrom(one, all).includes(trigger)) : [];
+  const firsts = trigger.peer ? firstsOf(trigger, all) : [];
   return (firsts.length > 0 ? firsts : [trigger]).map(({ audience }) => audience);
 }
 

@@ -1,3 +1,4 @@
+import { refuseChosenAudience, valuesFrom } from "../../../config/audience.ts";
 import type { ConfigContext } from "../../../config/context.ts";
 import type { ConfigFacet, TriggerContext } from "../../../config/facet.ts";
 import type { Path } from "../../../config/problems.ts";
@@ -24,6 +25,8 @@ declare module "../../../core/types/trigger.ts" {
   }
 }
 
+/** The paths of an event that Bulkhead fills in. */
+const VOUCHED = /^((origin|from)\.|(kind|id|room|task\.id)$)/;
 const DEFAULT_PROMPT = "Another agent has sent you this. Deal with it as your instructions say.\n{{payload}}";
 
 export const peersConfig: ConfigFacet = {
@@ -33,6 +36,8 @@ export const peersConfig: ConfigFacet = {
     schema: peerSourceSchema,
     compile({ file, at, input }, { prompt, audience, agent: { driver } }) {
       checkSource(file, at, input);
+      const chosen = valuesFrom(input, (path) => !VOUCHED.test(path));
+      refuseChosenAudience(file.problems, audience, chosen, { who: "The sending agent", instead: "a value from origin.NAME, the scope of the chain's first turn" });
       // A plain command gets the payload as it is.
       return {
         peer: input.peer,
@@ -106,7 +111,7 @@ function checkSource(context: ConfigContext, at: Path, input: TriggerInput): voi
     problems.missing([...at, "allow", "rooms"], [...at, "peer", "rooms", index], message);
   }
   for (const [name, { from: path }] of Object.entries(input.scope)) {
-    if (path === undefined || /^((origin|from)\.|(kind|id|room|task\.id)$)/.test(path)) continue;
+    if (path === undefined || VOUCHED.test(path)) continue;
     problems.warn(
       [...at, "scope", name],
       "The sending agent chooses this value. Bulkhead vouches for origin.NAME, the scope of the chain's first turn.",
