@@ -34,15 +34,20 @@ export function compileAudience(
 }
 
 /** Keeps turns apart by the scope values that this part of the config uses. */
-export function withValuesOf({ names, input }: TriggerContext, rule: AudienceRule, part: unknown): AudienceRule {
+export function withValuesOf(
+  { names, input }: TriggerContext,
+  rule: AudienceRule,
+  part: unknown,
+): AudienceRule {
   // These change with each push, also where a rule uses them to post a status.
   const ofOnePush = usedIn(input.checkout?.commit);
   // A lookup's result counts as its inputs, unless one of those is left out here.
   const standsForItself = (name: string): boolean =>
     !input.scope[name]?.lookup || valuesBehind(input, name).some((one) => ofOnePush.includes(one));
-  const values = [...usedIn(part).filter((name) => !ofOnePush.includes(name)), ...usedIn(input.checkout?.url)].filter(
-    (name) => names.scope.includes(name) && standsForItself(name),
-  );
+  const values = [
+    ...usedIn(part).filter((name) => !ofOnePush.includes(name)),
+    ...usedIn(input.checkout?.url),
+  ].filter((name) => names.scope.includes(name) && standsForItself(name));
   return { ...rule, values: [...new Set([...rule.values, ...values])].sort() };
 }
 
@@ -55,7 +60,8 @@ export function valuesBehind({ scope }: TriggerInput, name: string): string[] {
 
 /** The scope values that come from such a path of the event, or are looked up by one that does. */
 export function valuesFrom(input: TriggerInput, fits: (path: string) => boolean): string[] {
-  const paths = (name: string): string[] => valuesBehind(input, name).flatMap((one) => input.scope[one]?.from ?? []);
+  const paths = (name: string): string[] =>
+    valuesBehind(input, name).flatMap((one) => input.scope[one]?.from ?? []);
   return Object.keys(input.scope).filter((name) => paths(name).some(fits));
 }
 

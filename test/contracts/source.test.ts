@@ -80,7 +80,7 @@ describe.each(PLUGINS.filter(({ source }) => source).map(({ name }) => name))("t
   }
 
   test("starts one turn for an event, with its scope and audience, and notes it", async () => {
-    const { bulkhead, send, mark, noted } = await serving(() => ({ audience: "{{mark}}" }));
+    const { bulkhead, send, mark, noted } = await serving(() => ({ env: { MARK: "{{mark}}" } }));
     await send(1);
     const turns = await bulkhead.settled();
     expect(turns).toMatchObject([

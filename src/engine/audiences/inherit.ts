@@ -131,7 +131,8 @@ export class Inheritance {
 
   #ownsForEveryone(agent: string): boolean {
     return [...this.triggers.values()].some(
-      ({ audience, hasOwnShare }) => hasOwnShare && audience.agent === agent && audience.declared === EVERYONE.id,
+      ({ audience, hasOwnShare }) =>
+        hasOwnShare && audience.agent === agent && audience.declared === EVERYONE.id,
     );
   }
 

@@ -48,10 +48,19 @@ test.each([
   ],
   ["a checkout's ref", { checkout: { ...checkout, ref: "refs/heads/{{user}}" } }, ...BY_USER],
   ["a ref, but not a base", { checkout: { ...checkout, ref: "{{user}}", base: "{{chat}}" } }, ...BY_USER],
-  ["a base that a rule uses too", { checkout: { ...checkout, base: "{{user}}" }, allow: { network: [ORDERS] } }, ...BY_USER],
+  [
+    "a base that a rule uses too",
+    { checkout: { ...checkout, base: "{{user}}" }, allow: { network: [ORDERS] } },
+    ...BY_USER,
+  ],
   [
     "what confirms a checkout",
-    { checkout: { ...checkout, confirm: { url: "https://forge.example/{{user}}", expect: { a: "{{sha}}", b: "{{chat}}" } } } },
+    {
+      checkout: {
+        ...checkout,
+        confirm: { url: "https://forge.example/{{user}}", expect: { a: "{{sha}}", b: "{{chat}}" } },
+      },
+    },
     "t/,chat=c%201,user=ana",
     "each combination of {{chat}} and {{user}} of this trigger",
   ],
@@ -75,7 +84,12 @@ test.each([
     "i/c 1",
     "each chat of this trigger. Transcripts and rooms are also kept apart by sender",
   ],
-  ["a value of its own", { audience: "{{user}}", conversation: "{{chat}}" }, "ana", "each {{user}}, here and in any trigger whose `audience` has that value"],
+  [
+    "a value of its own",
+    { audience: "{{user}}", conversation: "{{chat}}" },
+    "ana",
+    "each {{user}}, here and in any trigger whose `audience` has that value",
+  ],
   [
     "everyone",
     { audience: "everyone", allow: { network: [ORDERS] } },

@@ -101,7 +101,10 @@ function compileChat({ file, at, input }: TriggerContext, trigger: Trigger): Par
   checkChatTrigger(file, at, input);
   checkQueue(file, trigger.name, input.omni);
   const selfChosen = valuesFrom(input, (path) => SELF_CHOSEN.test(path));
-  refuseChosenAudience(file.problems, trigger.audience, selfChosen, { who: "Whoever writes in the chat", instead: "{{sender}} or {{chat}}" });
+  refuseChosenAudience(file.problems, trigger.audience, selfChosen, {
+    who: "Whoever writes in the chat",
+    instead: "{{sender}} or {{chat}}",
+  });
   return {
     omni: compileSettings(file, [...at, "omni"], input.omni, trigger.name),
     audience: { ...trigger.audience, chat: CHAT, selfChosen },

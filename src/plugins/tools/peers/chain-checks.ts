@@ -30,10 +30,15 @@ function checkPassedOn({ input, problems }: ConfigContext, receiver: Trigger, al
   if (!written) return;
   for (const { name, audience } of firstsOf(receiver, all)) {
     const paths = (audience.selfChosen ?? []).map((value) => `origin.${value}`);
-    refuseChosenAudience(problems, receiver.audience, valuesFrom(written, (path) => paths.includes(path)), {
-      who: `Whoever writes to "${name}"`,
-      instead: "a value that its source vouches for",
-    });
+    refuseChosenAudience(
+      problems,
+      receiver.audience,
+      valuesFrom(written, (path) => paths.includes(path)),
+      {
+        who: `Whoever writes to "${name}"`,
+        instead: "a value that its source vouches for",
+      },
+    );
   }
 }
 
@@ -61,9 +66,13 @@ function mayTurnAway({ peer, when, scope }: Trigger, first: Trigger): boolean {
 function checkRepositories({ problems }: ConfigContext, receiver: Trigger, all: readonly Trigger[]): void {
   const firsts = firstsOf(receiver, all);
   for (const { name, from } of receiver.scope) {
-    const suppliers = firsts.filter(({ checkout }) => usedIn(checkout?.ref).some((one) => from === `origin.${one}`));
+    const suppliers = firsts.filter(({ checkout }) =>
+      usedIn(checkout?.ref).some((one) => from === `origin.${one}`),
+    );
     const rules = receiver.rules.network.filter(({ text }) => usedIn(text).includes(name));
-    const named = suppliers.flatMap((one) => repositoryOf(one) ?? []).filter((repository) => rules.some(({ text }) => text.includes(repository)));
+    const named = suppliers
+      .flatMap((one) => repositoryOf(one) ?? [])
+      .filter((repository) => rules.some(({ text }) => text.includes(repository)));
     for (const first of suppliers) {
       const own = repositoryOf(first);
       const other = own && named.find((repository) => !own.includes(repository) && !repository.includes(own));

@@ -37,7 +37,10 @@ export const peersConfig: ConfigFacet = {
     compile({ file, at, input }, { prompt, audience, agent: { driver } }) {
       checkSource(file, at, input);
       const chosen = valuesFrom(input, (path) => !VOUCHED.test(path));
-      refuseChosenAudience(file.problems, audience, chosen, { who: "The sending agent", instead: "a value from origin.NAME, the scope of the chain's first turn" });
+      refuseChosenAudience(file.problems, audience, chosen, {
+        who: "The sending agent",
+        instead: "a value from origin.NAME, the scope of the chain's first turn",
+      });
       // A plain command gets the payload as it is.
       return {
         peer: input.peer,
