@@ -243,6 +243,7 @@ const FIXED = {
     ["Names looked up", "{count src/ MAX_LOOKUPS}", "A `lost_events` finding"],
     ["Signs of one kind at the brokers", "{count src/ MAX_SIGHTINGS}", "A `lost_events` finding"],
     ["Places in a finding", "{count src/ MAX_PLACES}", "The rest are not listed"],
+    ["Parties in a finding", "{count src/ MAX_PARTIES}", "The first two and the latest are listed"],
   ],
   Chats: [
     ["A message", "{size src/plugins/chats/omni MAX_MESSAGE_BYTES}", "Dropped, and listed in `deliveries`"],

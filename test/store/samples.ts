@@ -302,6 +302,7 @@ async function record(call: Call, turn: string) {
     { trigger: "chat", conversation: "i/c" },
   ]) {
     await call("forget.forgettable", given);
+    await call("forget.endingFolders", { ...given, rules: [] });
     await call("forget.forget", { ...given, by });
   }
   for (const keep of [{ payloads: -1000, transcripts: -1000 }, { record: -1000 }])
