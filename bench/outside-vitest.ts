@@ -1,11 +1,11 @@
 // Takes vitest's place in the long runs, so that they can use what the tests use.
-const endings: (() => unknown)[] = [];
+import { stopPostgres } from "../test/support/postgres.ts";
+
+const endings: (() => unknown)[] = [stopPostgres];
 
 export function onTestFinished(ending: () => unknown): void {
   endings.push(ending);
 }
-
-export const afterAll = onTestFinished;
 
 /** Runs a check, cleans up after it, and prints its verdict. It resolves to the faults that it found. */
 export async function judge(check: () => Promise<string[]>): Promise<void> {

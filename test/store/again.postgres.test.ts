@@ -1,8 +1,11 @@
 // The tests of the store and the outbox once more, on PostgreSQL.
-process.env.TEST_ENGINE = "postgres";
-await import("../engine/record/record.test.ts");
-await import("../oversight/audit/checkpoints.test.ts");
-await import("../oversight/audit/forget.test.ts");
-await import("../engine/outbox/pump.test.ts");
+import { afterAll, vi } from "vitest";
 
-export {};
+vi.stubEnv("TEST_ENGINE", "postgres");
+afterAll(() => void vi.unstubAllEnvs());
+
+// With the query, each is loaded anew, even in a worker that has run it on SQLite.
+await import("../engine/record/record.test.ts?postgres");
+await import("../oversight/audit/checkpoints.test.ts?postgres");
+await import("../oversight/audit/forget.test.ts?postgres");
+await import("../engine/outbox/pump.test.ts?postgres");

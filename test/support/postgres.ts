@@ -151,3 +151,13 @@ export class Postgres {
     );
   }
 }
+
+let server: Postgres | undefined;
+
+/** One for each test file, started on first use. */
+export const postgres = () => (server ??= new Postgres());
+
+export async function stopPostgres() {
+  await server?.close();
+  server = undefined;
+}

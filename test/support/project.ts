@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
-import { afterAll, onTestFinished } from "vitest";
+import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { loadConfig } from "../../src/app/config.ts";
 import { createHost, type Host } from "../../src/app/host.ts";
@@ -18,7 +18,7 @@ import { turnOps } from "../../src/engine/turns/sql.ts";
 import { installPath } from "../../src/lib/install.ts";
 import type { Plugin } from "../../src/plugins/plugin.ts";
 import { withCommand } from "../../src/plugins/runtimes/command/stand-in.ts";
-import { Postgres } from "./postgres.ts";
+import { postgres } from "./postgres.ts";
 import { signDelivery } from "./schemes.ts";
 
 export const CLI = installPath("dist", "bulkhead.js");
@@ -32,10 +32,7 @@ export const onPostgres = () => process.env.TEST_ENGINE === "postgres";
 
 const AUDIT_KEY = String(generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }));
 
-let server: Postgres | undefined;
-/** One for each test file, started on first use. */
-export const postgres = () => (server ??= new Postgres());
-afterAll(() => server?.close());
+export { postgres };
 
 export interface ProjectOptions {
   /** The name of a database in `postgres()`, which projects can share. Null is SQLite, whatever TEST_ENGINE says. */
