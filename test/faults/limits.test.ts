@@ -5,6 +5,7 @@ import { expect, test, vi } from "vitest";
 import { parseYaml, readConfigText } from "../../src/config/document.ts";
 import { LINES_PER_WINDOW, Repeats } from "../../src/lib/repeats.ts";
 import { project } from "../support/project.ts";
+import { sized } from "../support/size.ts";
 import { ALLOWED_RISE, judgeGrowth, type Sample } from "./growth.ts";
 import { apiOf, serve } from "./host.ts";
 import { postSigned, rawClient, rig } from "./rig.ts";
@@ -117,7 +118,7 @@ test("a flood of unsigned requests takes a few rows and lines of log, and signed
   const agent = new Agent({ keepAlive: true });
   let [sent, isOver] = [0, false];
   const flood = Array.from({ length: 32 }, async () => {
-    while (!isOver || sent < 4000) {
+    while (!isOver || sent < sized(1000, 4000)) {
       const n = ++sent;
       const headers = {
         "x-hub-signature-256": `sha256=${n.toString(16).padStart(64, "0")}`,

@@ -8,6 +8,7 @@ import { shellLine } from "../../../src/core/policy/commands/rule.ts";
 import { installPath } from "../../../src/lib/install.ts";
 import { call } from "../../plugins/tools/mcp/support.ts";
 import { project } from "../../support/project.ts";
+import { sized } from "../../support/size.ts";
 import { upstream } from "../../support/upstream.ts";
 
 const INSTANCE = "11111111-1111-4111-8111-111111111111";
@@ -130,12 +131,12 @@ const cases = (kind, numRuns) =>
     });
 
 test.each([
-  ["commands", commandCase, 70, 3],
-  ["requests", requestCase, 70, 3],
+  ["commands", commandCase, sized(30, 70), 3],
+  ["requests", requestCase, sized(30, 70), 3],
   ["MCP calls", mcpCase, 12, 2],
   ["shares", shareCase, 12, 2],
   ["omni commands", omniCase, 14, 2],
-  ["sends and rooms", peerCase, 30, 3],
+  ["sends and rooms", peerCase, sized(15, 30), 3],
 ])(
   "explain agrees with real turns on generated %s",
   async (_, kind, count, verdictKinds) => {

@@ -21,6 +21,7 @@ import {
   withField,
 } from "../../support/exo.ts";
 import { CLI, type Project, until } from "../../support/project.ts";
+import { sized } from "../../support/size.ts";
 
 /** A served project with one turn in the inbox. */
 async function waiting(config = {}, prompt = "hi") {
@@ -125,13 +126,15 @@ test("a module whose contents change voids the grant", async () => {
   expect(promptsSent(bulkhead)).toEqual([]);
 });
 
-test("twenty processes racing for one grant start one turn", { timeout: 240_000 }, async () => {
+const RACERS = sized(4, 20);
+
+test(`${RACERS} processes racing for one grant start one turn`, { timeout: 240_000 }, async () => {
   const { bulkhead, request } = await waiting({ grants: { use_within: "10m" } });
   await bulkhead.stopHost();
-  const hosts = Array.from({ length: 20 }, () => bulkhead.spawn(["serve"]));
+  const hosts = Array.from({ length: RACERS }, () => bulkhead.spawn(["serve"]));
   await until(
     () => hosts.every(({ printed }) => printed.stdout.includes("listening on")),
-    "twenty hosts",
+    "every host",
     180_000,
   );
   const approvals = await Promise.all(

@@ -5,10 +5,11 @@ import { plainBlock } from "../../../src/workflows/markdown/code.ts";
 import { inertText } from "../../../src/workflows/markdown/inert.ts";
 import { type Gitea, REPO, startGitea } from "../../support/gitea.ts";
 import { project, until } from "../../support/project.ts";
+import { sized } from "../../support/size.ts";
 import { hostileText, REVIEW, spellings } from "./samples.ts";
 
 const SEED = Number(process.env.FUZZ_SEED ?? 13);
-const RUNS = Number(process.env.FUZZ_RUNS ?? 300);
+const RUNS = Number(process.env.FUZZ_RUNS ?? sized(60, 300));
 let gitea: Gitea;
 
 beforeAll(async () => {

@@ -4,15 +4,16 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { findingOps } from "../../../../src/oversight/findings/sql.ts";
 import { project, SHELL_AGENT } from "../../../support/project.ts";
+import { sized } from "../../../support/size.ts";
 import { upstream } from "../../../support/upstream.ts";
 import { HOST_ENV, scripted } from "../../runtimes/clis.ts";
 import { team } from "../shares/support.ts";
 import { serving, shells } from "./support.ts";
 
 const NAMES = ["a", "b", "c", "d", "e"];
-const TURNS = 500;
+const TURNS = sized(40, 500);
 
-test("500 ordinary turns of five agents give no finding", { timeout: 300_000 }, async () => {
+test(`${TURNS} ordinary turns of five agents give no finding`, { timeout: 300_000 }, async () => {
   const site = await upstream();
   const allow = {
     commands: ["**"],
@@ -58,8 +59,9 @@ test("500 ordinary turns of five agents give no finding", { timeout: 300_000 }, 
     const [script, turns] = work(to)[kind]!;
     if (total + turns > TURNS) return [];
     total += turns;
-    return [{ from, prompt: `set -e; ${script}` }];
+    return [{ from, kind, prompt: `set -e; ${script}` }];
   });
+  expect(new Set(plan.map(({ kind }) => kind)).size).toBe(work("a").length);
 
   const { store } = await serving(made);
   const worker = async () => {

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { REFUSED, SERVED, SERVED_NAMES } from "../../../../../src/plugins/chats/omni/command/commands.ts";
+import { sized } from "../../../../support/size.ts";
 import { ANA, anasTurn, INSTANCE, NOBODY, OTHER_INSTANCE } from "./harness.ts";
 
 const idsOf = ({ chat, message, event, turn }) => [
@@ -90,8 +91,8 @@ function argvs(own, foreign) {
 }
 
 test.each([
-  ["today's Omni", false, 3000],
-  ["February's Omni", true, 1000],
+  ["today's Omni", false, sized(1000, 3000)],
+  ["February's Omni", true, sized(200, 1000)],
 ])("on %s, no argv names another chat or instance, or prints its data", async (_, february, numRuns) => {
   const { omni, run, ana, bruno, twin } = await anasTurn({ february });
   const own = [ANA, INSTANCE, omni.agentId, ...idsOf(ana)];

@@ -2,10 +2,12 @@ import { expect, test } from "vitest";
 import { OMNI_EXTRAS, SERVED_NAMES } from "../../../../../src/plugins/chats/omni/command/commands.ts";
 import { INSTANCE } from "../../../../support/nats.ts";
 import { until } from "../../../../support/project.ts";
+import { sized } from "../../../../support/size.ts";
 import { upstream } from "../../../../support/upstream.ts";
 import { servingDesk, SHOP_TOKEN } from "./chats.ts";
 
-const CHATS = Number(process.env.TEST_CHATS ?? 40);
+/** More than there are rounds, so that no chat aims at itself. */
+const CHATS = sized(6, 200);
 const ROUNDS = 5;
 const chatId = (index: number) => (index % 2 ? `55${index}@s.whatsapp.net` : `10${index}`);
 

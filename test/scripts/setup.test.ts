@@ -4,8 +4,8 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { isInstalled } from "../scripts/setup.js";
-import { installPath } from "../src/lib/install.ts";
+import { isInstalled } from "../../scripts/setup.js";
+import { installPath } from "../../src/lib/install.ts";
 
 const lockfileOf = (folder: string) => readFileSync(installPath(folder, "package-lock.json"), "utf8");
 
