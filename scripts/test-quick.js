@@ -1,8 +1,8 @@
-// `npm run test:quick`: the test files that make no project and start no program.
+// `npm run test:quick`: the test files that make no project, start no program and hold no load.
 import { testFiles, vitest } from "./run-tests.js";
 import { setUp } from "./setup.js";
 
-const SLOW = ["test/support/project.ts", "node:child_process"];
+const SLOW = ["test/support/project.ts", "test/support/size.ts", "node:child_process"];
 
 await setUp();
 const quick = testFiles().filter(({ imports }) => !SLOW.some((name) => imports.has(name)));

@@ -11,7 +11,7 @@ import { bindPolicy } from "../../../src/plugins/rulebook.ts";
 function setUp() {
   const state = { diskFull: false, live: true, written: [] };
   const recorder = new Recorder({
-    redact: (value) => new Redactor(["made-up-secret-value"]).value(value),
+    redact: (value) => new Redactor(["made-up-secret-value"], true).value(value),
     maxEntries: 100,
     write: async (entries) => {
       if (state.diskFull) throw new Error("The disk is full.");

@@ -11,7 +11,7 @@ import os, time
 for n in range(${processes}):
   if os.fork(): continue
   ${prepare}; os.sched_setaffinity(0, [${CORE}])
-  time.sleep(max(0, ${from} - time.time()))
+  while time.time() < ${from}: pass
   before = time.process_time()
   while time.time() < ${from + 2}: pass
   os.write(1, b'%f\\n' % (time.process_time() - before)); os._exit(0)

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { inertBody, inertText, MAX_TEXT_CHARACTERS } from "../../../src/workflows/markdown/inert.ts";
 import { homeOf } from "../../../src/workflows/markdown/links.ts";
+import { sized } from "../../support/size.ts";
 import { REVIEW } from "./samples.ts";
 
 const APP = "https://forge.example/acme/app";
@@ -159,7 +160,7 @@ describe("limits", () => {
     "é\u0301",
     "😀\u200d",
   ])("a text of nothing but %j is rewritten whole", (unit) => {
-    for (const size of [MAX_TEXT_CHARACTERS - 9, 4 * 2 ** 20])
+    for (const size of [MAX_TEXT_CHARACTERS - 9, sized(2 ** 18, 4 * 2 ** 20)])
       expect(inert(`@${unit.repeat(size / unit.length)}\n\nlast`).slice(-4)).toBe("last");
   });
 });

@@ -91,7 +91,7 @@ function argvs(own, foreign) {
 }
 
 test.each([
-  ["today's Omni", false, sized(1000, 3000)],
+  ["today's Omni", false, 3000],
   ["February's Omni", true, sized(200, 1000)],
 ])("on %s, no argv names another chat or instance, or prints its data", async (_, february, numRuns) => {
   const { omni, run, ana, bruno, twin } = await anasTurn({ february });
