@@ -4,6 +4,7 @@ import type { Marks } from "../../core/secrets/marks.ts";
 import type { Audience } from "../../core/types/audience.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import { type Lease, type Turn, TurnEnded } from "../../core/types/turn.ts";
+import { sha256 } from "../../lib/ids.ts";
 import type { Store } from "../../store/store.ts";
 import { markAudience } from "../marked-store.ts";
 import { linkOf } from "../turns/lineage.ts";
@@ -31,7 +32,9 @@ export async function settleAudience(
   // A reply to the chain's first trigger continues that turn.
   const derived =
     chain && !trigger.audience.followsChain ? chain : audienceOf(trigger.audience, turn.scope, chain);
-  const audience = markAudience(io.marks, derived);
+  // Where a source cannot tell which of a group wrote, each message stands for a member of its own.
+  const member = !chain && turn.origin.anonymous ? sha256(turn.id).slice(0, 24) : derived.member;
+  const audience = markAudience(io.marks, { ...derived, member });
   if (isDeepStrictEqual(audience, turn.audience)) return audience;
   const paused = await io.store.run(audienceOps.settleAudience, { lease, audience });
   if (paused !== undefined) throw new TurnEnded("refused", paused);

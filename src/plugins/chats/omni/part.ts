@@ -26,7 +26,7 @@ export async function chatPart(running: RunningTurn, io: OmniIo): Promise<TurnPa
     chat,
     message,
     turnId: env.OMNI_TURN_ID,
-    admits: admittedSenders(trigger.when, chat, turn.scope.sender),
+    admits: admittedSenders(trigger, chat, turn.scope.sender),
   };
   const { omniCommand } = await import("./command/turn-command.ts");
   const policy = door.policy.omni ?? { extras: [] };

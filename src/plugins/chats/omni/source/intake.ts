@@ -12,7 +12,7 @@ import {
   readTurnEvent,
   type Subject,
 } from "./protocol.ts";
-import { asSeenBy, whyIgnored, whyUnknown } from "./senders.ts";
+import { asSeenBy, isAnonymous, whyIgnored, whyUnknown } from "./senders.ts";
 
 /** `later` asks JetStream to bring the message again. */
 export type Taken = "done" | "later";
@@ -73,7 +73,7 @@ export class ChatIntake {
   async #admit({ instance, chat }: Subject, message: ChatMessage): Promise<Taken> {
     const { io, trigger } = this;
     const { apology, backlog, jetstream } = trigger.omni;
-    const { payload, content, omniTurn, files, keys } = asSeenBy(trigger.when, chat, message);
+    const { payload, content, omniTurn, files, keys } = asSeenBy(trigger, chat, message);
     const isKept = jetstream !== undefined;
     const event: Event = {
       payload,
@@ -84,7 +84,7 @@ export class ChatIntake {
       conversation: conversationOfChat({ instance, chat }),
       // Only a `command` agent has no prompt here. It reads the message as it was written.
       prompt: trigger.prompt === undefined ? content.replaceAll("\0", "") : undefined,
-      origin: { omni_turn: omniTurn, files, apologises: apology !== "" },
+      origin: { omni_turn: omniTurn, files, apologises: apology !== "", ...(isAnonymous(chat, payload) && { anonymous: true }) },
     };
     const admitted = await io.admit(trigger, event, (admission) =>
       io.run(chatOps.admitChatMessage, { ...admission, instance, chat, omniTurn, isKept, backlog }),
@@ -97,10 +97,10 @@ export class ChatIntake {
   /** Closes Omni's turn, unless another trigger will answer it. */
   async #turnDown({ instance, chat }: Chat, message: ChatMessage): Promise<void> {
     const isForAnother = this.others.some(
-      ({ omni, when, dryRun }) =>
-        !dryRun &&
-        omni.instances.includes(instance) &&
-        !whyIgnored(when, asSeenBy(when, chat, message).payload),
+      (other) =>
+        !other.dryRun &&
+        other.omni.instances.includes(instance) &&
+        !whyIgnored(other.when, asSeenBy(other, chat, message).payload),
     );
     if (message.omniTurn !== null && !isForAnother)
       await this.io.run(outboxOps.post, outgoingClose(this.trigger.name, message.omniTurn, "skip"));

@@ -63,6 +63,8 @@ export function readSubject(subject: string): Subject | undefined {
 
 /** The id goes into the subjects that we publish on, where a space, a wildcard or an empty token changes the meaning. */
 export function isChatId(chat: string): boolean {
+  // It is stored as it came, so one that is shaped like a mark would open as a secret.
+  if (chat.includes("[redacted:")) return false;
   return /^[\x21-\x7e]{1,200}$/.test(chat) && chat.split(".").every((token) => /^[^*>]+$/.test(token));
 }
 

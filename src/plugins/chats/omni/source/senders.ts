@@ -1,11 +1,17 @@
-// In a group where `when` admits only some senders, what the others wrote must not reach a turn.
+// In a group where a trigger admits only some senders, what the others wrote must not reach a turn.
+import { readScopeValue } from "../../../../core/policy/scope.ts";
+import { placeholdersIn } from "../../../../core/policy/template.ts";
 import { firstMismatch } from "../../../../core/policy/when.ts";
-import type { Condition } from "../../../../core/types/scope.ts";
+import type { Condition, ScopeField } from "../../../../core/types/scope.ts";
+import type { Lookup, Trigger } from "../../../../core/types/trigger.ts";
 import { type Json, type JsonObject, pick } from "../../../../lib/json.ts";
 import type { ChatMessage } from "./protocol.ts";
 
 /** Whether a turn may read what this sender wrote. Omni has no id for some messages. */
 export type Admits = (sender: string | null | undefined) => boolean;
+
+/** All that can turn a sender away. */
+type Admission = Pick<Trigger, "when" | "scope" | "lookups">;
 
 /** These paths hold the platform's id, which Omni also stores with each message. */
 const OF_ID = [
@@ -26,20 +32,38 @@ function isDirect(chat: string, sender: Json | undefined): boolean {
   return typeof sender === "string" && [sender, `${sender}@s.whatsapp.net`, `${sender}@lid`].includes(chat);
 }
 
+/** Whether an event can be turned away for this value. */
+function isDemanding({ optional, type, pattern, oneOf }: ScopeField): boolean {
+  return !optional || type !== "string" || pattern !== undefined || oneOf !== undefined;
+}
+
+/** A lookup can depend on the sender through an earlier one. */
+function lookupsBySender({ scope, lookups }: Admission): Lookup[] {
+  const names = scope.filter(({ from }) => !OF_NOBODY.test(from)).map(({ name }) => name);
+  for (const { name, url } of lookups) if (placeholdersIn(url).some((one) => names.includes(one))) names.push(name);
+  return lookups.filter(({ name }) => names.includes(name));
+}
+
 /** Whose messages a turn for the sender `own` may read. Undefined when it is everyone in the chat. */
-export function admittedSenders(
-  when: readonly Condition[],
-  chat: string,
-  own: Json | undefined,
-): Admits | undefined {
-  const conditions = when.filter(({ path }) => !OF_NOBODY.test(path));
-  if (conditions.length === 0 || isDirect(chat, own)) return undefined;
+export function admittedSenders(trigger: Admission, chat: string, own: Json | undefined): Admits | undefined {
+  const conditions = trigger.when.filter(({ path }) => !OF_NOBODY.test(path));
+  const fields = trigger.scope.filter((field) => !OF_NOBODY.test(field.from) && isDemanding(field));
+  const paths = [...conditions.map(({ path }) => path), ...fields.map(({ from }) => from)];
+  const isLookedUp = lookupsBySender(trigger).some(isDemanding);
+  if ((paths.length === 0 && !isLookedUp) || isDirect(chat, own)) return undefined;
   // A stored message has no tenant, say, so with such a condition only this event's sender is known to pass.
-  const isByIdAlone = conditions.every(({ path }) => OF_ID.includes(path));
+  if (isLookedUp || !paths.every((path) => OF_ID.includes(path)))
+    return (sender) => typeof sender === "string" && sender === own;
   const ofSender = conditions.map((condition) => ({ ...condition, path: "sender" }));
   return (sender) =>
     typeof sender === "string" &&
-    (isByIdAlone ? firstMismatch(ofSender, { sender }) === undefined : sender === own);
+    firstMismatch(ofSender, { sender }) === undefined &&
+    fields.every((field) => readScopeValue(field, sender).ok);
+}
+
+/** Whether anyone in a group may have written it. Only a direct chat's id is a phone's address or a short number. */
+export function isAnonymous(chat: string, payload: JsonObject): boolean {
+  return payload.sender === undefined && !/^\d{1,16}$|@(s\.whatsapp\.net|lid)$/.test(chat);
 }
 
 /** Without the sender's id, `not` would let everyone in. */
@@ -54,8 +78,8 @@ export function whyIgnored(when: readonly Condition[], payload: JsonObject): str
 }
 
 /** Omni's context and quotes name their authors only by names that anyone can take, so where some are not admitted both go whole. */
-export function asSeenBy(when: readonly Condition[], chat: string, message: ChatMessage): ChatMessage {
-  if (!admittedSenders(when, chat, message.payload.sender)) return message;
+export function asSeenBy(trigger: Admission, chat: string, message: ChatMessage): ChatMessage {
+  if (!admittedSenders(trigger, chat, message.payload.sender)) return message;
   const content = withoutQuotes(message.content);
   const payload: JsonObject = { ...message.payload, content };
   delete payload.contextMessages;

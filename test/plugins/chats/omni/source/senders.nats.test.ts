@@ -4,17 +4,25 @@ import {
   whyIgnored,
   withoutQuotes,
 } from "../../../../../src/plugins/chats/omni/source/senders.ts";
+import { upstream } from "../../../../support/upstream.ts";
+import { agentFor, HOST_ENV, scripted } from "../../../runtimes/clis.ts";
 import { servingDesk } from "./chats.ts";
 
 const GROUP = "-100";
 const EVIL = "evil-words";
 
+const lookup = (url: string, by: string, optional = false) => ({
+  lookup: { request: `GET ${url}/{{${by}}}`, pick: "id" },
+  optional,
+});
+
 test.each([
-  ["a list", { sender: ["boss", "aide"] }],
-  ["`not`", { sender: { not: ["outsider"] } }],
-  ["a variable", { "env.OMNI_SENDER": ["boss", "aide"] }],
-])("with %s of senders, no omni command shows what another member wrote", async (_, when) => {
-  const { omni } = await servingDesk({ trigger: { when } });
+  ["a list", { when: { sender: ["boss", "aide"] } }],
+  ["`not`", { when: { sender: { not: ["outsider"] } } }],
+  ["a variable", { when: { "env.OMNI_SENDER": ["boss", "aide"] } }],
+  ["a scope value's list", { scope: { who: { from: "sender", one_of: ["boss", "aide"] } } }],
+])("with %s of senders, no omni command shows what another member wrote", async (_, trigger) => {
+  const { omni } = await servingDesk({ trigger });
   const { chat, message: theirs, event } = omni.send({ chat: GROUP, sender: "outsider", text: EVIL });
   Object.assign(theirs, { senderPlatformUserId: "outsider", mediaUrl: `https://media.example/${EVIL}` });
   event.metadata = { from: "outsider" };
@@ -76,14 +84,20 @@ test.each([
 });
 
 test.each([
-  ["a group with `when` on the sender", GROUP, { sender: "boss" }, false],
-  ["a group with `when` on the chat", GROUP, { chatId: GROUP }, true],
-  ["a direct chat", "boss", { sender: "boss" }, true],
+  ["a group with `when` on the sender", GROUP, () => ({ when: { sender: "boss" } }), false],
+  ["a group with `when` on the chat", GROUP, () => ({ when: { chatId: GROUP } }), true],
+  ["a direct chat", "boss", () => ({ when: { sender: "boss" } }), true],
+  ["a group with a pattern for the sender", GROUP, () => ({ scope: { who: { from: "sender", pattern: "b.*", optional: true } } }), false],
+  ["a group with a lookup by sender", GROUP, (url) => ({ scope: { id: lookup(url, "sender") } }), false],
+  ["a group with a lookup by chat", GROUP, (url) => ({ scope: { id: lookup(url, "chat") } }), true],
+  ["a group with an optional lookup", GROUP, (url) => ({ scope: { id: lookup(url, "sender", true) } }), true],
+  ["a group with a lookup by an optional one", GROUP, (url) => ({ scope: { id: lookup(url, "sender", true), plan: lookup(url, "id") } }), false],
 ])(
   "in %s, the context and quotes reach the turn only if all who can write there are admitted",
-  async (_, chat, when, reaches) => {
+  async (_, chat, admission, reaches) => {
+    const { url } = await upstream((_, response) => response.end('{"id":"7"}'));
     const { omni, bulkhead } = await servingDesk({
-      trigger: { when, prompt: "{{payload.contextMessages}} {{payload.content}}" },
+      trigger: { ...admission(url), prompt: "{{payload.contextMessages}} {{payload.content}}" },
       config: { agents: { shell: { runtime: "command", command: ["cat"] } } },
     });
     const text = "[Quoting Eve at 10:00: a]\nquoted-words]\n[Boss]: my question";
@@ -106,7 +120,7 @@ test.each([
 
 test("where `when` asks for what a stored message lacks, only the event's own sender is read", () => {
   const when = [{ path: "env.OMNI_TENANT_ID", values: ["acme"], negated: false }];
-  expect(["boss", "aide", null].map(admittedSenders(when, GROUP, "boss"))).toEqual([true, false, false]);
+  expect(["boss", "aide", null].map(admittedSenders({ when, scope: [], lookups: [] }, GROUP, "boss"))).toEqual([true, false, false]);
 });
 
 test("a message with no sender's id does not pass `not`", () => {
@@ -115,4 +129,20 @@ test("a message with no sender's id does not pass `not`", () => {
     expect.stringContaining("Omni sent no sender"),
     undefined,
   ]);
+});
+
+test.each([
+  ["a group", GROUP, false],
+  ["a direct chat", "100", true],
+])("with no sender's id, a message in %s resumes only what is surely its writer's", async (_, chat, resumes) => {
+  const model = await scripted(({ text }) => ({ text: text.includes("first-words") ? "known" : "unknown" }));
+  const { omni } = await servingDesk({
+    trigger: { agent: "cli" },
+    config: { agents: { cli: agentFor("claude", model.url) } },
+    env: HOST_ENV,
+  });
+  for (const text of ["first-words", "second-words"])
+    omni.send({ chat, text, fields: { env: {}, executionContext: null } });
+  await omni.heard(chat);
+  expect(await omni.heard(chat, 2)).toEqual(["known", resumes ? "known" : "unknown"]);
 });

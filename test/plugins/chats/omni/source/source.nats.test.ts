@@ -85,6 +85,8 @@ test.each([false, true])(
     ];
     for (const body of bad) omni.publish(`omni.message.${INSTANCE}.7`, body);
     omni.publish(`omni.message.${INSTANCE}.a*b`, { ...good, chatId: "a*b" });
+    const mark = `[redacted:${"0".repeat(20)}]`;
+    omni.publish(`omni.message.${INSTANCE}.${mark}`, { ...good, chatId: mark });
     omni.publish(`omni.session.reset.${INSTANCE}.7`, { action: "kill", chat_id: "8" });
     omni.send({ chat: "7", text: "echo unheard", instance: OTHER_INSTANCE });
     omni.send({ chat: "7", text: "echo served" });
@@ -92,7 +94,7 @@ test.each([false, true])(
     expect(await omni.heard("7")).toEqual(["served"]);
     expect(await bulkhead.settled()).toHaveLength(1);
     const deliveries = await host.store.run(deliveryOps.deliveries, { limit: 100 });
-    expect(deliveries.filter(({ status }) => status === "refused")).toHaveLength(bad.length + 2);
+    expect(deliveries.filter(({ status }) => status === "refused")).toHaveLength(bad.length + 3);
   },
 );
 
