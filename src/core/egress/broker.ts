@@ -176,7 +176,7 @@ export class HttpBroker {
     if (wasHeld(verdict)) return answerHeldRequest(exchange, upload);
     if (verdict.kind === "refuse") return answerRefusal(response, 403, verdict.code, verdict.reason);
 
-    const { secret, exactHost } = verdict.rule;
+    const { secret, exactHost, max } = verdict.rule;
     const credential =
       secret && credentialHeader(secret, await this.context.secretValue(secret.name), target);
     const secretForms = door.policy.network.flatMap((rule) =>
@@ -201,6 +201,7 @@ export class HttpBroker {
       body: upload.bytes,
       rest: streamed && request,
       exactHost,
+      isCounted: max !== undefined,
       signal,
     });
     const answer = await answering.catch(async (error: unknown) => {

@@ -20,6 +20,8 @@ export interface UpstreamRequest {
   /** What follows `body`, for an upload too large to hold. */
   rest?: Readable;
   exactHost: boolean;
+  /** A rule's `max` has counted it, so it must not be sent twice. */
+  isCounted?: boolean;
   signal: AbortSignal;
 }
 
@@ -35,13 +37,14 @@ export class Upstream {
   }
 
   /** Follows no redirect: the client does that, as a new request under the rules. */
-  readonly forward: Forward = ({ method, target, headers, body, rest, exactHost, signal }) => {
+  readonly forward: Forward = ({ method, target, headers, body, rest, exactHost, isCounted, signal }) => {
+    const isRead = method === "GET" || method === "HEAD";
     const framing: Headers | false = rest
       ? !("content-length" in headers) && { "transfer-encoding": "chunked" }
       : (body.length > 0 || /^P/.test(method)) && { "content-length": String(body.length) };
     const relay = this.dialer.relayHeaders(target, exactHost);
     const request = httpRequest({
-      agent: this.#poolFor(target, exactHost, relay !== undefined),
+      agent: this.#poolFor(target, exactHost, relay !== undefined, !(isRead && isCounted)),
       method,
       path: relay ? urlOf(target) : target.raw,
       // Plain bytes can be searched for secrets as they pass.
@@ -72,7 +75,7 @@ export class Upstream {
       request.on("error", (error) => {
         // The server closed an idle connection just as it was reused. Only a read is safe to send twice.
         const isStale = request.reusedSocket && !answered && codeOf(error) === "ECONNRESET";
-        if (isStale && (method === "GET" || method === "HEAD"))
+        if (isStale && isRead)
           resolve(this.forward({ method, target, headers, body, exactHost, signal }));
         else reject(error);
       });
@@ -90,15 +93,19 @@ export class Upstream {
     for (const pool of this.#pools.values()) pool.destroy();
   }
 
-  /** A connection that an exact rule opened to a private address must not serve a wildcard rule. */
-  #poolFor(origin: Origin, exactHost: boolean, isRelayed: boolean): Agent {
-    const key = `${origin.scheme} ${authorityOf(origin)} ${exactHost}`;
+  /**
+   * A connection that an exact rule opened to a private address must not serve a wildcard rule.
+   * One that is never reused is never stale.
+   */
+  #poolFor(origin: Origin, exactHost: boolean, isRelayed: boolean, reuses: boolean): Agent {
+    const key = `${origin.scheme} ${authorityOf(origin)} ${exactHost} ${reuses}`;
     const { signal } = this.#closed;
     const pool =
       this.#pools.get(key) ??
       new DialingAgent(() =>
         isRelayed ? this.dialer.dialRelay(origin, signal) : this.dialer.dial(origin, exactHost, signal),
       );
+    if (!reuses) pool.retire();
     this.#pools.delete(key);
     this.#pools.set(key, pool);
     for (const [oldKey, old] of [...this.#pools].slice(0, -MAX_POOLS)) {

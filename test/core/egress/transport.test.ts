@@ -82,6 +82,25 @@ test("`max` holds for requests side by side", async () => {
   expect(refusals.map(({ code }) => code)).toEqual(Array(37).fill("max_reached"));
 });
 
+test("a read on a stale connection is sent again, but never one that `max` counts", async () => {
+  const asked: string[] = [];
+  const { url } = await listening(
+    createTcpServer((socket) => {
+      let served = 0;
+      socket.on("data", (bytes) => {
+        asked.push(/\/(\w+)/.exec(String(bytes))![1]!);
+        if (served++ > 0) socket.resetAndDestroy();
+        else socket.write("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok");
+      });
+    }),
+  );
+  const { stdout } = await brokered([`GET ${url}/free`, { request: `GET ${url}/counted`, max: 2 }]).sh(
+    `curl -s ${url}/{free,counted,counted,free}`,
+  );
+  expect(stdout).toBe("okokokok");
+  expect(asked).toEqual(["free", "counted", "counted", "free", "free"]);
+});
+
 test("a server that fails gives a 502 or a broken transfer, and is not asked twice", async () => {
   const answers: Record<string, string> = {
     ok: "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Disposition: attachment; filename=\xe9.txt\r\n\r\nok",
