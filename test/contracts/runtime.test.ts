@@ -5,6 +5,7 @@ import { PLUGINS } from "../../src/plugins/index.ts";
 import { type Cli, inOrder, withCli } from "../plugins/runtimes/clis.ts";
 import { exoProject, HARMLESS, promptsSent } from "../support/exo.ts";
 import { project } from "../support/project.ts";
+import type { Script } from "../support/scripted-model.ts";
 
 const RUNTIMES = PLUGINS.filter(({ runtime }) => runtime);
 const CLI_NAMES = RUNTIMES.filter(({ runtime }) => runtime!.cli).map(({ name }) => name as Cli);
@@ -120,6 +121,20 @@ describe.each(CLI_NAMES)("the CLI %s", (cli) => {
     expect(last.text.match(/You run in a Bulkhead sandbox/g)).toHaveLength(1);
     expect(last.text).not.toContain("smuggled");
   });
+
+  test(
+    "starts afresh once the provider rejects its transcript, and not for a fault of the account",
+    { timeout: 120_000 },
+    async () => {
+      const { turn } = await withCli(cli, { conversation: "c" });
+      await turn(inOrder(), "first-prompt");
+      const unpaid = await turn(() => ({ status: 400, error: "Your credit balance is too low." }));
+      const strict: Script = ({ text }) =>
+        text.includes("first-prompt") ? { status: 400, error: "messages.1: not valid" } : { text: "Done." };
+      const runs = [unpaid, await turn(strict), await turn(strict)];
+      expect(runs.map((run) => run.turn.status)).toEqual(["failed", "failed", "succeeded"]);
+    },
+  );
 
   test("cannot be started again from its shell, so it is no interpreter", async () => {
     const { turn, bulkhead } = await withCli(cli, { allow: { tools: ["Bash"] } });

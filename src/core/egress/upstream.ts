@@ -75,8 +75,7 @@ export class Upstream {
       request.on("error", (error) => {
         // The server closed an idle connection just as it was reused. Only a read is safe to send twice.
         const isStale = request.reusedSocket && !answered && codeOf(error) === "ECONNRESET";
-        if (isStale && isRead)
-          resolve(this.forward({ method, target, headers, body, exactHost, signal }));
+        if (isStale && isRead) resolve(this.forward({ method, target, headers, body, exactHost, signal }));
         else reject(error);
       });
       if (!rest) return void request.end(body);

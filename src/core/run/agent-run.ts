@@ -112,7 +112,12 @@ export async function runAgent(
     if (turn.conversation === null || !launch.transcript) return result;
     // A transcript that the CLI could not resume would fail every later turn too.
     if (result.session === undefined) return { ...result, transcript: null };
-    if (result.failure !== undefined) return result;
+    if (result.failure !== undefined) {
+      if (!previous || !parts.some((part) => part.wereMessagesRejected?.())) return result;
+      const summary = "The provider rejected the conversation, so the next turn starts afresh.";
+      door.recorder.add({ kind: "note", summary });
+      return { ...result, transcript: null };
+    }
     const files = await collectTranscript(running, box, launch.transcript);
     return {
       ...result,

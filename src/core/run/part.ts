@@ -40,6 +40,8 @@ export interface TurnPart {
   downloads?: HttpBrokerContext["downloads"];
   /** What the turn used, given the cost that its agent claims. Only one part may have it. */
   usage?(claimedCost: number | undefined): TurnUsage | undefined;
+  /** Whether the model's provider has found fault with the messages of a call. */
+  wereMessagesRejected?(): boolean;
   /** Called when the agent has exited, and no further program will run in the sandbox. */
   afterExit?(sandbox: Sandbox): Promise<void>;
   /** Called when the sandbox is gone, before the turn's end is stored. */

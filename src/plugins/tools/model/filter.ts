@@ -16,6 +16,10 @@ import type { ModelAccess } from "./policy.ts";
 
 export const MAX_MODEL_REQUEST_BYTES = 32 * 2 ** 20;
 const NO_USAGE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+const REJECTIONS = [400, 413, 422];
+/** Some providers answer 400 to these too, and an empty account must not cost every chat its history. */
+const OF_THE_ACCOUNT = /credit|balance|billing|quota|usage limit|api.key|organization/i;
+const MAX_ERROR = 4096;
 
 export interface ModelContext {
   door: Door;
@@ -23,6 +27,8 @@ export interface ModelContext {
   key: string | undefined;
   redactor: Redactor;
   forward: Forward;
+  /** Told when the provider finds fault with what a call holds. */
+  onRejected(): void;
   /** Ends the turn. */
   stop(error: Error): void;
 }
@@ -80,7 +86,7 @@ export async function serveModelCall(
 }
 
 async function forwardCall(
-  { door, key, redactor, forward }: ModelContext,
+  { door, key, redactor, forward, onRejected }: ModelContext,
   exchange: Exchange,
   { api }: ModelRoute,
   { rules }: ModelAccess,
@@ -104,7 +110,18 @@ async function forwardCall(
     });
     status = answer.statusCode ?? 0;
     filter = createResponseFilter(api, rules, answer.headers["content-type"]);
-    await relayResponse(answer, exchange, { redactor, filter, keepCookies: false });
+    let error = "";
+    const tap = {
+      push: (chunk: Buffer) => void (error += chunk.toString("utf8", 0, MAX_ERROR - error.length)),
+      end: () => void (OF_THE_ACCOUNT.test(error) || onRejected()),
+    };
+    const isRejected = allowance !== undefined && REJECTIONS.includes(status);
+    await relayResponse(answer, exchange, {
+      redactor,
+      filter,
+      keepCookies: false,
+      tap: isRejected ? tap : undefined,
+    });
   } finally {
     const { usage, complete, blockedTools } = filter;
     // An error is not billed. A call that the agent broke off may well be.

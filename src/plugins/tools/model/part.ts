@@ -14,11 +14,17 @@ export function modelPart(
   const id = trigger.agent.model?.key;
   const key = id === undefined ? undefined : secrets.get(id);
   const meter = new Meter(store, trigger.name, trigger.limits, config.prices);
+  let isRejected = false;
+  const onRejected = (): void => void (isRejected = true);
   const serve: Route = (exchange, forward) => {
     const route = modelRouteOf(door.policy, exchange.request.method ?? "", exchange.target);
     if (!route) return undefined;
     const redactor = secrets.redactor.ofTurn(trigger, exchange.target);
-    return serveModelCall({ door, meter, key, redactor, forward, stop }, exchange, route);
+    return serveModelCall({ door, meter, key, redactor, forward, stop, onRejected }, exchange, route);
   };
-  return { routes: [serve], usage: (claimedCost) => meter.total(claimedCost) };
+  return {
+    routes: [serve],
+    usage: (claimedCost) => meter.total(claimedCost),
+    wereMessagesRejected: () => isRejected,
+  };
 }

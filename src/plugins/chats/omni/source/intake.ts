@@ -84,7 +84,12 @@ export class ChatIntake {
       conversation: conversationOfChat({ instance, chat }),
       // Only a `command` agent has no prompt here. It reads the message as it was written.
       prompt: trigger.prompt === undefined ? content.replaceAll("\0", "") : undefined,
-      origin: { omni_turn: omniTurn, files, apologises: apology !== "", ...(isAnonymous(chat, payload) && { anonymous: true }) },
+      origin: {
+        omni_turn: omniTurn,
+        files,
+        apologises: apology !== "",
+        ...(isAnonymous(chat, payload) && { anonymous: true }),
+      },
     };
     const admitted = await io.admit(trigger, event, (admission) =>
       io.run(chatOps.admitChatMessage, { ...admission, instance, chat, omniTurn, isKept, backlog }),

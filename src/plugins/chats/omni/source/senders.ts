@@ -40,7 +40,8 @@ function isDemanding({ optional, type, pattern, oneOf }: ScopeField): boolean {
 /** A lookup can depend on the sender through an earlier one. */
 function lookupsBySender({ scope, lookups }: Admission): Lookup[] {
   const names = scope.filter(({ from }) => !OF_NOBODY.test(from)).map(({ name }) => name);
-  for (const { name, url } of lookups) if (placeholdersIn(url).some((one) => names.includes(one))) names.push(name);
+  for (const { name, url } of lookups)
+    if (placeholdersIn(url).some((one) => names.includes(one))) names.push(name);
   return lookups.filter(({ name }) => names.includes(name));
 }
 

@@ -87,11 +87,21 @@ test.each([
   ["a group with `when` on the sender", GROUP, () => ({ when: { sender: "boss" } }), false],
   ["a group with `when` on the chat", GROUP, () => ({ when: { chatId: GROUP } }), true],
   ["a direct chat", "boss", () => ({ when: { sender: "boss" } }), true],
-  ["a group with a pattern for the sender", GROUP, () => ({ scope: { who: { from: "sender", pattern: "b.*", optional: true } } }), false],
+  [
+    "a group with a pattern for the sender",
+    GROUP,
+    () => ({ scope: { who: { from: "sender", pattern: "b.*", optional: true } } }),
+    false,
+  ],
   ["a group with a lookup by sender", GROUP, (url) => ({ scope: { id: lookup(url, "sender") } }), false],
   ["a group with a lookup by chat", GROUP, (url) => ({ scope: { id: lookup(url, "chat") } }), true],
   ["a group with an optional lookup", GROUP, (url) => ({ scope: { id: lookup(url, "sender", true) } }), true],
-  ["a group with a lookup by an optional one", GROUP, (url) => ({ scope: { id: lookup(url, "sender", true), plan: lookup(url, "id") } }), false],
+  [
+    "a group with a lookup by an optional one",
+    GROUP,
+    (url) => ({ scope: { id: lookup(url, "sender", true), plan: lookup(url, "id") } }),
+    false,
+  ],
 ])(
   "in %s, the context and quotes reach the turn only if all who can write there are admitted",
   async (_, chat, admission, reaches) => {
@@ -120,7 +130,9 @@ test.each([
 
 test("where `when` asks for what a stored message lacks, only the event's own sender is read", () => {
   const when = [{ path: "env.OMNI_TENANT_ID", values: ["acme"], negated: false }];
-  expect(["boss", "aide", null].map(admittedSenders({ when, scope: [], lookups: [] }, GROUP, "boss"))).toEqual([true, false, false]);
+  expect(
+    ["boss", "aide", null].map(admittedSenders({ when, scope: [], lookups: [] }, GROUP, "boss")),
+  ).toEqual([true, false, false]);
 });
 
 test("a message with no sender's id does not pass `not`", () => {
@@ -134,15 +146,20 @@ test("a message with no sender's id does not pass `not`", () => {
 test.each([
   ["a group", GROUP, false],
   ["a direct chat", "100", true],
-])("with no sender's id, a message in %s resumes only what is surely its writer's", async (_, chat, resumes) => {
-  const model = await scripted(({ text }) => ({ text: text.includes("first-words") ? "known" : "unknown" }));
-  const { omni } = await servingDesk({
-    trigger: { agent: "cli" },
-    config: { agents: { cli: agentFor("claude", model.url) } },
-    env: HOST_ENV,
-  });
-  for (const text of ["first-words", "second-words"])
-    omni.send({ chat, text, fields: { env: {}, executionContext: null } });
-  await omni.heard(chat);
-  expect(await omni.heard(chat, 2)).toEqual(["known", resumes ? "known" : "unknown"]);
-});
+])(
+  "with no sender's id, a message in %s resumes only what is surely its writer's",
+  async (_, chat, resumes) => {
+    const model = await scripted(({ text }) => ({
+      text: text.includes("first-words") ? "known" : "unknown",
+    }));
+    const { omni } = await servingDesk({
+      trigger: { agent: "cli" },
+      config: { agents: { cli: agentFor("claude", model.url) } },
+      env: HOST_ENV,
+    });
+    for (const text of ["first-words", "second-words"])
+      omni.send({ chat, text, fields: { env: {}, executionContext: null } });
+    await omni.heard(chat);
+    expect(await omni.heard(chat, 2)).toEqual(["known", resumes ? "known" : "unknown"]);
+  },
+);
