@@ -28,7 +28,7 @@ export interface ModelContext {
   redactor: Redactor;
   forward: Forward;
   /** Told when the provider finds fault with what a call holds. */
-  onRejected(): void;
+  onRejected: () => void;
   /** Ends the turn. */
   stop(error: Error): void;
 }
