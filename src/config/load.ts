@@ -71,11 +71,12 @@ async function compileOwnKeys(file: string, context: ConfigContext, parts: Confi
   const agents: Config["agents"] = new Map(
     Object.entries(input.agents).map(([name, agent]) => [name, compileAgent(context, parts, name, agent)]),
   );
-  const triggers = new Map<string, Trigger>();
+  const compiled = new Map<string, Trigger>();
   for (const [name, given] of Object.entries(input.triggers)) {
     const trigger = await compileTrigger(context, parts.facets, name, given, agents);
-    if (trigger) triggers.set(name, trigger);
+    if (trigger) compiled.set(name, trigger);
   }
+  const triggers: Config["triggers"] = compiled;
   if (input.listen.port !== 0 && input.listen.port === input.console.port) {
     problems.error(["console"], "The console must not share the port that outsiders reach. Choose another.");
   }
@@ -94,7 +95,7 @@ async function compileOwnKeys(file: string, context: ConfigContext, parts: Confi
     grants: input.grants,
     prices,
     agents,
-    triggers: triggers as Config["triggers"],
+    triggers,
   } as Config;
 }
 

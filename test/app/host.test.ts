@@ -40,7 +40,8 @@ test("a part adds to the sandbox, is closed, and keeps its config through a relo
     return { env: { ADDED: "yes" }, close: async () => void seen.push(io.config.concurrency) };
   };
   const bulkhead = project({ triggers, concurrency: 2 }, { env, plugins: withProbe({ part }) });
-  for (const _ of [1, 2]) expect((await bulkhead.sh("mine", "echo $ADDED")).stdout).toBe("yes\n");
+  for (let turn = 0; turn < 2; turn++)
+    expect((await bulkhead.sh("mine", "echo $ADDED")).stdout).toBe("yes\n");
   expect(seen).toEqual([2, 3]);
 });
 

@@ -45,7 +45,7 @@ const DRIVERS = {
 };
 
 describe.each(PLUGINS.filter(({ source }) => source).map(({ name }) => name))("the source %s", (name) => {
-  async function serving(more = (driver) => ({})) {
+  async function serving(more: (driver) => object = () => ({})) {
     const driver = await DRIVERS[name]();
     const configWith = (keys) => ({
       triggers: {

@@ -2,7 +2,7 @@
 import { audienceOf } from "../../src/core/audience/audience.ts";
 import { linkOf, senderOf } from "../../src/engine/turns/lineage.ts";
 
-type Call = (name: string, args?: unknown) => Promise<any>;
+type Call = (name: string, args?: unknown) => ReturnType<typeof JSON.parse>;
 
 const by = "ada";
 const limit = 10;

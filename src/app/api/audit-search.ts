@@ -3,7 +3,7 @@ import { type AuditEntry, type ExportFormat, EXPORTS, matchesSearch, withSentenc
 import { isRoutineInAudit } from "./routine.ts";
 import type { CallerStore } from "./view.ts";
 
-type Feed = Pick<CallerStore, "entriesAfter" | "entriesBefore" | "lastEntryId">;
+export type Feed = Pick<CallerStore, "entriesAfter" | "entriesBefore" | "lastEntryId">;
 
 /** Read at a time, so that turns can write in between. */
 const BATCH = 250;

@@ -36,7 +36,7 @@ export function apiApp(site: Site): Hono<Env> {
   });
 }
 
-async function serve(site: Site, route: Route, c: Context<Env>): Promise<Response> {
+async function serve(site: Site, route: Route, c: Context<Env, string>): Promise<Response> {
   const { incoming, signal } = c.env;
   const { caller } = c.var;
   const params = checked("path", route.params, readParams(c.req));

@@ -13,7 +13,7 @@ export function searchOf({ url = "" }: IncomingMessage): URLSearchParams {
 }
 
 /** Hono would pass a broken escape on as it is. */
-export function readParams(request: HonoRequest): unknown {
+export function readParams(request: HonoRequest<string>): unknown {
   try {
     decodeURIComponent(request.path);
   } catch {

@@ -27,7 +27,7 @@ import { type Verified, verifyOnRequest } from "./checkpoints.ts";
 import { type Caller, HttpError, type Site } from "./site.ts";
 
 /** To add an operation here, say in `ownerStore` what an owner gets of it. */
-export function wholeStore(store: Store) {
+function wholeStore(store: Store) {
   return {
     turn: bind(store, turnOps.turn),
     turnEvent: bind(store, turnOps.turnEvent),

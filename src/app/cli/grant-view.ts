@@ -1,6 +1,6 @@
 import type { Grant } from "../../core/types/grant.ts";
 import { localTime } from "../../lib/cli/words.ts";
-import type { Json } from "../../lib/json.ts";
+import { isJsonObject, type Json } from "../../lib/json.ts";
 import type { Screen } from "../../lib/terminal.ts";
 import { inertLine } from "../../lib/text.ts";
 
@@ -17,14 +17,14 @@ const POSES_AS_VALUE = /^(true|false|null|\[\]|\{\}|-?\d[\d.e+-]*|)$|^["\s]|\s$/
 
 /** Nothing is clipped. Every line starts with a bar, so outside text cannot pose as a line of ours. */
 export function detailLines(value: Json, indent = "│ "): string[] {
-  if (typeof value !== "object" || value === null)
+  if (!Array.isArray(value) && !isJsonObject(value))
     return String(value)
       .split("\n")
       .map((line) => indent + visible(line));
-  return Object.entries(value).flatMap(([key, item]) => {
+  return Object.entries<Json>(value).flatMap(([key, item]) => {
     const label =
       indent + (Array.isArray(value) ? "-" : `${visible(/[\s:"]/.test(key) ? JSON.stringify(key) : key)}:`);
-    const isNested = typeof item === "object" && item !== null;
+    const isNested = Array.isArray(item) || isJsonObject(item);
     if (isNested && Object.keys(item).length === 0) return `${label} ${JSON.stringify(item)}`;
     if (isNested) return [label, ...detailLines(item, `${indent}  `)];
     const text = String(item);

@@ -9,8 +9,15 @@ export function commandKit(plugins?: readonly Plugin[]): CommandKit {
     withStore: async (file, work) => (await import("./data.ts")).withStore(file, work),
     async openHost(loaded) {
       const [{ createHost }, { showEntry }] = await Promise.all([import("../host.ts"), import("./views.ts")]);
-      const { dialer, openSandbox, secretsOf, close } = await createHost(loaded, { plugins });
-      return { dialer, openSandbox, secretsOf, close, show: showEntry };
+      const host = await createHost(loaded, { plugins });
+      const { dialer, openSandbox } = host;
+      return {
+        dialer,
+        openSandbox,
+        secretsOf: (owners) => host.secretsOf(owners),
+        close: () => host.close(),
+        show: showEntry,
+      };
     },
     async schemes() {
       const [{ schemesOf }, { featuresWith }] = await Promise.all([

@@ -50,7 +50,7 @@ export function rulebookOf(
   const kinds = new Map<string, AnyKind>();
   for (const [name, kind] of [core, ...tools].flatMap((tool) => Object.entries(tool.kinds ?? {}))) {
     if (kinds.has(name)) throw new Error(`Two tools have actions of the kind "${name}". Rename one.`);
-    kinds.set(name, kind as AnyKind);
+    kinds.set(name, kind);
   }
   const kindOf = ({ kind }: Action): AnyKind => kinds.get(kind) ?? unknownKind;
   const briefings = tools.flatMap(({ briefing }) => briefing ?? []).sort((a, b) => a.place - b.place);

@@ -16,7 +16,7 @@ export interface RunningTurn extends ClaimedTurn {
   /** Fires when the turn must end, and when it has. */
   signal: AbortSignal;
   /** Ends the turn, with the error's message as the reason. */
-  stop(error: Error): void;
+  stop: (error: Error) => void;
 }
 
 /** What a plug-in adds to a turn's sandbox. Of two values for one name, the later part's stands. */

@@ -41,9 +41,9 @@ export interface HeldTurn {
   /** Closing it withdraws the requests that still wait. */
   asker: Asking & { close(): Promise<void> };
   signal: AbortSignal;
-  stop(error: Error): void;
-  isLive(): boolean;
-  onEntry(entry: NewEntry): void;
+  stop: (error: Error) => void;
+  isLive: () => boolean;
+  onEntry: (entry: NewEntry) => void;
   attachment: Attachment;
 }
 

@@ -16,7 +16,7 @@ export interface Ending {
 
 /** All that one turn stores or reads back, in the order of use. The engine binds it to the turn's lease. */
 export interface TurnStore {
-  append(entries: NewEntry[]): Promise<void>;
+  append: (entries: NewEntry[]) => Promise<void>;
   makeDry(): Promise<Turn>;
   completeScope(scope: Scope): Promise<void>;
   /** Derives the audience from the whole scope. Throws TurnEnded if it is paused. */

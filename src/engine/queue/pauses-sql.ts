@@ -140,7 +140,7 @@ export const pauseOps = operations("pause", {
     }
     await updateOpenTurns(db, party)
       .set({ paused: 0 })
-      .where(({ not, exists }) => not(exists(pausesOfTurn(db).where("pauses.party", "<>", party))))
+      .where((eb) => eb.not(eb.exists(pausesOfTurn(db).where("pauses.party", "<>", party))))
       .execute();
     await db.deleteFrom("pauses").where("party", "=", party).execute();
     await note(db, HOST_CHAIN, { kind: "resume", summary: `${by} resumed ${party}`, data: { party, by } });

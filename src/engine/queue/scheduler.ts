@@ -30,9 +30,9 @@ export interface SchedulerIo extends RunIo {
   /** The data folder. */
   data: string;
   /** The snapshot now in force. A turn keeps the one that it began with. */
-  current(): Snapshot;
+  current: () => Snapshot;
   /** Removes what the sandboxes of dead hosts left. */
-  sweep(): void;
+  sweep: () => void;
 }
 
 /** Claims queued turns and runs them, a bounded number at a time. */

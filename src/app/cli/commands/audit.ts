@@ -5,10 +5,10 @@ import { localTime } from "../../../lib/cli/words.ts";
 import { BulkheadError, codeOf, messageOf } from "../../../lib/errors.ts";
 import { output, printJson } from "../../../lib/terminal.ts";
 import { inertLine } from "../../../lib/text.ts";
-import type { Store } from "../../../store/store.ts";
-import { auditPage, exportAudit } from "../../api/audit-search.ts";
+import { feedOps } from "../../../oversight/inbox/feed-sql.ts";
+import { bind, type Store } from "../../../store/store.ts";
+import { auditPage, exportAudit, type Feed } from "../../api/audit-search.ts";
 import { type AuditEntry, type ExportFormat, EXPORTS } from "../../api/audit-text.ts";
-import { wholeStore } from "../../api/view.ts";
 import { hereOrThere, remotable } from "../data.ts";
 import { auditCheckpoint, auditCompact, auditVerify } from "./audit-proof.ts";
 
@@ -45,7 +45,7 @@ export function audit(command: Command): void {
       const { format, search } = optionsOf<{ format: ExportFormat; search?: string }>(exporting);
       return hereOrThere(
         exporting,
-        (store) => print(exportAudit(wholeStore(store), format, search)),
+        (store) => print(exportAudit(feedOf(store), format, search)),
         (api) => print(api.stream("exportAudit", { query: { format, search } })),
       );
     });
@@ -58,7 +58,7 @@ export function audit(command: Command): void {
 async function newest(store: Store, limit: number, search: string | undefined): Promise<AuditEntry[]> {
   const entries: AuditEntry[] = [];
   for (let cursor: number | null | undefined; cursor !== null && entries.length < limit;) {
-    const page = await auditPage(wholeStore(store), { limit: limit - entries.length, search, cursor });
+    const page = await auditPage(feedOf(store), { limit: limit - entries.length, search, cursor });
     for (const entry of page.items) entries.push(entry);
     cursor = page.next;
   }
@@ -74,4 +74,12 @@ async function print(chunks: AsyncIterable<string>): Promise<void> {
       throw new BulkheadError("export_failed", `The export is incomplete: ${messageOf(error)}.`);
     }
   }
+}
+
+function feedOf(store: Store): Feed {
+  return {
+    entriesAfter: bind(store, feedOps.entriesAfter),
+    entriesBefore: bind(store, feedOps.entriesBefore),
+    lastEntryId: bind(store, feedOps.lastEntryId),
+  };
 }

@@ -15,7 +15,7 @@ export type Passage = { kind: "pass"; observed: Observation } | { kind: "wait"; 
 export interface GateHost {
   grants: GrantSettings;
   /** What no turn may change, as the disk is now. */
-  guarded(): ProtectedPath[];
+  guarded: () => ProtectedPath[];
   /** Each is awaited before the agent is read. A grant binds what they resolve to. */
   preflights: readonly ((running: RunningTurn) => Promise<unknown>)[];
 }

@@ -38,7 +38,7 @@ export function checkReferences(value: Json, place: string, inspection: Inspecti
     value.forEach((item, index) => checkReferences(item, `${place}[${index}]`, inspection, quoted));
   } else if (isJsonObject(value)) {
     checkSpelling(value, place);
-    for (const [key, inner] of Object.entries(value)) {
+    for (const [key, inner] of Object.entries<Json>(value)) {
       if (inner !== null) checkField(value, key, inner, `${place}.${key}`, inspection, quoted);
     }
   }
@@ -91,8 +91,8 @@ export function checkSpelling(object: JsonObject, place: string): void {
 
 /** A server that compiles a JSON Schema may fetch the targets of its `$ref`s. */
 export function checkSchemas(value: Json | undefined, place: string, inspection: Inspection): void {
-  if (typeof value !== "object" || value === null) return;
-  for (const [key, inner] of Object.entries(value)) {
+  if (!Array.isArray(value) && !isJsonObject(value)) return;
+  for (const [key, inner] of Object.entries<Json>(value)) {
     if (typeof inner !== "string") checkSchemas(inner, place, inspection);
     else if (/^\$(ref|dynamicRef|id)$/.test(key) && ADDRESS.test(inner)) {
       // An $id is a name until a $ref is resolved against it.
@@ -102,8 +102,8 @@ export function checkSchemas(value: Json | undefined, place: string, inspection:
 }
 
 function hasOutsideRef(value: Json): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return Object.entries(value).some(([key, inner]) =>
+  if (!Array.isArray(value) && !isJsonObject(value)) return false;
+  return Object.entries<Json>(value).some(([key, inner]) =>
     key === "$ref" && typeof inner === "string" ? !inner.startsWith("#") : hasOutsideRef(inner),
   );
 }
