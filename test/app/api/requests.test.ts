@@ -3,8 +3,6 @@ import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { ask, served } from "./client.ts";
 
-const { Request: OwnRequest, Response: OwnResponse } = globalThis;
-
 test("odd requests each get their own answer", async () => {
   const { url, token } = await served();
   const { headers } = await token();
@@ -43,7 +41,8 @@ test("a health check needs no Host header", async () => {
 
 test("serving leaves the process its own Request and Response", async () => {
   await (await (await served()).token()).get("/me");
-  expect([Request === OwnRequest, Response === OwnResponse]).toEqual([true, true]);
+  // An earlier file may have served too, so there is no "before" to compare with. Hono's classes extend Node's.
+  for (const own of [Request, Response]) expect(Object.getPrototypeOf(own)).toBe(Function.prototype);
 });
 
 test("the OpenAPI document says which objects may be null, and what a body holds", async () => {
