@@ -1,5 +1,6 @@
 import type { Admission, Admitted, DeliveryNote, Event, SourceIo } from "../../contracts/source.ts";
 import type { HostRedactor } from "../../core/secrets/host-redactor.ts";
+import { Redactor } from "../../core/secrets/redactor.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import { sha256 } from "../../lib/ids.ts";
 import type { Store } from "../../store/store.ts";
@@ -46,8 +47,10 @@ export function admitting(source: string, services: AdmitServices): Pick<SourceI
       const verdict: Admitted = planned.isIgnored
         ? { status: "ignored", code: "when", reason }
         : { status: "refused", code: "scope_invalid", reason };
-      const fold = `${verdict.code}:${sha256(JSON.stringify(payload))}`;
-      await note([{ trigger: trigger.name, ...verdict, deliveryId, fold, verified: true }]);
+      const sent = JSON.stringify(payload);
+      const fold = `${verdict.code}:${sha256(sent)}`;
+      const stored = withoutCutSecrets(reason, sent, redactor);
+      await note([{ trigger: trigger.name, ...verdict, reason: stored, deliveryId, fold, verified: true }]);
       return verdict;
     }
 
@@ -69,4 +72,11 @@ export function admitting(source: string, services: AdmitServices): Pick<SourceI
   }
 
   return { admit, note };
+}
+
+/** A reason quotes the start of a value, which may end inside a secret. Only those sent whole are looked for. */
+function withoutCutSecrets(reason: string, sent: string, { forms }: HostRedactor): string {
+  if (!reason.includes("…")) return reason;
+  const held = forms.filter((form) => sent.includes(form));
+  return new Redactor(held, true).text(reason);
 }

@@ -244,3 +244,21 @@ test("`bulkhead run` keeps other triggers' secrets off the record too, and needs
   expect(stored(made)).toBeNull();
   expect(await made.cli(["run", "t", "--prompt", "true"], { env: { DB: "" } })).toMatchObject({ code: 0 });
 });
+
+test("a secret that a delivery's reason cuts short is not stored, and a guess at its start is not confirmed", async () => {
+  const t = {
+    agent: "shell",
+    webhook: WEBHOOK,
+    when: { action: "opened" },
+    scope: { image: { from: "image", pattern: "[a-z]+" } },
+  };
+  const made = beside({ t, other: { agent: "shell", secrets: { OWN: { env: "OWN" } } } });
+  const { url } = await made.serve();
+  const long = `${"x".repeat(64)} ${OWN}`;
+  for (const payload of [{ action: long }, { action: "opened", image: long }, { action: "made-up-ow…" }])
+    await deliver(`${url}/hooks/t`, payload);
+  const { stdout } = await made.cli(["deliveries", "--json"]);
+  expect(stdout.match(/x \[redacted\]…/g)).toHaveLength(2);
+  expect(stdout).toContain("made-up-ow…");
+  expect(made.dataBytes().includes(OWN.slice(0, 15))).toBe(false);
+});
