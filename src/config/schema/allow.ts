@@ -1,7 +1,17 @@
 import { z } from "zod";
 import { TOOL_NAMES } from "../../core/types/policy.ts";
 import type { Path } from "../problems.ts";
-import { block, count, filledText, type InputOf, oneOrMany, shape, text, variableName } from "./fields.ts";
+import {
+  block,
+  count,
+  filledText,
+  type InputOf,
+  oneOrMany,
+  secretForm,
+  shape,
+  text,
+  variableName,
+} from "./fields.ts";
 
 /** The keys that every kind of rule has. */
 export const ruleKeys = {
@@ -28,11 +38,7 @@ const commandRule = block({
 const networkRule = block({
   request: filledText.describe("A method and a URL: * is one segment, ** is any rest."),
   secret: variableName.optional().describe("One of the trigger's secrets, which the broker adds."),
-  as: z
-    .string()
-    .regex(/^(bearer|basic|token|header:[A-Za-z0-9-]+)$/i, "Use bearer, basic, token or header:NAME.")
-    .optional()
-    .describe("How the secret is sent: bearer (default), basic, token or header:NAME."),
+  as: secretForm,
   query: z.record(z.string(), oneOrMany(text)).optional().describe('The only query keys. "*" is any value.'),
   json: z.record(z.string(), shape).optional().describe('The only keys of the JSON body. "*" is any value.'),
   slash_commands: z.boolean().optional().describe("False refuses text with a line like /approve."),

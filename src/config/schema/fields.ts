@@ -87,6 +87,12 @@ export const name = z
     "A name has up to 64 letters, digits, - and _, and starts with a letter or digit.",
   );
 
+export const secretForm = z
+  .string()
+  .regex(/^(bearer|basic|token|header:[A-Za-z0-9-]+)$/i, "Use bearer, basic, token or header:NAME.")
+  .optional()
+  .describe("How the secret is sent: bearer (default), basic, token or header:NAME.");
+
 export const variableName = z
   .string()
   .regex(

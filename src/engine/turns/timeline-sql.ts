@@ -21,13 +21,6 @@ declare module "../../store/db.ts" {
   }
 }
 
-export interface Totals {
-  turns: number;
-  refusals: number;
-  tokens: number;
-  spend: number;
-}
-
 const insertScope = prepared((db, { pair, id }: Slots<{ pair: string; id: string }>) =>
   db
     .insertInto("turn_scopes")

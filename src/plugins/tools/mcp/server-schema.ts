@@ -7,6 +7,7 @@ import {
   duration,
   filledText,
   type InputOf,
+  secretForm,
   size,
   variableName,
 } from "../../../config/schema/fields.ts";
@@ -40,11 +41,7 @@ const serverKeys = {
   command: argv.optional().describe("A stdio server: the program and its arguments."),
   url: filledText.optional().describe("A streamable HTTP server."),
   secret: variableName.optional().describe("For `url`: the one of `secrets` that logs in."),
-  as: z
-    .string()
-    .regex(/^(bearer|basic|token|header:[A-Za-z0-9-]+)$/i, "Use bearer, basic, token or header:NAME.")
-    .optional()
-    .describe("How the secret is sent: bearer (default), basic, token or header:NAME."),
+  as: secretForm,
   env: envSchema,
   mounts: z.array(filledText).default([]).describe("Host folders that the server sees read-only."),
   allow: block({ commands: allowKeys.commands, network: allowKeys.network })
