@@ -37,11 +37,14 @@ for (const name of readdirSync("dist/chunks")) {
 const storeFacetsOnly = {
   name: "store-facets-only",
   setup(bundler) {
-    bundler.onResolve({ filter: /\.ts$/ }, ({ path, kind, importer }) =>
-      kind === "dynamic-import" && !path.endsWith("/store.ts") && !importer.startsWith(resolve("src/store"))
-        ? { external: true }
-        : undefined,
-    );
+    bundler.onResolve({ filter: /\.ts$/ }, ({ path, kind, importer }) => {
+      if (path.endsWith("/store.ts") || importer.startsWith(resolve("src/store"))) return undefined;
+      if (kind === "dynamic-import") return { external: true };
+      // The two facets that a plug-in imports at once. They would bring zod, which is half of the file.
+      const isFacet = importer.endsWith("/index.ts") && ["./runtime.ts", "./policy.ts"].includes(path);
+      return isFacet ? { path: "facet", namespace: "left-out" } : undefined;
+    });
+    bundler.onLoad({ filter: /./, namespace: "left-out" }, () => ({ contents: "module.exports = {};" }));
   },
 };
 await build({
@@ -52,6 +55,7 @@ await build({
   outdir: "dist",
   bundle: true,
   ...inlining,
+  minifyWhitespace: true,
   plugins: [storeFacetsOnly, ...inlining.plugins],
   platform: "node",
   format: "esm",

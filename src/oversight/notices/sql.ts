@@ -5,8 +5,9 @@ import { type Db, operations, writing } from "../../store/db.ts";
 import { dropMessages, isErased } from "../audit/erase-sql.ts";
 import { withoutTokens } from "../findings/tokens.ts";
 import { assignersOf, turnRows } from "../people/readable-sql.ts";
+import { ADDRESSED, KEEP_MS, RAISED } from "./kinds.ts";
 import { MAX_DETAIL } from "./message.ts";
-import { ADDRESSED, type Addressed, type Fold, KEEP_MS, type Notice, RAISED } from "./notice.ts";
+import type { Addressed, Fold, Notice } from "./notice.ts";
 
 /** How many repeats go out singly before the rest are folded. */
 const BURST = 3;
