@@ -1,5 +1,5 @@
 // Builds dist/: the `bulkhead` bin, the store's worker, the warden and the console. Also writes the config's JSON Schema.
-import { chmodSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -10,6 +10,17 @@ import { buildWarden } from "./warden.js";
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 buildWarden(process.arch);
 
+// Each `import()` splits the build further, and every file costs time to find and link. A turn needs
+// these facets of every feature, so they share the list's file, and still run only when asked for.
+const facetsWithTheList = {
+  name: "facets-with-the-list",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\/src\/(plugins\/.*\/index|app\/features)\.ts$/ }, ({ path }) => ({
+      loader: "ts",
+      contents: readFileSync(path, "utf8").replace(/import\(("[^"]*\/(config|part|store)\.ts")\)/g, "require($1)"),
+    }));
+  },
+};
 const { metafile } = await build({
   entryPoints: {
     bulkhead: "src/app/cli/main.ts",
@@ -21,6 +32,7 @@ const { metafile } = await build({
   bundle: true,
   splitting: true,
   ...inlining,
+  plugins: [facetsWithTheList, ...inlining.plugins],
   platform: "node",
   format: "esm",
   target: "node20",
