@@ -17,7 +17,10 @@ const facetsWithTheList = {
   setup(bundler) {
     bundler.onLoad({ filter: /\/src\/(plugins\/.*\/index|app\/features)\.ts$/ }, ({ path }) => ({
       loader: "ts",
-      contents: readFileSync(path, "utf8").replace(/import\(("[^"]*\/(config|part|store)\.ts")\)/g, "require($1)"),
+      contents: readFileSync(path, "utf8").replace(
+        /import\(("[^"]*\/(config|part|store)\.ts")\)/g,
+        "require($1)",
+      ),
     }));
   },
 };

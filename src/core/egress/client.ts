@@ -19,6 +19,7 @@ export function hostClient(dialer: Dialer): HostClient {
     body,
     timeoutMs = TIMEOUT_MS,
     maxBytes,
+    bodyOf,
     signal,
   }) => {
     const isUrl = to instanceof URL;
@@ -48,7 +49,8 @@ export function hostClient(dialer: Dialer): HostClient {
       });
       const head = { status: answer.statusCode ?? 0, headers: answer.headers };
       answer.on("error", () => undefined);
-      if (maxBytes === undefined) return { ...head, body: Buffer.alloc(0) };
+      if (maxBytes === undefined || (bodyOf ?? head.status) !== head.status)
+        return { ...head, body: Buffer.alloc(0) };
       const bytes = await readUpTo(answer, maxBytes);
       if (bytes) return { ...head, body: bytes };
       throw new BulkheadError("answer_too_large", `its answer is over ${formatSize(maxBytes)}`);

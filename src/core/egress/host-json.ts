@@ -6,14 +6,18 @@ import type { HostClient, HostRequest } from "../types/http.ts";
 
 const MAX_ANSWER_BYTES = 4 * 2 ** 20;
 
-/** Asks for JSON. A reason reads on from the server's name. */
-export async function requestJson(http: HostClient, request: HostRequest): Promise<Result<Json>> {
+/** Asks for JSON. A reason reads on from the server's name, and is redacted before it is cut. */
+export async function requestJson(
+  http: HostClient,
+  request: HostRequest,
+  redact: (text: string) => string,
+): Promise<Result<Json>> {
   try {
     const { status, body } = await http({ ...request, maxBytes: MAX_ANSWER_BYTES });
     const json = parseJson(body);
     if (status < 300) return json.ok ? json : fail(`sent an answer that ${json.reason}`);
     const message = json.ok ? pick(json.value, "message") : undefined;
-    return fail(`answered ${status}${typeof message === "string" ? ` ${quote(message, 200)}` : ""}`);
+    return fail(`answered ${status}${typeof message === "string" ? ` ${quote(redact(message), 200)}` : ""}`);
   } catch (error) {
     return fail(`could not be used: ${messageOf(error) || codeOf(error)}`);
   }

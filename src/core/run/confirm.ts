@@ -29,17 +29,23 @@ export async function confirmScope(
   const { secret, exactHost } = verdict.rule;
   const declared = secret && trigger.secrets.get(secret.name);
   const bearer = declared && (await secrets.credential(declared));
-  const answer = await requestJson(http, {
-    method: "GET",
-    to: target.value,
-    exactHost,
-    headers: bearer === undefined ? {} : { authorization: `Bearer ${bearer}` },
-    signal,
-  });
+  const redactor = secrets.redactor.ofTurn(trigger, target.value);
+  const redact = (text: string): string => redactor.text(text);
+  const answer = await requestJson(
+    http,
+    {
+      method: "GET",
+      to: target.value,
+      exactHost,
+      headers: bearer === undefined ? {} : { authorization: `Bearer ${bearer}` },
+      signal,
+    },
+    redact,
+  );
   if (!answer.ok)
     throw failure(`${url} ${answer.reason}. Check that it exists, and that the secret may read it.`);
 
-  const disagreement = findDisagreement(confirm.expect, scope, answer.value);
+  const disagreement = findDisagreement(confirm.expect, scope, answer.value, redact);
   if (disagreement !== undefined)
     throw new TurnEnded("refused", `The forge does not confirm this event: at ${url}, ${disagreement}.`);
   door.recorder.add({ kind: "note", summary: `${url} confirmed the event.` });
@@ -49,12 +55,17 @@ export async function confirmScope(
   return base;
 }
 
-function findDisagreement(expect: Confirm["expect"], scope: Scope, answer: Json): string | undefined {
+function findDisagreement(
+  expect: Confirm["expect"],
+  scope: Scope,
+  answer: Json,
+  redact: (text: string) => string,
+): string | undefined {
   for (const [path, template] of Object.entries(expect)) {
     const [wanted, value] = [fill(template, scope), pick(answer, path)];
     const found = value === null ? undefined : scalarText(value);
     if (found === undefined || found !== wanted)
-      return `${path} is ${found === undefined ? "missing" : quote(found)}, and should be ${quote(wanted ?? template)}`;
+      return `${path} is ${found === undefined ? "missing" : quote(redact(found))}, and should be ${quote(wanted ?? template)}`;
   }
   return undefined;
 }

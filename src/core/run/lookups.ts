@@ -90,6 +90,7 @@ async function ask(
     headers: login ? { [login[0]]: login[1] } : {},
     timeoutMs: TIMEOUT_MS,
     maxBytes: MAX_ANSWER_BYTES,
+    bodyOf: 200,
     signal,
   }).catch((error: unknown) => {
     if (codeOf(error) === "answer_too_large") throw new Error("its answer is over 1 MiB.");

@@ -13,6 +13,8 @@ export interface HostRequest {
   timeoutMs?: number;
   /** Absent when the answer's body is of no interest. */
   maxBytes?: number;
+  /** The one status whose body is read. By default, any. */
+  bodyOf?: number;
   signal?: AbortSignal;
 }
 

@@ -1,6 +1,8 @@
 import { createServer } from "node:http";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { requestJson } from "../../../src/core/egress/host-json.ts";
+import { Redactor } from "../../../src/core/secrets/redactor.ts";
 import { createOmniApi } from "../../../src/plugins/chats/omni/command/api.ts";
 import { http } from "../../support/http.ts";
 import { project } from "../../support/project.ts";
@@ -41,4 +43,14 @@ test("the time limit covers a handshake that stalls", async () => {
   );
   const to = new URL(`https://localhost:${silent.port}/`);
   await expect(http({ method: "GET", to, timeoutMs: 50 })).rejects.toMatchObject({ code: "timeout" });
+});
+
+test("a server's message is redacted before it is cut, so no start of a secret is left", async () => {
+  const secret = "made-up-secret-value";
+  const message = `${"x".repeat(189)} ${secret}`;
+  const server = await upstream((_, response) => response.writeHead(401).end(JSON.stringify({ message })));
+  const request = { method: "GET", to: new URL(server.url) };
+  expect(await requestJson(http, request, (text) => new Redactor([secret]).text(text))).toMatchObject({
+    reason: `answered 401 "${"x".repeat(189)} [redacted]"`,
+  });
 });

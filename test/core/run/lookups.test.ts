@@ -37,6 +37,7 @@ test("a looked-up value binds the rules and is on the record, and the turn canno
 test.each([
   ["an unknown required value refuses the turn", 404, "", false, "refused"],
   ["an unknown optional value lets it run", 404, "", true, "succeeded"],
+  ["a 404 means no value, however long its page", 404, "x".repeat(2 ** 21), true, "succeeded"],
   ["a value of the wrong type refuses it", 200, '{"found": {"id": "*"}}', true, "refused"],
   ["an outage fails it, optional or not", 500, "", true, "failed"],
   ["a redirect is not followed", 302, "", true, "failed"],

@@ -49,12 +49,16 @@ export class GitHubApp implements Minter {
     const ask = async <T>(route: string, schema: z.ZodType<T>, fix: string, body?: Json): Promise<T> => {
       const target = parseUrl(api + route);
       const answer = target.ok
-        ? await requestJson(io.http, {
-            method: body === undefined ? "GET" : "POST",
-            to: target.value,
-            headers: { authorization: `Bearer ${jwt}` },
-            body: body === undefined ? undefined : JSON.stringify(body),
-          })
+        ? await requestJson(
+            io.http,
+            {
+              method: body === undefined ? "GET" : "POST",
+              to: target.value,
+              headers: { authorization: `Bearer ${jwt}` },
+              body: body === undefined ? undefined : JSON.stringify(body),
+            },
+            (text) => io.redact(text),
+          )
         : fail("is not a URL");
       const read = answer.ok ? schema.safeParse(answer.value) : undefined;
       if (read?.success) return read.data;
