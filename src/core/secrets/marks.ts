@@ -1,11 +1,13 @@
 import { createHmac } from "node:crypto";
 import { unescape } from "node:querystring";
-import { ExactNumber, readJson, writeJson } from "../../lib/json.ts";
+import { ExactNumber, type Json, readJson, writeJson } from "../../lib/json.ts";
 import { REDACTED } from "./redactor.ts";
 
 const OPENING = "[redacted:";
 /** `+N` says that a secret which overlaps this one has covered its first N characters. */
-const MARK = /\[redacted:([0-9a-f]{20})(?:\+(\d+))?\]/g;
+const MARK = /\[redacted:([0-9a-f]{20})(?:\+(\d+))?#?\]/g;
+/** `#` says that the text was a JSON number. */
+const NUMBER_MARK = /\[redacted:[0-9a-f]{20}#\]/;
 /** Text that looks like a mark is stored with one more colon, so nobody can have a secret filled in. */
 const LOOKALIKE = /\[redacted:(?=:*[0-9a-f]{20})/g;
 const ESCAPED = /\[redacted::(?=:*[0-9a-f]{20})/g;
@@ -24,9 +26,14 @@ export class Marks {
     private readonly forms: readonly string[],
   ) {}
 
-  /** Marks every string in a JSON-like value, keys included. */
+  /** Marks every string and number in a JSON-like value, keys included. */
   mark<T>(value: T): T {
-    return mapStrings(value, (text) => this.#mark(text.replace(LOOKALIKE, "$&:")));
+    const markText = (text: string): string => this.#mark(text.replace(LOOKALIKE, "$&:"));
+    return mapScalars(value, markText, (scalar) => {
+      const marked = markText(String(scalar));
+      if (typeof scalar === "string") return marked;
+      return marked === String(scalar) ? scalar : marked.replace("]", "#]");
+    });
   }
 
   /** Whether this host has the secret of every mark in a text. Any other opens as `[redacted]`. */
@@ -35,7 +42,11 @@ export class Marks {
   }
 
   open<T>(value: T): T {
-    return mapStrings(value, (text) => this.#open(text));
+    const openText = (text: string): string => this.#open(text);
+    return mapScalars(value, openText, (scalar) => {
+      if (typeof scalar !== "string") return scalar;
+      return NUMBER_MARK.test(scalar) && this.canOpen(scalar) ? readJson(openText(scalar)) : openText(scalar);
+    });
   }
 
   /** For a name that is only compared, and never opened. It stays the same when it is marked again. */
@@ -108,12 +119,17 @@ export class Marks {
   }
 }
 
-function mapStrings<T>(value: T, change: (text: string) => string): T {
-  // Each branch returns the same shape that it was given.
-  if (typeof value === "string") return change(value) as T;
-  if (Array.isArray(value)) return value.map((item: unknown) => mapStrings(item, change)) as T;
-  if (typeof value !== "object" || value === null || value instanceof ExactNumber) return value;
+function mapScalars<T>(
+  value: T,
+  changeKey: (key: string) => string,
+  change: (scalar: string | number | ExactNumber) => Json,
+): T {
+  // Each branch returns the same shape that it was given, but that a marked number is text.
+  if (typeof value === "string" || typeof value === "number" || value instanceof ExactNumber)
+    return change(value) as T;
+  if (Array.isArray(value)) return value.map((item: unknown) => mapScalars(item, changeKey, change)) as T;
+  if (typeof value !== "object" || value === null) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [change(key), mapStrings(item, change)]),
+    Object.entries(value).map(([key, item]) => [changeKey(key), mapScalars(item, changeKey, change)]),
   ) as T;
 }

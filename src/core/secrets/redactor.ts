@@ -52,12 +52,12 @@ export class Redactor {
     return result + text.slice(done);
   }
 
-  /** Redacts every string in a JSON-like value, keys included. */
+  /** Redacts every string and number in a JSON-like value, keys included. */
   value<T>(value: T): T {
     // Each branch returns the same shape that it was given.
     if (typeof value === "string") return this.text(value) as T;
     if (Array.isArray(value)) return value.map((item: unknown) => this.value(item)) as T;
-    if (value instanceof ExactNumber) {
+    if (typeof value === "number" || value instanceof ExactNumber) {
       const text = this.text(String(value));
       return text === String(value) ? value : (text as T);
     }

@@ -262,3 +262,14 @@ test("a secret that a delivery's reason cuts short is not stored, and a guess at
   expect(stdout).toContain("made-up-ow…");
   expect(made.dataBytes().includes(OWN.slice(0, 15))).toBe(false);
 });
+
+test("a secret made of digits is not stored as a number either, and the turn gets the number", async () => {
+  const PIN = "73519462";
+  const db = { agent: "shell", secrets: { PIN: { env: "PIN" } } };
+  const t = { agent: "shell", scope: { n: { from: "n", type: "integer" } } };
+  const made = project({ triggers: { db, t } }, { env: { PIN } });
+  const payload = { n: Number(PIN), part: Number(`-1${PIN}.5`), text: PIN };
+  const { stdout } = await made.sh("t", 'echo "$BULKHEAD_N $(</run/bulkhead/event.json)"', payload);
+  expect(stdout).toBe(`${PIN} ${JSON.stringify(payload)}\n`);
+  expect(made.dataBytes().includes(PIN)).toBe(false);
+});
