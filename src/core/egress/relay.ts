@@ -74,7 +74,14 @@ async function relay(
   const scrubber = isPacked ? undefined : redactor.scrubber();
   let bytes = 0;
   const counted: ByteFilter = {
-    push: (chunk) => ((bytes += chunk.length), tap?.push(chunk), scrubber?.push(chunk) ?? chunk),
+    push(chunk) {
+      bytes += chunk.length;
+      tap?.push(chunk);
+      const passed = scrubber?.push(chunk) ?? chunk;
+      // The status must not wait with a word that is held back.
+      if (passed.length === 0 && !answer.complete) response.flushHeaders();
+      return passed;
+    },
     end() {
       const rest = scrubber?.end() ?? Buffer.alloc(0);
       if (!scrubber?.found) tap?.end();
