@@ -48,6 +48,7 @@ export async function scene({ agents = {}, triggers = {}, ...more }: Record<stri
         triage: {
           agent: "sorter",
           peer: { from: ["pr-review"] },
+          audience: "everyone",
           allow: { commands: ["cat **"], shares: { notes: "read" } },
         },
         merge: { ...hooked, agent: "merger", allow: { commands: ["curl **"], network: [merge] } },

@@ -39,7 +39,7 @@ export interface TurnPart {
   /** Hears what the HTTP broker fetches. Only one part may have it. */
   downloads?: HttpBrokerContext["downloads"];
   /** What the turn used, given the cost that its agent claims. Only one part may have it. */
-  usage?(claimedCost: number | undefined): TurnUsage | undefined;
+  usage?: (claimedCost: number | undefined) => TurnUsage | undefined;
   /** Whether the model's provider has found fault with the messages of a call. */
   wereMessagesRejected?(): boolean;
   /** Called when the agent has exited, and no further program will run in the sandbox. */

@@ -9,7 +9,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { exportGenieFiles } from "../../../../../src/plugins/chats/omni/command/index.ts";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const CLAUDE = here(`../../agents/node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`);
+const CLAUDE = here(`../../../../agents/node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`);
 
 /** The `omni` here only notes its arguments: what is judged is whether Claude Code starts it. */
 async function tryInClaudeCode(files, commands) {
