@@ -76,7 +76,6 @@ test("a turn's slow connections hold up no other turn, and end with it", async (
 });
 
 test("a dead or stalling server fails the request with its cause, and is used again once it is well", async () => {
-  const dead = await freePort();
   const server = createTcpServer((socket) =>
     socket.once("data", (request) => {
       if (request.includes("/halfway")) socket.write("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf");
@@ -84,6 +83,8 @@ test("a dead or stalling server fails the request with its cause, and is used ag
     }),
   );
   const { url, port } = await listening(server);
+  // Only now, or the server could be given the same port.
+  const dead = await freePort();
   const { bulkhead } = await rig({
     config: { upstream: { silence: "1s" } },
     network: [`GET ${url}/*`, `GET http://127.0.0.1:${dead}/`],
