@@ -1,6 +1,6 @@
 // `node .ci/install.js FOLDER [--git]` packs a fresh copy of this checkout, and installs the tarball under
 // FOLDER/installs, once for each Node. With --git it also installs from a git URL, which takes minutes.
-// installed.test.ts then runs the main job on each.
+// installed.test.ts then runs the main jobs on each.
 import { execFileSync, spawnSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";

@@ -1,4 +1,4 @@
-// The main job on each install that install.js made: Gitea signs a webhook, and Claude Code reviews in a sandbox.
+// The main jobs on each install that install.js made: Claude Code reviews for Gitea, and edits a folder under `wrap`.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
@@ -29,7 +29,11 @@ import { freePort } from "../test/support/upstream.ts";
 
 const folder = process.env.TEST_INSTALLS;
 if (!folder) throw new Error("TEST_INSTALLS must name the folder that .ci/install.js filled.");
-const NOBODY = 65534;
+const USERS = [
+  ["root", 0],
+  ["an ordinary user", 65534],
+];
+const KEY = "sk-made-up-model-key-0123";
 const ADDON = "build/Release/better_sqlite3.node";
 
 let gitea: Gitea, model: ScriptedModel, script: Script;
@@ -63,19 +67,46 @@ describe.each(readdirSync(join(folder, "installs")))("%s", (name) => {
     expect(["src", "test", "node_modules/esbuild", "node_modules/preact"].filter(has)).toEqual([]);
   });
 
-  test.each([
-    ["root", 0],
-    ["an ordinary user", NOBODY],
-  ])("as %s, init and serve review a pull request", async (_, uid) => {
+  function newAccount(uid, variables) {
     const cwd = mkdtempSync(join(folder, "home-"));
     chownSync(cwd, uid, uid);
-    const secrets = {
-      HOOK_SECRET,
-      FORGE_TOKEN: gitea.botToken,
-      ANTHROPIC_API_KEY: "sk-made-up-model-key-0123",
+    const env = {
+      PATH: `${bin}:${folder}/agent:/usr/bin:/bin`,
+      HOME: cwd,
+      ANTHROPIC_API_KEY: KEY,
+      ...variables,
     };
-    const env = { PATH: `${bin}:${folder}/agent:/usr/bin:/bin`, HOME: cwd, ...secrets };
-    const options = { cwd, env, uid, gid: uid };
+    return { cwd, env, uid, gid: uid };
+  }
+
+  test.each(USERS)("as %s, wrap lets Claude Code change the folder and nothing else", async (_, uid) => {
+    const account = newAccount(uid, { ANTHROPIC_BASE_URL: model.url });
+    const home = account.cwd;
+    await promisify(execFile)("sh", ["-ec", "echo private > diary; git init -q app"], account);
+    script = shellSteps(
+      [
+        `echo "key=$ANTHROPIC_API_KEY" > notes; cat ${home}/diary >> notes; echo x > .git/hooks/pre-commit; echo x > ${home}/diary`,
+      ],
+      "Edited.",
+    );
+    const command = ["wrap", "--", "claude", "-p", "Edit the notes", "--allowedTools", "Bash"];
+    const running = promisify(execFile)("bulkhead", command, { ...account, cwd: join(home, "app") });
+    running.child.stdin.end();
+    const { stdout, stderr } = await running;
+
+    expect(stdout).toBe("Edited.\n");
+    expect(stderr).toContain("refused change .git/hooks/pre-commit");
+    const notes = readFileSync(join(home, "app/notes"), "utf8");
+    expect(notes).toMatch(/^key=\S*\n$/);
+    expect(notes).not.toContain(KEY);
+    expect(JSON.stringify(model.requests.at(-1).headers)).toContain(KEY);
+    expect(existsSync(join(home, "app/.git/hooks/pre-commit"))).toBe(false);
+    expect(readFileSync(join(home, "diary"), "utf8")).toBe("private\n");
+  });
+
+  test.each(USERS)("as %s, init and serve review a pull request", async (_, uid) => {
+    const options = newAccount(uid, { HOOK_SECRET, FORGE_TOKEN: gitea.botToken });
+    const { cwd } = options;
     const bulkhead = async (...args) => (await promisify(execFile)("bulkhead", args, options)).stdout;
 
     await bulkhead("init");

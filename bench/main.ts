@@ -65,7 +65,7 @@ for (const [name, bench] of Object.entries(BENCHES)) {
       `| ${work} | ${round(ours)} ${unit} | ${beside} | ${result} | ${goal}${holds ? "" : ": MISSED"} | ${delay} |`,
     );
     if (!holds) process.exitCode = 1;
-    lines.push(line);
+    if (line.target !== undefined) lines.push(line);
   }
 }
 writeFileSync(installPath(".cache", "performance.svg"), chart(lines));

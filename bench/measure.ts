@@ -8,7 +8,8 @@ export interface Comparison {
   unit?: string;
   /** How `target` binds ours to theirs. Unless given, ours may be at most that multiple. */
   bound?: keyof typeof BOUNDS;
-  target: number;
+  /** Without one, the line is only shown. */
+  target?: number;
   rounds: number;
 }
 
@@ -22,11 +23,13 @@ const BOUNDS = {
 export function judge({ ours, theirs, unit = "ms", bound = "at most", target }: Comparison) {
   const { figure, sign, isRatio } = BOUNDS[bound](ours, theirs);
   const suffix = isRatio ? "×" : ` ${unit}`;
+  const result = `${round(figure)}${suffix}`;
+  if (target === undefined) return { holds: true, used: 0, result, goal: "none" };
   return {
     holds: sign * figure <= sign * target,
     /** How much of what the target allows is used. Over 1 is a miss. */
     used: (figure / target) ** sign,
-    result: `${round(figure)}${suffix}`,
+    result,
     goal: `${bound} ${round(target)}${suffix}`,
   };
 }

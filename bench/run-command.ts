@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { installPath } from "../src/lib/install.ts";
+import { findExecutable, searchFolders } from "../src/lib/paths.ts";
 import { BULKHEAD, newFolder } from "./host.ts";
 import { type Comparison, interleave, timed } from "./measure.ts";
 
@@ -19,8 +20,9 @@ export async function runCommand(): Promise<Comparison[]> {
   const project = join(folder, "project");
   mkdirSync(project);
   execFileSync("git", ["init", "-q", project], { env });
-  const node = (cwd: string, ...args: string[]): Promise<number> =>
-    timed(async () => execFileSync(process.execPath, args, { cwd, env, stdio: "ignore" }));
+  const whole = (cwd: string, program: string, ...args: string[]): Promise<number> =>
+    timed(async () => execFileSync(program, args, { cwd, env, stdio: "ignore" }));
+  const node = (cwd: string, ...args: string[]): Promise<number> => whole(cwd, process.execPath, ...args);
   const beside = async (cwd: string, command: string, ...args: string[]): Promise<Comparison> => ({
     work: `\`bulkhead ${command}\` of \`true\`, whole process`,
     peer: "`srt true`",
@@ -32,8 +34,20 @@ export async function runCommand(): Promise<Comparison[]> {
     )),
   });
 
+  const besideNono = async (nono: string): Promise<Comparison> => ({
+    work: "`bulkhead wrap` of `true`, beside nono",
+    peer: "`nono run`, in this folder with no network",
+    ...(await interleave(
+      30,
+      () => node(project, BULKHEAD, "wrap", "--", "true"),
+      () => whole(project, nono, "run", "--allow-cwd", "--block-net", "--", "true"),
+    )),
+  });
+
   try {
-    return [await beside(folder, "run", "run"), await beside(project, "wrap")];
+    const lines = [await beside(folder, "run", "run"), await beside(project, "wrap")];
+    const nono = findExecutable("nono", searchFolders(process.env.PATH));
+    return nono ? [...lines, await besideNono(nono)] : lines;
   } finally {
     rmSync(folder, { recursive: true });
   }

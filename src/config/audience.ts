@@ -58,7 +58,7 @@ export function withValuesOf(
 }
 
 /** A scope value, and all that it is looked up by. */
-export function valuesBehind({ scope }: TriggerInput, name: string): string[] {
+function valuesBehind({ scope }: TriggerInput, name: string): string[] {
   const names = new Set([name]);
   for (const one of names) for (const used of usedIn(scope[one]?.lookup)) names.add(used);
   return [...names];

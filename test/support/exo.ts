@@ -1,5 +1,6 @@
 // A stand-in for the `exo` program. It prints files from its root, and logs each argv there.
 import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { THE_AGENT } from "../../src/core/audience/audience.ts";
 import { judge } from "../../src/core/run/preflight/observe.ts";
@@ -90,6 +91,8 @@ export function exoConfig({
 export function exoProject(shown: string, config: Parameters<typeof exoConfig>[0] = {}) {
   return project(exoConfig(config), {
     files: { exo: STAND_IN, ".exo/agent": shown, ".exo/conversation": CONVERSATION },
+    // It is part of the policy that a grant is for, so this process and spawned hosts must agree on it.
+    env: { HOME: homedir() },
   });
 }
 

@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { workspacePart } from "../../src/app/wrap/part.ts";
+import { folderPart } from "../../src/app/wrap/part.ts";
 import { wrapTrigger } from "../../src/app/wrap/program.ts";
 import { openWorkspace } from "../../src/app/wrap/workspace.ts";
 import type { Runtime } from "../../src/contracts/runtime.ts";
@@ -56,7 +56,7 @@ export function turnInSetting(trigger: Trigger, argv: string[] | undefined, env:
   return {
     trigger: argv ? withReply(wrapTrigger(trigger, { argv, folder, variables: {} }, env)) : trigger,
     part: (running: RunningTurn) => ({
-      ...workspacePart(running, workspace, []),
+      ...folderPart(running, workspace, []),
       close: async () => void execFileSync("sh", ["-c", 'chmod -R u+rwx "$0"; rm -r "$0"', folder]),
     }),
   };

@@ -10,7 +10,7 @@ import type { Turn, Wait } from "../../core/types/turn.ts";
 import { clip, inert, inertLine } from "../../lib/text.ts";
 import { formatDuration } from "../../lib/units.ts";
 import { heldContent } from "../api/held-content.ts";
-import { isRoutine as isRoutineStep, shortReason } from "../api/routine.ts";
+import { isRoutine, shortReason } from "../api/routine.ts";
 
 const LABELS: Readonly<Record<string, string>> = {
   action: "allowed",
@@ -27,8 +27,8 @@ const REPLY_WORDS = {
 const LABEL_WIDTH = 11;
 
 /** A terminal has no room for the prompt, but shows when the turn started. */
-export function isRoutine({ kind, data = {} }: NewEntry): boolean {
-  return kind === "prompt" || (kind !== "started" && isRoutineStep({ kind, data }));
+export function isRoutineInTerminal({ kind, data = {} }: NewEntry): boolean {
+  return kind === "prompt" || (kind !== "started" && isRoutine({ kind, data }));
 }
 
 /** A program that was allowed to start may still be refused all that it tries, so it only "ran". */
@@ -47,7 +47,7 @@ export function entryLines(screen: Screen, entry: NewEntry, prefix = ""): string
 
 /** On stderr, unless it is routine. */
 export function showEntry(entry: NewEntry): void {
-  if (!isRoutine(entry)) for (const line of entryLines(errors, entry)) errors.line(line);
+  if (!isRoutineInTerminal(entry)) for (const line of entryLines(errors, entry)) errors.line(line);
 }
 
 export function durationOf({ started_at: started, ended_at: ended }: Turn): string {

@@ -18,7 +18,7 @@ import { outcomeLine } from "../cli/views.ts";
 import { createHost } from "../host.ts";
 import { ALLOW_FORMS, readAllowance } from "./allow.ts";
 import { conversationsOf } from "./conversations.ts";
-import { workspacePart } from "./part.ts";
+import { folderPart } from "./part.ts";
 import { knownCli, wrapTrigger } from "./program.ts";
 import { Refusals } from "./refusals.ts";
 import { keySourceFor, loadOwn, loadTrigger, OWN_NAME } from "./settings.ts";
@@ -109,7 +109,7 @@ async function runWrapped(
       stdin: streams.stdin,
       onOutput: streams.onOutput,
       onExit: (code) => (exitCode = code),
-      part: (running) => workspacePart(running, workspace, shares, streams.onOpen, kept),
+      part: (running) => folderPart(running, workspace, shares, streams.onOpen, kept),
     })
     .finally(() => {
       for (const line of disarm()) problems.add(inertLine(line));

@@ -42,7 +42,7 @@ export function pathInTurn(folder: string): string {
  * Mounts the workspace at its own path, and has the warden guard it. `onOpen` gets the way to the warden.
  * For labels it is like a `write` share, and has those of the `shares` that it overlaps.
  */
-export function workspacePart(
+export function folderPart(
   { door }: RunningTurn,
   { path, repository, rules, gitIdentity }: Workspace,
   shares: readonly Share[],

@@ -17,7 +17,7 @@ import { turnOps } from "../../engine/turns/sql.ts";
 import { BulkheadError } from "../../lib/errors.ts";
 import { withCommand } from "../../plugins/runtimes/command/stand-in.ts";
 import type { McpServer } from "../../plugins/tools/mcp/config.ts";
-import { foldersOf } from "../../plugins/tools/shares/config.ts";
+import { triggerFolders } from "../../plugins/tools/shares/config.ts";
 import type { Store } from "../../store/store.ts";
 import type { Sample } from "./sample.ts";
 import { type Arrival, MCP_STAND_IN, StandIn, StandInDialer } from "./stand-ins.ts";
@@ -181,7 +181,7 @@ function stagedTrigger(configured: Trigger, folder: string): Trigger {
     checkout: undefined,
     secrets: new Map([...secrets].map(([name, { id, expose }]) => [name, { id, expose }])),
     shares,
-    folders: foldersOf(shares),
+    folders: triggerFolders(shares),
     limits: { ...limits, time: PROBE_TIME_MS },
   };
 }

@@ -3,7 +3,7 @@ import type { Audience } from "../types/audience.ts";
 import { isAnotherAgent, THE_AGENT } from "./audience.ts";
 import { partyOf } from "./party.ts";
 
-type Holder = { agent: string; audience: Audience };
+export type FolderOwner = { agent: string; audience: Audience };
 
 /**
  * What became of an agent's folders of format 1. With an audience's id: the old folder goes on
@@ -24,7 +24,7 @@ export function notesFor({ id, name, trigger, member }: Audience): FolderNote[] 
 }
 
 /** A turn's subfolder in an `own` share. Names come from outsiders, so they are no part of a path. */
-export function ownFolderName({ agent, audience }: Holder, isNoted: boolean): string {
+export function ownFolderName({ agent, audience }: FolderOwner, isNoted: boolean): string {
   if (audience.name === "") return isNoted ? `${agent}@${THE_AGENT.id}` : agent;
   if (!isNoted) return `${agent}@${audience.id}`;
   if (isAnotherAgent(audience)) return agent;

@@ -33,7 +33,7 @@ export type TurnUsage = {
 };
 
 /** Why a turn is put back in the queue. */
-export const HOLD_KINDS = ["service", "ref", "disk", "restart", "trigger", "pause", "ceiling"] as const;
+const HOLD_KINDS = ["service", "ref", "disk", "restart", "trigger", "pause", "ceiling"] as const;
 export const WAIT_KINDS = [...HOLD_KINDS, "person", "conversation", "slot"] as const;
 
 export interface Hold {

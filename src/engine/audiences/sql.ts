@@ -1,5 +1,11 @@
 import { audienceOf } from "../../core/audience/audience.ts";
-import { type FolderNote, notesFor, ofWrites, ownFolderName } from "../../core/audience/own-folder.ts";
+import {
+  type FolderNote,
+  type FolderOwner,
+  notesFor,
+  ofWrites,
+  ownFolderName,
+} from "../../core/audience/own-folder.ts";
 import { partyKey, partyOf } from "../../core/audience/party.ts";
 import type { Audience } from "../../core/types/audience.ts";
 import type { Lease, Turn } from "../../core/types/turn.ts";
@@ -22,7 +28,6 @@ declare module "../../store/db.ts" {
 
 const PAGE = 1000;
 
-export type Holder = Pick<Turn, "agent" | "audience">;
 type Triggers = ReadonlyMap<string, TriggerFacts>;
 
 /** Undefined when its content, or a trigger that decides it, is gone. */
@@ -98,8 +103,8 @@ async function isNoted(db: Db, agent: string, [one = "", other = one]: FolderNot
 }
 
 /** The turn's subfolder in each `own` share. */
-export async function ownFolder(db: Db, holder: Holder): Promise<string> {
-  return ownFolderName(holder, await isNoted(db, holder.agent, notesFor(holder.audience)));
+export async function ownFolder(db: Db, owner: FolderOwner): Promise<string> {
+  return ownFolderName(owner, await isNoted(db, owner.agent, notesFor(owner.audience)));
 }
 
 export const audienceOps = operations("audience", {
@@ -116,12 +121,12 @@ export const audienceOps = operations("audience", {
     return pauseReason(db, { agent, party });
   }),
 
-  namesOf: reading(async (db, holder: Holder) => ({
-    folder: await ownFolder(db, holder),
+  namesOf: reading(async (db, owner: FolderOwner) => ({
+    folder: await ownFolder(db, owner),
     // The heir of a chat's old files keeps their mark.
-    author: (await isNoted(db, holder.agent, notesFor(holder.audience).map(ofWrites)))
-      ? partyOf(holder)
-      : partyKey(holder),
+    author: (await isNoted(db, owner.agent, notesFor(owner.audience).map(ofWrites)))
+      ? partyOf(owner)
+      : partyKey(owner),
     hasNotes: (await db.selectFrom("folder_notes").select("note").limit(1).execute()).length > 0,
   })),
 

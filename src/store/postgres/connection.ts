@@ -2,7 +2,7 @@ import { Socket } from "node:net";
 import pg from "pg";
 import { BulkheadError, codeOf, messageOf } from "../../lib/errors.ts";
 import type { Result, SqlValue } from "../db.ts";
-import { decodeText, encodeValue } from "./values.ts";
+import { decodeValue, encodeValue } from "./values.ts";
 import { SCHEMA } from "./names.ts";
 import { describeServer, type Server } from "./url.ts";
 
@@ -31,7 +31,7 @@ const { INT8, NUMERIC, TEXT } = pg.types.builtins;
 const TYPES = new pg.TypeOverrides();
 TYPES.setTypeParser(INT8, Number);
 TYPES.setTypeParser(NUMERIC, Number);
-TYPES.setTypeParser(TEXT, decodeText);
+TYPES.setTypeParser(TEXT, decodeValue);
 
 const ADVICE: [code: RegExp, fix: string][] = [
   [/^28/, "Check the user, the password and sslmode in its URL, and the server's pg_hba.conf."],

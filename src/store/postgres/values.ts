@@ -13,6 +13,6 @@ export function encodeValue(value: SqlValue): SqlValue {
   return Number.isNaN(value) ? null : `${value < 0 ? "-" : ""}${MAX_BIGINT}`;
 }
 
-export function decodeText(text: string): string {
+export function decodeValue(text: string): string {
   return text.replace(/\ufdd0([\ufdd0\ufdd1])|\ufdd1/g, (_, escaped?: string) => escaped ?? "\0");
 }

@@ -17,7 +17,14 @@ import { createLoginLink, holderNamed } from "../../../oversight/people/credenti
 import { loadToRun } from "../../provide.ts";
 import { createHost, type Host } from "../../host.ts";
 import { askedLine } from "../grant-view.ts";
-import { deliveryLine, entryLines, isRoutine, outcomeLine, printWarnings, turnTitle } from "../views.ts";
+import {
+  deliveryLine,
+  entryLines,
+  isRoutineInTerminal,
+  outcomeLine,
+  printWarnings,
+  turnTitle,
+} from "../views.ts";
 
 const DRAIN_MS = 30_000;
 
@@ -164,7 +171,7 @@ function logText(host: Host, verbose: boolean, repeats: Repeats): void {
   events.on("waits", (turn) => say(outcomeLine(output, turn)));
   events.on("ended", (turn) => say(outcomeLine(output, turn)));
   events.on("entry", (turn, entry) => {
-    if (isRoutine(entry) || (!verbose && entry.kind !== "refusal")) return;
+    if (isRoutineInTerminal(entry) || (!verbose && entry.kind !== "refusal")) return;
     const whose = host.config.concurrency > 1 ? output.paint("dim", ` [${turn.id.slice(-4)}]`) : "";
     const [first, ...rest] = entryLines(output, entry, now());
     for (const line of [first + whose, ...rest]) output.line(line);
@@ -203,7 +210,7 @@ function logJson(host: Host, verbose: boolean, repeats: Repeats): void {
   events.on("asked", ({ id, turn, agent, summary }) => log("info", "asked", { id, turn, agent, summary }));
   events.on("entry", ({ id: turn }, entry) => {
     const { kind, summary, data } = entry;
-    if (isRoutine(entry)) return;
+    if (isRoutineInTerminal(entry)) return;
     if (kind === "refusal") log("warn", "refusal", { turn, summary, code: data?.code });
     else if (verbose) log("info", "entry", { turn, kind, summary });
   });

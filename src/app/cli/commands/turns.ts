@@ -11,7 +11,14 @@ import { type TurnFilter, turnOps } from "../../../engine/turns/sql.ts";
 import { clip, inert, inertLine } from "../../../lib/text.ts";
 import type { Store } from "../../../store/store.ts";
 import { hereOrThere, remotable } from "../data.ts";
-import { durationOf, entryLines, isRoutine, outcomeLine, turnTitle, waitInBrief } from "../views.ts";
+import {
+  durationOf,
+  entryLines,
+  isRoutineInTerminal,
+  outcomeLine,
+  turnTitle,
+  waitInBrief,
+} from "../views.ts";
 import { turnActs } from "./turn-acts.ts";
 
 export function turns(command: Command): void {
@@ -54,7 +61,7 @@ export function turns(command: Command): void {
         ],
       );
       if (json) printJson({ ...turn, record });
-      else printTurn(turn, all ? record : record.filter((entry) => !isRoutine(entry)));
+      else printTurn(turn, all ? record : record.filter((entry) => !isRoutineInTerminal(entry)));
     });
 
   turnActs(command);

@@ -10,7 +10,7 @@ import { formatSize } from "../../../lib/units.ts";
 import type { ProvideIo } from "../../io.ts";
 import type { Image } from "./config.ts";
 import { fetchImage, LAYOUT, type Pull } from "./fetch.ts";
-import { removeTree, Shelf } from "./shelf.ts";
+import { removeImageTree, Shelf } from "./shelf.ts";
 import { inWorkshop, watchPull } from "./workshop.ts";
 
 const MAX_ENV_BYTES = 2 ** 16;
@@ -50,7 +50,7 @@ export async function pullImage(
     const cause = inertLine(clip(loaded.vault.redactor.text(messageOf(error)), 1000)).replace(/\.$/, "");
     throw new BulkheadError("image_pull_failed", `The image ${name} could not be pulled: ${cause}.`);
   } finally {
-    if (draft !== undefined) await removeTree(draft);
+    if (draft !== undefined) await removeImageTree(draft);
   }
 }
 

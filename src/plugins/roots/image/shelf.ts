@@ -117,7 +117,7 @@ export class Shelf {
       const draft = this.newDraft();
       // Moved first, so that no process ever finds half of one.
       if (this.has(digest)) renameSync(this.rootOf(digest), join(draft, "old"));
-      await removeTree(draft);
+      await removeImageTree(draft);
     }
     for (const digest of this.digests()) {
       const users = join(this.rootOf(digest), "users");
@@ -131,7 +131,8 @@ export class Shelf {
 
   async sweep(): Promise<void> {
     const drafts = join(this.folder, "drafts");
-    for (const name of namesIn(drafts)) if (!isAtWork(drafts, name)) await removeTree(join(drafts, name));
+    for (const name of namesIn(drafts))
+      if (!isAtWork(drafts, name)) await removeImageTree(join(drafts, name));
   }
 }
 
@@ -141,7 +142,7 @@ function isAtWork(folder: string, name: string): boolean {
 }
 
 /** An image chose the depth and the modes. Neither program follows a link that it finds. */
-export async function removeTree(folder: string): Promise<void> {
+export async function removeImageTree(folder: string): Promise<void> {
   const options = { env: { PATH: SYSTEM_PATH.join(":") } };
   await promisify(execFile)("sh", ["-c", 'chmod -Rf u+rwX -- "$0"; rm -rf -- "$0"', folder], options);
 }

@@ -81,14 +81,14 @@ export const sharesConfig: ConfigFacet = {
     const seen = [...shares.map(({ path }) => path), ...installs.mounts.map(({ source }) => source)];
     return {
       shares,
-      folders: [...folders, ...foldersOf(shares)],
+      folders: [...folders, ...triggerFolders(shares)],
       labels: [...labels, ...labelsOfFolders(file, seen)],
       rules: { ...rules, mcp: rules.mcp?.map((rule) => withMountedLabels(file, rule)) },
     };
   },
 };
 
-export function foldersOf(shares: readonly Share[]): Trigger["folders"] {
+export function triggerFolders(shares: readonly Share[]): Trigger["folders"] {
   return shares.map(({ path, mode }) => ({ path, writable: mode !== "read" }));
 }
 
