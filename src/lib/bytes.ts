@@ -6,10 +6,16 @@ export class ByteCollector {
   #buffer = Buffer.alloc(0);
   length = 0;
 
+  /** The length that the sender announced spares the last copies. It counts only once an eighth has come. */
+  constructor(private readonly announced = 0) {}
+
   push(chunk: Uint8Array): void {
     const needed = this.length + chunk.length;
     if (needed > this.#buffer.length) {
-      const larger = Buffer.allocUnsafe(Math.max(needed, Math.ceil(this.#buffer.length * 1.5)));
+      const isNear = needed <= this.announced && this.announced <= needed * 8;
+      const larger = Buffer.allocUnsafe(
+        isNear ? this.announced : Math.max(needed, Math.ceil(this.#buffer.length * 1.5)),
+      );
       this.#buffer.copy(larger, 0, 0, this.length);
       this.#buffer = larger;
     }

@@ -45,17 +45,17 @@ fuzz(
   "a form is read as URLSearchParams reads it",
   forms,
   (text) => {
-    const read = parseForm(Buffer.from(text));
+    const read = atOnce(parseForm(Buffer.from(text)));
     if (!read.ok) return false;
     expect(new Map(Object.entries(read.value))).toEqual(new Map(new URLSearchParams(`?${text}`)));
     const wrapped = new URLSearchParams({ payload: text }).toString();
-    expect(String(unwrapPayload(Buffer.from(wrapped)))).toBe(text);
+    expect(String(atOnce(unwrapPayload(Buffer.from(wrapped))))).toBe(text);
     return true;
   },
   300,
 );
 
-fuzzLength("a form", forms, (text) => parseForm(Buffer.from(text)), 5);
+fuzzLength("a form", forms, (text) => atOnce(parseForm(Buffer.from(text))), 5);
 
 const searches = soup(
   ["abc", "ab", "42", " ", " ", "=", "-", "日本", "Σ", "İ", "ﬁ", "\u0301", "x".repeat(63), "𐐀"],

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { type Json, type JsonObject, parseJson, pick, readJson, writeJson } from "../../src/lib/json.ts";
-import { parseLarge, readWritten, rewriteText } from "../../src/lib/large-json/read.ts";
+import { parseLarge, readWritten, rewriteText, rewriteValue } from "../../src/lib/large-json/read.ts";
 import { piecesOf, textOf, withKey } from "../../src/lib/large-json/view.ts";
 import { atOnce, inSlices } from "../../src/lib/slices.ts";
 import { sized } from "../support/size.ts";
@@ -91,4 +91,21 @@ test.each([
 test("a large text is rewritten in every piece", () => {
   const change = (json: string): string => json.replace(/"(key11\d*|list)"/g, '"new $1"');
   expect(atOnce(rewriteText(wide, change))).toBe(change(wide));
+});
+
+test("wherever an object is cut, keys that a rewrite makes equal leave one, with the last value", () => {
+  const key = fc.constantFrom("a", "b", "x", "x1", "x2", "x3", "__proto__");
+  const { object } = fc.letrec<{ object: JsonObject }>((tie) => ({
+    object: fc.dictionary(key, fc.oneof({ maxDepth: 2 }, fc.nat(), fc.array(fc.nat()), tie("object"))),
+  }));
+  const change = (json: string): string => writeJson(readJson(json.replace(/"x\d"/g, '"x"')));
+  fc.assert(
+    fc.property(object, fc.nat(40), (value, pieceLength) => {
+      const text = writeJson(value);
+      const { value: large } = atOnce(parseLarge(text, pieceLength)) as { value: Json };
+      const rewritten = textOf(atOnce(rewriteValue(large, change)));
+      expect(parseJson(rewritten)).toEqual(parseJson(change(text)));
+    }),
+    { seed: 1, numRuns: sized(500, 50_000) },
+  );
 });

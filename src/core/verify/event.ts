@@ -4,7 +4,7 @@ import { isNumber, type Json, parseJson, pick } from "../../lib/json.ts";
 import { LARGE_JSON_LENGTH } from "../../lib/large-json/pieces.ts";
 import { parseLarge } from "../../lib/large-json/read.ts";
 import type { Result } from "../../lib/result.ts";
-import { inSlices } from "../../lib/slices.ts";
+import { atOnce, inSlices, type Steps } from "../../lib/slices.ts";
 import { bodyText } from "./body.ts";
 import { bodyUnreadable, unverified } from "./refusals.ts";
 import type { Signed } from "./signature.ts";
@@ -60,4 +60,19 @@ export function withJson(
   return length > LARGE_JSON_LENGTH
     ? { kind: "large", length, read: () => inSlices(parseLarge(text.value)).then(verdict) }
     : verdict(parseJson(text.value));
+}
+
+/** Only for a verified body, which `decode` works on before `use` can read it. A long one waits its turn first. */
+export function withDecoded<T>(
+  { length }: Buffer,
+  decode: Steps<T>,
+  use: (decoded: T) => Verification,
+): Verification {
+  if (length <= LARGE_JSON_LENGTH) return use(atOnce(decode));
+  const read = async (): Promise<Verification> => {
+    const verified = use(await inSlices(decode));
+    // To wait for a second turn would be to wait for itself.
+    return verified.kind === "large" ? verified.read() : verified;
+  };
+  return { kind: "large", length, read };
 }

@@ -104,15 +104,3 @@ function partsOf(pieces: readonly Piece[]): string[] {
 export function isList(pieces: readonly Piece[]): boolean {
   return pieces[0]?.text.startsWith("[") === true;
 }
-
-/** `change` may rewrite keys and single values. What it leaves as it is, is not copied. */
-export function* rewrite(pieces: readonly Piece[], change: (json: string) => string): Steps<Piece[]> {
-  const result: Piece[] = [];
-  for (const piece of pieces) {
-    yield;
-    const text = change(piece.text);
-    const inner = piece.inner && (yield* rewrite(piece.inner, change));
-    result.push({ text, members: piece.members, inner, keys: text === piece.text ? piece.keys : undefined });
-  }
-  return result;
-}

@@ -2,7 +2,8 @@
 import { findStructureProblem, type Json, NOT_JSON, parseJson, readJson, repeatsKey } from "../json.ts";
 import { fail, ok, type Result } from "../result.ts";
 import { atOnce, type Steps } from "../slices.ts";
-import { cut, isList, join, LARGE_JSON_LENGTH, type Piece, rewrite } from "./pieces.ts";
+import { cut, isList, join, LARGE_JSON_LENGTH, type Piece } from "./pieces.ts";
+import { rewrite } from "./rewrite.ts";
 import { tidy } from "./tidy.ts";
 import { hashOf, membersOf, piecesOf, pieceWith, textOf, viewOf } from "./view.ts";
 

@@ -28,7 +28,6 @@ export function membersOf({ text, inner }: Piece): JsonObject {
   return members;
 }
 
-/** The last, as JSON.parse would have it: two keys can become one when a secret is taken out. */
 export function pieceWith(pieces: readonly Piece[], key: string, read = membersOf): Piece | undefined {
   const [hash, written] = [hashOf(key), `${JSON.stringify(key)}:`];
   return pieces.findLast(

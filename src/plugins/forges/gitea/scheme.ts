@@ -2,6 +2,7 @@ import type { Scheme, Schemes } from "../../../contracts/scheme.ts";
 import { BODY_ONLY, checkBodySignature, signBody } from "../../../core/verify/body-signature.ts";
 import { event, withJson } from "../../../core/verify/event.ts";
 import { unwrapPayload } from "../../../core/verify/form.ts";
+import { atOnce } from "../../../lib/slices.ts";
 
 export const schemes: Schemes = { gitea: giteaLike("Gitea"), forgejo: giteaLike("Forgejo") };
 
@@ -14,7 +15,8 @@ function giteaLike(brand: string): Scheme {
     covers: () => BODY_ONLY,
 
     verify(delivery) {
-      const json = unwrapPayload(delivery.body);
+      // At once, since a body that has proved nothing may not take a place among those that wait.
+      const json = atOnce(unwrapPayload(delivery.body));
       return (
         checkBodySignature(form, delivery, json) ??
         withJson({ body: json, header: delivery.header }, (payload) =>
@@ -23,6 +25,6 @@ function giteaLike(brand: string): Scheme {
       );
     },
 
-    sign: (signing) => signBody(form, { ...signing, body: unwrapPayload(signing.body) }),
+    sign: (signing) => signBody(form, { ...signing, body: atOnce(unwrapPayload(signing.body)) }),
   };
 }

@@ -1,6 +1,6 @@
 import type { Scheme, Schemes } from "../../../contracts/scheme.ts";
 import { BODY_ONLY, checkBodySignature, signBody } from "../../../core/verify/body-signature.ts";
-import { event, withJson } from "../../../core/verify/event.ts";
+import { event, withDecoded, withJson } from "../../../core/verify/event.ts";
 import { unwrapPayload } from "../../../core/verify/form.ts";
 import { pick } from "../../../lib/json.ts";
 
@@ -15,12 +15,13 @@ const github: Scheme = {
   verify(delivery) {
     const refusal = checkBodySignature(FORM, delivery);
     if (refusal) return refusal;
-    const json = unwrapPayload(delivery.body);
-    return withJson({ body: json, header: delivery.header }, (payload) =>
-      // X-GitHub-Event is not signed, so a ping is known by its body.
-      typeof pick(payload, "zen") === "string"
-        ? { kind: "ping", reason: "GitHub's ping: the hook and its secret work." }
-        : event(payload, delivery.header(FORM.idHeader), [json]),
+    return withDecoded(delivery.body, unwrapPayload(delivery.body), (json) =>
+      withJson({ body: json, header: delivery.header }, (payload) =>
+        // X-GitHub-Event is not signed, so a ping is known by its body.
+        typeof pick(payload, "zen") === "string"
+          ? { kind: "ping", reason: "GitHub's ping: the hook and its secret work." }
+          : event(payload, delivery.header(FORM.idHeader), [json]),
+      ),
     );
   },
 

@@ -24,8 +24,9 @@ export async function serveWebhooks(triggers: readonly Trigger[], first: SourceI
 
   const readBody = (request: IncomingMessage): Promise<Buffer | "too_large" | "busy" | "gone"> =>
     new Promise((resolve) => {
-      if (Number(request.headers["content-length"]) > MAX_BODY_BYTES) return resolve("too_large");
-      const body = new ByteCollector();
+      const announced = Number(request.headers["content-length"] ?? 0);
+      if (announced > MAX_BODY_BYTES) return resolve("too_large");
+      const body = new ByteCollector(announced);
       const settle = (result?: "too_large" | "busy" | "gone"): void => {
         request.off("data", take);
         large.delete(settle);

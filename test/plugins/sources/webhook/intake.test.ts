@@ -210,6 +210,31 @@ test("a large event is matched, pinned, redacted, marked and quoted as a small o
   });
 });
 
+test("a large form is the same event as its JSON, and is stored with no key twice", async () => {
+  const own = "made-up-own-secret-1234";
+  const hub = { ...triggers.hub, secrets: { OWN: { env: "OWN" } } };
+  const host = await project({ triggers: { hub } }, { env: { OWN: own } }).host();
+  const [[trigger], io] = host.equip("webhook");
+  const tally = new Tally((notes) => io.note(notes));
+  const send = (text: string, key = HOOK_SECRET) => {
+    const headers = {
+      "x-hub-signature-256": [`sha256=${createHmac("sha256", key).update(text).digest("hex")}`],
+    };
+    return receive(io, tally, trigger as Hook, { headers, body: Buffer.from(text) });
+  };
+  const rest = { text: "é +".repeat(50_000), pr: 17 };
+  const json = JSON.stringify({ [own]: "first", ...rest, "[redacted]": "last" });
+  const form = new URLSearchParams({ payload: json }).toString();
+
+  expect((await send(form, "another made-up secret")).status).toBe(401);
+  expect((await send(`${form}&more=1`)).status).toBe(400);
+  const { turn } = (await send(form)).body as { turn: string };
+  expect((await send(json)).body).toEqual({ status: "duplicate", turn });
+  expect(await host.store.run(turnOps.payloadOf, turn)).toBe(
+    JSON.stringify({ ...rest, "[redacted]": "last" }),
+  );
+});
+
 test("large bodies are taken one at a time, and no more may wait than the limit", async () => {
   const bodies = new LargeBodies();
   const steps: string[] = [];

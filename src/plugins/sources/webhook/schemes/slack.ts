@@ -1,6 +1,6 @@
 import type { Delivery, Scheme, Verification } from "../../../../contracts/scheme.ts";
 import { BODY_AND_TIME } from "../../../../core/verify/body-signature.ts";
-import { event, idAt, withJson } from "../../../../core/verify/event.ts";
+import { event, idAt, withDecoded, withJson } from "../../../../core/verify/event.ts";
 import { bodyUnreadable } from "../../../../core/verify/refusals.ts";
 import { isJsonObject, type Json } from "../../../../lib/json.ts";
 import { withKey } from "../../../../lib/large-json/view.ts";
@@ -31,16 +31,17 @@ export const slack: Scheme = {
 function read({ body, header }: Delivery): Verification {
   const classifyBody = (payload: Json): Verification => classify(payload, body);
   if (!/^\w+=/.test(body.toString("latin1", 0, 100))) return withJson({ body, header }, classifyBody);
-  const form = parseForm(body);
-  if (!form.ok) return bodyUnreadable(form.reason);
   const classifyForm = (payload: Json): Verification => {
     const verified = classifyBody(payload);
     // Slack shows a command's answer to the user, and takes a modal's for an order that it cannot read.
     return verified.kind === "event" ? { ...verified, wantsNoBody: true } : verified;
   };
-  return form.value.payload === undefined
-    ? classifyForm(form.value)
-    : withJson({ body: Buffer.from(form.value.payload), header }, classifyForm);
+  return withDecoded(body, parseForm(body), (form) => {
+    if (!form.ok) return bodyUnreadable(form.reason);
+    return form.value.payload === undefined
+      ? classifyForm(form.value)
+      : withJson({ body: Buffer.from(form.value.payload), header }, classifyForm);
+  });
 }
 
 function classify(payload: Json, body: Buffer): Verification {
