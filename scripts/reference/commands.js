@@ -9,7 +9,10 @@ const EXIT_CODES = [
   ["1", "Failure"],
   ["2", "Bad usage or config"],
   ["3", "Refused"],
-  ["125", "Bulkhead's own failure in `run TRIGGER -- COMMAND`, which otherwise exits as `COMMAND` does"],
+  [
+    "125",
+    "Bulkhead's own failure in `wrap` or `run TRIGGER -- COMMAND`, which otherwise exit as `COMMAND` does",
+  ],
 ];
 
 export async function render() {

@@ -17,7 +17,7 @@ const channel = block({
 export const notifySchema = z.array(channel).max(10).default([]).describe("Where notices go.");
 
 export const noticesSchema = block({
-  notify: notifySchema.describe("Channels that get every notice. In personal mode, these are yours."),
+  notify: notifySchema.describe("Channels that get every notice. Without `people`, these are yours."),
   fold: duration(1, 86_400_000).prefault("5m").describe("Repeats within this time are sent as one."),
   details: z
     .boolean()

@@ -26,7 +26,10 @@ const publicUrl = z
 export const peopleKeys = {
   console_url: publicUrl.optional().describe("Where people reach the console, if it is behind a proxy."),
   listen_url: publicUrl.optional().describe("Where senders reach `listen`, if it is behind a proxy."),
-  people: z.record(name, personSchema).optional().describe("Who may log in. Absent: personal mode."),
+  people: z
+    .record(name, personSchema)
+    .optional()
+    .describe("Who may log in. Without it, whoever logs in is an admin."),
   oidc: block({
     issuer: filledText.describe("The OpenID Connect provider, such as https://accounts.google.com."),
     client_id: filledText.describe("The client that is registered there."),

@@ -11,7 +11,7 @@ import { withStore } from "../data.ts";
 export function consoleLink(command: Command): void {
   command
     .description("print a one-time link that logs in to the console")
-    .option("--as <person>", "in team mode: who the link logs in")
+    .option("--as <person>", "if the config has people: who the link logs in")
     .action(async () => {
       const { config: file, json, as } = optionsOf<{ as?: string }>(command);
       const { config } = await loadConfig(file, { secrets: "none", settingsOnly: true });

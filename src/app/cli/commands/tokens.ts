@@ -21,7 +21,7 @@ export function tokens(command: Command): void {
   create
     .description("print a new token; it is shown this once")
     .argument("<name>", "what it is for, such as prometheus")
-    .option("--as <person>", "in team mode: who it acts as")
+    .option("--as <person>", "if the config has people: who it acts as")
     .option("--read-only", "it can look, whatever its person's role")
     .option("--expires <duration>", "such as 90d (default: never)", readLife)
     .action(async (name: string) => {
