@@ -41,7 +41,7 @@ const limits = block({
   .describe("Limits of the whole host, shared by the hosts of one store.");
 const sender = payloadPath
   .optional()
-  .describe("A dotted path to the id of whoever caused the event. Each has a share of `limits.daily`.");
+  .describe("A dotted path to the id of whoever caused the event. Each gets a part of `limits.daily`.");
 
 export const spendConfig: ConfigFacet = {
   keys: () => ({ file: { limits }, trigger: { sender } }),
