@@ -36,7 +36,8 @@ export function compileAudience(
   const rule = { trigger, agent: agent.name, declared: audience, conversation, values: [] };
   const lookups = Object.values(input.scope).map(({ lookup }) => lookup);
   const checkout = { ...input.checkout, commit: undefined, base: undefined };
-  return withValuesOf(context, rule, [blocks.map(({ allow }) => allow), lookups, input.env, checkout]);
+  const own = blocks.filter(({ isSet }) => !isSet);
+  return withValuesOf(context, rule, [own.map(({ allow }) => allow), lookups, input.env, checkout]);
 }
 
 /** Keeps turns apart by the scope values that this part of the config uses. */

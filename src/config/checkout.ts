@@ -51,16 +51,19 @@ export function compileCheckout(
     return compileNetworkRule(context, path, { request, ...credential, read_only: true }) ?? [];
   });
   if (input.confirm) network.push(...compileConfirm(context, [...at, "confirm"], input, input.confirm));
-  const commands = [builtInRule("the checkout's git", git.value.program)];
-  const helpers = [
-    ...install.binaries.map((file) => ({ file, names: ["git"] })),
-    ...(lfs?.ok ? [lfs.value.program] : []),
-  ];
-  const builtIn = [
-    ...finder.shells().map((shell) => builtInRule("the checkout's shell", shell)),
-    ...gitHelperRules(commands, install),
-    ...helpers.map((program) => builtInRule("the checkout's git", program)),
-  ];
+  const { commands, builtIn } = finder.once(`checkout ${lfs?.ok}`, () => {
+    const commands = [builtInRule("the checkout's git", git.value.program)];
+    const helpers = [
+      ...install.binaries.map((file) => ({ file, names: ["git"] })),
+      ...(lfs?.ok ? [lfs.value.program] : []),
+    ];
+    const builtIn = [
+      ...finder.shells().map((shell) => builtInRule("the checkout's shell", shell)),
+      ...gitHelperRules(commands, install),
+      ...helpers.map((program) => builtInRule("the checkout's git", program)),
+    ];
+    return { commands, builtIn };
+  });
   const rules = { ...NO_RULES, commands, builtIn, network };
   return { ...input, url, submodules, git: git.value.path, installs: finder.installs, rules };
 }

@@ -119,9 +119,9 @@ export class TriggerNames {
       path,
       placeholdersIn(template).filter((name) => !alsoAllowed(name)),
     );
-    const typo = this.scope.find((name) =>
-      new RegExp(`\\{ *${name} *\\}`).test(template.replace(/\{\{[^{}]*\}\}/g, "")),
-    );
+    const rest = template.replace(/\{\{[^{}]*\}\}/g, "");
+    if (!rest.includes("{")) return;
+    const typo = this.scope.find((name) => new RegExp(`\\{ *${name} *\\}`).test(rest));
     if (typo !== undefined)
       this.problems.error(path, `A placeholder has two braces on each side. Write {{${typo}}}.`);
   }

@@ -47,10 +47,11 @@ export async function readConfig(
   const context = openConfig(file, parts, env, parsed);
   context.settingsOnly = settingsOnly;
   const { problems } = context;
-  const config = parts.facets.reduce(
-    (made, facet) => ({ ...made, ...facet.file?.(context, made) }),
-    await compileOwnKeys(file, context, parts),
-  );
+  let config = await compileOwnKeys(file, context, parts);
+  for (const facet of parts.facets.filter((one) => one.file)) {
+    await setImmediate();
+    config = { ...config, ...facet.file?.(context, config) };
+  }
   protectHostPaths(context);
 
   const vault = new Vault(context.secretUses);

@@ -4,6 +4,7 @@ import type { GitInstall } from "../core/policy/commands/git-helpers.ts";
 import { HOST_PREFIX, isSystemPath, LINKED_BIN, WRITABLE_FOLDERS } from "../core/sandbox/layout.ts";
 import type { Program } from "../core/types/exec.ts";
 import type { Agent, Installs } from "../core/types/trigger.ts";
+import { frozen } from "../lib/frozen.ts";
 import { findPaths, isWithin, searchFolders } from "../lib/paths.ts";
 import { fail, ok, type Result } from "../lib/result.ts";
 import { quote } from "../lib/text.ts";
@@ -22,8 +23,8 @@ export interface FoundProgram {
 }
 
 const DISKS = new WeakMap<object, Disk>();
-/** Triggers with one preset ask the same questions. Only answers that added no mount and no link are kept. */
-const ANSWERS = new WeakMap<Disk, Map<string, Result<FoundProgram>>>();
+/** By disk, then by a finder's state, then by question. A disk lasts for one load. */
+const ANSWERS = new WeakMap<Disk, Map<string, Map<unknown, unknown>>>();
 
 /** Finds programs on the host, and gathers the mounts and links that make them visible in a turn. */
 export class ProgramFinder {
@@ -90,15 +91,25 @@ export class ProgramFinder {
   }
 
   find(word: string): Result<FoundProgram> {
-    const answers = ANSWERS.get(this.#disk) ?? new Map<string, Result<FoundProgram>>();
-    ANSWERS.set(this.#disk, answers);
-    const question = this.#state() + word;
-    const known = answers.get(question);
-    if (known) return known;
-    const located = this.locate(word);
-    const found = located.ok ? this.describe(located.value) : located;
-    if (this.#state() + word === question) answers.set(question, found);
-    return found;
+    return this.once(`find ${word}`, () => {
+      const located = this.locate(word);
+      return located.ok ? this.describe(located.value) : located;
+    });
+  }
+
+  /**
+   * Triggers with one preset ask the same questions, so they share the answers, frozen. `work` must depend
+   * on nothing but the question and this finder. An answer that added a mount or a link is not kept.
+   */
+  once<T>(question: string | object, work: () => T): T {
+    const state = this.#state();
+    const byState = ANSWERS.get(this.#disk) ?? new Map<string, Map<unknown, unknown>>();
+    const answers = byState.get(state) ?? new Map<unknown, unknown>();
+    if (answers.has(question)) return answers.get(question) as T;
+    ANSWERS.set(this.#disk, byState.set(state, answers));
+    const answer = work();
+    if (this.#state() === state) answers.set(question, frozen(answer));
+    return answer;
   }
 
   /** All that an answer depends on, beside the disk. */
@@ -217,6 +228,10 @@ export class ProgramFinder {
   }
 
   git(): GitInstall | undefined {
+    return this.once("git", () => this.#git());
+  }
+
+  #git(): GitInstall | undefined {
     const git = this.locate("git");
     if (!git.ok) return undefined;
     const prefix = dirname(dirname(this.#disk.realPath(git.value)));

@@ -16,7 +16,7 @@ import { isLoopback } from "../lib/loopback.ts";
 import { cliRules } from "./cli-rules.ts";
 import type { TriggerNames } from "./context.ts";
 import { AWK_PROGRAM, SED_SCRIPT } from "./presets/scripts.ts";
-import { formatPath, type Path, type Problems } from "./problems.ts";
+import { formatPath, type Path, Problems } from "./problems.ts";
 import type { AgentProgram, ProgramFinder } from "./programs.ts";
 import type { AllowBlock, CommandRuleInput, NetworkRuleInput } from "./schema/allow.ts";
 import { compileShape } from "./shapes.ts";
@@ -33,11 +33,7 @@ export function compileRules(
   blocks: readonly AllowBlock[],
   agent: Agent | undefined,
 ): Rules {
-  const commands = blocks.flatMap(({ at, allow }) =>
-    allow.commands.flatMap(
-      (rule, index) => compileCommandRule(context, [...at, "commands", index], rule) ?? [],
-    ),
-  );
+  const commands = blocks.flatMap((block) => (block.isSet ? compileSet : compileCommands)(context, block));
   const network = blocks.flatMap(({ at, allow }) =>
     allow.network.flatMap(
       (rule, index) => compileNetworkRule(context, [...at, "network", index], rule) ?? [],
@@ -55,6 +51,26 @@ export function compileRules(
   ];
   if (commands.some(({ program }) => !program)) context.finder.linkSystemPrograms();
   return { ...NO_RULES, tools, commands, builtIn, network };
+}
+
+function compileCommands(context: RuleContext, { at, allow }: AllowBlock): CommandRule[] {
+  return allow.commands.flatMap(
+    (rule, index) => compileCommandRule(context, [...at, "commands", index], rule) ?? [],
+  );
+}
+
+/** A set has no placeholder, so only its rules' place differs by trigger. One with a problem is compiled for each. */
+function compileSet(context: RuleContext, block: AllowBlock): CommandRule[] {
+  const { problems, finder } = context;
+  const shared = finder.once(block.allow, () => {
+    const trial = new Problems(problems.file, () => ({ line: 0, column: 0 }));
+    const rules = compileCommands({ ...context, problems: trial }, { ...block, at: [] });
+    return trial.errors.length + trial.warnings.length === 0 ? rules : undefined;
+  });
+  const [path, { line }] = [formatPath(block.at), problems.locate(block.at)];
+  return (
+    shared?.map((rule) => ({ ...rule, id: `${path}.${rule.id}`, line })) ?? compileCommands(context, block)
+  );
 }
 
 export function builtInRule(

@@ -87,8 +87,10 @@ export async function compileTrigger(
   if (agent?.driver.external) checkExternalTrigger(problems, at, input, agent.driver);
   for (const source of sources) trigger = { ...trigger, ...(await source.compile(context, trigger)) };
   if (agent) checkCaps(file, [...at, "limits"], trigger);
-  for (const facet of facets) trigger.rules = { ...trigger.rules, ...facet.rules?.(context, trigger) };
-  for (const facet of facets) trigger = { ...trigger, ...(await facet.trigger?.(context, trigger)) };
+  for (const facet of facets)
+    if (facet.rules) trigger.rules = { ...trigger.rules, ...facet.rules(context, trigger) };
+  for (const facet of facets)
+    if (facet.trigger) trigger = { ...trigger, ...(await facet.trigger(context, trigger)) };
   return agent && { ...trigger, starts: sources[0]?.describe(trigger).starts };
 }
 

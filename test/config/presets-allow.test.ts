@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { ALLOW_PRESETS } from "../../src/config/presets/allow.ts";
 import { SED_SCRIPT } from "../../src/config/presets/scripts.ts";
 import { compilePattern } from "../../src/core/policy/pattern.ts";
 import { sized } from "../support/size.ts";
@@ -9,6 +10,22 @@ import { ProgramFinder } from "../../src/config/programs.ts";
 import { project } from "../support/project.ts";
 
 const allowing = (allow: object) => ({ triggers: { t: { agent: "shell", allow } } });
+
+test("triggers that share a set have its rules at their own place, and share nothing that can change", async () => {
+  const using = (...presets: string[]) => ({ agent: "shell", allow: { presets } });
+  const { config } = await project({
+    triggers: { t: using("git-read"), u: using("npm", "git-read") },
+  }).load();
+  const [ours, theirs] = [...config.triggers.values()].map(({ rules }) => rules.commands[1]!);
+  expect(ours!.id).toBe("triggers.t.allow.presets[0].commands[1]");
+  expect(theirs).toEqual({ ...ours, id: "triggers.u.allow.presets[1].commands[1]", line: theirs!.line });
+  expect(theirs!.line).toBeGreaterThan(ours!.line!);
+  expect(() => ours!.words.push("rest")).toThrow(TypeError);
+  expect(() => ours!.program!.names!.push("sh")).toThrow(TypeError);
+  // A placeholder would have to be checked against each trigger's scope, and count for its audience.
+  for (const { commands = [], network = [] } of Object.values(ALLOW_PRESETS))
+    expect(JSON.stringify([commands, network])).not.toContain("{{");
+});
 
 test("shell-read runs ordinary pipelines", async () => {
   const { stdout, refusals } = await project(allowing({ presets: ["shell-read"] })).sh(

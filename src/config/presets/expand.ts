@@ -1,7 +1,9 @@
+import { frozen } from "../../lib/frozen.ts";
 import { finderFor, rootOf } from "../agent.ts";
 import type { ConfigContext } from "../context.ts";
 import type { ConfigFacet, Filled } from "../facet.ts";
 import type { Path } from "../problems.ts";
+import type { ProgramFinder } from "../programs.ts";
 import type { AllowBlock, AllowPresetName, RulesInput } from "../schema/allow.ts";
 import type { TriggerInput } from "../schema/trigger.ts";
 import { ALLOW_PRESETS, type PresetRules } from "./allow.ts";
@@ -14,7 +16,10 @@ export interface Expansion extends Pick<Filled, "input" | "examples"> {
   presets: ReadonlyMap<AllowPresetName, Path>;
 }
 
-/** Turns a trigger's presets into ordinary config. Nothing after this knows of presets. */
+/** For one load: each set of rules as each agent has it. */
+const SETS = new WeakMap<ConfigContext, Map<string, RulesInput>>();
+
+/** Turns a trigger's presets into ordinary config. */
 export function expandPresets(
   context: ConfigContext,
   facets: readonly ConfigFacet[],
@@ -30,19 +35,16 @@ export function expandPresets(
   );
   written.allow.presets.forEach((name, index) => named.set(name, [...at, "allow", "presets", index]));
 
-  const finder = finderFor(
-    context,
-    context.input.agents[written.agent]?.mounts,
-    rootOf(context, facets, written.agent),
-  );
-  const installed = ({ tools = [], commands = [], network = [] }: PresetRules): RulesInput => ({
-    tools,
-    commands: commands.filter(
-      (rule) =>
-        rule === "**" || finder.find((typeof rule === "string" ? rule : rule.run).replace(/ .*/, "")).ok,
-    ),
-    network,
-  });
+  const finder = (): ProgramFinder =>
+    finderFor(context, context.input.agents[written.agent]?.mounts, rootOf(context, facets, written.agent));
+  const sets = SETS.get(context) ?? new Map<string, RulesInput>();
+  SETS.set(context, sets);
+  const setOf = (name: AllowPresetName): RulesInput => {
+    const key = `${name} ${written.agent}`;
+    const set = sets.get(key) ?? frozen(installed(ALLOW_PRESETS[name], finder()));
+    sets.set(key, set);
+    return set;
+  };
   const input = filled?.input ?? written;
   const listen = [...named.keys()].map((name) => ALLOW_PRESETS[name].listen).find(Boolean);
   return {
@@ -51,10 +53,24 @@ export function expandPresets(
     blocks: [
       // A preset cannot do its work without its own programs, so here a missing one is an error.
       ...(filled ? [{ at: filled.at, allow: filled.allow }] : []),
-      ...[...named].map(([name, place]) => ({ at: place, allow: installed(ALLOW_PRESETS[name]) })),
+      ...[...named].map(([name, place]) => ({ at: place, allow: setOf(name), isSet: true })),
       { at: [...at, "allow"], allow: written.allow },
     ],
     presets: named,
     checkoutAt: filled?.at ?? [...at, "checkout"],
+  };
+}
+
+function installed(
+  { tools = [], commands = [], network = [] }: PresetRules,
+  finder: ProgramFinder,
+): RulesInput {
+  return {
+    tools,
+    commands: commands.filter(
+      (rule) =>
+        rule === "**" || finder.find((typeof rule === "string" ? rule : rule.run).replace(/ .*/, "")).ok,
+    ),
+    network,
   };
 }

@@ -102,6 +102,8 @@ export type NetworkRuleInput = z.output<typeof networkRule>;
 
 /** An `allow` block and its place. A preset's place has no lines under it, so its rules point at the preset. */
 export interface AllowBlock {
+  /** A named set of rules, such as `git-read`. It has no placeholder, and the triggers of one agent share its `allow`. */
+  isSet?: boolean;
   at: Path;
   allow: RulesInput;
 }

@@ -10,6 +10,8 @@ export type Redact = <T>(value: T) => T;
 export class Redactor {
   /** With how many secrets have each, since two may share one. */
   readonly #counts = new Map<string, number>();
+  /** How often each was added. A reload adds them all again. */
+  readonly #added = new Map<string, number>();
   #forms: string[] | undefined;
   #index: FormIndex | undefined;
 
@@ -30,12 +32,16 @@ export class Redactor {
   }
 
   add(secret: string): void {
-    this.#count(secret, 1);
+    const times = this.#added.get(secret) ?? 0;
+    this.#added.set(secret, times + 1);
+    if (times === 0) this.#count(secret, 1);
   }
 
   /** For a short-lived secret that has expired. */
   remove(secret: string): void {
-    this.#count(secret, -1);
+    const times = this.#added.get(secret) ?? 0;
+    if (times > 1) this.#added.set(secret, times - 1);
+    else if (this.#added.delete(secret)) this.#count(secret, -1);
   }
 
   #count(secret: string, change: number): void {

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { Source, SourceIo } from "../../contracts/source.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import { messageOf } from "../../lib/errors.ts";
@@ -52,6 +52,8 @@ function watchedOf({ name, forge }: PolledTrigger): Watched {
 }
 
 class Watch {
+  #last: Promise<unknown> = Promise.resolve();
+
   constructor(
     private readonly io: SourceIo,
     private readonly signal: AbortSignal,
@@ -72,9 +74,11 @@ class Watch {
     const watched = watchedOf(poller.trigger);
     const { everyMs } = poller.trigger.poll;
     return this.insist(async () => {
+      await this.#inTurn();
       const taken = await this.io.run(pollOps.take, { ...watched, everyMs: everyMs ?? 0 });
       if ("waitMs" in taken) return Math.max(taken.waitMs, 1) + (everyMs === undefined ? STORE_RETRY_MS : 0);
       const startedAt = Date.now();
+      await this.#inTurn();
       const { mayPass, ...polled } = await poller.poll(taken.state, startedAt - taken.beganMsAgo);
       const tookMs = Date.now() - startedAt;
       await this.io.run(pollOps.finish, { ...watched, ...polled, tookMs });
@@ -95,6 +99,11 @@ class Watch {
       }
     }
     return undefined;
+  }
+
+  /** Lets one trigger on in each round of the event loop. Hundreds at once would keep webhooks waiting. */
+  #inTurn(): Promise<unknown> {
+    return (this.#last = this.#last.then(() => setImmediate()));
   }
 
   #sleep(ms: number): Promise<void> {

@@ -55,19 +55,21 @@ const HELPERS: [neededBy: string, args: string][] = [
 /** `git diff **` gets no helper, and `git stash list` only the one that lists. */
 export function gitHelperRules(rules: readonly CommandRule[], git: GitInstall): CommandRule[] {
   const own = rules.filter(({ program }) => program && git.binaries.includes(program.file));
-  const spelled = own.map(({ words }) => ({
-    words,
-    texts: words.map((word) => (typeof word === "string" ? word : word.text)),
-  }));
-  const needed = HELPERS.filter(([neededBy, args]) => {
-    const names = neededBy.split(" ");
-    return spelled.some(({ words, texts }) => {
-      if (texts[1] === "list") return texts[0] === "stash" && args.startsWith("log ");
-      // After options such as `-C app`, any word may be the subcommand.
-      const subcommands = texts[0]?.startsWith("-") ? texts : texts.slice(0, 1);
-      return typeof words[0] === "string" || names.some((name) => subcommands.includes(name));
-    });
-  }).map(([, args]) => args);
+  const named = new Set<string>();
+  let [takesAny, listsStash] = [false, false];
+  for (const { words } of own) {
+    const texts = words.map((word) => (typeof word === "string" ? word : word.text));
+    if (texts[1] === "list") listsStash ||= texts[0] === "stash";
+    else if (typeof words[0] === "string") takesAny = true;
+    // After options such as `-C app`, any word may be the subcommand.
+    else for (const text of texts[0]?.startsWith("-") ? texts : texts.slice(0, 1)) named.add(text);
+  }
+  const needed = HELPERS.filter(
+    ([neededBy, args]) =>
+      takesAny ||
+      (listsStash && args.startsWith("log ")) ||
+      neededBy.split(" ").some((name) => named.has(name)),
+  ).map(([, args]) => args);
 
   const helper = (program: Program, args: string): CommandRule[] => {
     const words = parseCommandWords(args);

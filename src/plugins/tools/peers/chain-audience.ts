@@ -28,7 +28,8 @@ export function withReceiversValues(triggers: ReadonlyMap<string, Trigger>): Map
 /** The triggers whose turns can be in a chain that this one begins, itself first. */
 function chainFrom(first: Trigger, all: readonly Trigger[]): Trigger[] {
   const reached = new Set([first]);
-  for (const sender of reached) for (const one of all) if (starts(sender, one)) reached.add(one);
+  for (const sender of reached)
+    for (const one of sendsAny(sender) ? all : []) if (starts(sender, one)) reached.add(one);
   return [...reached];
 }
 
@@ -74,6 +75,10 @@ export function mayShareAudience(one: Trigger, other: Trigger, all: readonly Tri
 
 export function mayShareRoom(one: Trigger, other: Trigger, all: readonly Trigger[]): boolean {
   return mayMeet(firstRules(one, all), firstRules(other, all));
+}
+
+function sendsAny({ rules: { peers } }: Trigger): boolean {
+  return peers !== undefined && peers.routes.length + peers.rooms.length > 0;
 }
 
 /** Whether a send or a post of one trigger starts a turn of the other. */
