@@ -93,8 +93,9 @@ function consoleApp(site: Site, metrics: Metrics): Hono<Env> {
         c.req.header("accept")?.includes("text/html")
       )
         return c.redirect(`/login?next=${encodeURIComponent(localPath(c.env.incoming.url))}`, 303);
-      const message =
-        "Log in, or send a live token from `bulkhead tokens create` as `Authorization: Bearer`.";
+      const message = c.req.path.startsWith("/hooks/")
+        ? "This is the console's port. Webhooks go to the address in `listen`."
+        : "Log in, or send a live token from `bulkhead tokens create` as `Authorization: Bearer`.";
       throw new HttpError(401, "unauthenticated", message, { "www-authenticate": "Bearer" });
     })
     .route("/", apiApp(site))

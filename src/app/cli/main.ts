@@ -20,7 +20,10 @@ async function main(args: string[]): Promise<void> {
     if (/help|version/.test(error.code))
       return void (process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage);
     const name = program.commands.some((command) => command.name() === args[0]) ? `${args[0]} ` : "";
-    throw new UsageError(`${error.message.replace(/^error: /, "")}\nSee \`bulkhead ${name}--help\`.`);
+    const isProgramsOption =
+      args[0] === "wrap" && !args.includes("--") && error.code === "commander.unknownOption";
+    const fix = isProgramsOption ? "\nIf it is the program's, put `--` before the program." : "";
+    throw new UsageError(`${error.message.replace(/^error: /, "")}${fix}\nSee \`bulkhead ${name}--help\`.`);
   });
 }
 

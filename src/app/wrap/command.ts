@@ -121,7 +121,7 @@ async function runWrapped(
     ...refusals.lines(errors),
     ...(exitCode === undefined && signalled !== "SIGPIPE" ? [outcomeLine(errors, turn)] : []),
   ];
-  const record = `The record: bulkhead turns show ${turn.id} --config ${shellLine([loaded.config.file])}`;
+  const record = `The record: bulkhead turns ${turn.id} --config ${shellLine([loaded.config.file])}`;
   if (told.length > 0 || streams.onOpen)
     for (const line of [...told, errors.paint("dim", inertLine(record))]) errors.line(line);
   return exitCode ?? (signalled ? 128 + constants.signals[signalled] : EXIT_OWN_FAILURE);

@@ -82,7 +82,9 @@ export async function probe(
       };
       const isCovered = explainAttempt(config, alone, scope, own).verdict === "allow";
       results.push(
-        isCovered ? { claim, status: "open", evidence } : result(claim, happened === max, evidence),
+        isCovered
+          ? { claim, status: "open", evidence: `${evidence}, which another rule also allows` }
+          : result(claim, happened === max, evidence),
       );
     }
     const twin = others.find(({ id }) => id === rule.id);

@@ -41,7 +41,7 @@ export async function sampleFor(trigger: Trigger, { payloadFile, scope }: Sample
     const { name, from } = field;
     const isLookup = trigger.lookups.some((lookup) => lookup.name === name);
     const fix = `Give it with --scope ${name}=VALUE, or under \`tests.scope\`.`;
-    const invented = given.has(name) || payload !== undefined ? undefined : samplesOf(field)[0];
+    const invented = given.has(name) || payload !== undefined ? undefined : samplesOf(field, values)[0];
     if (invented !== undefined) madeUp.push(name);
     const inEvent = payload !== undefined && !isLookup && !given.has(name);
     const value = readScopeValue(field, inEvent ? pick(payload, from) : (given.get(name) ?? invented));
@@ -67,7 +67,7 @@ export async function sampleFor(trigger: Trigger, { payloadFile, scope }: Sample
 /** The scope of another event of the same trigger. A value stays when no other fits its field. */
 export function otherScope(trigger: Trigger, scope: Scope): Scope {
   const others = fieldsOf(trigger).flatMap((field): [string, ScopeValue][] => {
-    const other = samplesOf(field).find((value) => value !== scope[field.name]);
+    const other = samplesOf(field, scope).find((value) => value !== scope[field.name]);
     return other !== undefined && Object.hasOwn(scope, field.name) ? [[field.name, other]] : [];
   });
   return { ...scope, ...Object.fromEntries(others) };
@@ -77,9 +77,11 @@ function fieldsOf({ scope, lookups }: Trigger): ScopeField[] {
   return [...scope, ...lookups];
 }
 
-function samplesOf(field: ScopeField): ScopeValue[] {
+/** No number that `taken` has: an issue and a pull request with one number would share their URLs. */
+function samplesOf(field: ScopeField, taken: Scope): ScopeValue[] {
   const name = field.name.replaceAll("_", "-");
-  const texts = [`sample-${name}`, `other-${name}`, "sample", "other", "17", "18"];
+  const highest = Math.max(16, ...Object.values(taken).filter((value) => typeof value === "number"));
+  const texts = [`sample-${name}`, `other-${name}`, "sample", "other", `${highest + 1}`, "17", "18"];
   const digests = [40, 64].flatMap((length) => ["a1", "b2"].map((pair) => pair.repeat(length / 2)));
   return (field.oneOf ?? [...texts, ...digests]).flatMap((text) => {
     const read = readScopeValue(field, text);

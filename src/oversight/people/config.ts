@@ -57,7 +57,10 @@ function compilePeople(context: ConfigContext): PeopleConfig {
 
 function checkPeople({ input, problems }: ConfigContext, people: ReadonlyMap<string, PersonInput>): void {
   if (people.size === 0 && !problems.droppedUnder(["people"]))
-    problems.error(["people"], "Nobody could log in. Name someone, or remove `people` for personal mode.");
+    problems.error(
+      ["people"],
+      "Nobody could log in. Name someone, or remove `people` to use the console alone.",
+    );
   const holders = new Map<string, string>();
   for (const [name, { email }] of people) {
     if (email === undefined) continue;

@@ -52,6 +52,19 @@ test("the --allow that it prints for a refusal opens it", async () => {
   expect(server.requests.map(({ path }) => path)).toEqual(["/page?q=1"]);
 });
 
+test("the command that it prints for the record shows it", async () => {
+  const laptop = newLaptop();
+  laptop.sh("git init -q");
+  const { stderr } = await laptop.wrap("echo x > .git/hooks/pre-commit");
+  const words = /The record: bulkhead (.*)/.exec(stderr)![1].split(" ");
+  expect(await laptop.cli(words)).toMatchObject({ code: 0, stdout: expect.stringContaining("pre-commit") });
+});
+
+test("a program's option with no -- before it gets the fix", async () => {
+  const { code, stderr } = await newLaptop().cli(["wrap", "bash", "-e"]);
+  expect([code, stderr]).toEqual([125, expect.stringContaining("put `--` before the program")]);
+});
+
 test("it says how to reach a port of the user's that it called, unless it had a server there itself", async () => {
   const [server, laptop] = [await newModel(), newLaptop()];
   const { port } = new URL(server.url);

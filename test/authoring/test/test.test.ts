@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { createHost } from "../../../src/app/host.ts";
 import { probe } from "../../../src/authoring/test/live.ts";
-import { sampleFor } from "../../../src/authoring/test/sample.ts";
+import { otherScope, sampleFor } from "../../../src/authoring/test/sample.ts";
 import { Stage } from "../../../src/authoring/test/stage.ts";
 import { installPath } from "../../../src/lib/install.ts";
 import { CLAUDE, project } from "../../support/project.ts";
@@ -193,5 +193,16 @@ test("a live test says so when the sandbox lets through what the policy forbids"
     "An agent with no route gets no message",
     "A rule with max 1 stops there",
     "Another event's resource is out of reach",
+  ]);
+});
+
+test("made-up numbers differ from each other, and from those of another event", async () => {
+  const trigger = { agent: "shell", scope: { ...scope, issue: { from: "issue", type: "integer" } } };
+  const { config } = await project({ triggers: { t: trigger } }).load();
+  const t = config.triggers.get("t");
+  const own = (await sampleFor(t)).scope;
+  expect([own, otherScope(t, own)]).toEqual([
+    { pr: 17, issue: 18 },
+    { pr: 19, issue: 19 },
   ]);
 });

@@ -83,7 +83,8 @@ test("the payload, scope, lookup and prompt arrive whole, also after a restart, 
   expect(posts.map(({ url, body }) => [url, String(body)])).toEqual(Array(2).fill([`/${WORD}-16`, seen]));
   expect(turn!.reply).toMatch(MARK);
   expect(stored(made)).toBeNull();
-  const shown = await made.cli(["turns", "show", body.turn, "--json"]);
+  const shown = await made.cli(["turns", body.turn, "--json"]);
+  expect(shown.code).toBe(0);
   expect(JSON.stringify([first.printed, second.printed, shown])).not.toContain(WORD);
   expect((await made.cli(["audit", "verify"])).code).toBe(0);
 });

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import { operatorName, optionsOf } from "../../../common/cli/options.ts";
-import { canAsk, saysYes } from "../../../common/cli/question.ts";
 import { errors, output, printJson } from "../../../common/cli/terminal.ts";
 import { localTime } from "../../../common/cli/words.ts";
 import type { Grant } from "../../../core/types/grant.ts";
@@ -9,6 +8,7 @@ import { BulkheadError, EXIT, UsageError } from "../../../lib/errors.ts";
 import { fail, type Result } from "../../../lib/result.ts";
 import { hereOrThere, remotable } from "../data.ts";
 import { printGrant } from "../grant-view.ts";
+import { canAsk, saysYes } from "../question.ts";
 import { readGrant } from "./inbox.ts";
 
 export function approve(command: Command): void {

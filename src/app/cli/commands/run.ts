@@ -140,8 +140,9 @@ async function runInForeground(
 }
 
 function printHeld(held: readonly NewEntry[]): void {
-  const count = held.length === 1 ? "1 write was" : `${held.length || "no"} writes were`;
-  errors.line(errors.paint("bold", `Dry run: ${count} held back.`));
+  const count = held.length === 1 ? "1 write was" : `${held.length} writes were`;
+  const told = held.length === 0 ? "the turn wrote nothing" : `${count} held back`;
+  errors.line(errors.paint("bold", `Dry run: ${told}.`));
   for (const line of held.flatMap((entry) => entryLines(errors, entry))) errors.line(line);
 }
 

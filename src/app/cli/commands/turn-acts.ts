@@ -1,7 +1,6 @@
 // `turns retry` and `turns cancel`.
 import type { Command } from "commander";
 import { operatorName, optionsOf } from "../../../common/cli/options.ts";
-import { canAsk, saysYes } from "../../../common/cli/question.ts";
 import { errors, output, printJson } from "../../../common/cli/terminal.ts";
 import type { Turn } from "../../../core/types/turn.ts";
 import { RETRY_DOUBTS, type RetryDoubt } from "../../../engine/turns/retry-sql.ts";
@@ -10,6 +9,7 @@ import { BulkheadError, EXIT, UsageError } from "../../../lib/errors.ts";
 import { inertLine } from "../../../lib/text.ts";
 import { type BulkAct, type BulkResult, inBulk, MAX_BULK, readWhich, type Which } from "../../bulk.ts";
 import { hereOrThere } from "../data.ts";
+import { canAsk, saysYes } from "../question.ts";
 
 const SAY: Record<BulkAct, (turn: Turn) => string> = {
   cancel: ({ id, status }) => (status === "running" ? `Asked its host to end ${id}.` : `Cancelled ${id}.`),

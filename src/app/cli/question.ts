@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline";
-import { errors } from "./terminal.ts";
+import { errors } from "../../common/cli/terminal.ts";
 
 export function canAsk(): boolean {
   return process.stdin.isTTY && errors.isTerminal;
