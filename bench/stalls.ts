@@ -1,7 +1,10 @@
 // Inputs that are within the limits, and as costly as they can be. Other requests must not wait for them.
 import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { rmSync, statSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
@@ -95,13 +98,31 @@ async function largeBodies(): Promise<Comparison[]> {
   return lines;
 }
 
+interface Forge {
+  url: string;
+  /** Resolves when nobody has asked it for a second. */
+  quiet(): Promise<void>;
+}
+
+/** After a start or a reload, each preset trigger asks its forge what it missed. This one knows no repository. */
+async function withForge(work: (forge: Forge) => Promise<Comparison[]>): Promise<Comparison[]> {
+  let asked = 0;
+  const server = createServer((_, answer) => (asked++, answer.writeHead(404).end("{}")));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const quiet = async (): Promise<void> => {
+    for (let before = -1; before !== asked; await sleep(1000)) before = asked;
+  };
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return work({ url, quiet }).finally(() => server.close());
+}
+
 /** As a person writes it, since YAML in blocks takes longer to read than JSON. */
-function withPresets(count: number): (folder: string) => void {
+function withPresets(count: number, { url }: Forge): (folder: string) => void {
   const reviewer = (index: number) => ({
     agent: "paused",
     webhook: { scheme: "github", secret: { env: "SECRET" } },
     secrets: { TOKEN: { env: "SECRET" } },
-    preset: { pull_request: { forge: "github", repo: `acme/app-${index}`, secret: "TOKEN" } },
+    preset: { pull_request: { forge: "github", url, repo: `acme/app-${index}`, secret: "TOKEN" } },
   });
   const triggers = {
     ...PLAIN.triggers,
@@ -111,41 +132,54 @@ function withPresets(count: number): (folder: string) => void {
   return (folder) => writeFileSync(join(folder, "bulkhead.yaml"), stringify(config));
 }
 
-async function map(): Promise<Comparison[]> {
-  const measure = async (triggers: number): Promise<{ time: number; wait: number; megabytes: number }> => {
-    const host = await pausedHost({}, withPresets(triggers));
+async function map(forge: Forge): Promise<Comparison[]> {
+  type Reading = { time: number; wait: number; megabytes: number };
+  const read = async (host: BenchHost, path: string): Promise<Reading> => {
     let [time, bytes] = [0, 0];
-    const read = async (): Promise<void> => {
-      for await (const chunk of (await host.get("api/v1/map")).body ?? []) bytes += chunk.length;
+    const all = async (): Promise<void> => {
+      for await (const chunk of (await host.get(path)).body ?? []) bytes += chunk.length;
     };
     const wait = await longestWait(
       () => post(host),
-      async () => (time = await timed(read)),
-    ).finally(() => host.close());
-    return { time, wait, megabytes: Math.round(bytes / 1e5) / 10 };
+      async () => (time = await timed(all)),
+    );
+    return { time, wait, megabytes: Math.round(bytes / 1e4) / 100 };
   };
-  const [few, many] = [await measure(30), await measure(300)];
-  const work = `The map of 300 preset triggers, ${many.megabytes} MB`;
-  return [
-    { work, peer: `of 30, ${few.megabytes} MB`, ours: many.time, theirs: few.time, target: 10, rounds: 1 },
-    under("A webhook's longest wait meanwhile", many.wait, 100),
-  ];
+  const measure = async (triggers: number, path: string): Promise<Reading> => {
+    const host = await pausedHost({}, withPresets(triggers, forge));
+    await forge.quiet();
+    return read(host, path).finally(() => host.close());
+  };
+  const lines: Comparison[] = [];
+  for (const [form, query] of Object.entries({ "in groups": "?form=groups", "in pairs": "" })) {
+    const [few, many] = [await measure(30, `api/v1/map${query}`), await measure(300, `api/v1/map${query}`)];
+    const work = `The map of 300 preset triggers, ${form}, ${many.megabytes} MB`;
+    lines.push(
+      { work, peer: `of 30, ${few.megabytes} MB`, ours: many.time, theirs: few.time, target: 10, rounds: 1 },
+      under("A webhook's longest wait meanwhile", many.wait, 100),
+    );
+  }
+  return lines;
 }
 
-async function manyTriggers(): Promise<Comparison[]> {
+async function manyTriggers(forge: Forge): Promise<Comparison[]> {
   let startedAt = 0;
   const host = await startHost({}, (folder) => {
-    withPresets(500)(folder);
+    withPresets(500, forge)(folder);
     startedAt = performance.now();
   });
   const start = performance.now() - startedAt;
   try {
+    await forge.quiet();
     host.command("pause", "paused");
     await post(host);
     let reload = 0;
     const wait = await longestWait(
       () => post(host),
-      async () => (reload = await timed(() => host.reload())),
+      async () => {
+        reload = await timed(() => host.reload());
+        await forge.quiet();
+      },
     );
     return [
       under("Start with 500 preset triggers", start, 2000),
@@ -190,6 +224,7 @@ async function longReader(): Promise<Comparison[]> {
 
 export async function stalls(): Promise<Comparison[]> {
   const lines: Comparison[] = [];
-  for (const part of [largeBodies, map, manyTriggers, unknownKeys, longReader]) lines.push(...(await part()));
+  for (const part of [largeBodies, map, manyTriggers, unknownKeys, longReader])
+    lines.push(...(await withForge(part)));
   return lines;
 }

@@ -21,7 +21,7 @@ const LEGEND = {
 };
 
 export function MapPage({ query }: { query: URLSearchParams }) {
-  const loaded = useLoad("map", () => call("map"), onKinds("reload"));
+  const loaded = useLoad("map", () => call("map", { query: { form: "groups" } }), onKinds("reload"));
   const [source, trigger] = [query.get("source") ?? "", query.get("trigger") ?? ""];
   return (
     <>
@@ -43,7 +43,7 @@ export function MapPage({ query }: { query: URLSearchParams }) {
           return (
             <>
               <Exposures map={{ ...map, nodes: whole.nodes }} />
-              <Routes map={map} />
+              <Routes map={{ ...map, nodes: whole.nodes }} />
               <Panel title="What untrusted input reaches">
                 <Graph
                   title="What untrusted input reaches"
@@ -90,12 +90,14 @@ function Focus({ map, source, trigger }: { map: AccessMap; source: string; trigg
 /** What one source reaches, or what lies next to one trigger. With neither, all. */
 function narrowed(map: AccessMap, source: string, trigger: string): AccessMap {
   const id = `trigger:${trigger}`;
-  const touches = ({ from, to }: { from: string; to: string }): boolean => from === id || to === id;
+  const group = map.nodes.find((node) => node.triggers?.includes(trigger))?.id;
+  const touches = ({ from, to }: { from: string; to: string }): boolean =>
+    [from, to].some((end) => end === id || end === group);
   const reach = map.reach.find((one) => one.source === source);
   if (!reach && !map.nodes.some((node) => node.id === id)) return map;
   const ids = new Set(
     reach
-      ? [source, ...reach.targets.map(({ node }) => node)]
+      ? [source, ...reach.targets.flatMap(({ node }) => [node, ...behind(map, node)])]
       : [id, ...[...map.edges, ...map.routes].filter(touches).flatMap(({ from, to }) => [from, to])],
   );
   const isKept: typeof touches = reach ? ({ from, to }) => ids.has(from) && ids.has(to) : touches;
@@ -110,6 +112,13 @@ function narrowed(map: AccessMap, source: string, trigger: string): AccessMap {
     exposures: map.exposures.filter(isAbout),
     guarded: map.guarded.filter(isAbout),
   };
+}
+
+/** A group's triggers, and all that they act on. */
+function behind({ nodes, edges }: AccessMap, id: string): Set<string> {
+  const ids = new Set(nodes.find((node) => node.id === id)?.triggers?.map((name) => `trigger:${name}`));
+  for (const one of ids) for (const { from, to } of edges) if (from === one) ids.add(to);
+  return ids;
 }
 
 function drawn(
@@ -154,6 +163,9 @@ function linesOf(map: AccessMap): Edge[] {
     });
   };
   for (const { from, to, kind } of map.edges) draw(from, to, "logged", kind);
+  for (const { id, triggers = [] } of map.nodes)
+    for (const from of triggers.map((name) => `trigger:${name}`))
+      if (map.nodes.some((node) => node.id === from)) draw(from, id, "unlogged", "is one of them");
   for (const { from, to, by, through } of map.routes)
     draw(from, to, "unlogged", `${by} in ${nameOf(through)}`);
   return [...lines.values()];

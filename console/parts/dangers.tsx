@@ -67,7 +67,10 @@ function Danger({ exposure, map, isOpen }: { exposure: Exposure; map: AccessMap;
           <h3>Input</h3>
           <ul>
             {untrusted.map((id) => (
-              <li>{inert(map.nodes.find((node) => node.id === id)?.label ?? id)}</li>
+              <li>
+                {id.startsWith("group:") && "the sources of "}
+                {inert(map.nodes.find((node) => node.id === id)?.label ?? id)}
+              </li>
             ))}
           </ul>
         </div>
@@ -104,19 +107,28 @@ function Danger({ exposure, map, isOpen }: { exposure: Exposure; map: AccessMap;
   );
 }
 
-export function Routes({ map: { routes } }: { map: AccessMap }) {
+const widthOf = ({ from, to }: AccessMap["routes"][number]): number =>
+  [from, to].filter((id) => id.startsWith("group:")).length;
+
+export function Routes({ map: { routes, nodes } }: { map: AccessMap }) {
+  const groups = nodes.filter(
+    ({ id, triggers }) => triggers && routes.some(({ from, to }) => from === id || to === id),
+  );
+  const groupAt = (id: string): string | undefined => groups.find((group) => group.id === id)?.label;
+  const widestFirst = routes.toSorted((a, b) => widthOf(b) - widthOf(a));
   return (
     <Panel title="Unlogged routes between agents">
       {routes.length === 0 ? (
         <p class="soft">The config opens none.</p>
       ) : (
-        <Few items={routes} most={3}>
+        <Few items={widestFirst} most={3}>
           {(some) => (
             <ul class="rows flush">
               {some.map(({ from, to, agents: [writer, reader], through, by, fix }) => (
                 <li class="row">
                   <span>
-                    <strong>{nameOf(from)}</strong> to <strong>{nameOf(to)}</strong>, by {by} in{" "}
+                    <strong>{groupAt(from) ?? nameOf(from)}</strong> to{" "}
+                    <strong>{groupAt(to) ?? nameOf(to)}</strong>, by {by} in{" "}
                     <code>{inert(nameOf(through))}</code>{" "}
                     <span class="soft">
                       ({writer === reader ? `one audience of ${writer} to another` : `${writer} to ${reader}`}
@@ -132,6 +144,12 @@ export function Routes({ map: { routes } }: { map: AccessMap }) {
           )}
         </Few>
       )}
+      {groups.map(({ label, triggers = [] }) => (
+        <details class="covers">
+          <summary>The {label}</summary>
+          <p>{triggers.join(", ")}</p>
+        </details>
+      ))}
     </Panel>
   );
 }

@@ -50,6 +50,16 @@ export function sourcesOf(trigger: Trigger): { name: string; label: string }[] {
   ];
 }
 
+/** The triggers that may have a logged route. */
+export function linkedOf(triggers: readonly Trigger[]): Set<string> {
+  return new Set(
+    triggers.flatMap(({ name, peer, rules }) => {
+      const { routes = [], rooms = [] } = rules.peers ?? {};
+      return peer || routes.length + rooms.length > 0 ? [name, ...routes.map(({ to }) => to)] : [];
+    }),
+  );
+}
+
 /** The triggers that get its text on a logged surface: by a send, a reply or a room. */
 export function listenersOf(writer: Trigger, { triggers }: Config): string[] {
   const { name, rules } = writer;

@@ -9,6 +9,7 @@ import { exposureOf } from "./exposure.ts";
 import {
   hostId,
   idOf,
+  linkedOf,
   listenersOf,
   nameOf,
   requestsOf,
@@ -17,18 +18,18 @@ import {
   sourcesOf,
   waysFrom,
 } from "./facts.ts";
-import { type Unlogged, unloggedOf } from "./routes.ts";
-import type { AccessMap, MapEdge, MapNode, Reach } from "./types.ts";
+import { unloggedOf } from "./routes.ts";
+import type { AccessMap, Form, MapEdge, MapNode, Reach } from "./types.ts";
 
 const SHARE_EDGES = { read: "reads", write: "writes", own: "own" } as const;
 
 /** Pure. Give it `realPath` as `folderOf` to find two shares that a link makes one. */
 export function mapOf(given: Config, folderOf = (path: string): string => path): AccessMap {
-  return atOnce(mapping(given, folderOf));
+  return atOnce(mapping(given, folderOf, "pairs"));
 }
 
-/** For a host, which has other work meanwhile. Triggers that share a host have a route for each pair. */
-export function* mapping(given: Config, folderOf: (path: string) => string): Steps<AccessMap> {
+/** For a host, which has other work meanwhile. In `pairs`, the map grows with the square of the triggers that share a host. */
+export function* mapping(given: Config, folderOf: (path: string) => string, form: Form): Steps<AccessMap> {
   const triggers = [...given.triggers.values()].map((trigger) => ({
     ...trigger,
     shares: trigger.shares.map((share) => ({ ...share, path: folderOf(share.path) })),
@@ -61,15 +62,27 @@ export function* mapping(given: Config, folderOf: (path: string) => string): Ste
     if (!nodes.has(id))
       nodes.set(id, { id, kind: id.split(":", 1)[0] as MapNode["kind"], label: nameOf(id) });
 
-  const { routes, readers } = yield* unloggedOf(config);
-  const hearers = yield* hearersOf(config, readers);
+  const { routes, readers, groups } = yield* unloggedOf(config, form);
+  const groupOf = new Map<string, string>();
+  for (const [id, names] of groups) {
+    nodes.set(id, { id, kind: "group", label: `${names.length} triggers like ${names[0]}`, triggers: names });
+    for (const name of names) groupOf.set(name, id);
+  }
+  const hearers = yield* hearersOf(config, (name) => readers.get(groupOf.get(name) ?? name) ?? []);
   const touched = touchedBy(edges);
   const reach: Reach[] = [];
-  const untrusted = new Map(triggers.map(({ name }): [string, string[]] => [idOf("trigger", name), []]));
+  const sourcesAt = new Map([...nodes.keys()].map((id) => [id, new Set<string>()]));
   for (const start of edges.filter(({ kind }) => kind === "starts")) {
     yield;
-    const one = reachOf(start, touched, hearers, triggers.length);
-    for (const { node } of one.targets) untrusted.get(node)?.push(one.source);
+    const one = reachOf(
+      start,
+      (name) => (groups.has(name) ? [name] : touched(name)),
+      hearers,
+      triggers.length,
+    );
+    // Beyond their own trigger, the sources of a group all reach the same.
+    const source = groupOf.get(nameOf(start.to)) ?? one.source;
+    for (const { node } of one.targets) sourcesAt.get(node)?.add(node === start.to ? one.source : source);
     reach.push(one);
   }
 
@@ -82,7 +95,8 @@ export function* mapping(given: Config, folderOf: (path: string) => string): Ste
   const map: AccessMap = { nodes: [...nodes.values()], edges, reach, routes, exposures: [], guarded: [] };
   for (const trigger of triggers) {
     yield;
-    const sources = untrusted.get(idOf("trigger", trigger.name)) ?? [];
+    const ids = [idOf("trigger", trigger.name), groupOf.get(trigger.name) ?? ""];
+    const sources = [...new Set(ids.flatMap((id) => [...(sourcesAt.get(id) ?? [])]))];
     const judged = exposureOf(trigger, sources, config, tellers.get(trigger.name) ?? []);
     if (judged && "fixes" in judged) map.exposures.push(judged);
     else if (judged) map.guarded.push(judged);
@@ -90,18 +104,18 @@ export function* mapping(given: Config, folderOf: (path: string) => string): Ste
   return map;
 }
 
-/** By trigger: the triggers that can get its text. */
+/** By trigger or group: those that can get its text. */
 type Hearers = Record<"logged" | "anyWay", (name: string) => string[]>;
 
-function* hearersOf(config: Config, readers: Unlogged["readers"]): Steps<Hearers> {
-  const [logged, anyWay] = [new Map<string, string[]>(), new Map<string, string[]>()];
-  for (const writer of config.triggers.values()) {
+function* hearersOf(config: Config, readersOf: (name: string) => string[]): Steps<Hearers> {
+  const listeners = new Map<string, string[]>();
+  for (const name of linkedOf([...config.triggers.values()])) {
     yield;
-    const listeners = listenersOf(writer, config);
-    logged.set(writer.name, listeners);
-    anyWay.set(writer.name, [...listeners, ...(readers.get(writer.name) ?? [])]);
+    const writer = config.triggers.get(name);
+    if (writer) listeners.set(name, listenersOf(writer, config));
   }
-  return { logged: (name) => logged.get(name) ?? [], anyWay: (name) => anyWay.get(name) ?? [] };
+  const logged = (name: string): string[] => listeners.get(name) ?? [];
+  return { logged, anyWay: remembering((name) => [...logged(name), ...readersOf(name)]) };
 }
 
 /** By trigger: its own node, and all that it acts on. */

@@ -7,14 +7,19 @@ import { isWithin } from "../../lib/paths.ts";
 import type { Steps } from "../../lib/slices.ts";
 import { isSplit, mayShareAudience } from "../../plugins/tools/peers/chain-audience.ts";
 import { mayWrite } from "../check/rule-facts.ts";
-import { hostId, idOf, requestsOf, serverRequests, serversOf } from "./facts.ts";
-import type { Route } from "./types.ts";
+import { hostId, idOf, linkedOf, requestsOf, serverRequests, serversOf } from "./facts.ts";
+import type { Form, Route } from "./types.ts";
+
+/** Fewer are easier to read one by one. */
+const MIN_GROUP = 10;
 
 type Way = Pick<Route, "through" | "by" | "findings" | "fix">;
 
 /** What a trigger brings to every pair that it is in. */
 interface End {
   trigger: Trigger;
+  /** Its name and node, or twice the node of the group that it stands for. */
+  name: string;
   id: string;
   isSplit: boolean;
   ownFolders: string[];
@@ -29,38 +34,84 @@ interface End {
 
 export interface Unlogged {
   routes: Route[];
-  /** By trigger: those to which its text can pass. Within one party that is no route, but an injection takes it. */
+  /** By trigger or group: those to which its text can pass. Within one party that is no route, but an injection takes it. */
   readers: Map<string, string[]>;
+  /** The names of each group's triggers, by its node. */
+  groups: Map<string, string[]>;
 }
 
-export function* unloggedOf(config: Config): Steps<Unlogged> {
+export function* unloggedOf(config: Config, form: Form): Steps<Unlogged> {
   const triggers = [...config.triggers.values()];
-  const ends: End[] = [];
+  const linked = linkedOf(triggers);
+  const alike = new Map<string, End[]>();
   for (const trigger of triggers) {
     yield;
-    ends.push(endOf(trigger, triggers, config));
+    const end = endOf(trigger, triggers, config);
+    const isApart = form === "pairs" || linked.has(trigger.name) || end.ownFolders.length > 0;
+    const key = isApart ? end.id : likenessOf(end);
+    const others = alike.get(key) ?? [];
+    others.push(end);
+    alike.set(key, others);
   }
-  const found: Unlogged = { routes: [], readers: new Map() };
-  for (const writer of ends) {
+
+  const found: Unlogged = { routes: [], readers: new Map(), groups: new Map() };
+  const link = (writer: End, reader: End): boolean => {
+    const ways = waysBetween(writer, reader);
+    const agents: Route["agents"] = [writer.trigger.agent.name, reader.trigger.agent.name];
+    const isOneAgent = agents[0] === agents[1];
+    if (!isOneAgent || writer.isSplit || reader.isSplit)
+      for (const { through, by, findings, fix } of ways)
+        found.routes.push({ from: writer.id, to: reader.id, agents, through, by, findings, fix });
+    const sameSubfolder =
+      isOneAgent &&
+      writer.ownFolders.some((folder) => reader.ownFolders.includes(folder)) &&
+      mayShareAudience(writer.trigger, reader.trigger, triggers);
+    // A lock is a signal for an agent that already looks for it. It carries no orders.
+    return sameSubfolder || ways.some(({ by }) => by !== "locks");
+  };
+
+  const [writers, readers]: [End[], End[]] = [[], []];
+  for (const ends of alike.values()) {
+    const [first] = ends;
+    if (first && ends.length >= MIN_GROUP) {
+      const id = idOf("group", first.name);
+      found.groups.set(
+        id,
+        ends.map(({ name }) => name),
+      );
+      // Two objects, as a group's route to itself leads from each of its triggers to each other one.
+      writers.push({ ...first, name: id, id });
+      readers.push({ ...first, name: id, id });
+      for (const end of ends) {
+        yield;
+        link(end, end);
+      }
+    } else for (const all of [writers, readers]) all.push(...ends);
+  }
+  for (const writer of writers) {
     yield;
-    const readers: string[] = [];
-    for (const reader of ends) {
-      const ways = waysBetween(writer, reader);
-      const agents: Route["agents"] = [writer.trigger.agent.name, reader.trigger.agent.name];
-      const isOneAgent = agents[0] === agents[1];
-      if (!isOneAgent || writer.isSplit || reader.isSplit)
-        for (const { through, by, findings, fix } of ways)
-          found.routes.push({ from: writer.id, to: reader.id, agents, through, by, findings, fix });
-      const sameSubfolder =
-        isOneAgent &&
-        writer.ownFolders.some((folder) => reader.ownFolders.includes(folder)) &&
-        mayShareAudience(writer.trigger, reader.trigger, triggers);
-      // A lock is a signal for an agent that already looks for it. It carries no orders.
-      if (sameSubfolder || ways.some(({ by }) => by !== "locks")) readers.push(reader.trigger.name);
-    }
-    found.readers.set(writer.trigger.name, readers);
+    found.readers.set(
+      writer.name,
+      readers.filter((reader) => link(writer, reader)).map(({ name }) => name),
+    );
   }
   return found;
+}
+
+/** All that the routes between two different triggers depend on, unless they have `own` shares. */
+function likenessOf({ trigger, isSplit, writesTo, readsFrom, remoteServers }: End): string {
+  return JSON.stringify([
+    trigger.agent.name,
+    isSplit,
+    trigger.shares.map(({ name, path, mode }) => [name, path, mode]),
+    writesTo.map(originOf),
+    readsFrom.map(originOf),
+    remoteServers.map((server) => [server, callsServer(trigger, server.name)]),
+  ]);
+}
+
+function originOf(rule: NetworkRule): string {
+  return `${hostId(rule)} ${rule.port} ${rule.exactHost}`;
 }
 
 function endOf(trigger: Trigger, triggers: readonly Trigger[], config: Config): End {
@@ -72,16 +123,16 @@ function endOf(trigger: Trigger, triggers: readonly Trigger[], config: Config): 
   );
   // The watch does not take `read_only` on trust: a server may keep what it was asked.
   const writes = all.filter((rule) => mayWrite({ ...rule, readOnly: isFetch(rule) }));
-  const origin = (rule: NetworkRule): string => `${hostId(rule)} ${rule.port} ${rule.exactHost}`;
   return {
     trigger,
+    name: trigger.name,
     id: idOf("trigger", trigger.name),
     isSplit: isSplit(trigger, triggers),
     ownFolders: trigger.shares.filter(({ mode }) => mode === "own").map(({ path }) => path),
     writes,
     reads,
-    writesTo: distinct(writes, origin),
-    readsFrom: distinct(reads, origin),
+    writesTo: distinct(writes, originOf),
+    readsFrom: distinct(reads, originOf),
     remoteServers: servers.flatMap((one) =>
       one.transport === "http" ? { name: one.name, host: hostId(one.target) } : [],
     ),
@@ -163,12 +214,14 @@ function originsMeet(one: NetworkRule, other: NetworkRule): boolean {
   return port(one) === port(other) && (one.host === other.host || takes(one, other) || takes(other, one));
 }
 
+function callsServer({ rules }: Trigger, name: string): boolean {
+  return (rules.mcp ?? []).some((rule) => rule.server === name && rule.feature !== "resource");
+}
+
 /** A stdio server starts afresh for each turn, so only a remote one remembers. */
 function throughServers(writer: End, reader: End): Way[] {
   return writer.remoteServers
-    .filter(({ name }) =>
-      writer.trigger.rules.mcp?.some((rule) => rule.server === name && rule.feature !== "resource"),
-    )
+    .filter(({ name }) => callsServer(writer.trigger, name))
     .filter(({ host }) => reader.remoteServers.some((other) => other.host === host))
     .map(({ name }) => ({
       through: idOf("mcp", name),

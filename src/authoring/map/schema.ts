@@ -5,13 +5,15 @@ const [text, texts] = [z.string(), z.array(z.string())];
 const node = z.object({
   /** `KIND:NAME` */
   id: text,
-  kind: z.enum(["source", "trigger", "secret", "share", "host", "mcp", "room"]),
+  kind: z.enum(["source", "trigger", "secret", "share", "host", "mcp", "room", "group"]),
   label: text,
   /** For a trigger. */
   agent: text.optional(),
   /** For a trigger, in the words of `check`. */
   audience: text.optional(),
   dry_run: z.literal(true).optional(),
+  /** For a group: triggers that have the same unlogged routes. Only a map that was asked for in groups has any. */
+  triggers: texts.optional(),
 });
 
 /** It points from what acts to what is acted on, also for a read. */

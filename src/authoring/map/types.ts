@@ -9,6 +9,9 @@ export type Reach = AccessMap["reach"][number];
 export type Route = AccessMap["routes"][number];
 export type Exposure = AccessMap["exposures"][number];
 
+/** In `groups`, what holds for many triggers alike is said once for them all. */
+export type Form = "pairs" | "groups";
+
 /** What each kind of node is called. The console bundles this. */
 export const NOUNS: Record<MapNode["kind"], string> = {
   source: "source",
@@ -18,4 +21,5 @@ export const NOUNS: Record<MapNode["kind"], string> = {
   host: "host",
   mcp: "MCP server",
   room: "room",
+  group: "group",
 };

@@ -66,6 +66,7 @@ const SHAPES: Record<MapNode["kind"], [string, string]> = {
   host: ["(", ")"],
   mcp: ["[[", "]]"],
   room: [">", "]"],
+  group: ["[/", "/]"],
 };
 
 export function toMermaid({ nodes, edges, routes, exposures }: AccessMap): string {

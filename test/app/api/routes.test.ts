@@ -252,4 +252,5 @@ test("a large map comes in parts, which together are the whole map", async () =>
   const { headers, text } = await (await token()).get("/map");
   expect(headers["transfer-encoding"]).toBe("chunked");
   expect(text).toBe(JSON.stringify(mapOf((await bulkhead.load()).config)));
+  expect((await (await token()).get("/map?form=groups")).text).toContain('"51 triggers like job0"');
 });

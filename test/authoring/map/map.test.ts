@@ -1,7 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { mapOf } from "../../../src/authoring/map/map.ts";
+import { mapOf, mapping } from "../../../src/authoring/map/map.ts";
 import { mapSections } from "../../../src/authoring/map/views.ts";
+import { atOnce } from "../../../src/lib/slices.ts";
 import { findingOps } from "../../../src/oversight/findings/sql.ts";
 import { chatTurn, shells } from "../../plugins/tools/peers/support.ts";
 import { team } from "../../plugins/tools/shares/support.ts";
@@ -190,6 +191,66 @@ test("an exposure takes untrusted input, private data and a way out, all three",
       ways_out: writes.map((what, at) => ({ what, pinned: at === 0 })),
     },
   ]);
+});
+
+test("the map in groups, written out, has the routes, reach and exposures of the map in pairs", async () => {
+  const ten = (name: string, make: (index: number) => object) =>
+    Object.fromEntries(Array.from({ length: 10 }, (_, index) => [`${name}${index}`, make(index)]));
+  const scope = { pr: { from: "pr" } };
+  const read = (path: string) => ({ request: `GET https://x.example/${path}`, secret: "TOKEN" });
+  const reviewer = { agent: "a", webhook, secrets, scope, conversation: "{{pr}}" };
+  const { config } = await configured({
+    // Only every other one has a route to itself.
+    ...ten("review", (n) => ({
+      ...reviewer,
+      ...network(read(n % 2 ? "**" : "{{pr}}"), "POST https://x.example/{{pr}}"),
+    })),
+    ...ten("copy", () => ({
+      agent: "b",
+      secrets,
+      allow: { network: [read("**")], shares: { notes: "write" } },
+    })),
+    ...ten("lone", (n) => ({ agent: "c", webhook, ...shares(n ? { other: "read" } : { other: "write" }) })),
+    a: { ...reviewer, allow: { network: [read("**"), "POST https://x.example/{{pr}}"], peers: ["b"] } },
+    b: { peer: { from: ["a"] }, allow: { mcp: { remote: ["save"] } } },
+    c: { allow: { shares: { notes: "read" }, mcp: { local: ["save"] } } },
+  }).load();
+  const [pairs, groups] = [mapOf(config), atOnce(mapping(config, String, "groups"))];
+  expect(groups.nodes.filter(({ triggers }) => triggers).map(({ id }) => id)).toEqual([
+    "group:review0",
+    "group:copy0",
+  ]);
+
+  const each = (id: string): string[] =>
+    groups.nodes.find((node) => node.id === id)?.triggers?.map((name) => `trigger:${name}`) ?? [id];
+  const below = (id: string): string[] => [
+    id,
+    ...groups.edges.filter(({ from }) => from === id).flatMap(({ to }) => below(to)),
+  ];
+  const sourcesIn = (id: string) =>
+    groups.edges.filter(({ to }) => each(id).includes(to)).map(({ from }) => from);
+  const isGroup = (id: string) => id.startsWith("group:");
+  const writtenOut = ({ routes, reach, exposures }: typeof pairs) => ({
+    routes: routes
+      .flatMap((route) =>
+        each(route.from).flatMap((from) =>
+          each(route.to)
+            .filter((to) => to !== from || !isGroup(route.to))
+            .map((to) => JSON.stringify({ ...route, from, to })),
+        ),
+      )
+      .sort(),
+    reach: reach.map(
+      ({ targets }) =>
+        new Set(targets.flatMap(({ node }) => (isGroup(node) ? each(node).flatMap(below) : node))),
+    ),
+    exposures: exposures.map((one) => ({
+      ...one,
+      untrusted: new Set(one.untrusted.flatMap((id) => (isGroup(id) ? sourcesIn(id) : id))),
+    })),
+  });
+  expect(writtenOut(groups)).toEqual(writtenOut(pairs));
+  expect(groups.routes.length).toBeLessThan(pairs.routes.length / 2);
 });
 
 test("the command follows a link between shares, and keeps markup out of Mermaid", async () => {

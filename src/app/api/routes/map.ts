@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { z } from "zod";
 import { mapSchema } from "../../../authoring/map/schema.ts";
 import type { AccessMap } from "../../../authoring/map/types.ts";
 import { realPath } from "../../../lib/paths.ts";
@@ -13,10 +14,16 @@ export const mapRoutes = {
   map: get("/map", {
     summary: "What the config in force makes possible, as `bulkhead map --json` prints it",
     access: "viewer",
+    query: z.object({
+      form: z
+        .enum(["pairs", "groups"])
+        .default("pairs")
+        .describe("With `groups`, what holds for many triggers alike is said once for them all."),
+    }),
     answer: mapSchema,
-    async handle({ host }) {
+    async handle({ host, query }) {
       const { mapping } = await import("../../../authoring/map/map.ts");
-      const map = await inSlices(mapping(host.config, realPath));
+      const map = await inSlices(mapping(host.config, realPath, query.form));
       return map.nodes.length > NODES_AT_ONCE ? new Streamed("application/json", chunksOf(map)) : map;
     },
   }),
