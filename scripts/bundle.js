@@ -21,6 +21,7 @@ async function writeScript() {
     stdin: {
       contents: `module.exports = {
         cli: () => require("./app/cli/main.ts"),
+        program: () => require("./app/cli/program.ts"),
         library: () => require("./index.ts"),
         config: () => require("./app/config.ts"),
         threads: () => require("./store/thread.ts"),
@@ -78,6 +79,7 @@ export async function writeBundle() {
   const { script, exports } = loadBundle(pathToFileURL("dist/bundle.cjs"));
   const library = exports.library();
   await library.loadConfig("examples/embed/bulkhead.yaml");
+  for (const command of ["run", "wrap"]) await exports.program().createProgram(command);
   writeFileSync("dist/bundle.cjs.cache", script.createCachedData());
 
   await writeEntries(Object.keys(library));

@@ -14,8 +14,9 @@ const storeFacetsOnly = {
     bundler.onResolve({ filter: /\.ts$/ }, ({ path, kind, importer }) => {
       if (path.endsWith("/store.ts") || importer.startsWith(resolve("src/store"))) return undefined;
       if (kind === "dynamic-import") return { external: true };
-      // The two facets that a plug-in imports at once. They would bring zod, which is half of the file.
-      const isFacet = importer.endsWith("/index.ts") && ["./runtime.ts", "./policy.ts"].includes(path);
+      // The facets that a plug-in imports at once. They would bring zod, which adds half to the file.
+      const isFacet =
+        importer.endsWith("/index.ts") && ["./runtime.ts", "./policy.ts", "./forge.ts"].includes(path);
       return isFacet ? { path: "facet", namespace: "left-out" } : undefined;
     });
     bundler.onLoad({ filter: /./, namespace: "left-out" }, () => ({ contents: "module.exports = {};" }));

@@ -87,7 +87,8 @@ export async function loadTrigger(
   allowances: readonly Allowance[],
   env: NodeJS.ProcessEnv,
 ): Promise<Loaded> {
-  const loaded = await loadToRun(file, { env, secrets: allowances.length > 0 ? "none" : { trigger: name } });
+  const secrets = allowances.length > 0 ? "none" : { trigger: name };
+  const loaded = await loadToRun(file, { env, secrets, turnOnly: true });
   const { agent } = triggerNamed(loaded.config, name);
   if (allowances.length === 0) return loaded;
   // Through JSON, so that a block which YAML shares between triggers is no longer shared.
@@ -109,7 +110,7 @@ async function loadWith(
     block[key] = [...new Set([...((block[key] ?? []) as unknown[]), rule])];
   }
   try {
-    return await loadToRun(file, { env, text: JSON.stringify(config), secrets: { trigger } });
+    return await loadToRun(file, { env, text: JSON.stringify(config), secrets: { trigger }, turnOnly: true });
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     // Nobody wrote this text, so its lines mean nothing.

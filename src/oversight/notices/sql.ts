@@ -9,7 +9,8 @@ import { isErased } from "../audit/erase-sql.ts";
 import { withoutTokens } from "../findings/tokens.ts";
 import { assignersOf, turnRows } from "../people/readable-sql.ts";
 import { MAX_DETAIL } from "./message.ts";
-import { ADDRESSED, type Addressed, type Fold, KEEP_MS, type Notice, RAISED } from "./notice.ts";
+import type { Addressed, Fold, Notice } from "./notice.ts";
+import { ADDRESSED, KEEP_MS, RAISED } from "./queued.ts";
 
 /** How many repeats go out singly before the rest are folded. */
 const BURST = 3;

@@ -1,7 +1,8 @@
 import type { RunningTurn, TurnPart } from "../../core/run/part.ts";
 import type { Store } from "../../store/store.ts";
 import { hasPosted } from "./posted.ts";
-import { mayReply, reportOf, type Stage, sureAt } from "./report.ts";
+import type { Stage } from "./message.ts";
+import { mayReply, reportOf, sureAt } from "./report.ts";
 import { reportOps } from "./sql.ts";
 
 async function open({ trigger, turn }: RunningTurn, store: Store, stage: Stage): Promise<void> {

@@ -1,5 +1,4 @@
 // Which turns get a report, and from when.
-import { z } from "zod";
 import { isDry } from "../../core/door/dry-run.ts";
 import type { Trigger } from "../../core/types/trigger.ts";
 import type { Turn } from "../../core/types/turn.ts";
@@ -9,14 +8,6 @@ import { postRoutes } from "./posted.ts";
 
 /** The kind of outgoing message. */
 export const REPORT = "forge_report";
-
-export const messageSchema = z.object({
-  turn: z.string(),
-  place: z.enum(["status", "comment"]),
-  stage: z.enum(["queued", "waiting", "running", "ended"]),
-});
-
-export type Stage = z.output<typeof messageSchema>["stage"];
 
 export interface NewReport {
   turn: string;

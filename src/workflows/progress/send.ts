@@ -10,7 +10,8 @@ import { forgeClient } from "../forge/client.ts";
 import { faultOf, forgeReader, isSuccess } from "../forge/reader.ts";
 import { setStatus } from "../forge/status.ts";
 import { forgeTarget } from "../forge/target.ts";
-import { mayReply, messageSchema } from "./report.ts";
+import { messageSchema } from "./message.ts";
+import { mayReply } from "./report.ts";
 import { reportOps } from "./sql.ts";
 import { commentOf, type Progress, statusOf } from "./words.ts";
 

@@ -8,7 +8,8 @@ import { turnById, turnRow } from "../../engine/turns/rows.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
 import { findRow, insertIfNew, type Row, updateRows } from "../../store/rows.ts";
 import { hasPosted } from "./posted.ts";
-import { type NewReport, REPORT, type Stage } from "./report.ts";
+import type { Stage } from "./message.ts";
+import { type NewReport, REPORT } from "./report.ts";
 
 declare module "../../store/db.ts" {
   interface Tables {

@@ -11,7 +11,7 @@ import type { ForgeTarget } from "../forge/target.ts";
 import { inertText } from "../markdown/inert.ts";
 import { homeOf } from "../markdown/links.ts";
 import { hasPosted, postRoutes } from "./posted.ts";
-import type { Stage } from "./report.ts";
+import type { Stage } from "./message.ts";
 
 export const MAX_REPLY_CHARACTERS = 60_000;
 

@@ -34,6 +34,10 @@ test.each(["store-worker", "postgres-worker"])("V8 takes that of the %s too", (n
   expect(String(execFileSync(process.execPath, args))).toBe("false\n");
 });
 
+test.each(["store-worker", "postgres-worker"])("the %s holds no copy of zod", (name) => {
+  expect(readFileSync(installPath(`dist/${name}.cjs`), "utf8").includes("ZodType")).toBe(false);
+});
+
 test("check and run load nothing of the console's server", async () => {
   const { made, loaded } = watched();
   for (const args of [["check"], ["run", "job", "--prompt", "true"]])

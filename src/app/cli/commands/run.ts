@@ -41,7 +41,7 @@ export function run(command: Command): void {
           `Put -- before a command to run in the agent's place, or give a prompt with --prompt.`,
         );
       }
-      const loaded = await loadToRun(options.config, { secrets: { trigger: name } });
+      const loaded = await loadToRun(options.config, { secrets: { trigger: name }, turnOnly: true });
       const configured = triggerNamed(loaded.config, name);
       const acting = argv.length > 0 ? withCommand(configured, argv) : configured;
       if (options.dryRun && acting.agent.driver.external)

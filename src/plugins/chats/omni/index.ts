@@ -7,7 +7,7 @@ export const omniPlugin: Plugin = {
   tool: omniTool,
   config: async () => (await import("./config.ts")).omniConfig,
   store: async () => (await import("./store.ts")).omniStore,
-  part: async (running, io) => (await import("./part.ts")).chatPart(running, io),
+  part: async (running, io) => running.trigger.omni && (await import("./part.ts")).chatPart(running, io),
   authoring: async () => (await import("./authoring.ts")).omniAuthoring,
   turnCommand: "an `omni` command",
   commands: { omni: { job: "rules", load: async () => (await import("./cli.ts")).omni } },

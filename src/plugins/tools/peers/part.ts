@@ -2,13 +2,12 @@ import type { TurnPart } from "../../../core/run/part.ts";
 import { type Link, linkOf } from "../../../engine/turns/lineage.ts";
 import { BulkheadError } from "../../../lib/errors.ts";
 import { sha256 } from "../../../lib/ids.ts";
+import type { Endpoint } from "../mcp-endpoint.ts";
 import { endpointsPart } from "../mcp-part.ts";
-import { makeCall } from "./calls.ts";
 import { runPeerCommand } from "./command.ts";
 import { hasSurfaces, PEER_COMMAND } from "./policy.ts";
 import { sendOps } from "./sends-sql.ts";
 import { DELIVERIES } from "./surfaces.ts";
-import { peerEndpoint } from "./tools.ts";
 import type { PeerTurn } from "./turn.ts";
 
 const HOW =
@@ -22,10 +21,15 @@ export async function peersPart(running: Omit<PeerTurn, "delivered">): Promise<T
   const isMember = hasSurfaces(context.door.policy);
   const files = link.file === undefined ? {} : await deliveredFile(context, link.file);
   const [path] = Object.keys(files);
+  // Every turn has the command, and few use it.
+  const open = async (): Promise<Endpoint> => (await import("./tools.ts")).peerEndpoint(context);
   return {
-    ...(isMember && endpointsPart(context.door, { [PEER_COMMAND]: () => peerEndpoint(context) })),
+    ...(isMember && endpointsPart(context.door, { [PEER_COMMAND]: open })),
     commands: {
-      [PEER_COMMAND]: (call) => runPeerCommand((name, args) => makeCall(context, name, args), call),
+      async [PEER_COMMAND](call) {
+        const { makeCall } = await import("./calls.ts");
+        return runPeerCommand((name, args) => makeCall(context, name, args), call);
+      },
     },
     files,
     instructions: [isMember && HOW, ...situation(link), path && `The delivered file is in ${DELIVERIES}.`]
