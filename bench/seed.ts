@@ -17,7 +17,7 @@ const COPIES: Record<string, Record<string, string>> = {
   turn_inputs: { turn: copyOf("turn") },
   turn_scopes: { seq: SEQ },
   deliveries: { seq: SEQ, turn: copyOf("turn") },
-  seen_keys: { key: "substr(key, 1, instr(key, ':')) || lower(hex(randomblob(25)))", turn: copyOf("turn") },
+  key_digests: { digest: "randomblob(16)", turn: `turn + copy * ${SAMPLE}` },
   entries: {
     id: "NULL",
     chain: `CASE chain WHEN 'host' THEN chain ELSE ${copyOf("chain")} END`,

@@ -19,9 +19,9 @@ class Slot {
  * A query that is built once, since building costs more than SQLite takes to run it.
  * The first run's keys become the slots, so every run must give the same ones.
  *
- *     const seen = prepared((db, { key }: Slots<{ key: string }>) =>
- *       db.selectFrom("seen_keys").select("turn").where("key", "=", key));
- *     await seen.get(db, { key });
+ *     const status = prepared((db, { id }: Slots<{ id: string }>) =>
+ *       db.selectFrom("turns").select("status").where("id", "=", id));
+ *     await status.get(db, { id });
  */
 export function prepared<Values extends Record<keyof Values, SqlValue>, Row>(
   build: (db: Db, slots: Slots<Values>) => Compilable<Row>,

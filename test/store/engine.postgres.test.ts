@@ -142,11 +142,11 @@ test("a host in the middle of one trigger's event holds up no other, and a follo
   const slow = await storeAt(postgres().urlOf(database, relay.port));
   const other = await storeAt(postgres().urlOf(database));
   // By then it has written its entry.
-  relay.freezeAt('insert into "seen_keys"');
+  relay.freezeAt('insert into "key_digests"');
   const stalled = admit(slow, "a");
   await until(() => relay.isFrozen(), "the host to hold its locks");
   const session = () =>
-    postgres().sql(database, "SELECT count(*) FROM pg_locks WHERE relation = 'seen_keys'::regclass");
+    postgres().sql(database, "SELECT count(*) FROM pg_locks WHERE relation = 'key_digests'::regclass");
 
   await admit(other, "a", { trigger: "other" });
   const [{ lease }] = await other.run(queueOps.claim, { owner: "o", leaseMs: 9999, limit: 9 });

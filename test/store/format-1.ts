@@ -3,6 +3,7 @@ import { cpSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect } from "vitest";
+import { deliveryOps } from "../../src/engine/admission/sql.ts";
 import { pauseOps } from "../../src/engine/queue/pauses-sql.ts";
 import { turnOps } from "../../src/engine/turns/sql.ts";
 import { transcriptOps } from "../../src/engine/turns/transcripts-sql.ts";
@@ -10,7 +11,7 @@ import { sha256 } from "../../src/lib/ids.ts";
 import { installPath } from "../../src/lib/install.ts";
 import { forgetOps } from "../../src/oversight/audit/forget-sql.ts";
 import { indexAll } from "../../src/oversight/audit/service.ts";
-import { audienceOf } from "../../src/core/audience/audience.ts";
+import { audienceOf, THE_AGENT } from "../../src/core/audience/audience.ts";
 import { partyKey } from "../../src/core/audience/party.ts";
 import { dropOps } from "../../src/oversight/findings/drops-sql.ts";
 import { findingOps } from "../../src/oversight/findings/sql.ts";
@@ -99,6 +100,27 @@ export async function opensWhole(engine: "sqlite" | "postgres") {
   expect((await store.run(taskOps.tasks, { limit: 99 })).map(({ title }) => title).sort()).toEqual([
     ...["old-card-one", "old-card-two", "old-queued-card"],
   ]);
+
+  // Each event that it took is still a repeat, of the same turn.
+  const keys = rowsOf("SELECT * FROM seen_keys") as { trigger: string; key: string; turn: string }[];
+  const event = {
+    agent: "clerk",
+    conversation: null,
+    audience: THE_AGENT,
+    scope: {},
+    payload: "{}",
+    prompt: null,
+  };
+  const repeats = keys.map(({ trigger, key }) =>
+    store.run(deliveryOps.admit, {
+      turn: { ...event, trigger, origin: { source: "webhook" } },
+      deliveryId: null,
+      keys: ["id:new", key],
+      maxOpen: 99,
+    }),
+  );
+  expect(keys).not.toEqual([]);
+  expect(await Promise.all(repeats)).toEqual(keys.map(({ turn }) => ({ status: "duplicate", turn })));
 
   // A conversation's earlier post is its own, and no dead drop.
   const resources = old.prepare("SELECT resource FROM remote_writes").pluck().all();

@@ -3,15 +3,15 @@ import type { Admission, Admitted, DeliveryNote } from "../../contracts/source.t
 import { sha256 } from "../../lib/ids.ts";
 import { type Db, operations, reading, type Tables, writing } from "../../store/db.ts";
 import { prepared, type Slots } from "../../store/prepared.ts";
-import { findRow, insertRow, isoTime, type Row } from "../../store/rows.ts";
+import { insertRow, isoTime, type Row } from "../../store/rows.ts";
 import { marked, markLargeTurn, markTurn } from "../marked-store.ts";
 import { noteOnHost } from "../record/sql.ts";
 import { takePlace } from "../supersede/sql.ts";
 import { createTurn, isQueueFull } from "../turns/lifecycle.ts";
+import { turnOfKey, useUpKey } from "./keys-sql.ts";
 
 declare module "../../store/db.ts" {
   interface Tables {
-    seen_keys: { trigger: string; key: string; turn: string };
     deliveries: Omit<Delivery, "first_at" | "last_at"> & {
       seq: Generated<number>;
       /** Deliveries that differ in nothing but time share a row, so a replay cannot fill the disk. */
@@ -86,12 +86,11 @@ export async function admitEvent(db: Db, admission: Admission): Promise<Admitted
   const delivery = { trigger, deliveryId, verified: true };
   await db.lock(`trigger:${trigger}`);
   for (const key of keys) {
-    const seen = await findRow(db, "seen_keys", { trigger, key });
-    if (!seen) continue;
-    const duplicate = { status: "duplicate", turn: seen.turn } as const;
-    const reason = `It repeats the event of turn ${seen.turn}.`;
-    if (!admission.expectsRepeats)
-      await noteDelivery(db, { ...delivery, ...duplicate, reason, fold: seen.turn });
+    const seen = await turnOfKey(db, trigger, key);
+    if (seen === undefined) continue;
+    const duplicate = { status: "duplicate", turn: seen } as const;
+    const reason = `It repeats the event of turn ${seen}.`;
+    if (!admission.expectsRepeats) await noteDelivery(db, { ...delivery, ...duplicate, reason, fold: seen });
     return duplicate;
   }
   if (await isQueueFull(db, trigger, maxOpen)) {
@@ -103,7 +102,7 @@ export async function admitEvent(db: Db, admission: Admission): Promise<Admitted
     return refused;
   }
   const id = await createTurn(db, turn);
-  for (const key of new Set(keys)) await insertRow(db, "seen_keys", { trigger, key, turn: id });
+  for (const key of new Set(keys)) await useUpKey(db, trigger, key, id);
   await noteDelivery(db, { trigger, status: "accepted", deliveryId, turn: id });
   if (admission.place) await takePlace(db, id, admission.place);
   return { status: "accepted", turn: id };

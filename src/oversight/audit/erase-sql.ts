@@ -1,4 +1,4 @@
-// Takes content out of the store, and says so on the chain that held it. `seen_keys` is never touched.
+// Takes content out of the store, and says so on the chain that held it. Dedupe keys are never touched.
 import type { Expression, SelectQueryBuilder, SqlBool } from "kysely";
 import { HOST_CHAIN, LASTING_KINDS } from "../../core/door/chain.ts";
 import type { Turn } from "../../core/types/turn.ts";

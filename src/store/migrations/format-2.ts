@@ -2,7 +2,7 @@ import { lines } from "./lines.ts";
 import type { Words } from "./words.ts";
 
 /** Format 1 did not note whether a turn wrote, so each of its turns that started counts as having written. */
-export const format2 = ({ TEXT, INT, REAL, STRICT, CLUSTERED, AFTER, SEARCHED }: Words): string => `
+export const format2 = ({ TEXT, INT, REAL, BLOB, STRICT, CLUSTERED, AFTER, SEARCHED }: Words): string => `
 ALTER TABLE turns ADD COLUMN audience ${TEXT};
 ALTER TABLE turns ADD COLUMN foreground ${INT} NOT NULL DEFAULT 0;
 ALTER TABLE turns ADD COLUMN wrote ${INT} NOT NULL DEFAULT 0;
@@ -18,6 +18,7 @@ CREATE INDEX turns_held ON turns (wait_kind, trigger, seq) WHERE wait_kind IS NO
 UPDATE turns SET wrote = 1, attempts = 1 WHERE started_at IS NOT NULL;
 UPDATE turns SET foreground = 1 WHERE status IN ('queued', 'waiting') AND owner IS NOT NULL;
 ${lines({ TEXT, INT, STRICT, AFTER })}
+CREATE TABLE key_digests (digest ${BLOB} PRIMARY KEY, turn ${INT}) ${CLUSTERED};
 ALTER TABLE failures ADD COLUMN service ${TEXT};
 CREATE TABLE known_configs (key ${TEXT} PRIMARY KEY, name ${TEXT} NOT NULL, at ${INT} NOT NULL) ${STRICT};
 CREATE TABLE folder_notes (agent ${TEXT} NOT NULL, note ${TEXT} NOT NULL, PRIMARY KEY (agent, note)) ${STRICT};

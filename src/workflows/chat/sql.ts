@@ -2,6 +2,7 @@ import type { Chat } from "../../contracts/chat.ts";
 import type { Admission, Admitted } from "../../contracts/source.ts";
 import type { Marks } from "../../core/secrets/marks.ts";
 import type { Lease } from "../../core/types/turn.ts";
+import { turnOfKey } from "../../engine/admission/keys-sql.ts";
 import { admitEvent, noteDelivery } from "../../engine/admission/sql.ts";
 import { marked, markTurn } from "../../engine/marked-store.ts";
 import { postOutgoing } from "../../engine/outbox/sql.ts";
@@ -45,13 +46,8 @@ const addChatTurn = prepared((db, row: Slots<ChatTurn>) =>
     .onConflict((known) => known.column("turn").doUpdateSet({ answered: row.answered })),
 );
 
-async function isRepeat(db: Db, trigger: string, key: string | null): Promise<boolean> {
-  const seen = db
-    .selectFrom("seen_keys")
-    .select("turn")
-    .where("trigger", "=", trigger)
-    .where("key", "=", key);
-  return (await seen.executeTakeFirst()) !== undefined;
+async function isRepeat(db: Db, trigger: string, key: string | undefined): Promise<boolean> {
+  return key !== undefined && (await turnOfKey(db, trigger, key)) !== undefined;
 }
 
 export const backlogFold = (conversation: string | null): string => `chat_full:${conversation}`;
@@ -65,7 +61,7 @@ export async function admitMessage(
   const { trigger, conversation } = turn;
   const open = (await openInChat.get(db, { trigger, instance, chat }))?.total ?? 0;
   // One chat must not use up the queue that all chats share.
-  if (open >= backlog && !(await isRepeat(db, trigger, keys[0] ?? null))) {
+  if (open >= backlog && !(await isRepeat(db, trigger, keys[0]))) {
     const reason = `The chat ${chat} has ${backlog} open turns. If that is no flood, raise ${turn.origin.source}.backlog.`;
     const refused = { status: "refused", code: "chat_full", reason } as const;
     await noteDelivery(db, {

@@ -169,9 +169,10 @@ test("an operation that fails undoes itself alone, though it shares a commit", a
     payload: "null",
     prompt: null,
   };
-  const admit = (key: unknown) =>
-    store.run(deliveryOps.admit, { turn, deliveryId: null, keys: [key as string], maxOpen: 9 });
-  const results = await Promise.allSettled([admit("a"), admit(null), admit("b")]);
+  const admit = (key: string, place?: object) =>
+    store.run(deliveryOps.admit, { turn, place: place as never, deliveryId: null, keys: [key], maxOpen: 9 });
+  // A place with no line fails last, when the turn and its key are written.
+  const results = await Promise.allSettled([admit("a"), admit("b", { line: null }), admit("b")]);
   expect(results.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
   expect(await store.run(turnOps.turns, { limit: 9, status: "queued" })).toHaveLength(2);
 });

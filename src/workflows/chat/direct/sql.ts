@@ -1,7 +1,8 @@
 import type { Turn } from "../../../core/types/turn.ts";
+import { turnOfKey, useUpKey } from "../../../engine/admission/keys-sql.ts";
 import { marked } from "../../../engine/marked-store.ts";
 import { type Db, operations, reading, writing } from "../../../store/db.ts";
-import { deleteRows, findRow, insertRow, isoTime, putRow } from "../../../store/rows.ts";
+import { deleteRows, findRow, isoTime, putRow } from "../../../store/rows.ts";
 import { type Reset, resetChat } from "../resets-sql.ts";
 
 export const POLLER_LEASE_MS = 15_000;
@@ -51,9 +52,8 @@ async function exchangesOf(
 export const directOps = operations("chat", {
   /** False for a repeat, which must not undo what was said since. */
   resetOnce: writing(async (db, reset: Reset & { sentAt: string }) => {
-    const seen = { trigger: reset.trigger, key: reset.sentAt };
-    if (await findRow(db, "seen_keys", seen)) return false;
-    await insertRow(db, "seen_keys", { ...seen, turn: "" });
+    if ((await turnOfKey(db, reset.trigger, reset.sentAt)) !== undefined) return false;
+    await useUpKey(db, reset.trigger, reset.sentAt);
     await resetChat(db, reset);
     return true;
   }),

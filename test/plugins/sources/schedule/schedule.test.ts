@@ -157,10 +157,10 @@ test("a due time that the store cannot take is told once, and tried until it can
   const { bulkhead, clock, fired } = await scheduled("0 * * * *", "2027-01-01T00:30Z");
   const problems: string[] = [];
   (await bulkhead.host()).events.on("problem", (message) => problems.push(message));
-  bulkhead.tamper("ALTER TABLE seen_keys RENAME TO away");
+  bulkhead.tamper("ALTER TABLE key_digests RENAME TO away");
   for (const time of ["01:00", "01:01", "02:10"]) await clock.set(`2027-01-01T${time}Z`);
   expect(await fired()).toEqual([]);
-  bulkhead.tamper("ALTER TABLE away RENAME TO seen_keys");
+  bulkhead.tamper("ALTER TABLE away RENAME TO key_digests");
   await clock.set("2027-01-01T02:11Z");
   expect(await fired()).toEqual(["2027-01-01T01:00:00Z", "2027-01-01T02:00:00Z"]);
   expect(problems).toEqual([expect.stringContaining("job: Its schedule waits for the store.")]);
