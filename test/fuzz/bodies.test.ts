@@ -50,6 +50,8 @@ fuzz(
     expect(new Map(Object.entries(read.value))).toEqual(new Map(new URLSearchParams(`?${text}`)));
     const wrapped = new URLSearchParams({ payload: text }).toString();
     expect(String(atOnce(unwrapPayload(Buffer.from(wrapped))))).toBe(text);
+    const body = Buffer.from(wrapped);
+    expect(String(atOnce(unwrapPayload(body, body)))).toBe(text);
     return true;
   },
   300,

@@ -7,15 +7,18 @@ const STEP_BYTES = 64 * 1024;
 /**
  * The JSON bytes of a body that is either JSON or the form `payload=<JSON>`. The bytes tell which,
  * since Content-Type is not signed. A further field stays in the result, and so spoils it.
+ * They are written into `room`, which may be the body itself.
  */
-export function* unwrapPayload(body: Buffer): Steps<Buffer> {
+export function* unwrapPayload(body: Buffer, room?: Buffer): Steps<Buffer> {
   const isForm = body.toString("latin1", 0, PAYLOAD_FIELD.length) === PAYLOAD_FIELD;
-  return isForm ? yield* percentDecode(body.subarray(PAYLOAD_FIELD.length)) : body;
+  return isForm ? yield* percentDecode(body.subarray(PAYLOAD_FIELD.length), room) : body;
 }
 
 /** On bytes: URLSearchParams replaces invalid UTF-8, so that different bodies would share a signature. */
-export function* percentDecode(encoded: Buffer): Steps<Buffer> {
-  const decoded = Buffer.alloc(encoded.length);
+export function* percentDecode(
+  encoded: Buffer,
+  decoded: Buffer = Buffer.alloc(encoded.length),
+): Steps<Buffer> {
   let [at, length] = [0, 0];
   while (at < encoded.length) {
     yield;

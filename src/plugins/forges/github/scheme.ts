@@ -15,7 +15,9 @@ const github: Scheme = {
   verify(delivery) {
     const refusal = checkBodySignature(FORM, delivery);
     if (refusal) return refusal;
-    return withDecoded(delivery.body, unwrapPayload(delivery.body), (json) =>
+    const { body } = delivery;
+    // Nothing reads a form again once it is verified, so its JSON takes its place.
+    return withDecoded(body, unwrapPayload(body, body), (json) =>
       withJson({ body: json, header: delivery.header }, (payload) =>
         // X-GitHub-Event is not signed, so a ping is known by its body.
         typeof pick(payload, "zen") === "string"
