@@ -48,7 +48,7 @@ export async function readConfig(
   context.settingsOnly = settingsOnly;
   const { problems } = context;
   let config = await compileOwnKeys(file, context, parts);
-  for (const facet of parts.facets.filter((one) => one.file)) {
+  for (const facet of parts.facets.filter((one) => "file" in one)) {
     await setImmediate();
     config = { ...config, ...facet.file?.(context, config) };
   }
