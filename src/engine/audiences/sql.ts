@@ -8,7 +8,7 @@ import {
 } from "../../core/audience/own-folder.ts";
 import { partyKey, partyOf } from "../../core/audience/party.ts";
 import type { Audience } from "../../core/types/audience.ts";
-import type { Lease, Turn } from "../../core/types/turn.ts";
+import type { Lease } from "../../core/types/turn.ts";
 import { type Db, operations, reading, writing } from "../../store/db.ts";
 import { hooksOf } from "../../store/facet.ts";
 import type { AudienceToday } from "../hooks.ts";
