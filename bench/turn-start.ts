@@ -25,6 +25,7 @@ export async function turnStart(): Promise<Comparison[]> {
   const home = join(host.folder, "home");
   mkdirSync(home);
   const [folder, env] = [process.cwd(), { HOME: home, PATH: "/usr/local/bin:/usr/bin:/bin" }];
+  const { HOME, PATH } = process.env;
   Object.assign(process.env, env);
   process.chdir(home);
   await SandboxManager.initialize({
@@ -56,6 +57,7 @@ export async function turnStart(): Promise<Comparison[]> {
   } finally {
     await SandboxManager.reset();
     process.chdir(folder);
+    Object.assign(process.env, { HOME, PATH });
     await host.close();
   }
 }
