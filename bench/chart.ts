@@ -1,6 +1,6 @@
 import { type Comparison, judge } from "./measure.ts";
 
-const [WIDTH, LABELS, TARGET_AT, ROW, TOP] = [900, 440, 260, 26, 52];
+const [WIDTH, LABELS, TARGET_AT, ROW, TOP] = [1020, 550, 260, 26, 52];
 
 /** One bar a line: how much it uses of what its target allows. */
 export function chart(lines: readonly Comparison[]): string {
