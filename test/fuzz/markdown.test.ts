@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { Parser } from "htmlparser2";
 import MarkdownIt, { type Token } from "markdown-it";
 import { expect } from "vitest";
 import { mentions } from "../../src/workflows/jobs/mention.ts";
@@ -65,25 +66,48 @@ const comments = soup(
   10,
 );
 
+const hiding = soup(
+  [
+    ...[" @bot ", " @bot ", " @bot ", "a", " ", "\n", "\n\n", "\n    ", "\\", '"', "'", ">", ")", "]"],
+    ...["<!--", "-->", "<?", "?>", "<!A", "<![CDATA[", "<script>", "<p", "<p>", "<a b=", "<q>", "</q>"],
+    ...["[", "![", "[a](u ", "](u)", "[a]: u ", "]: u", "("],
+  ],
+  8,
+);
+
+/** What a reader sees of the rendered comment, outside quotes and code. */
+function shown(text: string): string {
+  let [words, depth] = ["", 0];
+  const step = (by: number) => (name: string) =>
+    (depth += /^(blockquote|q|pre|code|script)$/.test(name) ? by : 0);
+  const ontext = (piece: string) => (words += depth === 0 ? piece : "");
+  // A tag that a quote leaves open does not make the words after it someone else's.
+  let quotes = 0;
+  const own = forge
+    .parse(text, {})
+    .filter(
+      ({ tag, nesting }) => (quotes += tag === "blockquote" ? nesting : 0) === 0 && tag !== "blockquote",
+    );
+  new Parser({ onopentag: step(1), onclosetag: step(-1), ontext }).end(
+    forge.renderer.render(own, forge.options, {}),
+  );
+  return words;
+}
+
 fuzz(
-  "a mention that counts is outside quotes and code to markdown-it",
-  comments,
+  "a mention that counts is shown, outside quotes and code, by markdown-it",
+  fc.oneof(comments, hiding),
   (text) => {
     if (!mentions(text, "@bot")) return false;
-    let depth = 0;
-    const own = forge.parse(text, {}).flatMap((token) => {
-      if (token.tag === "blockquote") depth += token.nesting;
-      return depth === 0 ? (token.children ?? []).filter(({ type }) => type === "text") : [];
-    });
-    expect(own.map(({ content }) => content).join(" ")).toMatch(/@bot/i);
+    expect(shown(text)).toMatch(/@bot/i);
     return true;
   },
-  300,
+  600,
 );
 
 fuzzLength(
   "a comment",
-  fc.oneof(comments, soup(["<!--", "<pre>", "</pre ", "<q", ">>>", " "])),
+  fc.oneof(comments, hiding, soup(["<!--", "<pre>", "</pre ", "<q", ">>>", " "])),
   (text) => mentions(text, "@bot"),
   5,
 );

@@ -1,16 +1,21 @@
-const FENCE = /^[\s*+\d.)-]{0,20}(`{3,}|~{3,}|>{3,}(?=\s*$))/;
+import { withoutHidden } from "./hidden.ts";
+
+const FENCE = /^[\s*+\d.)-]{0,20}(`{3,}(?=[^`]*$)|~{3,}|>{3,}(?=\s*$))/;
 const QUOTE = /^[\s*+\d.)-]{0,20}>/;
 /** At the start of a line, or after a list's mark. */
 const INDENTED = /^( {4}| {0,3}\t|[\s*+\d.)-]{1,20}( {5}|\s\t|\t\s))/;
-/** HTML that hides, quotes or shows as code what it holds. One that is not closed holds the rest. */
-const HTML = /<!--[^]*?(-->|$)|<(blockquote|pre|code|q)\b[^]*?(<\/\2\s*>|$)/gi;
+/** The most that GitHub takes. Anyone can comment, so a longer one must cost no more. */
+const MAX_READ_CHARACTERS = 65_536;
 
-/** Whether the writer says it in their own words: outside quotes, code and comments. In doubt, no. */
+/** Whether the writer says it in their own words: outside quotes, code and what is not shown. In doubt, no. */
 export function mentions(text: string, mention: string): boolean {
   const name = mention.replace(/[.]/g, "\\.");
   const before = mention.startsWith("/") ? "^" : String.raw`(?<![^\s(*_,:;])`;
   const said = new RegExp(String.raw`${before}${name}(?![\w/@-]|\.\w)`, "im");
-  return said.test(ownWords(text));
+  // The dash keeps a word that is cut short from passing for the name.
+  return said.test(
+    ownWords(text.length > MAX_READ_CHARACTERS ? `${text.slice(0, MAX_READ_CHARACTERS)}-` : text),
+  );
 }
 
 function ownWords(text: string): string {
@@ -32,9 +37,13 @@ function ownWords(text: string): string {
     }
     // A quote goes on until a blank line, also over lines that lack the mark.
     isQuoted = mark === undefined && line.trim() !== "" && (isQuoted || QUOTE.test(line));
-    kept.push(wasFenced || mark !== undefined || isQuoted || INDENTED.test(line) ? "" : line.trim());
+    const isIndented = INDENTED.test(line);
+    const isApart = wasFenced || mark !== undefined || /^ {0,3}>/.test(line) || (isIndented && !kept.at(-1));
+    if (isApart || line.trim() === "") kept.push("");
+    // It may be neither a quote nor code, and then its markup can hide the lines after it.
+    else kept.push(isQuoted || isIndented ? `\0${line.replaceAll("@", "\0")}` : line.trim());
   }
-  return kept.join("\n").split("\n\n").map(withoutCode).join("\n\n").replace(HTML, "\0");
+  return withoutHidden(kept.join("\n").split("\n\n").map(withoutCode).join("\n\n"));
 }
 
 /** A span ends at a run of as many backticks as began it. A new line may be a new block, so then none ends it. */

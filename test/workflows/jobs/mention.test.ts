@@ -41,3 +41,14 @@ test("a word with a slash must begin a line", () => {
   const texts = ["/fix it", "Well.\n/fix", "see /fix", "/fixes", "`a`/fix"];
   expect(texts.map((text) => mentions(text, "/fix"))).toEqual([true, true, false, false, false]);
 });
+
+test("only the first 65,536 characters are read, and no word is cut to fit", () => {
+  const after = (length, text) => `${"a".repeat(length)} ${text}`;
+  const texts = [
+    `@bot ${"a".repeat(1e6)}`,
+    after(65_531, "@bot"),
+    after(65_532, "@bot"),
+    after(65_531, "@bottle"),
+  ];
+  expect(texts.map((text) => mentions(text, "@bot"))).toEqual([true, true, false, false]);
+});

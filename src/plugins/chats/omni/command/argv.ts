@@ -75,7 +75,8 @@ function parseOptions(name: ServedName, tokens: readonly string[], jsonBefore: b
       if (spec.endsWith(">")) {
         value ??= rest.shift();
         if (value === undefined) return malformed(`option '${spec}' argument missing`);
-      } else if (takesValue && rest[0] !== undefined && !isFlag(rest[0])) value ??= rest.shift();
+      } else if (takesValue && rest[0] !== undefined && rest[0] !== "--" && !isFlag(rest[0]))
+        value ??= rest.shift();
       const key = spec.replace(/^(-\w )?--| .*/g, "");
       flags.set(key, [...(flags.get(key) ?? []), value ?? ""]);
     }

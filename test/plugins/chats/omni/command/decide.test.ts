@@ -22,6 +22,7 @@ test.each([
     { reply: [""], chat: ["c"] },
   ],
   ["takes an optional value", ["say", "--reply", "7", "hi"], ["hi"], { reply: ["7"] }],
+  ["takes no `--` as an optional value", ["say", "--reply", "--", "-x"], ["-x"], { reply: [""] }],
   ["takes a Telegram group id as an argument", ["chats", "get", "-1001"], ["-1001"], {}],
   ["takes a list as text", ["say", "- milk\n- eggs"], ["- milk\n- eggs"], {}],
   ["takes all after -- as text", ["say", "--", "--chat"], ["--chat"], {}],

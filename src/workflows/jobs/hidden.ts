@@ -1,0 +1,42 @@
+// The parts of a comment that a forge does not show as the writer's text. What is not closed holds the rest,
+// so no match fails after a long search, and the time is linear.
+const anyOf = (...parts: RegExp[]): string => `(?:${parts.map(({ source }) => source).join("|")})`;
+
+/** These quote, show as code or drop what they hold. */
+const ELEMENTS = "blockquote q pre code script style textarea template title object iframe noscript".split(
+  " ",
+);
+/** Any markup in one but a bare tag might hide its closing tag, so then it holds the rest. */
+const element = (name: string): RegExp =>
+  new RegExp(String.raw`<${name}\b(?:(?:(?!<(?!/?\w+>)|\][(:]|!\[)[^])*?(?<!\\)</${name}\s*>|[^]*)`, "gi");
+const TITLE = anyOf(/"[^]*?(?:(?<!\\)"|$)/, /'[^]*?(?:(?<!\\)'|$)/, /\([^]*?(?:(?<!\\)\)|$)/);
+const DEFINED = /(?<=(?:^|\n)[\0\s*+\d.)-]{0,20})\[(?:[^[]|(?<=\\)\[){0,999}?(?<!\\)\]:/;
+
+const HIDDEN = [
+  /<!--[^]*?(?:-->|$)/g,
+  /<\?[^]*?(?:\?>|$)/g,
+  /<!\[CDATA\[[^]*?(?:\]\]>|$)/g,
+  /<![^>]*/g,
+  ...ELEMENTS.map(element),
+  /!\[(?:[^[\]\\<]*\]|[^]*)/g,
+  new RegExp(String.raw`\]\([^\s()<\\]*\)|${anyOf(/\]\(/, DEFINED)}\s*(?:<[^>]*>?|\S*)(?:\s*${TITLE})?`, "g"),
+];
+
+const tag = (word: RegExp): RegExp =>
+  new RegExp(String.raw`</?[a-z](?:\s*${anyOf(/=\s*(?:"[^"]*"?|'[^']*'?|[^\s>]*)/, word)})*`, "gi");
+/** Amid text, what breaks a tag's grammar is no tag, as in `i<n, so`. In a block of HTML, only `>` ends one. */
+const [TAG_IN_TEXT, TAG_IN_BLOCK] = [tag(/[\w.:-]+/), tag(/[^\s=>]+/)];
+const OPENS_BLOCK = /^[\0\s*+\d.)-]{0,20}<[a-z/!?]/im;
+
+/** Puts NULs over each tag, HTML comment, image's text, and link's address, title or definition. */
+export function withoutHidden(markdown: string): string {
+  const shown = Buffer.from(markdown, "utf16le");
+  // What looks like an opening may be none, and must not cover a real one. So each kind is sought by itself.
+  for (const kind of [...HIDDEN, OPENS_BLOCK.test(markdown) ? TAG_IN_BLOCK : TAG_IN_TEXT])
+    for (const { 0: part, index } of markdown.matchAll(kind)) {
+      const isNested = part.slice(1).search(kind) !== -1;
+      shown.fill(0, 2 * index, isNested ? shown.length : 2 * (index + part.length));
+      if (isNested) break;
+    }
+  return shown.toString("utf16le");
+}
