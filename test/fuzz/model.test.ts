@@ -104,7 +104,8 @@ fuzz(
   ([api, text]) => {
     const { sent, blockedTools } = filtered(api, [Buffer.from(text)]);
     const events = dataIn(sent).flatMap((data) => (data.trim() === "" ? [] : JSON.parse(data)));
-    const names = events.flatMap(CALLED[api]).flatMap((one) => one?.name ?? []);
+    // An empty name is no tool's.
+    const names = events.flatMap(CALLED[api]).flatMap((one) => one?.name || []);
     expect(names.filter((name) => name !== "Read")).toEqual([]);
     return blockedTools.length > 0;
   },
