@@ -87,6 +87,11 @@ const FIXED = {
   ],
   "Forge jobs": [
     ["Repositories in a list", "{count src/workflows/forge MAX_REPOS}", "A config error"],
+    [
+      "Characters of a comment in which a mention is sought",
+      "{count src/workflows/jobs MAX_READ_CHARACTERS}",
+      "The rest is not searched",
+    ],
     ["Characters of a command", "{count src/workflows/jobs MAX_REQUEST}", "Cut"],
     ["Pushes in a turn", "{count src/workflows/jobs MAX_PUSHES}", "Refused"],
     ["Logs of failed jobs", "{count src/workflows/jobs MAX_LOGS}", "Left out"],
