@@ -94,14 +94,15 @@ const AUTHORING: readonly Plugin[] = [
   },
 ];
 
-const SUPERSEDE: Plugin = {
+const SUPERSEDE = withConfig(["triggers"], {
   name: "supersede",
   config: async () => (await import("../config/supersede.ts")).supersedeConfig,
   store: async () => (await import("../engine/supersede/store.ts")).supersedeStore,
   preflight: async (running, io) =>
     running.trigger.supersede &&
     (await import("../workflows/review/overtaken.ts")).yieldToLatest(running, io),
-};
+  service: async (io) => (await import("../workflows/review/overtaken.ts")).watchArrivals(io),
+});
 
 const LABELS: Plugin = {
   name: "labels",

@@ -60,13 +60,13 @@ export async function takePlace(db: Db, turn: string, place: Place): Promise<voi
   }
 }
 
+/** The turns of its line for other commits, where the events do not tell which is the newer. */
 async function rivalsOf(db: Db, turn: string): Promise<Row<"turn_places">[]> {
   const own = await findRow(db, "turn_places", { turn });
   return own ? (await standing(db, own.line)).filter(({ revision }) => revision !== own.revision) : [];
 }
 
 export const supersedeOps = operations("supersede", {
-  /** Whether its line has a turn for another commit, and their events do not tell which is the newer. */
   hasRival: reading(async (db, turn: string) => (await rivalsOf(db, turn)).length > 0),
 
   /** Lets the turn for the commit that the forge calls the latest replace this one. False if there is none. */
@@ -74,5 +74,24 @@ export const supersedeOps = operations("supersede", {
     const newer = (await rivalsOf(db, turn)).find(({ revision }) => revision === sha256(commit));
     if (newer) await overtake(db, turn, newer.turn);
     return newer !== undefined;
+  }),
+
+  /** The ids of its rivals that have not ended. */
+  openRivals: reading(async (db, turn: string) => {
+    const ids = (await rivalsOf(db, turn)).map((rival) => rival.turn);
+    if (ids.length === 0) return [];
+    const open = db.selectFrom("turns").select("id").where("id", "in", ids).where("ended_at", "is", null);
+    return (await open.orderBy("seq").execute()).map(({ id }) => id);
+  }),
+
+  /**
+   * Has a turn replace these rivals, if the forge calls its commit the latest. They must be from before the
+   * forge was asked: its answer says nothing of an event that came since.
+   */
+  prevail: writing(async (db, { turn, commit, over }: { turn: string; commit: string; over: string[] }) => {
+    const own = await findRow(db, "turn_places", { turn });
+    if (own?.newer !== null || own.revision !== sha256(commit)) return;
+    for (const rival of await rivalsOf(db, turn))
+      if (over.includes(rival.turn)) await overtake(db, rival.turn, turn);
   }),
 });

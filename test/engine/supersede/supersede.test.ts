@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { grantOps } from "../../../src/engine/grants/sql.ts";
 import { queueOps } from "../../../src/engine/queue/sql.ts";
 import { positionOf } from "../../../src/engine/supersede/place.ts";
+import { supersedeOps } from "../../../src/engine/supersede/sql.ts";
 import { turnOps } from "../../../src/engine/turns/sql.ts";
 import { transcriptOps } from "../../../src/engine/turns/transcripts-sql.ts";
 import { inboxOps } from "../../../src/oversight/inbox/sql.ts";
@@ -146,6 +147,27 @@ test("a running turn cannot write once it is overtaken, but another event for it
   await expect(store.run(turnOps.markWritten, lease)).rejects.toThrow("the newer turn");
   await finish(lease, "succeeded");
   expect(await statuses()).toEqual([OLD, OLD, OPEN]);
+});
+
+test("the forge's word replaces only the turns that were open when it was asked, and never all of them", async () => {
+  const { send, claim, finish, statuses, store } = await idle(COMMITS);
+  const push = async (sha: string) => (await send({ at: 1, sha })).turn;
+  await push("done");
+  await finish(await claim(), "succeeded");
+  const [a, b] = [await push("a"), await push("b")];
+  const over = await store.run(supersedeOps.openRivals, b);
+  expect(over).toEqual([a]);
+  const c = await push("c");
+
+  await store.run(supersedeOps.prevail, { turn: b, commit: "a", over });
+  expect(await statuses()).toEqual(["succeeded", OPEN, OPEN, OPEN]);
+  await store.run(supersedeOps.prevail, { turn: b, commit: "b", over });
+  expect(await statuses()).toEqual(["succeeded", OLD, OPEN, OPEN]);
+
+  // Two answers that cross.
+  await store.run(supersedeOps.prevail, { turn: c, commit: "c", over: [b] });
+  await store.run(supersedeOps.prevail, { turn: b, commit: "b", over: [c] });
+  expect(await statuses()).toEqual(["succeeded", OLD, OLD, OPEN]);
 });
 
 test("a turn that is overtaken just as it ends leaves no transcript of its unsent reply", async () => {

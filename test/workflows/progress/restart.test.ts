@@ -77,8 +77,13 @@ test("a dry run posts nothing, by the command or by the host", async () => {
   expect(forge.calls.filter((call) => !call.startsWith("GET "))).toEqual([]);
 });
 
-test("a turn that is superseded or cancelled, running or queued, leaves no status pending", async () => {
-  const { repo, bulkhead, serve, status } = await reviewer();
+test.each([
+  ["a second apart", 1000],
+  ["in one second", 0],
+])("a turn that is superseded or cancelled leaves no status pending, with pushes %s", async (_, step) => {
+  const { forge, repo, bulkhead, serve, status } = await reviewer();
+  let now = Date.now();
+  forge.world.now = () => (now += step);
   await serve();
   const { store } = await bulkhead.host();
   const pull = await repo.openPull({ run: "sleep 60" });
