@@ -198,8 +198,13 @@ async function wireHost(
     },
   });
 
-  const forgeLogin = (trigger: Trigger): Promise<string> =>
-    loginOf(trigger, current.host.secretsOf([`triggers.${trigger.name}`]));
+  /** Work that began before a reload still asks the forge of that time, which must not get another's token. */
+  const forgeLogin = async ({ name, forge }: Trigger): Promise<string> => {
+    const trigger = current.triggers.get(name);
+    if (!trigger || trigger.forge?.api !== forge?.api)
+      throw new BulkheadError("forge_missing", `The config no longer binds "${name}" to this forge.`);
+    return loginOf(trigger, current.host.secretsOf([`triggers.${name}`]));
+  };
 
   const guestHooks = new Map<string, GuestHook>();
   const equip: Equip = (name) => {
