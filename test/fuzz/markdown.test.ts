@@ -71,8 +71,10 @@ const hiding = soup(
     ...[" @bot ", " @bot ", " @bot ", "a", " ", "\n", "\n\n", "\n    ", "\\", '"', "'", ">", ")", "]"],
     ...["<!--", "-->", "<?", "?>", "<!A", "<![CDATA[", "<script>", "<p", "<p>", "<a b=", "<q>", "</q>"],
     ...["[", "![", "[a](u ", "](u)", "[a]: u ", "]: u", "("],
+    // The table has a line to itself: markdown-it, unlike GitHub's grammar, lets a fence or a quote head one.
+    ...["`", "\n```", "\n> ", "<div>\n", "</", "][", "[a]", "|", "\na|\n-|\n", '<img a="b">\n\n'],
   ],
-  8,
+  10,
 );
 
 /** What a reader sees of the rendered comment, outside quotes and code. */

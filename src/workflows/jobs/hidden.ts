@@ -8,25 +8,38 @@ const ELEMENTS = "blockquote q pre code script style textarea template title obj
 );
 /** Any markup in one but a bare tag might hide its closing tag, so then it holds the rest. */
 const element = (name: string): RegExp =>
-  new RegExp(String.raw`<${name}\b(?:(?:(?!<(?!/?\w+>)|\][(:]|!\[)[^])*?(?<!\\)</${name}\s*>|[^]*)`, "gi");
+  new RegExp(
+    String.raw`<${name}(?![^\s\0/>])(?:(?:(?!<(?!/?\w+>)|\][(:]|!\[)[^])*?(?<!\\)</${name}\s*>|[^]*)`,
+    "gi",
+  );
 const TITLE = anyOf(/"[^]*?(?:(?<!\\)"|$)/, /'[^]*?(?:(?<!\\)'|$)/, /\([^]*?(?:(?<!\\)\)|$)/);
 const DEFINED = /(?<=(?:^|\n)[\0\s*+\d.)-]{0,20})\[(?:[^[]|(?<=\\)\[){0,999}?(?<!\\)\]:/;
 
 const HIDDEN = [
-  /<!--[^]*?(?:-->|$)/g,
+  // A blank line can end the block of HTML around a comment or an attribute, and then their own end is escaped.
+  /(?<=^|\n\n)<!--[^]*?(?:-->|$)|<!--[^]*?(?:-->|\n\n[^]*|$)/g,
   /<\?[^]*?(?:\?>|$)/g,
   /<!\[CDATA\[[^]*?(?:\]\]>|$)/g,
-  /<![^>]*/g,
+  /<(?:!|\/(?![a-z]))[^>]*/gi,
   ...ELEMENTS.map(element),
-  /!\[(?:[^[\]\\<]*\]|[^]*)/g,
-  new RegExp(String.raw`\]\([^\s()<\\]*\)|${anyOf(/\]\(/, DEFINED)}\s*(?:<[^>]*>?|\S*)(?:\s*${TITLE})?`, "g"),
+  // An image's text, and then a link's label, and its address and title.
+  /!\[(?:(?:[^[\]\\<]|\\[^]|\[[^[\]\\<]*\](?![([]))*\]|[^]*)/g,
+  /\]\[(?:\\[^]|[^\]])*/g,
+  new RegExp(
+    String.raw`\]\([^\s()<\\]*\)|${anyOf(/\]\(/, DEFINED)}[\s\0]*(?:<[^>]*>?|\S*)(?:[\s\0]*${TITLE})?`,
+    "g",
+  ),
 ];
 
 const tag = (word: RegExp): RegExp =>
-  new RegExp(String.raw`</?[a-z](?:\s*${anyOf(/=\s*(?:"[^"]*"?|'[^']*'?|[^\s>]*)/, word)})*`, "gi");
+  new RegExp(
+    String.raw`</?[a-z](?:[\s\0]*${anyOf(/=[\s\0]*(?:"[^]*?(?:"|\n\n[^]*|$)|'[^]*?(?:'|\n\n[^]*|$)|[^\s>]*)/, word)})*`,
+    "gi",
+  );
 /** Amid text, what breaks a tag's grammar is no tag, as in `i<n, so`. In a block of HTML, only `>` ends one. */
 const [TAG_IN_TEXT, TAG_IN_BLOCK] = [tag(/[\w.:-]+/), tag(/[^\s=>]+/)];
-const OPENS_BLOCK = /^[\0\s*+\d.)-]{0,20}<[a-z/!?]/im;
+/** A pasted screenshot is a block of HTML too, but one that is known to end. */
+export const OPENS_BLOCK = /^[\0\s*+\d.)-]{0,20}<(?!img(?: \w+="[^"\n]*")* ?\/?>\n\n)[a-z/!?]/im;
 
 /** Puts NULs over each tag, HTML comment, image's text, and link's address, title or definition. */
 export function withoutHidden(markdown: string): string {
