@@ -276,9 +276,8 @@ async function chats(call: Call) {
   await call("spend.waitForRoom", { ...spender, ceilings: [] });
   await call("spend.roomMade", {});
   await call("spend.spentToday", [trigger]);
-  await call("supersede.hasRival", lease.turn);
+  await call("supersede.rivals", lease.turn);
   await call("supersede.yieldTo", { turn: lease.turn, commit: "c" });
-  await call("supersede.openRivals", lease.turn);
   await call("supersede.prevail", { turn: lease.turn, commit: "c", over: [] });
 }
 

@@ -67,21 +67,13 @@ async function rivalsOf(db: Db, turn: string): Promise<Row<"turn_places">[]> {
 }
 
 export const supersedeOps = operations("supersede", {
-  hasRival: reading(async (db, turn: string) => (await rivalsOf(db, turn)).length > 0),
+  rivals: reading(async (db, turn: string) => (await rivalsOf(db, turn)).map((rival) => rival.turn)),
 
   /** Lets the turn for the commit that the forge calls the latest replace this one. False if there is none. */
   yieldTo: writing(async (db, { turn, commit }: { turn: string; commit: string }) => {
     const newer = (await rivalsOf(db, turn)).find(({ revision }) => revision === sha256(commit));
     if (newer) await overtake(db, turn, newer.turn);
     return newer !== undefined;
-  }),
-
-  /** The ids of its rivals that have not ended. */
-  openRivals: reading(async (db, turn: string) => {
-    const ids = (await rivalsOf(db, turn)).map((rival) => rival.turn);
-    if (ids.length === 0) return [];
-    const open = db.selectFrom("turns").select("id").where("id", "in", ids).where("ended_at", "is", null);
-    return (await open.orderBy("seq").execute()).map(({ id }) => id);
   }),
 
   /**

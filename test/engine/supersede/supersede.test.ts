@@ -149,25 +149,28 @@ test("a running turn cannot write once it is overtaken, but another event for it
   expect(await statuses()).toEqual([OLD, OLD, OPEN]);
 });
 
-test("the forge's word replaces only the turns that were open when it was asked, and never all of them", async () => {
+test("the forge's word replaces only the turns from before it was asked, and never all of them", async () => {
   const { send, claim, finish, statuses, store } = await idle(COMMITS);
   const push = async (sha: string) => (await send({ at: 1, sha })).turn;
-  await push("done");
-  await finish(await claim(), "succeeded");
+  const inbox = async () => (await store.run(inboxOps.inbox, { limit: 9 })).length;
+  const stale = await push("stale");
+  await finish(await claim(), "failed");
   const [a, b] = [await push("a"), await push("b")];
-  const over = await store.run(supersedeOps.openRivals, b);
-  expect(over).toEqual([a]);
+  const over = await store.run(supersedeOps.rivals, b);
+  expect(over.toSorted()).toEqual([stale, a].sort());
   const c = await push("c");
 
   await store.run(supersedeOps.prevail, { turn: b, commit: "a", over });
-  expect(await statuses()).toEqual(["succeeded", OPEN, OPEN, OPEN]);
+  expect(await statuses()).toEqual(["failed", OPEN, OPEN, OPEN]);
+  expect(await inbox()).toBe(1);
   await store.run(supersedeOps.prevail, { turn: b, commit: "b", over });
-  expect(await statuses()).toEqual(["succeeded", OLD, OPEN, OPEN]);
+  expect(await statuses()).toEqual(["failed", OLD, OPEN, OPEN]);
+  expect(await inbox()).toBe(0);
 
   // Two answers that cross.
   await store.run(supersedeOps.prevail, { turn: c, commit: "c", over: [b] });
   await store.run(supersedeOps.prevail, { turn: b, commit: "b", over: [c] });
-  expect(await statuses()).toEqual(["succeeded", OLD, OLD, OPEN]);
+  expect(await statuses()).toEqual(["failed", OLD, OLD, OPEN]);
 });
 
 test("a turn that is overtaken just as it ends leaves no transcript of its unsent reply", async () => {
