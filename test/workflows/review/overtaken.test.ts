@@ -1,23 +1,18 @@
 // Events of one time, against a stand-in for a forge that answers only what a pull request's head is.
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { pauseOps } from "../../../src/engine/queue/pauses-sql.ts";
 import { turnOps } from "../../../src/engine/turns/sql.ts";
 import { deliver, project, until } from "../../support/project.ts";
+import { upstream } from "../../support/upstream.ts";
 
 const [OLDER, NEWEST] = ["a".repeat(40), "b".repeat(40)];
 const env = { OLD_TOKEN: "made-up-old-token-1111", NEW_TOKEN: "made-up-new-token-2222" };
 
 async function forge(head = () => NEWEST) {
-  const logins: string[] = [];
-  const server = createServer((request, response) => {
-    logins.push(request.headers.authorization);
-    response.end(JSON.stringify({ head: { sha: head() } }));
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => void server.close());
-  return { url: `http://127.0.0.1:${server.address().port}`, logins };
+  const { url, requests } = await upstream((_, response) =>
+    response.end(JSON.stringify({ head: { sha: head() } })),
+  );
+  return { url, logins: () => requests.map(({ headers }) => headers.authorization) };
 }
 
 const configOf = (url: string, token: string) => ({
@@ -53,7 +48,7 @@ test("an API that lags behind its events does not cost the newest commit its rev
   const newest = await send(NEWEST);
   caughtUpAt = Date.now() + 2000;
   await send(OLDER);
-  await until(() => logins.length > 0, "the question");
+  await until(() => logins().length > 0, "the question");
 
   // One more round, so that the first answer has been acted on.
   const other = await send(OLDER, 2);
@@ -76,6 +71,6 @@ test("after a reload, the old forge never gets the new one's token", async () =>
   await host.reload(next);
   const settled = await tie(2);
   await settled();
-  expect(before.logins).not.toContain(`Bearer ${env.NEW_TOKEN}`);
-  expect(new Set(after.logins)).toEqual(new Set([`Bearer ${env.NEW_TOKEN}`]));
+  expect(before.logins()).not.toContain(`Bearer ${env.NEW_TOKEN}`);
+  expect(new Set(after.logins())).toEqual(new Set([`Bearer ${env.NEW_TOKEN}`]));
 });
